@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause */
+/* The generic netlink family, as rdmasock.yaml describes it. */
+#ifndef _UAPI_RDMASOCK_NETLINK_H
+#define _UAPI_RDMASOCK_NETLINK_H
+
+#define RDMASOCK_FAMILY_NAME "rdmasock"
+#define RDMASOCK_FAMILY_VERSION 1
+
+enum {
+	RDMASOCK_A_COUNTER_NAME = 1,
+	RDMASOCK_A_COUNTER_VALUE,
+	RDMASOCK_A_COUNTER_GAUGE,
+	RDMASOCK_A_COUNTER_PAD,
+
+	__RDMASOCK_A_COUNTER_MAX,
+	RDMASOCK_A_COUNTER_MAX = (__RDMASOCK_A_COUNTER_MAX - 1)
+};
+
+enum {
+	RDMASOCK_CMD_COUNTER_GET = 1,
+
+	__RDMASOCK_CMD_MAX,
+	RDMASOCK_CMD_MAX = (__RDMASOCK_CMD_MAX - 1)
+};
+
+#endif /* _UAPI_RDMASOCK_NETLINK_H */
