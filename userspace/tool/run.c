@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* rdmasock run: starting a program under the shim. */
+
+#include <err.h>
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "family.h"
+#include "mode.h"
+#include "rdmasock.h"
+
+/* As env(1) has them, clear of the statuses that programs use. */
+#define EXIT_NOT_STARTED 125
+#define EXIT_CANNOT_EXECUTE 126
+#define EXIT_NOT_FOUND 127
+
+#define SHIM "lib/librdmasock-preload.so"
+
+static char *join(const char *head, char separator, const char *tail)
+{
+	char *joined;
+
+	if (asprintf(&joined, "%s%c%s", head, separator, tail) < 0)
+		errx(EXIT_NOT_STARTED, "out of memory");
+	return joined;
+}
+
+static void set_variable(const char *name, const char *value)
+{
+	if (setenv(name, value, 1))
+		err(EXIT_NOT_STARTED, "cannot set %s", name);
+}
+
+/* The loader only warns of a library it cannot preload, so check here. */
+static char *find_shim(void)
+{
+	char *self = realpath("/proc/self/exe", NULL);
+	char *shim;
+
+	if (!self)
+		err(EXIT_NOT_STARTED, "cannot find the shim; is /proc mounted");
+	shim = join(dirname(dirname(self)), '/', SHIM);
+	free(self);
+
+	if (access(shim, R_OK))
+		err(EXIT_NOT_STARTED, "keep bin/ and lib/ side by side: %s",
+		    shim);
+	if (strpbrk(shim, " :"))
+		errx(EXIT_NOT_STARTED,
+		     "LD_PRELOAD cannot name '%s'; move it to a path with no space or colon",
+		     shim);
+	return shim;
+}
+
+static void preload_shim(void)
+{
+	const char *others = getenv("LD_PRELOAD");
+	char *shim = find_shim();
+	char *list = others && *others ? join(shim, ':', others) : NULL;
+
+	set_variable("LD_PRELOAD", list ?: shim);
+	free(list);
+	free(shim);
+}
+
+static void check_mode(void)
+{
+	int mode = rs_mode_from_env();
+
+	if (mode < 0)
+		errx(EXIT_NOT_STARTED, RS_BAD_MODE);
+	if (mode == RDMASOCK_MODE_REQUIRE && rs_family() == -ENOENT)
+		errx(EXIT_NOT_STARTED, "RDMA is required, but " RS_NO_MODULE);
+}
+
+static int run_main(int argc, char **argv)
+{
+	int i;
+
+	for (i = 1; i < argc && argv[i][0] == '-'; i++) {
+		if (!strcmp(argv[i], "--")) {
+			i++;
+			break;
+		}
+		if (!strcmp(argv[i], "--help") || !strcmp(argv[i], "-h"))
+			return command_help(&run_command);
+		if (strcmp(argv[i], "--require"))
+			return command_misused(&run_command, "unknown option",
+					       argv[i]);
+		set_variable(RS_MODE_ENV, "require");
+	}
+	if (i == argc)
+		return command_misused(&run_command, "no program to run", NULL);
+
+	check_mode();
+	preload_shim();
+	execvp(argv[i], argv + i);
+	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE,
+	    "cannot run '%s'", argv[i]);
+}
+
+static const char details[] =
+	"  --require  fail a connection rather than leave it on TCP\n"
+	"\n"
+	"The exit status is the program's; or 125 if rdmasock could not set it up,\n"
+	"126 if it cannot be executed, and 127 if it was not found.\n"
+	"\n"
+	"Examples:\n"
+	"  rdmasock run iperf3 --server\n"
+	"  rdmasock run --require iperf3 --client 192.0.2.1\n";
+
+const struct command run_command = {
+	.name = "run",
+	.arguments = "[--require] PROGRAM [ARGUMENT...]",
+	.summary = "Run a program with its TCP and RDS sockets on RDMA.",
+	.details = details,
+	.main = run_main,
+};
