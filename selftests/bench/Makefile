@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# The benchmark. Everything is written under $(O).
+
+O ?= $(abspath ../../build/out)
+LIB := ../../userspace/lib
+
+CFLAGS ?= -O2 -g
+ALL_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -I../../uapi \
+	-I$(LIB) $(CPPFLAGS) $(CFLAGS)
+
+BENCH := $(O)/bin/rdmasock-bench
+
+all: $(BENCH)
+
+$(BENCH): $(wildcard *.[ch] ../../uapi/*.h $(LIB)/*.h) $(LIB)/counters.c \
+		$(LIB)/family.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -lrdmacm -lmnl -lm
+
+clean:
+	$(RM) $(BENCH)
+
+.PHONY: all clean
