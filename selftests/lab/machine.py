@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""One QEMU process, and the channels to it."""
+
+import asyncio
+import socket
+import subprocess
+from argparse import Namespace
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from pathlib import Path
+
+PORTS = ("control", "output", "sync")
+CHANNELS = ("console", "monitor", "shell", *PORTS)
+LONGEST_LINE = 1 << 16
+
+
+def kernel_arguments(host: int, options: Namespace) -> str:
+    return " ".join([
+        "console=ttyS0", f"loglevel={8 if options.keep_logs else 5}",
+        "oops=panic", "panic=-1", "sysrq_always_enabled", "printk.devkmsg=on",
+        "mitigations=off", "cryptomgr.notests", "tsc=reliable",
+        "no_timer_check",
+        f"LAB_HOST={host}", f"LAB_HOSTS={options.hosts}",
+        f"LAB_DEVICE={options.device}", f"LAB_KERNEL={options.kernel}",
+        f"LAB_SHARE={'/share' if options.share else ''}",
+    ])
+
+
+def qemu_arguments(host: int, options: Namespace, wire: int) -> list[str]:
+    # Five-level paging and byte-wise string copies are slow to emulate.
+    accel, cpu = (("kvm", "host") if options.kvm else
+                  ("tcg", "max,la57=off,erms=off"))
+    arguments = f"""
+        -accel {accel} -cpu {cpu} -smp {options.cpus} -m 2048
+        -nodefaults -no-user-config -display none -no-reboot
+        -kernel vmlinuz -initrd initrd
+        -drive file=root.img,format=raw,if=virtio,snapshot=on
+        -drive file=payload.img,format=raw,if=virtio,readonly=on
+        -netdev stream,id=wire,server=off,addr.type=fd,addr.str={wire}
+        -device virtio-net-pci,netdev=wire,romfile=,mac=02:00:00:00:00:0{host}
+        -serial chardev:console -mon chardev=monitor
+        -device virtio-serial-pci,max_ports={len(PORTS) + 1}
+        -device virtconsole,chardev=shell
+    """.split()
+    for port in PORTS:
+        arguments += ["-device", f"virtserialport,chardev={port},name={port}"]
+    if options.share:
+        path = str(options.share).replace(",", ",,")
+        arguments += ["-virtfs", f"local,path={path},mount_tag=share,"
+                                 "security_model=none,multidevs=remap"]
+    return arguments + ["-append", kernel_arguments(host, options)]
+
+
+class Machine:
+    def __init__(self, host: int, options: Namespace, images: Path,
+                 wire: socket.socket) -> None:
+        self.host = host
+        self._readers: dict[str, asyncio.StreamReader] = {}
+        self._writers: dict[str, asyncio.StreamWriter] = {}
+        self._sockets: dict[str, socket.socket] = {}
+
+        # QEMU must not outlive the lab, even one that is killed outright.
+        command = ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64"]
+        theirs = [wire]
+        for name in CHANNELS:
+            self._sockets[name], end = socket.socketpair()
+            theirs.append(end)
+            command += ["-chardev", f"socket,id={name},fd={end.fileno()}"]
+        self._process = subprocess.Popen(
+            command + qemu_arguments(host, options, wire.fileno()),
+            cwd=images, stdin=subprocess.DEVNULL, process_group=0,
+            pass_fds=[end.fileno() for end in theirs])
+        for end in theirs:
+            end.close()
+
+    async def connect(self) -> None:
+        for name, end in self._sockets.items():
+            self._readers[name], self._writers[name] = (
+                await asyncio.open_unix_connection(sock=end))
+
+    def send(self, channel: str, data: bytes) -> None:
+        if not self._writers[channel].is_closing():
+            self._writers[channel].write(data)
+
+    async def chunks(self, channel: str) -> AsyncIterator[bytes]:
+        with suppress(ConnectionError):
+            while data := await self._readers[channel].read(LONGEST_LINE):
+                yield data
+
+    async def lines(self, channel: str) -> AsyncIterator[str]:
+        rest = b""
+        async for data in self.chunks(channel):
+            *lines, rest = (rest + data).split(b"\n")
+            if len(rest) > LONGEST_LINE:
+                lines, rest = [*lines, rest], b""
+            for line in lines:
+                yield line.rstrip(b"\r").decode(errors="replace")
+        if rest:
+            yield rest.decode(errors="replace")
+
+    async def sysrq(self, key: bytes) -> None:
+        """Works even if the guest schedules nothing. Nothing acknowledges
+        either half, so each is given some time."""
+        self.send("monitor", b"chardev-send-break console\n")
+        await asyncio.sleep(0.5)
+        self.send("console", key)
+        await asyncio.sleep(2)
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
