@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The RDMASOCK_TEST_* variables, which selftests/README.md describes. */
+#ifndef SELFTESTS_SETTINGS_H
+#define SELFTESTS_SETTINGS_H
+
+#include <stdbool.h>
+
+struct settings {
+	bool two_hosts;
+	bool disrupt;
+	int host;
+	int port;
+	/* Indexed by host number less one; NULL if not given. */
+	const char *ipv4[2];
+	const char *ipv6[2];
+	const char *load;
+	const char *demo;
+};
+
+extern struct settings settings;
+
+void settings_read(void);
+
+#endif /* SELFTESTS_SETTINGS_H */

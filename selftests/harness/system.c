@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "end.h"
+#include "family.h"
+#include "settings.h"
+#include "test.h"
+
+static char *map(size_t len, int protection)
+{
+	void *data = mmap(NULL, len ?: 1, protection,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (data == MAP_FAILED)
+		fail("mmap: %m");
+	return data;
+}
+
+char *buffer(size_t len)
+{
+	return map(len, PROT_READ | PROT_WRITE);
+}
+
+char *inaccessible_buffer(size_t len)
+{
+	return map(len, PROT_NONE);
+}
+
+void scatter(struct iovec *iov, int count, char *data, size_t len)
+{
+	size_t share = len / count;
+
+	for (int i = 0; i < count; i++) {
+		size_t piece = i == count - 1 ? len : share - share / (i + 3);
+
+		iov[i] = (struct iovec){ data, i == 1 ? 0 : piece };
+		data += iov[i].iov_len;
+		len -= iov[i].iov_len;
+	}
+}
+
+bool read_text(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t len;
+
+	if (fd < 0)
+		return false;
+	len = read(fd, text, size - 1);
+	close(fd);
+	text[len > 0 ? len : 0] = '\0';
+	return len >= 0;
+}
+
+void set_option(int fd, int level, int name, int value)
+{
+	if (setsockopt(fd, level, name, &value, sizeof(value)))
+		fail("then setsockopt(%d, %d) to %d: %m", level, name, value);
+}
+
+int get_option(int fd, int level, int name)
+{
+	socklen_t len = sizeof(int);
+	int value;
+
+	if (getsockopt(fd, level, name, &value, &len))
+		fail("getsockopt(%d, %d): %m", level, name);
+	return value;
+}
+
+void set_timeout(int fd, int name, int ms)
+{
+	struct timeval timeout = { ms / 1000, ms % 1000 * 1000 };
+
+	OK(setsockopt(fd, SOL_SOCKET, name, &timeout, sizeof(timeout)));
+}
+
+void set_nonblocking(int fd)
+{
+	OK(fcntl(fd, F_SETFL, O_NONBLOCK));
+}
+
+int poll_events(int fd, int events, int ms)
+{
+	struct pollfd entry = { .fd = fd, .events = events };
+
+	if (poll(&entry, 1, ms) < 0)
+		fail("poll: %m");
+	return entry.revents;
+}
+
+int await_events(int fd, int events)
+{
+	int seen = poll_events(fd, events, PATIENCE_MS);
+
+	if (!(seen & events))
+		fail("then poll: expected events %#x, got %#x", events, seen);
+	return seen;
+}
+
+int our_family(void)
+{
+	int family = rs_family();
+
+	if (family < 0)
+		fail("%s: %s", RDMASOCK_FAMILY_PATH, strerror(-family));
+	return family;
+}
+
+static int receive_descriptor(int channel)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	struct msghdr msg = { .msg_control = control,
+			      .msg_controllen = sizeof(control) };
+	int fd;
+
+	OK(recvmsg(channel, &msg, MSG_DONTWAIT));
+	CHECK_EQ(msg.msg_controllen, sizeof(control));
+	memcpy(&fd, CMSG_DATA((struct cmsghdr *)control), sizeof(fd));
+	return fd;
+}
+
+int shim_socket(struct capture *result, const char *options, int domain,
+		int type)
+{
+	char command[128];
+	int pair[2], fd;
+
+	snprintf(command, sizeof(command),
+		 "exec rdmasock run %s rdmasock-socket-maker %d %d", options,
+		 domain, type);
+	OK(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, pair));
+	capture(result, pair[1], command);
+	fd = result->status ? -1 : receive_descriptor(pair[0]);
+	close(pair[0]);
+	close(pair[1]);
+	return fd;
+}
+
+void module_unload(void)
+{
+	int64_t start = now_ms();
+
+	/* Closing sockets hold the module for a moment. */
+	HERE("unloading the module");
+	while (syscall(SYS_delete_module, "rdmasock", O_NONBLOCK) &&
+	       errno != ENOENT)
+		if (errno != EWOULDBLOCK || !keep_waiting(start))
+			fail("still loaded: %m");
+}
+
+void module_reload(void)
+{
+	module_unload();
+	CHECK_EQ(shell("%s", settings.load), 0);
+}
+
+void modules_restart(void)
+{
+	defer_module_reload();
+	module_unload();
+	barrier();
+	module_reload();
+	counters_restart();
+	barrier();
+}
+
+void defer_module_reload(void)
+{
+	end_state->reload_module = true;
+}

@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* How streams end: end of file, resets, and the death of a process. */
+
+#include "stream.h"
+
+TEST(stream, refused, STREAMS | REQUIRE)
+{
+	int fd = stream_socket();
+	struct address address;
+
+	if (is_client) {
+		peer_get(&address, sizeof(address));
+		FAILS(connect(fd, &address.sa, address.len), ECONNREFUSED);
+	} else {
+		address = bind_own(fd);
+		peer_put(&address, sizeof(address));
+	}
+}
+
+TEST(stream, half_close, STREAMS | REQUIRE)
+{
+	struct stream s = stream_open();
+
+	if (is_client) {
+		stream_write(&s, 200 * KIB);
+		OK(shutdown(s.fd, SHUT_WR));
+		FAILS(stream_send(&s, 1, MSG_NOSIGNAL), EPIPE);
+		CHECK_EQ(stream_drain(&s), 0);
+	} else {
+		CHECK_EQ(stream_drain(&s), 0);
+		stream_write(&s, 200 * KIB);
+		OK(close(s.fd));
+	}
+	CHECK_EQ(s.received, 200 * KIB);
+}
+
+/* The reader starts only once the writer has gone. */
+static void write_and_exit(struct stream *s, size_t len)
+{
+	if (is_client) {
+		pid_t writer = spawn_sole_owner(s->fd);
+
+		if (!writer) {
+			set_option(s->fd, SOL_SOCKET, SO_SNDBUFFORCE, MIB);
+			stream_write(s, len);
+			_exit(0);
+		}
+		CHECK_EQ(reap(writer), 0);
+	}
+	barrier();
+	if (!is_client) {
+		CHECK_EQ(stream_drain(s), 0);
+		CHECK_EQ(s->received, len);
+	}
+}
+
+TEST(stream, writer_exits, STREAMS | REQUIRE)
+{
+	struct stream s = stream_open();
+
+	write_and_exit(&s, 600 * KIB);
+}
+
+TEST(stream, writer_exits_before_switch, STREAMS | REQUIRE)
+{
+	struct stream s = stream_fresh();
+
+	if (variant->require && crosses_hosts(variant))
+		carriage_begin();
+	write_and_exit(&s, 600 * KIB);
+}
+
+static void await_closed_server(struct stream *s)
+{
+	if (is_client)
+		CHECK_EQ(stream_recv(s, 1, 0), 0);
+	else
+		OK(close(s->fd));
+}
+
+/* The first write succeeds, and draws the reset that fails the next. */
+TEST(stream, write_to_closed, STREAMS | REQUIRE)
+{
+	struct stream s = stream_open();
+	pid_t victim;
+
+	await_closed_server(&s);
+	if (!is_client)
+		return;
+	CHECK_EQ(stream_send(&s, 100, MSG_NOSIGNAL), 100);
+	await_events(s.fd, POLLERR);
+	FAILS(stream_send(&s, 100, MSG_NOSIGNAL), EPIPE);
+	CHECK_EQ(stream_recv(&s, 1, 0), 0);
+
+	victim = spawn();
+	if (!victim) {
+		signal(SIGPIPE, SIG_DFL);
+		stream_send(&s, 100, 0);
+		_exit(0);
+	}
+	CHECK_EQ(reap(victim), 128 + SIGPIPE);
+}
+
+TEST(stream, flood_closed, STREAMS)
+{
+	struct stream s = stream_open();
+
+	await_closed_server(&s);
+	if (is_client)
+		FAILS(stream_flood(&s, MSG_NOSIGNAL), EPIPE);
+}
+
+TEST(stream, close_wakes_writer, STREAMS)
+{
+	struct stream s = stream_open();
+
+	if (is_client) {
+		FAILS(stream_flood(&s, MSG_DONTWAIT), EAGAIN);
+		barrier();
+		FAILS_EITHER(stream_flood(&s, MSG_NOSIGNAL), ECONNRESET, EPIPE);
+	} else {
+		barrier();
+		await_events(s.fd, POLLIN);
+		OK(close(s.fd));
+	}
+}
+
+/* The error is reported once; after it the stream is simply over. */
+static void expect_reset(struct stream *s)
+{
+	FAILS(stream_recv(s, 1, 0), ECONNRESET);
+	CHECK_EQ(stream_recv(s, 1, 0), 0);
+	FAILS(stream_send(s, 1, MSG_NOSIGNAL), EPIPE);
+}
+
+TEST(stream, close_with_unread, STREAMS)
+{
+	struct stream s = stream_open();
+
+	if (is_client) {
+		stream_write(&s, 100);
+		expect_reset(&s);
+	} else {
+		stream_await_queued(&s, 100);
+		OK(close(s.fd));
+	}
+}
+
+TEST(stream, linger_zero, STREAMS)
+{
+	struct linger abort = { .l_onoff = 1 };
+	struct stream s = stream_open();
+
+	if (is_client) {
+		expect_reset(&s);
+	} else {
+		OK(setsockopt(s.fd, SOL_SOCKET, SO_LINGER, &abort,
+			      sizeof(abort)));
+		OK(close(s.fd));
+	}
+}
+
+/* As a web server does when it refuses an upload. */
+TEST(stream, reply_then_reset, STREAMS)
+{
+	struct stream s = stream_open();
+
+	if (is_client) {
+		stream_write(&s, 100);
+		await_events(s.fd, POLLERR);
+		stream_read(&s, 500);
+		expect_reset(&s);
+	} else {
+		stream_await_queued(&s, 100);
+		stream_write(&s, 500);
+		OK(close(s.fd));
+	}
+}
+
+/* The client hands the stream to a child, and kills that when told to. */
+static void kill_on_request(struct stream *s, bool writing)
+{
+	pid_t victim = spawn_sole_owner(s->fd);
+
+	if (!victim) {
+		if (writing)
+			stream_flood(s, MSG_NOSIGNAL);
+		else
+			stream_drain(s);
+		fail("the transfer ended by itself: %m");
+	}
+	hear();
+	kill_child(victim);
+}
+
+TEST(stream, kill_writer, STREAMS)
+{
+	struct stream bystander = stream_open(), s = stream_open();
+
+	if (is_client) {
+		kill_on_request(&s, true);
+	} else {
+		stream_read(&s, MIB + MIB / 2);
+		tell(0);
+		CHECK_EQ(stream_drain(&s), 0);
+	}
+	stream_exchange(&bystander, 200 * KIB);
+}
+
+TEST(stream, kill_reader, STREAMS)
+{
+	struct stream bystander = stream_open(), s = stream_open();
+
+	if (is_client) {
+		kill_on_request(&s, false);
+	} else {
+		stream_write(&s, 2 * MIB);
+		tell(0);
+		FAILS_EITHER(stream_flood(&s, MSG_NOSIGNAL), ECONNRESET, EPIPE);
+	}
+	stream_exchange(&bystander, 200 * KIB);
+}

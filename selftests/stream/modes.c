@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Shimmed and plain ends in every pairing, under prefer and require. */
+
+#include "stream.h"
+
+#define PLACES (PREFER | LOCAL | LOOPBACK)
+
+static const char *const reasons[] = {
+	[RDMASOCK_REASON_BRIEF] = "stayed_tcp_brief",
+	[RDMASOCK_REASON_RULE] = "stayed_tcp_rule",
+	[RDMASOCK_REASON_NO_LINK] = "stayed_tcp_no_link",
+	[RDMASOCK_REASON_NO_RDMA] = "stayed_tcp_no_rdma",
+	[RDMASOCK_REASON_PLAIN_PEER] = "stayed_tcp_plain_peer",
+	[RDMASOCK_REASON_BYPASS] = "stayed_tcp_bypass",
+	[RDMASOCK_REASON_UNANSWERED] = "stayed_tcp_unanswered",
+	[RDMASOCK_REASON_RESOURCES] = "stayed_tcp_resources",
+};
+
+static struct stream pair(bool client_shimmed, bool server_shimmed,
+			  const char *options)
+{
+	bool shimmed = is_client ? client_shimmed : server_shimmed;
+
+	return stream_join(shimmed ? shimmed_socket(options) : plain_socket());
+}
+
+/* More bytes and more calls than it takes for the switch to be proposed. */
+static void converse(struct stream *s)
+{
+	for (int i = 0; i < 12; i++)
+		stream_exchange(s, 1000);
+}
+
+static void converse_until(struct stream *s, enum rdmasock_reason reason)
+{
+	int64_t start = now_ms();
+	bool settled;
+
+	converse(s);
+	do {
+		stream_exchange(s, 100);
+		settled = !is_client || stream_info(s->fd).reason == reason;
+		if (!settled && !keep_waiting(start))
+			CHECK_EQ(stream_info(s->fd).reason, reason);
+	} while (!swap(settled) || !settled);
+}
+
+/* Once it is closed, this host has counted @streams, all for @reason. */
+static void check_stayed(struct stream *s, enum rdmasock_reason reason,
+			 int streams)
+{
+	OK(close(s->fd));
+	barrier();
+	if (streams)
+		await_counted(reasons[reason], streams);
+	for (size_t i = RDMASOCK_REASON_BRIEF; i < ARRAY_SIZE(reasons); i++)
+		if (!streams || i != reason)
+			RANGE(reasons[i], counted(reasons[i]), 0, 0);
+	CHECK_EQ(counted("tx_bytes_anchor") > 0, streams > 0);
+}
+
+/* How many of our streams this host has, when only one end is shimmed. */
+static int streams_here(bool shimmed)
+{
+	return shimmed || !crosses_hosts(variant);
+}
+
+TEST(pairing, both_shimmed, PLACES)
+{
+	struct stream s = pair(true, true, "");
+
+	stream_switch(&s, 1);
+	carriage_begin();
+	converse(&s);
+	check_stayed(&s, RDMASOCK_REASON_NONE, 0);
+}
+
+TEST(pairing, plain_server, PLACES)
+{
+	struct stream s = pair(true, false, "");
+
+	converse_until(&s, RDMASOCK_REASON_PLAIN_PEER);
+	check_stayed(&s, RDMASOCK_REASON_PLAIN_PEER, streams_here(is_client));
+}
+
+TEST(pairing, plain_client, PLACES)
+{
+	struct stream s = pair(false, true, "");
+
+	converse(&s);
+	check_stayed(&s, RDMASOCK_REASON_UNANSWERED, streams_here(!is_client));
+}
+
+TEST(pairing, both_plain, PLACES)
+{
+	struct stream s = pair(false, false, "");
+
+	converse(&s);
+	check_stayed(&s, RDMASOCK_REASON_NONE, 0);
+}
+
+TEST(pairing, brief, PLACES)
+{
+	struct stream s = pair(true, true, "");
+
+	stream_exchange(&s, 100);
+	CHECK_EQ(stream_info(s.fd).reason, RDMASOCK_REASON_BRIEF);
+	check_stayed(&s, RDMASOCK_REASON_BRIEF, crosses_hosts(variant) ? 1 : 2);
+}
+
+static void unload_on_server(void)
+{
+	modules_restart();
+	if (!is_client)
+		module_unload();
+	barrier();
+}
+
+TEST(pairing, server_without_module, PREFER, .flags = TWO_HOSTS | DISRUPTS)
+{
+	struct stream s;
+
+	unload_on_server();
+	s = pair(true, false, "");
+	converse_until(&s, RDMASOCK_REASON_NO_LINK);
+	if (is_client)
+		check_stayed(&s, RDMASOCK_REASON_NO_LINK, 1);
+	else
+		barrier();
+}
+
+#define TABLE "inet rdmasock_test"
+
+/*
+ * Nothing waits for the link: a whole conversation ends while the hello, which
+ * has been sent and dropped, has not even been given up on.
+ */
+TEST(pairing, no_added_wait, PREFER, .flags = TWO_HOSTS | DISRUPTS)
+{
+	int64_t start;
+	struct stream s;
+
+	need_program("nft");
+	modules_restart();
+	if (!is_client) {
+		CHECK_EQ(
+			shell("nft 'table " TABLE
+			      " { chain in { type filter hook input priority 0; tcp dport 977 counter drop; }; }'"),
+			0);
+		defer("nft delete table " TABLE);
+	}
+	barrier();
+
+	s = pair(true, true, "");
+	converse(&s);
+	converse(&s);
+	CHECK_EQ(counter("stayed_tcp_no_link"), 0);
+	CHECK_EQ(stream_info(s.fd).tx_bytes_anchor, s.sent);
+
+	start = now_ms();
+	while (!is_client &&
+	       shell("nft list table " TABLE " | grep -q 'packets [1-9]'"))
+		if (!keep_waiting(start))
+			fail("no hello was sent");
+}
+
+TEST(require, both_shimmed, REQUIRE, .flags = TWO_HOSTS)
+{
+	struct stream s = pair(true, true, "--require");
+
+	CHECK_EQ(stream_info(s.fd).mode, RDMASOCK_MODE_REQUIRE);
+	carriage_begin();
+	stream_exchange(&s, 1);
+}
+
+/* A brief exchange that the client would not have proposed by itself. */
+TEST(require, server_only, PREFER, .flags = TWO_HOSTS)
+{
+	struct stream s =
+		stream_join(shimmed_socket(is_client ? "" : "--require"));
+
+	stream_exchange(&s, 100);
+	if (is_client)
+		CHECK_EQ(stream_info(s.fd).rx_bytes_link, 100);
+	else
+		CHECK_EQ(stream_info(s.fd).tx_bytes_anchor, 0);
+}
+
+/* No byte of the requiring end reaches the plain one. */
+static void check_refused(bool requiring)
+{
+	int fd = requiring ? shimmed_socket("--require") : plain_socket();
+	struct address server = stream_meet(fd);
+	struct stream s = { .fd = fd };
+	ssize_t result = 0;
+
+	/* The refusal may be quick enough to fail any of these calls. */
+	if (is_client)
+		result = connect(fd, &server.sa, server.len);
+	else
+		s.fd = OK(accept(fd, NULL, NULL));
+	if (result >= 0 && requiring)
+		result = stream_send(&s, 100, MSG_NOSIGNAL);
+	if (result >= 0)
+		result = stream_recv(&s, 100, 0);
+	check_errno(result, requiring ? EPROTONOSUPPORT : ECONNRESET, 0);
+}
+
+TEST(require, plain_server, REQUIRE, .flags = TWO_HOSTS)
+{
+	check_refused(is_client);
+}
+
+TEST(require, plain_client, REQUIRE, .flags = TWO_HOSTS)
+{
+	check_refused(!is_client);
+}
+
+TEST(require, server_without_module, REQUIRE, .flags = TWO_HOSTS | DISRUPTS)
+{
+	unload_on_server();
+	check_refused(is_client);
+}
+
+TEST(require, exempt_on_loopback, LOOPBACK)
+{
+	struct stream s = pair(true, false, "--require");
+
+	converse_until(&s, RDMASOCK_REASON_PLAIN_PEER);
+}
+
+TEST(stream, options, PREFER | PREFER6, .flags = SOLO)
+{
+	int fd = stream_socket(), bad = RDMASOCK_MODE_REQUIRE + 1;
+	struct rdmasock_info info = stream_info(fd);
+	socklen_t len = 2;
+
+	CHECK_EQ(info.tx_carrier, RDMASOCK_CARRIER_ANCHOR);
+	CHECK_EQ(info.mode, RDMASOCK_MODE_PREFER);
+	OK(getsockopt(fd, SOL_RDMASOCK, RDMASOCK_INFO, &info, &len));
+	CHECK_EQ(len, 2);
+
+	FAILS(setsockopt(fd, SOL_RDMASOCK, RDMASOCK_MODE, &bad, sizeof(bad)),
+	      EINVAL);
+	FAILS(setsockopt(fd, SOL_RDMASOCK, 999, &bad, sizeof(bad)),
+	      ENOPROTOOPT);
+	set_option(fd, SOL_RDMASOCK, RDMASOCK_MODE, RDMASOCK_MODE_REQUIRE);
+	CHECK_EQ(get_option(fd, SOL_RDMASOCK, RDMASOCK_MODE),
+		 RDMASOCK_MODE_REQUIRE);
+
+	FAILS(socket(our_family(), SOCK_STREAM, IPPROTO_UDP), EPROTONOSUPPORT);
+	FAILS(socket(our_family(), SOCK_DGRAM, 0), ESOCKTNOSUPPORT);
+}

@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <sys/ioctl.h>
+#include <sys/param.h>
+
+#include "stream.h"
+
+/* No pair of socket buffers holds this much. */
+#define UNBOUNDED (256 * MIB)
+
+static int ip_family(void)
+{
+	return variant->ip == IP_V4 ? AF_INET : AF_INET6;
+}
+
+int plain_socket(void)
+{
+	return OK(socket(ip_family(), SOCK_STREAM, 0));
+}
+
+int shimmed_socket(const char *options)
+{
+	struct capture maker;
+	int fd = shim_socket(&maker, options, ip_family(), SOCK_STREAM);
+
+	CHECK_EQ(maker.status, 0);
+	CHECK_EQ(strlen(maker.err), 0);
+	return fd;
+}
+
+int stream_socket(void)
+{
+	int protocol = variant->ip == IP_V4 ? RDMASOCK_PROTO_IPV4 :
+					      RDMASOCK_PROTO_IPV6;
+	int fd;
+
+	if (variant->maker == MAKE_FAMILY)
+		fd = OK(socket(our_family(), SOCK_STREAM, protocol));
+	else
+		fd = plain_socket();
+	if (variant->maker == MAKE_ULP)
+		OK(setsockopt(fd, IPPROTO_TCP, TCP_ULP, RDMASOCK_ULP_NAME,
+			      sizeof(RDMASOCK_ULP_NAME)));
+	if (variant->require)
+		set_option(fd, SOL_RDMASOCK, RDMASOCK_MODE,
+			   RDMASOCK_MODE_REQUIRE);
+	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+	return fd;
+}
+
+struct address stream_meet(int fd)
+{
+	struct address address;
+
+	if (is_client) {
+		peer_get(&address, sizeof(address));
+	} else {
+		address = bind_own(fd);
+		OK(listen(fd, SOMAXCONN));
+		peer_put(&address, sizeof(address));
+	}
+	return address;
+}
+
+struct stream stream_join(int fd)
+{
+	struct address server = stream_meet(fd);
+	struct stream s = { .fd = fd };
+
+	if (is_client) {
+		OK(connect(fd, &server.sa, server.len));
+	} else {
+		s.fd = OK(accept(fd, NULL, NULL));
+		OK(close(fd));
+	}
+	return s;
+}
+
+struct rdmasock_info stream_info(int fd)
+{
+	struct rdmasock_info info;
+	socklen_t len = sizeof(info);
+
+	if (getsockopt(fd, SOL_RDMASOCK, RDMASOCK_INFO, &info, &len))
+		fail("then RDMASOCK_INFO: %m");
+	return info;
+}
+
+bool stream_is_switched(int fd)
+{
+	struct rdmasock_info info;
+
+	if (!is_ours())
+		return true;
+	info = stream_info(fd);
+	return info.tx_carrier == expected_carrier() &&
+	       info.rx_carrier == expected_carrier();
+}
+
+static __noreturn void fail_unswitched(int fd)
+{
+	struct rdmasock_info info = stream_info(fd);
+
+	HERE("switching");
+	fail("expected carrier %d, got tx %d, rx %d, reason %d",
+	     expected_carrier(), info.tx_carrier, info.rx_carrier, info.reason);
+}
+
+/* The bytes of this exchange are outside the pattern. */
+static void nudge(struct stream *streams, int count, bool write)
+{
+	char byte = 's';
+
+	for (int i = 0; i < count; i++) {
+		if (write)
+			CHECK_EQ(send(streams[i].fd, &byte, 1, 0), 1);
+		else
+			CHECK_EQ(recv(streams[i].fd, &byte, 1, 0), 1);
+		CHECK_EQ(byte, 's');
+	}
+}
+
+void stream_switch(struct stream *streams, int count)
+{
+	int64_t progress = now_ms();
+	int done = 0, rounds = 0;
+
+	while (done < count) {
+		int ready = done;
+
+		nudge(streams + done, count - done, is_client);
+		nudge(streams + done, count - done, !is_client);
+		while (ready < count && stream_is_switched(streams[ready].fd))
+			ready++;
+		if (ready > done)
+			progress = now_ms();
+		else if (++rounds > 16 && !keep_waiting(progress))
+			fail_unswitched(streams[ready].fd);
+		done = swap(ready);
+		done = MIN(done, ready);
+	}
+}
+
+struct stream stream_fresh(void)
+{
+	return stream_join(stream_socket());
+}
+
+struct stream stream_open(void)
+{
+	struct stream s = stream_fresh();
+
+	stream_switch(&s, 1);
+	carriage_begin();
+	return s;
+}
+
+void stream_fill(const struct stream *s, void *data, size_t len)
+{
+	pattern_fill(data, len, is_client, s->sent);
+}
+
+void stream_compare(const struct stream *s, const void *data, size_t len)
+{
+	pattern_compare(data, len, !is_client, s->received);
+}
+
+void stream_take(struct stream *s, const void *data, size_t len)
+{
+	pattern_check(data, len, !is_client, s->received);
+	s->received += len;
+}
+
+static char *scratch(void)
+{
+	static __thread char *data;
+
+	if (!data)
+		data = buffer(MIB);
+	return data;
+}
+
+ssize_t stream_send(struct stream *s, size_t len, int flags)
+{
+	ssize_t sent;
+
+	len = MIN(len, MIB);
+	stream_fill(s, scratch(), len);
+	sent = send(s->fd, scratch(), len, flags);
+	if (sent > 0)
+		s->sent += sent;
+	return sent;
+}
+
+ssize_t stream_recv(struct stream *s, size_t len, int flags)
+{
+	ssize_t received = recv(s->fd, scratch(), MIN(len, MIB), flags);
+
+	if (received > 0)
+		stream_take(s, scratch(), received);
+	return received;
+}
+
+void stream_write(struct stream *s, size_t len)
+{
+	for (size_t left = len; left; left -= MIN(left, MIB))
+		CHECK_EQ(stream_send(s, left, MSG_NOSIGNAL), MIN(left, MIB));
+}
+
+void stream_read(struct stream *s, size_t len)
+{
+	uint64_t end = s->received + len;
+
+	HERE("stream_read()");
+	while (s->received < end) {
+		ssize_t result = stream_recv(s, end - s->received, 0);
+
+		if (result <= 0)
+			fail("expected %zu bytes, got %zu and then %s", len,
+			     len - (size_t)(end - s->received),
+			     result ? strerrorname_np(errno) : "end of file");
+	}
+}
+
+void stream_transfer(struct stream *s, size_t len)
+{
+	if (is_client)
+		stream_write(s, len);
+	else
+		stream_read(s, len);
+}
+
+void stream_exchange(struct stream *s, size_t len)
+{
+	stream_transfer(s, len);
+	if (is_client)
+		stream_read(s, len);
+	else
+		stream_write(s, len);
+}
+
+ssize_t stream_drain(struct stream *s)
+{
+	ssize_t result;
+
+	do {
+		result = stream_recv(s, MIB, 0);
+	} while (result > 0);
+	return result;
+}
+
+ssize_t stream_flood(struct stream *s, int flags)
+{
+	size_t len = flags & MSG_DONTWAIT ? 128 * KIB : MIB;
+	uint64_t start = s->sent;
+
+	while (stream_send(s, len, flags) >= 0)
+		if (s->sent - start > UNBOUNDED)
+			fail("%ld MiB were accepted without an error",
+			     UNBOUNDED / MIB);
+	return -1;
+}
+
+void stream_stuff(struct stream *s)
+{
+	uint64_t before;
+
+	do {
+		before = s->sent;
+		FAILS(stream_flood(s, MSG_DONTWAIT), EAGAIN);
+		CHECK_LE(s->sent, UNBOUNDED);
+	} while (poll_events(s->fd, POLLOUT, 200) || s->sent != before);
+}
+
+void stream_await_queued(const struct stream *s, int len)
+{
+	int64_t start = now_ms();
+	int queued;
+
+	do {
+		OK(ioctl(s->fd, FIONREAD, &queued));
+	} while (queued < len && keep_waiting(start));
+	CHECK_EQ(queued, len);
+}
+
+void stream_report(const struct stream *s)
+{
+	tell(s->sent);
+}
+
+void stream_catch_up(struct stream *s)
+{
+	stream_read(s, hear() - s->received);
+}
