@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# Passes one step's output through, and appends a line for each of its tests
+# to the file "results": passed, failed or skipped, then the test's name.
+# TAP is read from the lines that start with "prefix"; nested TAP is not
+# counted. A plan that is missing, empty or not kept is a failure.
+
+function record(verdict, name)
+{
+	print verdict, step ": " name >>results
+}
+
+{
+	print
+	fflush()
+	if (substr($0, 1, length(prefix)) != prefix)
+		next
+	$0 = substr($0, length(prefix) + 1)
+}
+
+/^1\.\.[0-9]+/ {
+	plans++
+	planned = substr($1, 4) + 0
+}
+
+/^Bail out!/ {
+	record("failed", $0)
+}
+
+/^(not )?ok( |$)/ {
+	ran++
+	if (/^not/)
+		record("failed", $0)
+	else
+		record(toupper($0) ~ /# *SKIP/ ? "skipped" : "passed", $0)
+}
+
+END {
+	if (plans != 1 || !planned || ran != planned)
+		record("failed", sprintf("ran %d tests of %d, in %d plans",
+					 ran, planned, plans))
+}
