@@ -47,7 +47,7 @@ void await_counted(const char *name, long long expected)
 {
 	int64_t start = now_ms();
 
-	while (counted(name) < expected && keep_waiting(start))
+	while (counted(name) != expected && keep_waiting(start))
 		;
 	RANGE(name, counted(name), expected, expected);
 }

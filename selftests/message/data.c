@@ -77,14 +77,16 @@ TEST(message, zero_copy, MSG, .flags = TWO_HOSTS, .seconds = 180)
 
 TEST(message, no_memlock, MSG, .flags = TWO_HOSTS)
 {
-	struct port p = port_open();
+	const size_t len = 200 * KIB;
+	struct port p;
 
-	port_set_buffers(&p, MIB);
 	drop_memlock();
-	port_exchange(&p, MIB);
+	p = port_open();
+	set_option(p.fd, SOL_SOCKET, SO_SNDBUF, len);
+	port_exchange(&p, len);
 	barrier();
-	CHECK_EQ(counted("tx_bytes_copied"), MIB);
-	CHECK_EQ(counted("rx_bytes_copied"), MIB);
+	CHECK_EQ(counted("tx_bytes_copied"), len);
+	CHECK_EQ(counted("rx_bytes_copied"), len);
 }
 
 static size_t random_max(void)

@@ -194,11 +194,13 @@ static void check_refused(bool requiring)
 	struct stream s = { .fd = fd };
 	ssize_t result = 0;
 
+	if (!is_client)
+		s.fd = OK(accept(fd, NULL, NULL));
+
 	/* The refusal may be quick enough to fail any of these calls. */
+	HERE("connect, send or recv");
 	if (is_client)
 		result = connect(fd, &server.sa, server.len);
-	else
-		s.fd = OK(accept(fd, NULL, NULL));
 	if (result >= 0 && requiring)
 		result = stream_send(&s, 100, MSG_NOSIGNAL);
 	if (result >= 0)
