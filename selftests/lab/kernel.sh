@@ -11,7 +11,8 @@
 . "$TOP/selftests/lab/debug-kernel.sh"
 
 # The part of Debian's modules that guests get, with all that it needs.
-GUEST_MODULES='^kernel/(arch/x86/crypto/crc|crypto/|lib/|fs/(9p|ext4|overlayfs)/'
+GUEST_MODULES='^kernel/(arch/x86/crypto/crc|crypto/|lib/'
+GUEST_MODULES+='|fs/(9p|ext4|overlayfs)/'
 GUEST_MODULES+='|drivers/(virtio/|(block|char)/virtio|infiniband/(core|sw)/'
 GUEST_MODULES+='|net/(bonding/|dummy|ifb|macvlan|tun|veth|virtio|vrf))'
 GUEST_MODULES+='|net/(8021q|9p|bridge|ipv[46]|key|mptcp|netfilter|netlink'
@@ -68,9 +69,21 @@ unpack_debian_kernel() {
 		rm "$deb"
 	done
 	[[ -d lib/modules ]] || { mkdir -p lib && mv usr/lib/modules lib; }
-	mv "boot/vmlinuz-$release" vmlinuz
+	decompress_image "boot/vmlinuz-$release" >vmlinuz
 	ln -s "usr/src/linux-headers-$release" headers
 	sed -i "s|/usr/src/|$PWD&|" headers/Makefile
+}
+
+# QEMU can start the ELF file inside a bzImage, which saves seconds a boot.
+# The offsets are those of the x86 boot protocol.
+decompress_image() {
+	local sectors offset length
+
+	sectors=$(od -An -tu1 -j $((0x1f1)) -N 1 "$1")
+	read -r offset length < <(od -An -tu4 -j $((0x248)) -N 8 "$1")
+	dd if="$1" bs=1M iflag=skip_bytes,count_bytes status=none \
+		skip=$(((sectors + 1) * 512 + offset)) count=$((length - 4)) |
+		zstd -d
 }
 
 # build_siw SERIES DESTINATION
@@ -85,7 +98,7 @@ build_siw() {
 	rm -r drivers
 }
 
-# Guests also load modules faster if they need not decompress them.
+# Guests also load modules faster without compression, signatures and BTF.
 prune_modules() {
 	depmod -b . "$1"
 	(
@@ -93,6 +106,7 @@ prune_modules() {
 		grep -E "$GUEST_MODULES" modules.dep | tr -s ': ' '\n' >wanted
 		find kernel -type f | grep -vxFf wanted | xargs rm -f wanted
 		find kernel -name '*.xz' -exec unxz {} +
+		find kernel -name '*.ko' -exec strip -g -R .BTF {} +
 		find kernel -type d -empty -delete
 	)
 	depmod -b . "$1"
