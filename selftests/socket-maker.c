@@ -14,7 +14,7 @@
 
 int main(int argc, char **argv)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+	size_t control[CMSG_SPACE(sizeof(int)) / sizeof(size_t)] = {};
 	struct iovec byte = { .iov_base = "", .iov_len = 1 };
 	struct msghdr msg = {
 		.msg_iov = &byte,

@@ -72,7 +72,7 @@ void pattern_compare(const void *data, size_t len, uint64_t seed,
 			last = i;
 		}
 	}
-	fail("%zu of %zu bytes at offset %llu are wrong, from %zu to %zu; the first: expected %#x, got %#x",
+	fail("%zu of %zu bytes at offset %llu differ, from %zu to %zu: expected %#x, got %#x",
 	     wrong, len, (unsigned long long)offset, at, last,
 	     byte_at(seed, offset + at), bytes[at]);
 }

@@ -110,7 +110,7 @@ int our_family(void)
 
 static int receive_descriptor(int channel)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	size_t control[CMSG_SPACE(sizeof(int)) / sizeof(size_t)];
 	struct msghdr msg = { .msg_control = control,
 			      .msg_controllen = sizeof(control) };
 	int fd;

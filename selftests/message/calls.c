@@ -5,6 +5,26 @@
 
 #define LEN 3001
 
+/*
+ * The kernel's RDS refuses the flags that the socket layer adds for write(),
+ * writev() and sendmmsg(), so it is sent the same messages by sendmsg().
+ */
+static ssize_t write_vector(int fd, struct iovec *iov, int count)
+{
+	struct msghdr msg = { .msg_iov = iov, .msg_iovlen = count };
+
+	return is_ours() ? writev(fd, iov, count) : sendmsg(fd, &msg, 0);
+}
+
+static int send_batch(int fd, struct mmsghdr *batch, int count)
+{
+	if (is_ours())
+		return sendmmsg(fd, batch, count, 0);
+	for (int i = 0; i < count; i++)
+		batch[i].msg_len = OK(sendmsg(fd, &batch[i].msg_hdr, 0));
+	return count;
+}
+
 TEST(message, connected, ALL_MESSAGES)
 {
 	struct port p = port_open();
@@ -16,7 +36,8 @@ TEST(message, connected, ALL_MESSAGES)
 	check_address(&peer, &p.peer);
 
 	port_fill(&p, data, LEN);
-	CHECK_EQ(write(p.fd, data, LEN), LEN);
+	CHECK_EQ(is_ours() ? write(p.fd, data, LEN) : send(p.fd, data, LEN, 0),
+		 LEN);
 	port_fill(&p, data, LEN);
 	CHECK_EQ(send(p.fd, data, LEN, 0), LEN);
 	CHECK_EQ(read(p.fd, data, sizeof(data)), LEN);
@@ -38,7 +59,7 @@ TEST(message, vectors, MESSAGES)
 		if (is_client) {
 			scatter(iov, 7, data, len);
 			port_fill(&p, data, len);
-			CHECK_EQ(writev(p.fd, iov, 7), len);
+			CHECK_EQ(write_vector(p.fd, iov, 7), len);
 		} else {
 			scatter(iov, ARRAY_SIZE(iov), data, len + 10);
 			CHECK_EQ(readv(p.fd, iov, ARRAY_SIZE(iov)), len);
@@ -66,7 +87,7 @@ TEST(message, batches, MESSAGES)
 		}
 	}
 	if (is_client)
-		CHECK_EQ(sendmmsg(p.fd, batch, count, 0), count);
+		CHECK_EQ(send_batch(p.fd, batch, count), count);
 	else
 		CHECK_EQ(recvmmsg(p.fd, batch, count, 0, NULL), count);
 	for (int i = 0; i < count; i++) {

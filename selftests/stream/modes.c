@@ -130,6 +130,8 @@ TEST(pairing, server_without_module, PREFER, .flags = TWO_HOSTS | DISRUPTS)
 }
 
 #define TABLE "inet rdmasock_test"
+#define DROP_HELLO \
+	"type filter hook input priority 0; tcp dport 977 counter drop;"
 
 /*
  * Nothing waits for the link: a whole conversation ends while the hello, which

@@ -210,7 +210,7 @@ void stream_read(struct stream *s, size_t len)
 {
 	uint64_t end = s->received + len;
 
-	HERE("stream_read()");
+	HERE(__func__);
 	while (s->received < end) {
 		ssize_t result = stream_recv(s, end - s->received, 0);
 
