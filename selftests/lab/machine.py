@@ -18,8 +18,10 @@ def kernel_arguments(host: int, options: Namespace) -> str:
     return " ".join([
         "console=ttyS0", f"loglevel={8 if options.keep_logs else 5}",
         "oops=panic", "panic=-1", "sysrq_always_enabled", "printk.devkmsg=on",
-        "mitigations=off", "cryptomgr.notests", "tsc=reliable",
-        "no_timer_check",
+        # A busy host must not make the guest distrust its clocks.
+        "tsc=reliable", "no_timer_check",
+        # For speed. QEMU translates a library again at each new address.
+        "norandmaps", "mitigations=off", "cryptomgr.notests", "pci=noacpi",
         f"LAB_HOST={host}", f"LAB_HOSTS={options.hosts}",
         f"LAB_DEVICE={options.device}", f"LAB_KERNEL={options.kernel}",
         f"LAB_SHARE={'/share' if options.share else ''}",

@@ -18,8 +18,9 @@ set_up_files() {
 		modprobe -a 9pnet_virtio 9p
 		mount -t 9p -o trans=virtio,msize=512000,cache=mmap share /share
 	fi
-	for port in /sys/class/virtio-ports/*/name; do
-		ln -s "/dev/$(basename "${port%/name}")" "/run/lab/$(<"$port")"
+	for port in /sys/class/virtio-ports/*; do
+		[[ -e $port/name ]] || continue
+		ln -s "/dev/${port##*/}" "/run/lab/$(<"$port/name")"
 	done
 	chmod 666 /run/lab/sync
 	echo 8 >/proc/sys/kernel/printk
