@@ -138,6 +138,21 @@ int shim_socket(struct capture *result, const char *options, int domain,
 	return fd;
 }
 
+#define TABLE "table inet rdmasock_test"
+#define CHAIN "chain drops { type filter hook %s priority 0; %s counter drop; }"
+
+void drop_packets(const char *nft_hook, const char *nft_match)
+{
+	CHECK_EQ(shell("nft '" TABLE " { " CHAIN "; }'", nft_hook, nft_match),
+		 0);
+	defer("nft delete " TABLE);
+}
+
+bool packets_were_dropped(void)
+{
+	return !shell("nft list " TABLE " | grep -q 'packets [1-9]'");
+}
+
 void module_unload(void)
 {
 	int64_t start = now_ms();

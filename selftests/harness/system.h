@@ -38,6 +38,10 @@ int shim_socket(struct capture *result, const char *options, int domain,
 void module_unload(void);
 void module_reload(void);
 
+/* Drops packets on this host until the test ends; once a test. */
+void drop_packets(const char *nft_hook, const char *nft_match);
+bool packets_were_dropped(void);
+
 /* Both ends call this, to start with no link between their hosts. */
 void modules_restart(void);
 

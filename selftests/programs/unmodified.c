@@ -20,11 +20,21 @@ static void run_qperf(const char *test, const char *figure)
 	need_program("qperf");
 	if (kernel_rds_is_loaded())
 		skip("the kernel's RDS is loaded: unload it");
+
+	/*
+	 * The server of qperf announces a port before it listens there, and an
+	 * emulated host can lose that race. Unrefused, the SYN is sent again.
+	 */
+	if (settings.disrupt) {
+		need_program("nft");
+		if (!is_client)
+			drop_packets("output", "tcp flags rst tcp sequence 0");
+	}
 	barrier();
 
 	if (is_client) {
 		snprintf(command, sizeof(command),
-			 QPERF " %s --wait_server 30 --time 1 %s", port,
+			 QPERF " %s --wait_server 30 --time 2 %s", port,
 			 settings.ipv4[1], test);
 		capture(&client, STDIN_FILENO, command);
 		CHECK_EQ(client.status, 0);

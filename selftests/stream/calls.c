@@ -85,45 +85,44 @@ TEST(stream, fionread, STREAMS)
 }
 
 /* Something ends each wait with @error, and no byte is lost or repeated. */
-static void cut_waits_short(struct stream *s, int error)
+static void cut_waits_short(void (*limit)(int fd, int ms), int error)
 {
-	FAILS(stream_recv(s, 1, 0), error);
-	FAILS(stream_recv(s, MIB, 0), error);
-	FAILS(stream_flood(s, 0), error);
+	struct stream s = stream_open();
+
+	if (is_client) {
+		set_option(s.fd, SOL_SOCKET, SO_SNDBUF, 64 * KIB);
+		limit(s.fd, 50);
+		FAILS(stream_recv(&s, 1, 0), error);
+		FAILS(stream_recv(&s, MIB, 0), error);
+		FAILS(stream_flood(&s, 0), error);
+		limit(s.fd, 0);
+		stream_report(&s);
+	} else {
+		stream_catch_up(&s);
+	}
+	stream_exchange(&s, 100 * KIB);
+}
+
+static void limit_by_timeout(int fd, int ms)
+{
+	set_timeout(fd, SO_RCVTIMEO, ms);
+	set_timeout(fd, SO_SNDTIMEO, ms);
 }
 
 TEST(stream, timeouts, STREAMS)
 {
-	struct stream s = stream_open();
+	cut_waits_short(limit_by_timeout, EAGAIN);
+}
 
-	if (is_client) {
-		set_option(s.fd, SOL_SOCKET, SO_SNDBUF, 64 * KIB);
-		set_timeout(s.fd, SO_RCVTIMEO, 50);
-		set_timeout(s.fd, SO_SNDTIMEO, 50);
-		cut_waits_short(&s, EAGAIN);
-		set_timeout(s.fd, SO_RCVTIMEO, 0);
-		set_timeout(s.fd, SO_SNDTIMEO, 0);
-		stream_report(&s);
-	} else {
-		stream_catch_up(&s);
-	}
-	stream_exchange(&s, 100 * KIB);
+static void limit_by_signal(int fd, int ms)
+{
+	(void)fd;
+	interrupt_every(ms);
 }
 
 TEST(stream, signals, STREAMS)
 {
-	struct stream s = stream_open();
-
-	if (is_client) {
-		set_option(s.fd, SOL_SOCKET, SO_SNDBUF, 64 * KIB);
-		interrupt_every(50);
-		cut_waits_short(&s, EINTR);
-		interrupt_every(0);
-		stream_report(&s);
-	} else {
-		stream_catch_up(&s);
-	}
-	stream_exchange(&s, 100 * KIB);
+	cut_waits_short(limit_by_signal, EINTR);
 }
 
 /* Short counts from both calls must describe exactly what moved. */

@@ -129,10 +129,6 @@ TEST(pairing, server_without_module, PREFER, .flags = TWO_HOSTS | DISRUPTS)
 		barrier();
 }
 
-#define TABLE "inet rdmasock_test"
-#define DROP_HELLO \
-	"type filter hook input priority 0; tcp dport 977 counter drop;"
-
 /*
  * Nothing waits for the link: a whole conversation ends while the hello, which
  * has been sent and dropped, has not even been given up on.
@@ -144,13 +140,8 @@ TEST(pairing, no_added_wait, PREFER, .flags = TWO_HOSTS | DISRUPTS)
 
 	need_program("nft");
 	modules_restart();
-	if (!is_client) {
-		CHECK_EQ(
-			shell("nft 'table " TABLE
-			      " { chain in { type filter hook input priority 0; tcp dport 977 counter drop; }; }'"),
-			0);
-		defer("nft delete table " TABLE);
-	}
+	if (!is_client)
+		drop_packets("input", "tcp dport 977");
 	barrier();
 
 	s = pair(true, true, "");
@@ -160,8 +151,7 @@ TEST(pairing, no_added_wait, PREFER, .flags = TWO_HOSTS | DISRUPTS)
 	CHECK_EQ(stream_info(s.fd).tx_bytes_anchor, s.sent);
 
 	start = now_ms();
-	while (!is_client &&
-	       shell("nft list table " TABLE " | grep -q 'packets [1-9]'"))
+	while (!is_client && !packets_were_dropped())
 		if (!keep_waiting(start))
 			fail("no hello was sent");
 }

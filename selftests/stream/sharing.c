@@ -24,32 +24,28 @@ static void open_streams(int listener, const struct address *server,
 	stream_switch(streams, count);
 }
 
-TEST(sharing, thousand_streams, TCP | REQUIRE, .seconds = 180)
+TEST(sharing, thousand_streams, REQUIRE, .seconds = 180)
 {
 	struct rlimit files = { 2 * MANY, 2 * MANY };
 	static struct stream streams[MANY];
-	long long queue_pairs = 0, pinned_pages = 0;
+	long long queue_pairs, pinned_pages;
 	int listener = stream_socket();
 	struct address server = stream_meet(listener);
 
 	OK(setrlimit(RLIMIT_NOFILE, &files));
 	open_streams(listener, &server, streams, FEW);
-	if (is_ours()) {
-		queue_pairs = counter("queue_pairs");
-		pinned_pages = counter("pinned_pages");
-		CHECK_GE(queue_pairs, crosses_hosts(variant));
-	}
+	queue_pairs = counter("queue_pairs");
+	pinned_pages = counter("pinned_pages");
+	CHECK_GE(queue_pairs, crosses_hosts(variant));
 
 	open_streams(listener, &server, streams + FEW, MANY - FEW);
 	carriage_begin();
 	for (int i = 0; i < MANY; i++)
 		stream_transfer(&streams[i], 64);
 	barrier();
-	if (is_ours()) {
-		CHECK_GE(counter("streams"), MANY);
-		CHECK_LE(counter("queue_pairs"), queue_pairs);
-		CHECK_LE(counter("pinned_pages"), pinned_pages);
-	}
+	CHECK_GE(counter("streams"), MANY);
+	CHECK_LE(counter("queue_pairs"), queue_pairs);
+	CHECK_LE(counter("pinned_pages"), pinned_pages);
 }
 
 TEST(sharing, stopped_reader, STREAMS)
