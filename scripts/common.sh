@@ -29,10 +29,12 @@ digest() {
 
 # locked FILE COMMAND...: runs COMMAND while no one else holds FILE.
 locked() {
+	local name=${1##*/}
+
 	mkdir -p "$(dirname "$1")"
 	(
 		if ! flock -n 9; then
-			say "waiting for another build of $(basename "$1" .lock)"
+			say "waiting for another build of ${name%.lock}"
 			flock 9
 		fi
 		"${@:2}"
