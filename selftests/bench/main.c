@@ -118,8 +118,8 @@ static bool parse_options(int argc, char **argv, struct run *run)
 	for (int measure = 0; measure < MEASURE_COUNT; measure++)
 		for (int stack = 0; stack < STACK_COUNT; stack++)
 			run->cells[measure][stack].chosen =
-				measure_mask >> measure & stack_mask >> stack &
-				1;
+				(measure_mask & 1U << measure) &&
+				(stack_mask & 1U << stack);
 	return serving;
 }
 

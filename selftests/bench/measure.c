@@ -62,7 +62,7 @@ const struct measure measures[MEASURE_COUNT] = {
 		.name = "throughput",
 		.size = 1 << 20,
 		.first_operations = 6,
-		.perftest = "ib_write_bw",
+		.perftest = "ib_send_bw",
 		.figures = {
 			{ "1 MiB throughput", "MB/s", false, mb_per_second },
 		},

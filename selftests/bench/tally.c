@@ -76,9 +76,9 @@ static uint64_t read_snmp(const char *path, const char *group, const char *name)
 		if (strncmp(names, group, strlen(group)))
 			continue;
 		while (next_name && next_value) {
-			const char *value = strsep(&next_value, " \n");
+			const char *value = strsep(&next_value, "\n ");
 
-			if (!strcmp(strsep(&next_name, " \n"), name))
+			if (!strcmp(strsep(&next_name, "\n "), name))
 				found = strtoull(value, NULL, 10);
 		}
 	}
