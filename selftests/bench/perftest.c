@@ -11,19 +11,16 @@
 
 #define LINE_SIZE 256
 #define COLUMNS_MAX 9
+#define MIB (1 << 20)
 
 /* The columns of perftest's result line. */
-enum {
-	LAT_TYPICAL = 4,
-	LAT_AVERAGE = 5,
-	LAT_P99 = 7,
-	LAT_COLUMNS = 9
-};
-enum {
-	BW_MIB_PER_SECOND = 3,
-	BW_MILLIONS_PER_SECOND = 4,
-	BW_COLUMNS = 5
-};
+#define LAT_TYPICAL 4
+#define LAT_AVERAGE 5
+#define LAT_P99 7
+#define LAT_COLUMNS 9
+#define BW_MIB_PER_SECOND 3
+#define BW_MILLIONS_PER_SECOND 4
+#define BW_COLUMNS 5
 
 static FILE *start(const struct session *session, const struct trial *trial)
 {
@@ -36,9 +33,9 @@ static FILE *start(const struct session *session, const struct trial *trial)
 			sizeof(server), NULL, 0, NI_NUMERICHOST))
 		trial_fail("perftest", "cannot name the server");
 
-	/* It polls: that is the raw limit, though the sockets all block. */
+	/* It sleeps as the sockets do: polling starves a software device. */
 	snprintf(command, sizeof(command),
-		 "exec %s --rdma_cm --CPU-freq -s %zu -n %u -p %u %s 2>&1",
+		 "exec %s --rdma_cm --events -F -s %zu -n %u -p %u %s 2>&1",
 		 measure->perftest, measure->size, trial->operations,
 		 trial->port, server);
 	output = popen(command, "r");
@@ -90,12 +87,11 @@ static void parse_result(const char *line, const struct trial *trial,
 		outcome->seconds = column[LAT_AVERAGE] * 2e-6 *
 				   trial->operations;
 	} else if (!measure->round_trips && count == BW_COLUMNS) {
-		/* Take whichever column has more significant digits. */
-		double rate = measure->size < 16384 ?
-				      column[BW_MILLIONS_PER_SECOND] * 1e6 :
-				      column[BW_MIB_PER_SECOND] * (1 << 20) /
-					      measure->size;
+		double rate = column[BW_MILLIONS_PER_SECOND] * 1e6;
 
+		/* For large messages, the other column has more digits. */
+		if (measure->size >= MIB)
+			rate = column[BW_MIB_PER_SECOND] * MIB / measure->size;
 		outcome->seconds = rate > 0 ? trial->operations / rate : 0;
 	}
 }

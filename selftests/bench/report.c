@@ -148,11 +148,11 @@ bool report_run(struct run *run)
 {
 	bool sound = true;
 
-	printf("\nMedians of %u interleaved trials of about %g s; the spread is half their range.\n",
+	printf("\nMedians of %u interleaved %g s trials; the spread is half their range.\n",
 	       run->repeats, run->seconds);
-	puts("Packets and segments are per operation, sent by both hosts together.");
+	puts("Packets and segments are per operation, from both hosts together.");
 	if (devices_are_software())
-		puts("The RDMA device is emulated in software: only ratios and counts mean anything.");
+		puts("The RDMA device is emulated: only ratios and counts mean anything.");
 
 	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
 		const struct figure *figures = measures[measure].figures;

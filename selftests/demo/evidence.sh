@@ -101,8 +101,9 @@ check_evidence() {
 	# TCP counts a FIN as a byte, and a last word may go unread.
 	((tcp - anchor <= 16 && anchor - tcp <= 16)) ||
 		fail "we count $anchor bytes on TCP, the kernel $tcp"
-	# The device also carries headers, acknowledgements and repeats.
-	((device >= rdma && device <= 2 * rdma)) ||
+	# The device also carries headers, acknowledgements and repeats, but
+	# not what was still queued when iperf3 hung up.
+	((100 * device >= 99 * rdma && device <= 2 * rdma)) ||
 		fail "we count $rdma bytes on RDMA, the kernel $device"
 	[[ $(device_kind) != rxe ]] || ((moved[packets] * ROCE_MTU_MAX >= rdma)) ||
 		fail "rxe's ${moved[packets]} packets cannot hold $rdma bytes"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash disable=SC2154
 # The programs of the demo, and how their data is verified. The caller sets
-# $shimmed, $mode and $port.
+# $shimmed, $port, and $length, which scales the amount of data.
 
 SERVER=192.0.2.1
 
@@ -10,11 +10,11 @@ redis_server() {
 		--protected-mode no --save ''
 }
 
-# Stores 128 random values of 16 KiB, and reads each back twice.
+# Stores random values of 32 KiB, and reads each back twice.
 redis_client() {
-	local keys=128
+	local keys=$((32 * length))
 
-	head -c $((keys * 12288)) /dev/urandom | base64 -w 16384 >values
+	head -c $((keys * 24576)) /dev/urandom | base64 -w 32768 >values
 	{
 		nl -w 1 -s ' ' values | sed 's/^/SET /'
 		seq -f 'GET %g' "$keys"
@@ -42,12 +42,17 @@ pattern_breaks() {
 		grep -cE 'x|[^0]1|[^1]2|[^2]3|[^3]4|[^4]5|[^5]6|[^6]7|[^7]8|[^8]9'
 }
 
-# Downloads into a file. In prefer mode TCP runs flat out until the switch, so
-# the transfer is longer.
-iperf3_client() {
-	local size=$((16 << 20)) stored reported
+# reported_bytes SECTION: the byte count in that section of iperf3's report.
+reported_bytes() {
+	awk -v section="\"$1\":" '$1 == section { inside = 1 }
+		inside && $1 == "\"bytes\":" { bytes = $2; exit }
+		END { printf "%.0f", bytes }' report
+}
 
-	[[ $mode == require ]] || size=$((64 << 20))
+# Downloads into a file.
+iperf3_client() {
+	local size=$((length * 16 << 20)) stored sent received
+
 	: >download
 	if ! "${shimmed[@]}" iperf3 --client "$SERVER" --port "$port" --json \
 		--reverse --bytes "$size" --repeating-payload --file download \
@@ -57,10 +62,11 @@ iperf3_client() {
 	fi
 
 	stored=$(stat -c %s download)
-	reported=$(awk '/"sum_received"/ { sum = 1 }
-		sum && /"bytes"/ { printf "%.0f", $2; exit }' report)
-	((stored >= size && stored == ${reported:-0})) ||
-		fail "asked for $size bytes, stored $stored, reported $reported"
+	sent=$(reported_bytes sum_sent)
+	received=$(reported_bytes sum_received)
+	# The server may overshoot, and the client stores more than it counts.
+	((size <= received && received <= stored && stored <= sent)) ||
+		fail "of $size bytes: sent $sent, received $received, stored $stored"
 	(($(pattern_breaks download) == 0)) || fail "the pattern is broken"
 	rm download
 }
