@@ -82,9 +82,9 @@ static void parse_result(const char *line, const struct trial *trial,
 
 	if (measure->round_trips && count == LAT_COLUMNS) {
 		/* It gives half of each round trip, in microseconds. */
-		outcome->median_seconds = column[LAT_TYPICAL] * 2e-6;
-		outcome->p99_seconds = column[LAT_P99] * 2e-6;
-		outcome->seconds = column[LAT_AVERAGE] * 2e-6 *
+		outcome->median_seconds = column[LAT_TYPICAL] * 2 / 1e6;
+		outcome->p99_seconds = column[LAT_P99] * 2 / 1e6;
+		outcome->seconds = column[LAT_AVERAGE] * 2 / 1e6 *
 				   trial->operations;
 	} else if (!measure->round_trips && count == BW_COLUMNS) {
 		double rate = column[BW_MILLIONS_PER_SECOND] * 1e6;

@@ -37,9 +37,10 @@ iperf3_server() {
 # iperf3 garbles a file that it sends whenever a write is short, even on TCP,
 # and starts its own pattern afresh. So what can be verified is that every byte
 # of 0123456789 is a 0, or follows the digit before it.
-pattern_breaks() {
-	tr -c 0-9 x <"$1" |
-		grep -cE 'x|[^0]1|[^1]2|[^2]3|[^3]4|[^4]5|[^5]6|[^6]7|[^7]8|[^8]9'
+pattern_is_broken() {
+	local stray='[^0]1|[^1]2|[^2]3|[^3]4|[^4]5|[^5]6|[^6]7|[^7]8|[^8]9'
+
+	(($(wc -l <"$1"))) || grep -aqE "[^0-9]|$stray" "$1"
 }
 
 # reported_bytes SECTION: the byte count in that section of iperf3's report.
@@ -67,6 +68,6 @@ iperf3_client() {
 	# The server may overshoot, and the client stores more than it counts.
 	((size <= received && received <= stored && stored <= sent)) ||
 		fail "of $size bytes: sent $sent, received $received, stored $stored"
-	(($(pattern_breaks download) == 0)) || fail "the pattern is broken"
+	! pattern_is_broken download || fail "the pattern is broken"
 	rm download
 }
