@@ -1,15 +1,134 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Loading and unloading. */
+/* Loading and unloading, and the socket family. */
 
 #include <linux/module.h>
+#include <rdmasock.h>
+
+#include "carrier/carrier.h"
+#include "link/seg.h"
+#include "message/message.h"
+#include "net.h"
+#include "settings.h"
+#include "stream/stream.h"
+#include "work.h"
+
+struct workqueue_struct *rs_wq __read_mostly;
+struct workqueue_struct *rs_slow_wq __read_mostly;
+
+static int family = AF_RDMASOCK;
+module_param(family, int, 0444);
+MODULE_PARM_DESC(family, "A vacant socket family number (default 27)");
+
+static int rs_family_create(struct net *net, struct socket *sock, int protocol,
+			    int kern)
+{
+	/* Such a socket would not hold its namespace, which we rely on. */
+	if (kern)
+		return -EOPNOTSUPP;
+
+	switch (sock->type) {
+	case SOCK_STREAM:
+		return rs_stream_create(net, sock, protocol);
+	case SOCK_SEQPACKET:
+		return rs_message_create(net, sock, protocol);
+	default:
+		return -ESOCKTNOSUPPORT;
+	}
+}
+
+static struct net_proto_family rs_family = {
+	.create = rs_family_create,
+	.owner = THIS_MODULE,
+};
+
+static int __init rs_family_init(void)
+{
+	int err = -EINVAL;
+
+	rs_family.family = family;
+	if (family > AF_UNSPEC && family < AF_MAX)
+		err = sock_register(&rs_family);
+	if (err)
+		pr_err("family %d is taken or not in 1..%d; choose another with family=N\n",
+		       family, AF_MAX - 1);
+	return err;
+}
+
+static void rs_family_exit(void)
+{
+	sock_unregister(family);
+}
+
+static int __init rs_work_init(void)
+{
+	rs_wq = alloc_workqueue("rdmasock", WQ_HIGHPRI, 0);
+	if (!rs_wq)
+		return -ENOMEM;
+	rs_slow_wq = alloc_workqueue("rdmasock_slow", WQ_UNBOUND,
+				     WQ_MAX_ACTIVE);
+	if (!rs_slow_wq) {
+		destroy_workqueue(rs_wq);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+static void rs_work_exit(void)
+{
+	destroy_workqueue(rs_slow_wq);
+	destroy_workqueue(rs_wq);
+	/* Sockets' callbacks run under RCU, and flows are freed by it. */
+	synchronize_rcu();
+	rcu_barrier();
+}
+
+static int __init rs_message_start(void)
+{
+	return rs_message_init(family);
+}
+
+/* Set up in this order, and taken down in the reverse. */
+static const struct {
+	int (*init)(void);
+	void (*exit)(void);
+} rs_parts[] __refconst = {
+	{ rs_settings_init, rs_settings_exit },
+	{ rs_seg_init, rs_seg_exit },
+	{ rs_work_init, rs_work_exit },
+	{ rs_rdma_init, rs_rdma_exit },
+	{ rs_net_init, rs_net_exit },
+	{ rs_netlink_init, rs_netlink_exit },
+	{ rs_message_start, rs_message_exit },
+	{ rs_stream_init, NULL },
+	{ rs_family_init, rs_family_exit },
+	{ rs_ulp_init, rs_ulp_exit },
+};
+
+static void rs_unwind(unsigned int parts)
+{
+	while (parts--)
+		if (rs_parts[parts].exit)
+			rs_parts[parts].exit();
+}
 
 static int __init rs_init(void)
 {
+	unsigned int i;
+	int err;
+
+	for (i = 0; i < ARRAY_SIZE(rs_parts); i++) {
+		err = rs_parts[i].init();
+		if (err) {
+			rs_unwind(i);
+			return err;
+		}
+	}
 	return 0;
 }
 
 static void __exit rs_exit(void)
 {
+	rs_unwind(ARRAY_SIZE(rs_parts));
 }
 
 module_init(rs_init);

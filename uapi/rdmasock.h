@@ -39,6 +39,8 @@ enum rdmasock_carrier {
 	RDMASOCK_CARRIER_ANCHOR,
 	RDMASOCK_CARRIER_RDMA,
 	RDMASOCK_CARRIER_LOCAL,
+	/* The link, while no RDMA path works. */
+	RDMASOCK_CARRIER_TCP,
 };
 
 /* Why a stream is on its anchor. Each has a counter, stayed_tcp_<reason>. */

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The rdma carrier: an RC queue pair with a protection domain and a completion
+ * queue of its own.
+ *
+ * The send queue is divided in advance, so that no post can find it full:
+ *   SENDs   counted here, and reaped by signalling some of them
+ *   keys    two slots each, as a key is reused only after its LOCAL_INV ends
+ *   pulls   the READs, and registrations, of the longest pull, times their limit
+ *   drain   one
+ */
+#ifndef _RS_RDMA_H
+#define _RS_RDMA_H
+
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_cm.h>
+
+#include "link/lane.h"
+
+#define RS_RDMA_SENDS 128
+#define RS_RDMA_KEYS 64
+/* SENDs queue behind READs, so at most this many chunks are asked for at once. */
+#define RS_RDMA_PULLS 4
+
+/**
+ * struct rs_rdma_recv - a receive buffer
+ * @cqe: its completion
+ * @data: RS_BATCH_SIZE bytes
+ * @dma: mapped for as long as it lives
+ */
+struct rs_rdma_recv {
+	struct ib_cqe cqe;
+	void *data;
+	u64 dma;
+};
+
+/**
+ * struct rs_rdma_send - a SEND
+ * @wr: the request
+ * @sge: its one buffer
+ * @cqe: its completion, which stands for all the SENDs before it too
+ * @count: how many SENDs there have been, with this one
+ * @seq: the lane's next sequence number after it
+ */
+struct rs_rdma_send {
+	struct ib_send_wr wr;
+	struct ib_sge sge;
+	struct ib_cqe cqe;
+	u32 count;
+	u32 seq;
+};
+
+/**
+ * struct rs_rdma - an rdma carrier. From @posted on, under the lane's lock.
+ * @carrier: the common part
+ * @entry: in the list of carriers that have a device
+ * @id: the connection; NULL once it is being destroyed
+ * @dev: the device
+ * @port: its port
+ * @pd: the protection domain
+ * @cq: for both queues
+ * @qp: the queue pair
+ * @steps: rdma_cm's steps that have succeeded, while we dial
+ * @wait: for those
+ * @carry: the peer's request, or its answer
+ * @accept_work: answers a request
+ * @max_sends: the SENDs' share of the send queue; a power of two
+ * @max_inline: the longest SEND that the request itself can hold
+ * @reads_per_pull: READs that the longest pull takes
+ * @sends: @max_sends of them
+ * @headers: as many, for lone updates
+ * @headers_dma: their mapping
+ * @posted: SENDs so far
+ * @reaped: of those, how many are known to have left the queue
+ * @signalled: the count at the last that was signalled
+ * @first: the chain of requests that the next doorbell posts
+ * @last: where that chain ends
+ * @chained: its length
+ * @last_batch: the last SEND in it that carries frames
+ * @batch_dma: the lane's batches, each mapped when it is first sent
+ * @batch_mapped: which are
+ * @recvs: the ring; carrier.credit.ring of them are posted
+ * @nr_recvs: how many are allocated
+ * @keys: all of them
+ * @free_keys: those that are invalid
+ * @nr_keys: how many there are
+ * @max_keys: how many there may be
+ * @keys_out: how many are not free
+ * @short_of_keys: more are wanted
+ * @reads: pulls in flight
+ */
+struct rs_rdma {
+	struct rs_carrier carrier;
+	struct list_head entry;
+	struct rdma_cm_id *id;
+	struct ib_device *dev;
+	u32 port;
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+	struct ib_qp *qp;
+	atomic_t steps;
+	wait_queue_head_t wait;
+	struct rs_wire_carry carry;
+	struct work_struct accept_work;
+
+	u32 max_sends;
+	u32 max_inline;
+	u32 reads_per_pull;
+	struct rs_rdma_send *sends;
+	struct rs_wire_batch *headers;
+	u64 headers_dma;
+
+	u32 posted;
+	u32 reaped;
+	u32 signalled;
+	struct ib_send_wr *first;
+	struct ib_send_wr *last;
+	u32 chained;
+	struct rs_rdma_send *last_batch;
+	u64 batch_dma[RS_RING_MAX];
+	DECLARE_BITMAP(batch_mapped, RS_RING_MAX);
+	struct rs_rdma_recv recvs[RS_RING_MAX];
+	u32 nr_recvs;
+	struct list_head keys;
+	struct list_head free_keys;
+	u32 nr_keys;
+	u32 max_keys;
+	u32 keys_out;
+	bool short_of_keys;
+	struct list_head reads;
+};
+
+static inline struct rs_rdma *rs_rdma_of(struct rs_carrier *carrier)
+{
+	return container_of(carrier, struct rs_rdma, carrier);
+}
+
+/* rdma_device.c */
+bool rs_rdma_device_usable(struct ib_device *dev);
+int rs_rdma_enlist(struct rs_rdma *rdma);
+void rs_rdma_delist(struct rs_rdma *rdma);
+void rs_rdma_destroy_id(struct rs_rdma *rdma);
+void rs_rdma_established(struct rs_rdma *rdma);
+
+/* rdma_listen.c */
+void rs_rdma_unlisten_device(struct ib_device *dev);
+
+/* rdma_cm.c */
+int rs_rdma_request(struct rs_net *rn, struct rdma_cm_id *id,
+		    struct rdma_cm_event *event);
+
+/* rdma_qp.c */
+struct rs_rdma *rs_rdma_alloc(struct rs_lane *lane, bool dialed);
+int rs_rdma_create_qp(struct rs_rdma *rdma);
+
+/* rdma_batch.c */
+bool rs_rdma_completed(struct rs_rdma *rdma, struct ib_wc *wc);
+void rs_rdma_chain(struct rs_rdma *rdma, struct ib_send_wr *wr);
+int rs_rdma_rings_init(struct rs_rdma *rdma);
+void rs_rdma_rings_free(struct rs_rdma *rdma);
+void rs_rdma_grow_ring(struct rs_rdma *rdma);
+bool rs_rdma_reserve(struct rs_carrier *carrier, struct rs_batch *batch);
+void rs_rdma_send(struct rs_carrier *carrier, const struct rs_wire_batch *hdr,
+		  struct rs_batch *batch);
+void rs_rdma_flush(struct rs_carrier *carrier, bool report);
+
+/* rdma_pull.c */
+int rs_rdma_expose(struct rs_carrier *carrier, struct rs_offer *offer);
+void rs_rdma_revoke(struct rs_carrier *carrier, struct rs_offer *offer);
+int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull);
+void rs_rdma_grow_keys(struct rs_rdma *rdma);
+void rs_rdma_drop_keys(struct rs_rdma *rdma);
+void rs_rdma_pulls_free(struct rs_rdma *rdma);
+void rs_rdma_abandon_reads(struct rs_rdma *rdma);
+
+#endif /* _RS_RDMA_H */

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Devices coming and going, and the carriers that must go with them. */
+
+#include "carrier/rdma.h"
+
+/* Queue pairs of one lane, counting those being set up and torn down. */
+#define RS_RDMA_PER_LANE 16
+
+static struct ib_client rs_ib_client;
+static LIST_HEAD(rs_rdma_list);
+/* Also guards each carrier's id against a queue pair's event. */
+static DEFINE_SPINLOCK(rs_rdma_lock);
+static DECLARE_WAIT_QUEUE_HEAD(rs_rdma_gone);
+
+bool rs_rdma_device_usable(struct ib_device *dev)
+{
+	return dev && ib_get_client_data(dev, &rs_ib_client);
+}
+
+/* Binds a carrier to the device of its id, which then waits for it to go. */
+int rs_rdma_enlist(struct rs_rdma *rdma)
+{
+	struct ib_device *dev = rdma->id->device;
+	unsigned int siblings = 0;
+	struct rs_rdma *other;
+	int err = 0;
+
+	spin_lock_irq(&rs_rdma_lock);
+	list_for_each_entry(other, &rs_rdma_list, entry)
+		siblings += other->carrier.lane == rdma->carrier.lane;
+	if (!rs_rdma_device_usable(dev)) {
+		err = -ENODEV;
+	} else if (siblings >= RS_RDMA_PER_LANE) {
+		err = -EBUSY;
+	} else {
+		rdma->dev = dev;
+		rdma->port = rdma->id->port_num;
+		list_add(&rdma->entry, &rs_rdma_list);
+	}
+	spin_unlock_irq(&rs_rdma_lock);
+	return err;
+}
+
+void rs_rdma_delist(struct rs_rdma *rdma)
+{
+	spin_lock_irq(&rs_rdma_lock);
+	list_del(&rdma->entry);
+	spin_unlock_irq(&rs_rdma_lock);
+	wake_up_all(&rs_rdma_gone);
+}
+
+void rs_rdma_destroy_id(struct rs_rdma *rdma)
+{
+	struct rdma_cm_id *id = rdma->id;
+
+	spin_lock_irq(&rs_rdma_lock);
+	rdma->id = NULL;
+	spin_unlock_irq(&rs_rdma_lock);
+	if (id)
+		rdma_destroy_id(id);
+}
+
+/* Data came before rdma_cm's last message did. Any context. */
+void rs_rdma_established(struct rs_rdma *rdma)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&rs_rdma_lock, flags);
+	if (rdma->id)
+		rdma_notify(rdma->id, IB_EVENT_COMM_EST);
+	spin_unlock_irqrestore(&rs_rdma_lock, flags);
+}
+
+/* Fails the carriers on a port, or with 0 on all. Returns whether there are any. */
+static bool rs_rdma_fail_all(struct ib_device *dev, u32 port)
+{
+	struct rs_rdma *rdma;
+	bool any = false;
+
+	spin_lock_irq(&rs_rdma_lock);
+	list_for_each_entry(rdma, &rs_rdma_list, entry) {
+		if (rdma->dev != dev || (port && rdma->port != port))
+			continue;
+		rs_carrier_fail(&rdma->carrier, RS_CAUSE_DEVICE);
+		wake_up_all(&rdma->wait);
+		any = true;
+	}
+	spin_unlock_irq(&rs_rdma_lock);
+	return any;
+}
+
+static void rs_rdma_device_event(struct ib_event_handler *handler,
+				 struct ib_event *event)
+{
+	switch (event->event) {
+	case IB_EVENT_DEVICE_FATAL:
+		rs_rdma_fail_all(event->device, 0);
+		break;
+	case IB_EVENT_PORT_ERR:
+		rs_rdma_fail_all(event->device, event->element.port_num);
+		break;
+	case IB_EVENT_PORT_ACTIVE:
+	case IB_EVENT_GID_CHANGE:
+		rs_nets_redial();
+		break;
+	default:
+		break;
+	}
+}
+
+static int rs_rdma_device_add(struct ib_device *dev)
+{
+	struct ib_event_handler *handler = kzalloc(sizeof(*handler),
+						   GFP_KERNEL);
+
+	if (!handler)
+		return -ENOMEM;
+	INIT_IB_EVENT_HANDLER(handler, dev, rs_rdma_device_event);
+	ib_register_event_handler(handler);
+	ib_set_client_data(dev, &rs_ib_client, handler);
+	rs_nets_redial();
+	return 0;
+}
+
+static void rs_rdma_device_remove(struct ib_device *dev, void *handler)
+{
+	ib_set_client_data(dev, &rs_ib_client, NULL);
+	ib_unregister_event_handler(handler);
+	kfree(handler);
+	rs_rdma_unlisten_device(dev);
+	wait_event(rs_rdma_gone, !rs_rdma_fail_all(dev, 0));
+}
+
+static struct ib_client rs_ib_client = {
+	.name = KBUILD_MODNAME,
+	.add = rs_rdma_device_add,
+	.remove = rs_rdma_device_remove,
+};
+
+int __init rs_rdma_init(void)
+{
+	return ib_register_client(&rs_ib_client);
+}
+
+void rs_rdma_exit(void)
+{
+	ib_unregister_client(&rs_ib_client);
+}

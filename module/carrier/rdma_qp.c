@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* An rdma carrier's queue pair, from its sizing to its destruction. */
+
+#include <rdma/rw.h>
+
+#include "carrier/rdma.h"
+
+struct rs_rdma_shape {
+	u32 sends;
+	u32 keys;
+	u32 sges;
+	u32 inline_bytes;
+};
+
+/* A device may refuse what is within all its limits, so we try less and less. */
+static const struct rs_rdma_shape rs_rdma_shapes[] = {
+	{ RS_RDMA_SENDS, RS_RDMA_KEYS, 16, 256 },
+	{ RS_RDMA_SENDS, RS_RDMA_KEYS, 16, 80 },
+	{ RS_RDMA_SENDS, RS_RDMA_KEYS, 16, 0 },
+	{ 16, 4, 4, 0 },
+};
+
+static void rs_rdma_qp_event(struct ib_event *event, void *context)
+{
+	struct rs_rdma *rdma = context;
+
+	switch (event->event) {
+	case IB_EVENT_COMM_EST:
+		rs_rdma_established(rdma);
+		break;
+	case IB_EVENT_QP_FATAL:
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+		rs_carrier_fail(&rdma->carrier, RS_CAUSE_TRANSPORT);
+		break;
+	default:
+		break;
+	}
+}
+
+static int rs_rdma_try_shape(struct rs_rdma *rdma,
+			     const struct rs_rdma_shape *shape)
+{
+	struct ib_device *dev = rdma->dev;
+	u32 sges = min_t(u32, shape->sges, dev->attrs.max_send_sge);
+	u32 mrs = rdma_rw_mr_factor(dev, rdma->port, RS_CHUNK_PAGES);
+	struct ib_qp_init_attr attr = {
+		.event_handler = rs_rdma_qp_event,
+		.qp_context = rdma,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+		.port_num = rdma->port,
+		.cap.max_recv_wr = RS_RING_MAX + 1,
+		.cap.max_recv_sge = 1,
+		.cap.max_send_sge = sges,
+		.cap.max_inline_data = shape->inline_bytes,
+		.cap.max_rdma_ctxs = RS_RDMA_PULLS * mrs,
+	};
+	u32 reads = mrs, slots;
+	struct ib_cq *cq;
+	int err;
+
+	/* Off iWARP a sink needs no key, but one READ reaches few pages. */
+	if (!rdma_protocol_iwarp(dev, rdma->port))
+		reads = DIV_ROUND_UP(RS_CHUNK_PAGES,
+				     clamp_t(u32, dev->attrs.max_sge_rd, 1,
+					     sges));
+	attr.cap.max_send_wr = shape->sends + 2 * shape->keys +
+			       RS_RDMA_PULLS * reads + 1;
+	/* The core adds up to three slots for each of rdma_rw's contexts. */
+	slots = attr.cap.max_send_wr + 3 * attr.cap.max_rdma_ctxs;
+	if (slots > dev->attrs.max_qp_wr)
+		return -EINVAL;
+
+	/* A flush completes unsignalled requests too. */
+	cq = ib_alloc_cq_any(dev, rdma, slots + attr.cap.max_recv_wr,
+			     IB_POLL_SOFTIRQ);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	attr.send_cq = cq;
+	attr.recv_cq = cq;
+	err = rdma_create_qp(rdma->id, rdma->pd, &attr);
+	if (err) {
+		ib_free_cq(cq);
+		return err;
+	}
+
+	rdma->cq = cq;
+	rdma->qp = rdma->id->qp;
+	rdma->max_sends = shape->sends;
+	rdma->max_keys = shape->keys;
+	rdma->max_inline = min(attr.cap.max_inline_data, shape->inline_bytes);
+	rdma->reads_per_pull = reads;
+	rs_stat_inc(rdma->carrier.lane->rn, RS_STAT_QUEUE_PAIRS);
+	return 0;
+}
+
+/* After a failure, discarding the carrier frees whatever was made. */
+int rs_rdma_create_qp(struct rs_rdma *rdma)
+{
+	const struct ib_device_attr *limits = &rdma->dev->attrs;
+	u32 pages = min_t(u32, limits->max_fast_reg_page_list_len,
+			  RS_CHUNK_PAGES);
+	struct ib_pd *pd = ib_alloc_pd(rdma->dev, 0);
+	unsigned int i;
+	int err;
+
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
+	rdma->pd = pd;
+
+	for (i = 0; i < ARRAY_SIZE(rs_rdma_shapes); i++) {
+		err = rs_rdma_try_shape(rdma, &rs_rdma_shapes[i]);
+		if (!err)
+			break;
+	}
+	if (err)
+		return err;
+
+	/* An unaligned buffer touches one page more. */
+	rdma->carrier.max_offer = (max(pages, 1U) - 1) * PAGE_SIZE;
+	if (!(limits->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
+	    rdma->carrier.max_offer < RS_OFFER_MIN)
+		rdma->max_keys = 0;
+	/* siw gives its READ responses' pages to TCP, which may outlive it. */
+	rdma->carrier.reads_late = ib_uses_virt_dma(rdma->dev) &&
+				   rdma_protocol_iwarp(rdma->dev, rdma->port);
+	return rs_rdma_rings_init(rdma);
+}
+
+static void rs_rdma_grow(struct rs_carrier *carrier)
+{
+	rs_rdma_grow_keys(rs_rdma_of(carrier));
+	rs_rdma_grow_ring(rs_rdma_of(carrier));
+}
+
+/* Nothing posts any more, and completions are ignored. */
+static void rs_rdma_stop(struct rs_carrier *carrier)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	struct rs_rdma *rdma = rs_rdma_of(carrier);
+
+	if (!rdma->qp)
+		return;
+
+	/* First, as a graceful close on siw would leave READs unflushed. */
+	ib_modify_qp(rdma->qp, &attr, IB_QP_STATE);
+
+	/* The other requests use our own buffers, which outlive the queue pair. */
+	if (rdma->keys_out || !list_empty(&rdma->reads))
+		ib_drain_sq(rdma->qp);
+	rs_rdma_drop_keys(rdma);
+	rs_rdma_abandon_reads(rdma);
+}
+
+static void rs_rdma_destroy(struct rs_carrier *carrier)
+{
+	struct rs_rdma *rdma = rs_rdma_of(carrier);
+
+	/* This disconnects, and ends the events. */
+	rs_rdma_destroy_id(rdma);
+	if (rdma->qp) {
+		ib_destroy_qp(rdma->qp);
+		ib_free_cq(rdma->cq);
+		rs_rdma_rings_free(rdma);
+		rs_rdma_pulls_free(rdma);
+		rs_stat_dec(carrier->lane->rn, RS_STAT_QUEUE_PAIRS);
+	}
+	if (rdma->pd)
+		ib_dealloc_pd(rdma->pd);
+	rs_rdma_delist(rdma);
+	kfree_sensitive(rdma);
+}
+
+static const struct rs_carrier_ops rs_rdma_ops = {
+	.kind = RDMASOCK_CARRIER_RDMA,
+	.reserve = rs_rdma_reserve,
+	.send = rs_rdma_send,
+	.flush = rs_rdma_flush,
+	.expose = rs_rdma_expose,
+	.revoke = rs_rdma_revoke,
+	.pull = rs_rdma_pull,
+	.grow = rs_rdma_grow,
+	.stop = rs_rdma_stop,
+	.destroy = rs_rdma_destroy,
+};
+
+struct rs_rdma *rs_rdma_alloc(struct rs_lane *lane, bool dialed)
+{
+	struct rs_rdma *rdma = kzalloc(sizeof(*rdma), GFP_KERNEL);
+
+	if (!rdma)
+		return NULL;
+	INIT_LIST_HEAD(&rdma->entry);
+	INIT_LIST_HEAD(&rdma->keys);
+	INIT_LIST_HEAD(&rdma->free_keys);
+	INIT_LIST_HEAD(&rdma->reads);
+	init_waitqueue_head(&rdma->wait);
+	rs_carrier_init(&rdma->carrier, &rs_rdma_ops, lane, dialed);
+	return rdma;
+}

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The tcp carrier: batches, one after another, on a connection to the hello
+ * port. It has no keys, so all bytes go inline. One worker reads and writes,
+ * and never waits.
+ */
+
+#include <net/tcp.h>
+
+#include "link/lane.h"
+
+/* Batches that the worker moves each way before it lets others run. */
+#define RS_TCP_BUDGET 64
+
+struct rs_tcp_send {
+	struct rs_wire_batch hdr;
+	void *data;
+};
+
+/**
+ * struct rs_tcp - a tcp carrier
+ * @carrier: the common part
+ * @sock: the connection
+ * @work: the worker
+ * @sends: a ring of what is to be written; under the lane's lock
+ * @head: the oldest of those
+ * @tail: one past the newest
+ * @written: how much of the oldest has been written
+ * @buffer: the batch being read
+ * @got: how much of that is here
+ * @data_ready: TCP's own callback
+ * @write_space: likewise
+ * @state_change: likewise
+ */
+struct rs_tcp {
+	struct rs_carrier carrier;
+	struct socket *sock;
+	struct work_struct work;
+	struct rs_tcp_send sends[RS_RING_MAX];
+	u32 head;
+	u32 tail;
+	size_t written;
+	void *buffer;
+	size_t got;
+	void (*data_ready)(struct sock *sk);
+	void (*write_space)(struct sock *sk);
+	void (*state_change)(struct sock *sk);
+};
+
+static struct rs_tcp *rs_tcp_of(struct rs_carrier *carrier)
+{
+	return container_of(carrier, struct rs_tcp, carrier);
+}
+
+static bool rs_tcp_reserve(struct rs_carrier *carrier, struct rs_batch *batch)
+{
+	struct rs_tcp *tcp = rs_tcp_of(carrier);
+
+	return tcp->tail - tcp->head < RS_RING_MAX;
+}
+
+static void rs_tcp_send(struct rs_carrier *carrier,
+			const struct rs_wire_batch *hdr, struct rs_batch *batch)
+{
+	struct rs_tcp *tcp = rs_tcp_of(carrier);
+	struct rs_tcp_send *send = &tcp->sends[tcp->tail++ % RS_RING_MAX];
+
+	send->hdr = *hdr;
+	send->data = batch ? batch->data + sizeof(*hdr) : NULL;
+	queue_work(rs_wq, &tcp->work);
+}
+
+/* These two return 1 after some progress, 0 if there was none, or an error. */
+static int rs_tcp_write(struct rs_tcp *tcp)
+{
+	struct rs_tcp_send *send = &tcp->sends[tcp->head % RS_RING_MAX];
+	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
+	struct rs_lane *lane = tcp->carrier.lane;
+	struct kvec vec[2];
+	u32 waiting;
+	size_t len;
+	int ret;
+
+	spin_lock_bh(&lane->lock);
+	waiting = tcp->tail - tcp->head;
+	spin_unlock_bh(&lane->lock);
+	if (!waiting)
+		return 0;
+	if (waiting > 1)
+		msg.msg_flags |= MSG_MORE;
+
+	len = be32_to_cpu(send->hdr.len);
+	vec[0] = (struct kvec){ &send->hdr, sizeof(send->hdr) };
+	vec[1] = (struct kvec){ send->data, len - sizeof(send->hdr) };
+	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, vec, 2, len);
+	iov_iter_advance(&msg.msg_iter, tcp->written);
+	ret = sock_sendmsg(tcp->sock, &msg);
+	if (ret < 0)
+		return ret == -EAGAIN ? 0 : ret;
+
+	tcp->written += ret;
+	if (tcp->written == len) {
+		tcp->written = 0;
+		rs_lane_lock(lane);
+		if (!rs_carrier_failed(&tcp->carrier))
+			rs_lane_sent(lane,
+				     be32_to_cpu(send->hdr.seq) + !!send->data);
+		tcp->head++;
+		rs_lane_unlock(lane);
+	}
+	return 1;
+}
+
+static int rs_tcp_read(struct rs_tcp *tcp)
+{
+	struct rs_wire_batch *hdr = tcp->buffer;
+	struct rs_lane *lane = tcp->carrier.lane;
+	struct msghdr msg = {};
+	size_t len = sizeof(*hdr);
+	struct kvec vec;
+	int ret;
+
+	if (tcp->got >= sizeof(*hdr))
+		len = be32_to_cpu(hdr->len);
+	vec = (struct kvec){ tcp->buffer + tcp->got, len - tcp->got };
+	ret = kernel_recvmsg(tcp->sock, &msg, &vec, 1, vec.iov_len,
+			     MSG_DONTWAIT);
+	if (ret <= 0)
+		return ret == -EAGAIN ? 0 : ret ?: -ECONNRESET;
+
+	tcp->got += ret;
+	if (tcp->got < len)
+		return 1;
+	/* A header with an impossible length is passed up alone, and refused. */
+	len = be32_to_cpu(hdr->len);
+	if (tcp->got < len && len <= RS_BATCH_SIZE)
+		return 1;
+
+	rs_lane_lock(lane);
+	rs_lane_receive(&tcp->carrier, tcp->buffer, tcp->got);
+	rs_lane_unlock(lane);
+	tcp->got = 0;
+	return 1;
+}
+
+static void rs_tcp_work(struct work_struct *work)
+{
+	struct rs_tcp *tcp = container_of(work, struct rs_tcp, work);
+	int budget, in, out;
+
+	for (budget = RS_TCP_BUDGET; budget; budget--) {
+		if (rs_carrier_failed(&tcp->carrier))
+			return;
+		in = rs_tcp_read(tcp);
+		out = rs_tcp_write(tcp);
+		if (in < 0 || out < 0)
+			rs_carrier_fail(&tcp->carrier, RS_CAUSE_DISCONNECTED);
+		if (!in && !out)
+			return;
+		cond_resched();
+	}
+	queue_work(rs_wq, work);
+}
+
+/* TCP calls this with the socket locked. */
+static void rs_tcp_wake(struct sock *sk)
+{
+	struct rs_tcp *tcp = sk->sk_user_data;
+
+	queue_work(rs_wq, &tcp->work);
+}
+
+static void rs_tcp_write_space(struct sock *sk)
+{
+	struct rs_tcp *tcp = sk->sk_user_data;
+
+	tcp->write_space(sk);
+	rs_tcp_wake(sk);
+}
+
+static int rs_tcp_start(struct rs_carrier *carrier)
+{
+	struct rs_tcp *tcp = rs_tcp_of(carrier);
+	struct sock *sk = tcp->sock->sk;
+
+	lock_sock(sk);
+	sk->sk_user_data = tcp;
+	WRITE_ONCE(sk->sk_data_ready, rs_tcp_wake);
+	WRITE_ONCE(sk->sk_write_space, rs_tcp_write_space);
+	WRITE_ONCE(sk->sk_state_change, rs_tcp_wake);
+	release_sock(sk);
+	queue_work(rs_wq, &tcp->work);
+	return 0;
+}
+
+/* TCP's buffers stand in for a ring, so credits cost nothing. */
+static void rs_tcp_grow(struct rs_carrier *carrier)
+{
+	rs_lane_lock(carrier->lane);
+	while (carrier->starved && carrier->credit.ring < RS_RING_MAX)
+		rs_credit_grow(&carrier->credit);
+	rs_lane_unlock(carrier->lane);
+}
+
+static void rs_tcp_stop(struct rs_carrier *carrier)
+{
+	struct rs_tcp *tcp = rs_tcp_of(carrier);
+	struct sock *sk = tcp->sock->sk;
+
+	lock_sock(sk);
+	WRITE_ONCE(sk->sk_data_ready, tcp->data_ready);
+	WRITE_ONCE(sk->sk_write_space, tcp->write_space);
+	WRITE_ONCE(sk->sk_state_change, tcp->state_change);
+	sk->sk_user_data = NULL;
+	release_sock(sk);
+	cancel_work_sync(&tcp->work);
+}
+
+static void rs_tcp_destroy(struct rs_carrier *carrier)
+{
+	struct rs_tcp *tcp = rs_tcp_of(carrier);
+
+	rs_stat_dec(carrier->lane->rn, RS_STAT_TCP_CARRIERS);
+	sock_release(tcp->sock);
+	rs_buffer_free(tcp->buffer);
+	kfree(tcp);
+}
+
+static const struct rs_carrier_ops rs_tcp_ops = {
+	.kind = RDMASOCK_CARRIER_TCP,
+	.reserve = rs_tcp_reserve,
+	.send = rs_tcp_send,
+	.grow = rs_tcp_grow,
+	.stop = rs_tcp_stop,
+	.destroy = rs_tcp_destroy,
+};
+
+/* Takes @sock, whatever the result. */
+int rs_tcp_attach(struct rs_lane *lane, struct socket *sock, u32 generation,
+		  bool dialed)
+{
+	struct rs_tcp *tcp = kzalloc(sizeof(*tcp), GFP_KERNEL);
+
+	if (tcp)
+		tcp->buffer = rs_buffer_alloc();
+	if (!tcp || !tcp->buffer) {
+		kfree(tcp);
+		sock_release(sock);
+		return -ENOMEM;
+	}
+
+	tcp->sock = sock;
+	tcp->data_ready = sock->sk->sk_data_ready;
+	tcp->write_space = sock->sk->sk_write_space;
+	tcp->state_change = sock->sk->sk_state_change;
+	INIT_WORK(&tcp->work, rs_tcp_work);
+	rs_carrier_init(&tcp->carrier, &rs_tcp_ops, lane, dialed);
+	tcp->carrier.generation = generation;
+	rs_stat_inc(lane->rn, RS_STAT_TCP_CARRIERS);
+	return rs_carrier_attach(&tcp->carrier, rs_tcp_start);
+}

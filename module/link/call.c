@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Hello messages, and the TCP connections that they go over. */
+
+#include <net/tcp.h>
+
+#include "carrier/carrier.h"
+#include "link/hello.h"
+
+/* For each step; enough for one lost SYN. */
+#define RS_CALL_TIMEOUT (5 * HZ / 2)
+/* Interfaces looked at when we list our RDMA addresses. */
+#define RS_CALL_INTERFACES 24
+
+static void rs_call_tune(struct sock *sk)
+{
+	WRITE_ONCE(sk->sk_sndtimeo, RS_CALL_TIMEOUT);
+	WRITE_ONCE(sk->sk_rcvtimeo, RS_CALL_TIMEOUT);
+	tcp_sock_set_nodelay(sk);
+	/* A kernel socket must not outlive its close: end with a reset. */
+	sock_no_linger(sk);
+}
+
+void rs_call_adopt(struct rs_call *call, struct rs_net *rn, struct socket *sock,
+		   bool dialed)
+{
+	struct inet_sock *inet = inet_sk(sock->sk);
+
+	call->rn = rn;
+	call->sock = sock;
+	rs_addr_of_sock(sock->sk, &call->local, &call->remote);
+	call->tuple = (struct rs_wire_tuple){
+		.saddr = dialed ? call->local.ip : call->remote.ip,
+		.daddr = dialed ? call->remote.ip : call->local.ip,
+		.sport = dialed ? inet->inet_sport : inet->inet_dport,
+		.dport = htons(RS_HELLO_PORT),
+	};
+	if (!dialed)
+		rs_call_tune(sock->sk);
+}
+
+/* Connects to the hello port of @addr, and takes its greeting. */
+int rs_call_open(struct rs_call *call, struct rs_net *rn,
+		 const struct rs_addr *addr)
+{
+	struct rs_wire_hello hello;
+	union rs_sockaddr sa;
+	struct socket *sock;
+	int len, err;
+
+	len = rs_addr_to_sockaddr(addr, htons(RS_HELLO_PORT), &sa);
+	err = sock_create_kern(rn->net, sa.sa.sa_family, SOCK_STREAM,
+			       IPPROTO_TCP, &sock);
+	if (err)
+		return err;
+
+	rs_call_tune(sock->sk);
+	err = kernel_connect(sock, &sa.sa, len, 0);
+	if (err) {
+		sock_release(sock);
+		return err == -EINPROGRESS ? -ETIMEDOUT : err;
+	}
+
+	rs_call_adopt(call, rn, sock, true);
+	err = rs_call_recv(call, &hello);
+	if (!err && hello.type != RS_HELLO_GREETING)
+		err = -EPROTO;
+	if (err)
+		rs_call_close(call);
+	else
+		call->node = be64_to_cpu(hello.node);
+	return err;
+}
+
+void rs_call_close(struct rs_call *call)
+{
+	if (call->sock)
+		sock_release(call->sock);
+	call->sock = NULL;
+}
+
+void rs_hello_init(struct rs_wire_hello *hello, struct rs_net *rn,
+		   enum rs_hello_type type)
+{
+	memset(hello, 0, sizeof(*hello));
+	hello->magic = cpu_to_be32(RS_WIRE_MAGIC);
+	hello->version = RS_WIRE_VERSION;
+	hello->type = type;
+	hello->features = cpu_to_be64(RS_WIRE_FEATURES);
+	hello->node = cpu_to_be64(rn->node);
+}
+
+/* Adds our other addresses that have an RDMA device. */
+void rs_hello_describe(struct rs_wire_hello *hello, const struct rs_call *call)
+{
+	struct rs_addr addrs[RS_CALL_INTERFACES];
+	struct net *net = call->rn->net;
+	unsigned int i, n;
+
+	n = rs_addr_list_local(net, rs_addr_is_v4(&call->local), addrs,
+			       ARRAY_SIZE(addrs));
+	for (i = 0; i < n && hello->nr_addrs < RS_HELLO_ADDRS; i++)
+		if (rs_rdma_has_device(net, &addrs[i]))
+			hello->addrs[hello->nr_addrs++] = addrs[i].ip;
+}
+
+/* Takes the peer's half of a new link from its LINK, or from its YES to ours. */
+void rs_hello_learn(struct rs_link *link, const struct rs_wire_hello *hello)
+{
+	link->peer_id = be64_to_cpu(hello->from_link);
+	link->features = be64_to_cpu(hello->features) & RS_WIRE_FEATURES;
+	memcpy(link->peer_token, hello->token, RS_TOKEN_LEN);
+	rs_link_set_paths(link, hello);
+}
+
+struct rs_link *rs_call_new_link(const struct rs_call *call, bool dialed)
+{
+	struct rs_link *link = rs_link_alloc(call->rn);
+
+	if (link) {
+		link->dialed = dialed;
+		link->peer_node = call->node;
+		link->tuple = call->tuple;
+		link->scope = call->remote.scope;
+		link->paths[0] = call->remote;
+		link->nr_paths = 1;
+	}
+	return link;
+}
+
+int rs_call_send(struct rs_call *call, struct rs_wire_hello *hello)
+{
+	struct kvec vec = { hello, sizeof(*hello) };
+	struct msghdr msg = { .msg_flags = MSG_NOSIGNAL };
+	int ret = kernel_sendmsg(call->sock, &msg, &vec, 1, sizeof(*hello));
+
+	return ret == sizeof(*hello) ? 0 : -ECONNRESET;
+}
+
+int rs_call_recv(struct rs_call *call, struct rs_wire_hello *hello)
+{
+	struct kvec vec = { hello, sizeof(*hello) };
+	struct msghdr msg = {};
+	int ret;
+
+	ret = kernel_recvmsg(call->sock, &msg, &vec, 1, sizeof(*hello),
+			     MSG_WAITALL);
+	if (ret == -EAGAIN)
+		return -ETIMEDOUT;
+	if (ret <= 0)
+		return -ECONNRESET;
+	return ret == sizeof(*hello) && rs_hello_valid(hello) ? 0 : -EPROTO;
+}
+
+/* Replaces @hello by its answer: 0 for yes, -ENOLINK for no, -EAGAIN if busy. */
+int rs_call_ask(struct rs_call *call, struct rs_wire_hello *hello)
+{
+	int err = rs_call_send(call, hello) ?: rs_call_recv(call, hello);
+
+	if (err)
+		return err;
+
+	switch (hello->type) {
+	case RS_HELLO_YES:
+		return 0;
+	case RS_HELLO_NO:
+		return -ENOLINK;
+	case RS_HELLO_BUSY:
+		return -EAGAIN;
+	default:
+		return -EPROTO;
+	}
+}
+
+/* Asks whether we have reached the other end of @link, and records a yes. */
+int rs_call_prove(struct rs_call *call, struct rs_link *link,
+		  struct rs_wire_hello *hello)
+{
+	int err;
+
+	rs_hello_init(hello, call->rn, RS_HELLO_PROVE);
+	hello->from_link = cpu_to_be64(link->id);
+	hello->to_link = cpu_to_be64(link->peer_id);
+	hello->tuple = link->tuple;
+	err = rs_call_ask(call, hello);
+	if (!err)
+		rs_link_add_name(link, &call->remote);
+	return err;
+}

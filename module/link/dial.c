@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Finding a lane a carrier. One work goes round the paths for RDMA until it has
+ * it; another brings up TCP while there is nothing else. Each try begins with a
+ * proof, which tells us if the peer has forgotten the link and whether it has a
+ * device, and keeps the token from a host that has taken over the address.
+ */
+
+#include <linux/random.h>
+
+#include "link/hello.h"
+#include "link/lane.h"
+#include "settings.h"
+
+#define RS_BACKOFF_MIN (HZ / 20)
+#define RS_BACKOFF_MAX (2 * HZ)
+/* Whichever end gains a device dials at once, so the other need not hurry. */
+#define RS_BACKOFF_ABSENT (8 * HZ)
+/* RDMA's head start after a fault. */
+#define RS_TCP_DELAY (HZ / 4)
+
+typedef int rs_dial_fn(struct rs_lane *lane, struct rs_call *call,
+		       struct rs_wire_hello *proof);
+
+static bool rs_dial_needed(struct rs_lane *lane, bool rdma)
+{
+	struct rs_carrier *carrier;
+	bool needed;
+
+	rs_lane_lock(lane);
+	carrier = rs_lane_carrier(lane);
+	needed = !carrier || (rdma && lane->kind == RDMASOCK_CARRIER_TCP);
+	rs_lane_unlock(lane);
+	return needed && !rs_link_dead(lane->link);
+}
+
+/* A peer that answers is not gone, even if it cannot be given a carrier. */
+static void rs_dial_reached(struct rs_lane *lane)
+{
+	rs_lane_lock(lane);
+	if (!lane->carrier)
+		lane->rx.heard = jiffies;
+	rs_lane_unlock(lane);
+}
+
+static int rs_dial_path(struct rs_lane *lane, const struct rs_addr *path,
+			bool proven, rs_dial_fn *dial)
+{
+	struct rs_link *link = lane->link;
+	struct rs_wire_hello proof;
+	struct rs_call call;
+	int err;
+
+	err = rs_call_open(&call, lane->rn, path);
+	if (err) {
+		/* Nothing listens, so the module has gone with the link. */
+		if (err == -ECONNREFUSED && proven &&
+		    rs_dial_needed(lane, false))
+			rs_link_kill(link, RS_CAUSE_DISOWNED);
+		return err;
+	}
+
+	err = rs_call_prove(&call, link, &proof);
+	if (!err) {
+		rs_dial_reached(lane);
+		rs_link_set_paths(link, &proof);
+		err = dial(lane, &call, &proof);
+	} else if (err == -ENOLINK && proven) {
+		rs_link_kill(link, RS_CAUSE_DISOWNED);
+	}
+	rs_call_close(&call);
+	return err;
+}
+
+/* Tries each path once. -ENODEV only if that is what every path said. */
+static int rs_dial_round(struct rs_lane *lane, rs_dial_fn *dial, bool rdma)
+{
+	unsigned int i, index, first = READ_ONCE(lane->dialer.path);
+	struct rs_link *link = lane->link;
+	int err, result = -ENODEV;
+	struct rs_addr path;
+	bool proven;
+
+	for (i = 0; i < READ_ONCE(link->nr_paths); i++) {
+		if (!rs_dial_needed(lane, rdma))
+			return 0;
+
+		spin_lock_bh(&lane->rn->lock);
+		index = (first + i) % link->nr_paths;
+		path = link->paths[index];
+		/* The hello's own address needs no proof to speak for it. */
+		proven = !index || rs_link_has_name(link, &path);
+		spin_unlock_bh(&lane->rn->lock);
+
+		err = rs_dial_path(lane, &path, proven, dial);
+		trace_rdmasock_dial(link->id, lane->id, rdma, err);
+		if (!err) {
+			WRITE_ONCE(lane->dialer.path, index);
+			return 0;
+		}
+		if (err != -ENODEV)
+			result = err;
+	}
+	return result;
+}
+
+static int rs_dial_rdma(struct rs_lane *lane, struct rs_call *call,
+			struct rs_wire_hello *proof)
+{
+	rs_call_close(call);
+	if (!(proof->flags & RS_HELLO_F_RDMA) ||
+	    !rs_rdma_has_device(lane->rn->net, &call->local))
+		return -ENODEV;
+	if (!rs_dial_needed(lane, true))
+		return 0;
+	return rs_rdma_dial(lane, &call->local, &call->remote);
+}
+
+static int rs_dial_tcp(struct rs_lane *lane, struct rs_call *call,
+		       struct rs_wire_hello *hello)
+{
+	struct socket *sock = call->sock;
+	u32 generation;
+	int err;
+
+	if (!rs_dial_needed(lane, false))
+		return 0;
+
+	rs_hello_init(hello, lane->rn, RS_HELLO_CARRY);
+	rs_carry_ask(lane, &hello->carry);
+	generation = be32_to_cpu(hello->carry.generation);
+	err = rs_call_ask(call, hello);
+	if (err && err != -ENOLINK)
+		return err;
+	if (!rs_carry_answered(lane, &hello->carry, sizeof(hello->carry)) ||
+	    err)
+		return -ECONNREFUSED;
+
+	call->sock = NULL;
+	return rs_tcp_attach(lane, sock, generation, true);
+}
+
+/* The next pause, jittered so that the two ends do not keep crossing. */
+static unsigned long rs_dial_backoff(unsigned long *backoff, unsigned long max)
+{
+	unsigned long pause = READ_ONCE(*backoff);
+
+	WRITE_ONCE(*backoff,
+		   clamp_t(unsigned long, 2 * pause, RS_BACKOFF_MIN, max));
+	return pause ? pause / 2 + get_random_u32() % pause + 1 : 0;
+}
+
+static void rs_dial_rdma_failed(struct rs_lane *lane, int err,
+				unsigned long began)
+{
+	struct rs_dialer *dialer = &lane->dialer;
+	bool absent = err == -ENODEV;
+	unsigned long pause;
+
+	rs_lane_lock(lane);
+	dialer->rdma_failed = true;
+	dialer->rdma_absent = absent;
+	dialer->rdma_tried = began;
+	rs_lane_unlock(lane);
+	wake_up_all(&lane->rn->wait);
+
+	/* A request that crossed the peer's has left a carrier on its way. */
+	if (!lane->link->local)
+		rs_link_queue(lane->link, rs_slow_wq, &dialer->tcp_work,
+			      err == -ESTALE ? RS_TCP_DELAY : 0);
+	pause = rs_dial_backoff(&dialer->rdma_backoff,
+				absent ? RS_BACKOFF_ABSENT : RS_BACKOFF_MAX);
+	rs_link_queue(lane->link, rs_slow_wq, &dialer->rdma_work, pause ?: 1);
+}
+
+static void rs_dial_rdma_work(struct work_struct *work)
+{
+	struct rs_lane *lane = container_of(work, struct rs_lane,
+					    dialer.rdma_work.work);
+	struct rs_link *link = lane->link;
+	unsigned long began = jiffies;
+	int err = 0;
+
+	if (rs_dial_needed(lane, true))
+		err = link->local ? rs_local_attach(lane) :
+				    rs_dial_round(lane, rs_dial_rdma, true);
+	if (err && !rs_link_dead(link))
+		rs_dial_rdma_failed(lane, err, began);
+	rs_link_put(link);
+}
+
+static void rs_dial_tcp_work(struct work_struct *work)
+{
+	struct rs_lane *lane = container_of(work, struct rs_lane,
+					    dialer.tcp_work.work);
+	struct rs_dialer *dialer = &lane->dialer;
+	struct rs_link *link = lane->link;
+	unsigned long pause;
+
+	if (rs_setting(tcp_carrier) && rs_dial_needed(lane, false) &&
+	    rs_dial_round(lane, rs_dial_tcp, false) && !rs_link_dead(link)) {
+		pause = rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX);
+		rs_link_queue(link, rs_slow_wq, &dialer->tcp_work, pause ?: 1);
+	}
+	rs_link_put(link);
+}
+
+void rs_dialer_init(struct rs_lane *lane)
+{
+	INIT_DELAYED_WORK(&lane->dialer.rdma_work, rs_dial_rdma_work);
+	INIT_DELAYED_WORK(&lane->dialer.tcp_work, rs_dial_tcp_work);
+}
+
+/* Looks for RDMA afresh, if the lane lacks it. */
+void rs_dial_in(struct rs_lane *lane, unsigned long delay)
+{
+	WRITE_ONCE(lane->dialer.rdma_backoff, 0);
+	rs_link_queue(lane->link, rs_slow_wq, &lane->dialer.rdma_work, delay);
+}
+
+/* The lane has lost its carrier. */
+void rs_dial_again(struct rs_lane *lane, enum rs_cause cause)
+{
+	struct rs_dialer *dialer = &lane->dialer;
+	struct rs_link *link = lane->link;
+	unsigned long pause;
+
+	/* A carrier that fails as soon as it comes does not earn a quick try. */
+	if (time_after(jiffies, lane->attached + HZ / 2)) {
+		WRITE_ONCE(dialer->rdma_backoff, 0);
+		WRITE_ONCE(dialer->tcp_backoff, 0);
+	}
+	/* The path is under suspicion: try it last. */
+	if (cause != RS_CAUSE_MEMORY)
+		WRITE_ONCE(dialer->path, dialer->path + 1);
+
+	/* Both ends have probably noticed: let the one that sent the hello lead. */
+	pause = rs_dial_backoff(&dialer->rdma_backoff, RS_BACKOFF_MAX);
+	if (!link->dialed && cause != RS_CAUSE_SILENT)
+		pause += HZ / 8;
+	rs_link_queue(link, rs_slow_wq, &dialer->rdma_work, pause);
+
+	if (link->local)
+		return;
+	pause = rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX);
+	rs_link_queue(link, rs_slow_wq, &dialer->tcp_work,
+		      pause + RS_TCP_DELAY + (link->dialed ? 0 : HZ / 8));
+}

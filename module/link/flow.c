@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A flow's life and state. */
+
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+
+#include "link/lane.h"
+
+static void rs_flow_work(struct work_struct *work)
+{
+	struct rs_flow *flow = container_of(work, struct rs_flow, work.work);
+
+	if (rs_flow_state(flow) == RS_FLOW_WAITING)
+		rs_opener_run(flow);
+	else
+		rs_flow_fetch_holes(flow);
+	rs_flow_put(flow);
+}
+
+void rs_flow_arm(struct rs_flow *flow, unsigned long delay)
+{
+	rs_flow_get(flow);
+	if (!rs_work_arm(rs_wq, &flow->work, delay))
+		rs_flow_put(flow);
+}
+
+/* On success, @ops->release() will be called once. */
+struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
+			    void *owner, gfp_t gfp)
+{
+	struct rs_flow *flow = kzalloc(sizeof(*flow), gfp | __GFP_NOWARN);
+
+	if (!flow)
+		return NULL;
+	refcount_set(&flow->ref, 1);
+	spin_lock_init(&flow->lock);
+	flow->rn = rn;
+	flow->ops = ops;
+	flow->owner = owner;
+	flow->tight_until = jiffies;
+	init_waitqueue_head(&flow->wait);
+	INIT_DELAYED_WORK(&flow->work, rs_flow_work);
+	INIT_LIST_HEAD(&flow->urgent);
+	INIT_LIST_HEAD(&flow->ready);
+	INIT_LIST_HEAD(&flow->tx.segs);
+	INIT_LIST_HEAD(&flow->tx.offers);
+	INIT_LIST_HEAD(&flow->rx.segs);
+	INIT_LIST_HEAD(&flow->rx.pending);
+	rs_stat_inc(rn, RS_STAT_FLOWS);
+	return flow;
+}
+
+static void rs_flow_free(struct rcu_head *rcu)
+{
+	struct rs_flow *flow = container_of(rcu, struct rs_flow, rcu);
+
+	rs_segs_drop(&flow->tx.segs);
+	rs_segs_drop(&flow->rx.segs);
+	rs_segs_drop(&flow->rx.pending);
+	mem_cgroup_put(flow->memcg);
+	if (flow->ops)
+		flow->ops->release(flow);
+	kfree(flow);
+}
+
+/* Frees nothing at once, so it is safe under any lock, the flow's own too. */
+void rs_flow_put(struct rs_flow *flow)
+{
+	if (!refcount_dec_and_test(&flow->ref))
+		return;
+	rs_stat_dec(flow->rn, RS_STAT_FLOWS);
+	call_rcu(&flow->rcu, rs_flow_free);
+}
+
+/* Charges the flow's memory to the cgroup of @sk, if it has none yet. */
+void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk)
+{
+#ifdef CONFIG_MEMCG
+	struct mem_cgroup *memcg = READ_ONCE(sk->sk_memcg);
+
+	if (memcg && !READ_ONCE(flow->memcg) &&
+	    !cmpxchg(&flow->memcg, NULL, memcg))
+		css_get(&memcg->css);
+#endif
+}
+
+/* Whether the owner should keep this flow's queues as short as it can. */
+bool rs_flow_tight(const struct rs_flow *flow)
+{
+	return time_before(jiffies, READ_ONCE(flow->tight_until)) ||
+	       rs_buffers_tight();
+}
+
+static struct rs_seg *rs_seg_of_kind(enum rs_seg_kind kind, size_t len,
+				     gfp_t gfp)
+{
+	switch (kind) {
+	case RS_SEG_FLAT:
+		return rs_seg_flat(len, gfp);
+	case RS_SEG_PAGES:
+		return rs_seg_pages(len, gfp);
+	case RS_SEG_SHARED:
+		return rs_seg_shared(gfp);
+	default:
+		return rs_seg_hole(gfp);
+	}
+}
+
+/*
+ * Bytes that a window or a send buffer has admitted must be kept, so a full
+ * cgroup is overdrawn. It then gets little more: see rs_flow_tight().
+ */
+struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
+			     size_t len, gfp_t gfp)
+{
+	struct mem_cgroup *old = set_active_memcg(READ_ONCE(flow->memcg));
+	struct rs_seg *seg;
+
+	gfp |= __GFP_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN;
+	seg = rs_seg_of_kind(kind, len, gfp);
+	if (!seg) {
+		WRITE_ONCE(flow->tight_until, jiffies + HZ);
+		seg = rs_seg_of_kind(kind, len, gfp | __GFP_HIGH);
+	}
+	set_active_memcg(old);
+	return seg;
+}
+
+/* The only way in which a flow changes state. The caller settles its offers. */
+void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
+		       enum rs_outcome outcome) __must_hold(&flow->lock)
+{
+	lockdep_assert_held(&flow->lock);
+	if (flow->state == RS_FLOW_FINISHED)
+		return;
+	trace_rdmasock_flow(flow->id, state, outcome);
+
+	if (state >= RS_FLOW_OPEN) {
+		kfree(flow->opener);
+		flow->opener = NULL;
+	}
+	flow->opened |= state == RS_FLOW_OPEN;
+	if (state == RS_FLOW_FINISHED) {
+		flow->outcome = outcome;
+		flow->closing = true;
+		flow->flush = false;
+		flow->todo &= BIT(RS_FRAME_ACCEPT) | BIT(RS_FRAME_REFUSE);
+		flow->tx.cursor = NULL;
+		rs_segs_drop(&flow->tx.segs);
+		WRITE_ONCE(flow->tx.base, flow->tx.end);
+		rs_flow_forget_pending(flow);
+	}
+	/* Pairs with rs_flow_state(). */
+	smp_store_release(&flow->state, state);
+}
+
+/* With bottom halves off, and no lock held. */
+void rs_flow_deliver(struct rs_flow *flow, unsigned int events)
+{
+	if (wq_has_sleeper(&flow->wait))
+		wake_up_all(&flow->wait);
+	if (flow->ops)
+		flow->ops->event(flow, events);
+}
+
+/* The flow's lane, if it has one, with a reference on the link. */
+struct rs_lane *rs_flow_hold_lane(struct rs_flow *flow)
+{
+	struct rs_lane *lane;
+
+	spin_lock_bh(&flow->lock);
+	lane = rcu_dereference_protected(flow->lane,
+					 lockdep_is_held(&flow->lock));
+	if (lane)
+		rs_link_get(lane->link);
+	spin_unlock_bh(&flow->lock);
+	return lane;
+}
+
+static void rs_flow_tell_lane(struct rs_flow *flow, bool now)
+{
+	struct rs_lane *lane;
+	bool ours;
+
+	if (!READ_ONCE(flow->dirty))
+		return;
+
+	rcu_read_lock();
+	lane = rcu_dereference(flow->lane);
+	if (lane) {
+		rs_lane_lock(lane);
+		spin_lock(&flow->lock);
+		ours = rcu_access_pointer(flow->lane) == lane;
+		if (ours)
+			rs_lane_schedule(lane, flow);
+		spin_unlock(&flow->lock);
+
+		if (now) {
+			rs_lane_unlock(lane);
+		} else {
+			if (ours)
+				rs_lane_chore(lane);
+			spin_unlock_bh(&lane->lock);
+		}
+	}
+	rcu_read_unlock();
+}
+
+/* Sends what the flow has to send. May deliver the events of any flow. */
+void rs_flow_push(struct rs_flow *flow)
+{
+	rs_flow_tell_lane(flow, true);
+}
+
+void rs_flow_push_later(struct rs_flow *flow)
+{
+	rs_flow_tell_lane(flow, false);
+}
+
+/* Sends the peer's service one note, ahead of any bytes. */
+void rs_flow_mark(struct rs_flow *flow, u8 code, u32 arg)
+{
+	spin_lock_bh(&flow->lock);
+	if (!flow->tx.marked && !flow->closing) {
+		flow->tx.marked = true;
+		flow->tx.mark_code = code;
+		flow->tx.mark = arg;
+		flow->todo |= BIT(RS_FRAME_MARK);
+		WRITE_ONCE(flow->dirty, true);
+	}
+	spin_unlock_bh(&flow->lock);
+}
+
+/* No more will be written. tx.ended is set once the peer has it all. */
+void rs_flow_end(struct rs_flow *flow)
+{
+	spin_lock_bh(&flow->lock);
+	WRITE_ONCE(flow->tx.ending, true);
+	WRITE_ONCE(flow->dirty, true);
+	spin_unlock_bh(&flow->lock);
+}
+
+/*
+ * Tells the peer @code; with @flush, after what its window admits. The flow is
+ * finished when the peer has answered. A second call can drop the @flush.
+ */
+void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush)
+{
+	spin_lock_bh(&flow->lock);
+	if (!flow->closing) {
+		flow->closing = true;
+		flow->close_code = code;
+		flow->flush = flush;
+		rs_flow_forget_pending(flow);
+	}
+	flow->flush &= flush;
+	WRITE_ONCE(flow->dirty, true);
+
+	if (flow->state == RS_FLOW_WAITING && !flow->flush) {
+		if (flow->opener)
+			rs_flow_arm(flow, 0);
+		else
+			rs_flow_set_state(flow, RS_FLOW_FINISHED, code);
+	}
+	spin_unlock_bh(&flow->lock);
+	wake_up_all(&flow->wait);
+}
+
+/* What carries the flow now, or last did. */
+u8 rs_flow_carrier(struct rs_flow *flow)
+{
+	struct rs_lane *lane;
+	u8 kind;
+
+	rcu_read_lock();
+	lane = rcu_dereference(flow->lane);
+	kind = lane ? READ_ONCE(lane->kind) : READ_ONCE(flow->carrier);
+	rcu_read_unlock();
+	return kind;
+}

@@ -1,0 +1,363 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Flows: what the link offers the socket layers. A flow is an ordered sequence
+ * of bytes each way, with a window, on one lane. Small writes travel inline;
+ * large ones are offered, and the receiver pulls them.
+ *
+ * Calls that change a flow only note what is to be sent. The owner then calls
+ * rs_flow_push(), or rs_flow_push_later() if it holds a spinlock.
+ */
+#ifndef _RS_FLOW_H
+#define _RS_FLOW_H
+
+#include <linux/rhashtable-types.h>
+
+#include "addr.h"
+#include "link/seg.h"
+
+struct rs_flow;
+struct rs_lane;
+struct rs_link;
+struct rs_opener;
+
+/* Bytes or the end have arrived. */
+#define RS_EV_READ BIT(0)
+/* Bytes have left the send queue, or the window has moved. */
+#define RS_EV_WRITE BIT(1)
+/* Offers have arrived: call rs_flow_fetch(). */
+#define RS_EV_OFFER BIT(2)
+/* Accepted, marked, ended either way, or finished. */
+#define RS_EV_STATE BIT(3)
+
+/**
+ * struct rs_flow_ops - a flow's owner
+ * @event: RS_EV_* happened. Atomic, but with no lock held.
+ * @admit: optional; the last word on opening on @lane: 0 or enum rs_outcome
+ * @release: the flow is freed, and with it its claim on the owner. Atomic.
+ */
+struct rs_flow_ops {
+	void (*event)(struct rs_flow *flow, unsigned int events);
+	enum rs_outcome (*admit)(struct rs_flow *flow, struct rs_lane *lane);
+	void (*release)(struct rs_flow *flow);
+};
+
+enum rs_flow_state {
+	RS_FLOW_WAITING, /* for a lane */
+	RS_FLOW_OPENING, /* for the answer to OPEN */
+	RS_FLOW_OPEN,
+	RS_FLOW_FINISHED, /* nothing more moves; what has arrived can be read */
+};
+
+/**
+ * struct rs_flow_tx - the sending side; base <= sent <= high <= end
+ * @segs: the bytes from @base to @end
+ * @offers: those made and not yet settled, in order
+ * @cursor: if set, a segment at or before the one that holds @sent
+ * @base: what lies before this is in a batch, or has been pulled
+ * @sent: the next byte to pack; steps back when a carrier takes offers with it
+ * @high: the highest that @sent has been
+ * @end: the next byte to queue
+ * @edge: the end of the peer's window
+ * @fetched: the peer has all before this
+ * @read: the peer's application took this much, as its CLOSE said
+ * @batch: the last batch with any of our bytes
+ * @framing: queued bytes that are not payload, and not yet left uncounted
+ * @mark: the argument of our MARK
+ * @mark_code: its code
+ * @marked: we have made a MARK
+ * @listed: the lane will look at the queue without a push
+ * @bulk: a whole batch is waiting
+ * @stalled: a sender gave up waiting, and the window has not moved since
+ * @ending: the owner will write no more
+ * @end_sent: END is in a batch
+ * @ended: the peer has answered END
+ * @delivered: the peer is known to have every byte that there will be
+ */
+struct rs_flow_tx {
+	struct list_head segs;
+	struct list_head offers;
+	struct rs_seg *cursor;
+	u64 base;
+	u64 sent;
+	u64 high;
+	u64 end;
+	u64 edge;
+	u64 fetched;
+	u64 read;
+	u32 batch;
+	u32 framing;
+	u32 mark;
+	u8 mark_code;
+	bool marked;
+	bool listed;
+	bool bulk;
+	bool stalled;
+	bool ending;
+	bool end_sent;
+	bool ended;
+	bool delivered;
+};
+
+/**
+ * struct rs_flow_rx - the receiving side; fetched <= next <= edge
+ * @segs: readable bytes, up to @fetched
+ * @pending: from @fetched to @next: holes, pulls, and what came after them
+ * @read: the next byte for the owner; passes @fetched when it skips
+ * @fetched: the first byte that is not here
+ * @next: the first byte that is neither here nor offered
+ * @edge: the end of the window that we have granted
+ * @grace: when the reader's grace ends, if @graced
+ * @epoch: counts the times that @pending was thrown away
+ * @pulls: pulls queued or in flight
+ * @mark: the argument of the peer's MARK
+ * @mark_code: its code
+ * @misses: how many times running the reader did not come within its grace
+ * @penalty: rounds of offers for which it gets no grace
+ * @marked: the peer has made a MARK
+ * @direct: a reader is pulling into its own pages
+ * @graced: offers are waiting for a reader
+ * @ended: END has arrived
+ */
+struct rs_flow_rx {
+	struct list_head segs;
+	struct list_head pending;
+	u64 read;
+	u64 fetched;
+	u64 next;
+	u64 edge;
+	unsigned long grace;
+	u32 epoch;
+	u32 pulls;
+	u32 mark;
+	u8 mark_code;
+	u8 misses;
+	u8 penalty;
+	bool marked;
+	bool direct;
+	bool graced;
+	bool ended;
+};
+
+/**
+ * struct rs_flow - see above
+ * @ref: held by the owner, the lane's table, and each pending event or work
+ * @lock: guards the members from @state on, which may be peeked at without it
+ * @rn: the namespace
+ * @ops: the owner's operations; none on a flow that we only refuse
+ * @owner: the owner's own
+ * @memcg: pays for what is received
+ * @tight_until: its cgroup has refused memory lately
+ * @wait: for calls whose pinned pages are in use
+ * @work: opens the flow, and later pulls what no reader does
+ * @events: RS_EV_* not yet delivered
+ * @lane: changes under both the lane's lock and ours
+ * @id: the key in the lane's table; the peer's differs in the lowest bit
+ * @node: in that table
+ * @member: in the lane's list of flows
+ * @urgent: in its list of those with control frames
+ * @ready: in its list of those with data, or waiting for a key
+ * @eventful: in its list of those with @events
+ * @state: enum rs_flow_state
+ * @outcome: once finished, enum rs_outcome
+ * @todo: control frames to send, as BIT(enum rs_frame_type)
+ * @carrier: enum rdmasock_carrier, as of when it left its lane
+ * @close_code: what our CLOSE or REFUSE says
+ * @opened: it has been open
+ * @closing: we have nothing more to do with it
+ * @flush: but first send what the window allows
+ * @close_sent: CLOSE is in a batch
+ * @dirty: the lane must be told
+ * @opener: what is needed to open it, until that is done
+ * @tx: the sending side
+ * @rx: the receiving side
+ * @rcu: for freeing
+ */
+struct rs_flow {
+	refcount_t ref;
+	spinlock_t lock; /* inside the lane's */
+	struct rs_net *rn;
+	const struct rs_flow_ops *ops;
+	void *owner;
+	struct mem_cgroup *memcg;
+	unsigned long tight_until;
+	wait_queue_head_t wait;
+	struct delayed_work work;
+	atomic_t events;
+
+	struct rs_lane __rcu *lane;
+	u64 id;
+	struct rhash_head node;
+	struct list_head member;
+	struct list_head urgent;
+	struct list_head ready;
+	struct list_head eventful;
+
+	u8 state;
+	u8 outcome;
+	u16 todo;
+	u8 carrier;
+	u8 close_code;
+	bool opened;
+	bool closing;
+	bool flush;
+	bool close_sent;
+	bool dirty;
+	struct rs_opener *opener;
+	struct rs_flow_tx tx;
+	struct rs_flow_rx rx;
+	struct rcu_head rcu;
+};
+
+/**
+ * struct rs_opening - how to open a flow
+ * @peer: the address whose link it goes on
+ * @body: for the peer's service
+ * @patience: how long to go on trying, in jiffies
+ * @service: enum rs_service
+ * @tos: the traffic class; 0 for the default
+ * @need_rdma: only on a lane that has had an rdma or local carrier
+ * @eager: send a hello even if one has lately failed
+ * @persistent: go on after a hello fails
+ */
+struct rs_opening {
+	struct rs_addr peer;
+	struct rs_wire_open body;
+	unsigned long patience;
+	u8 service;
+	u8 tos;
+	bool need_rdma;
+	bool eager;
+	bool persistent;
+};
+
+/*
+ * A service takes an OPEN under the lane's lock. It returns a reference to a
+ * flow that has never been opened, or NULL and why not.
+ */
+typedef struct rs_flow *rs_accept_fn(struct rs_lane *lane, u8 service,
+				     const struct rs_wire_open *open,
+				     enum rs_outcome *refusal);
+rs_accept_fn rs_stream_accept, rs_message_accept;
+
+/* flow.c */
+struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
+			    void *owner, gfp_t gfp);
+void rs_flow_put(struct rs_flow *flow);
+void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk);
+bool rs_flow_tight(const struct rs_flow *flow);
+void rs_flow_push(struct rs_flow *flow);
+void rs_flow_push_later(struct rs_flow *flow);
+void rs_flow_mark(struct rs_flow *flow, u8 code, u32 arg);
+void rs_flow_end(struct rs_flow *flow);
+void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush);
+u8 rs_flow_carrier(struct rs_flow *flow);
+
+/* opener.c */
+int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp);
+
+/* write.c */
+
+/* Enough for the largest message, in a few pieces. */
+#define RS_LOAN_SEGS 72
+
+/**
+ * struct rs_loan - the pinned pages that one call has queued
+ * @segs: oldest first; the call holds a reference on each
+ * @nr: how many
+ */
+struct rs_loan {
+	struct rs_seg *segs[RS_LOAN_SEGS];
+	unsigned int nr;
+};
+
+int rs_flow_write(struct rs_flow *flow, const void *head, size_t head_len,
+		  struct iov_iter *iter, size_t len, struct rs_loan *loan);
+ssize_t rs_flow_splice(struct rs_flow *flow, struct iov_iter *iter, size_t len);
+bool rs_flow_may_lend(const struct rs_flow *flow, const struct iov_iter *iter);
+
+/* loan.c */
+int rs_loan_wait(struct rs_flow *flow, struct rs_loan *loan, unsigned int keep,
+		 long *timeo);
+size_t rs_loan_take_back(struct rs_flow *flow, struct rs_loan *loan);
+void rs_loan_end(struct rs_flow *flow, struct rs_loan *loan);
+
+/* read.c */
+
+/* Leave the bytes queued. */
+#define RS_READ_PEEK BIT(0)
+/* Sleep to pull offered bytes straight into the caller's pages. */
+#define RS_READ_DIRECT BIT(1)
+
+ssize_t rs_flow_read(struct rs_flow *flow, struct iov_iter *iter, size_t skip,
+		     size_t len, unsigned int flags);
+bool rs_flow_peek(struct rs_flow *flow, void *buf, size_t len);
+void rs_flow_skip(struct rs_flow *flow, size_t len);
+void rs_flow_consume(struct rs_flow *flow, size_t len);
+void rs_flow_grant(struct rs_flow *flow, size_t window, size_t need);
+
+/* pull.c */
+void rs_flow_fetch(struct rs_flow *flow, bool reader_expected);
+
+static inline struct rs_flow *rs_flow_get(struct rs_flow *flow)
+{
+	refcount_inc(&flow->ref);
+	return flow;
+}
+
+static inline enum rs_flow_state rs_flow_state(const struct rs_flow *flow)
+{
+	/* Pairs with rs_flow_set_state(): the outcome and last bytes are in. */
+	return smp_load_acquire(&flow->state);
+}
+
+static inline bool rs_flow_finished(const struct rs_flow *flow)
+{
+	return rs_flow_state(flow) == RS_FLOW_FINISHED;
+}
+
+static inline bool rs_flow_ended(const struct rs_flow *flow)
+{
+	/* Pairs with rs_take_end(): every byte before the end is in. */
+	return smp_load_acquire(&flow->rx.ended);
+}
+
+static inline bool rs_flow_marked(const struct rs_flow *flow)
+{
+	/* Pairs with rs_take_mark(): the mark's code and argument are in. */
+	return smp_load_acquire(&flow->rx.marked);
+}
+
+static inline size_t rs_flow_gap(const u64 *from, const u64 *to)
+{
+	u64 first = READ_ONCE(*from);
+
+	return max_t(s64, READ_ONCE(*to) - first, 0);
+}
+
+static inline size_t rs_flow_queued(const struct rs_flow *flow)
+{
+	return rs_flow_gap(&flow->tx.base, &flow->tx.end);
+}
+
+static inline size_t rs_flow_unsent(const struct rs_flow *flow)
+{
+	return rs_flow_gap(&flow->tx.high, &flow->tx.end);
+}
+
+static inline size_t rs_flow_readable(const struct rs_flow *flow)
+{
+	return rs_flow_gap(&flow->rx.read, &flow->rx.fetched);
+}
+
+/* Bytes that are here or on offer. */
+static inline size_t rs_flow_unread(const struct rs_flow *flow)
+{
+	return rs_flow_gap(&flow->rx.read, &flow->rx.next);
+}
+
+static inline bool rs_flow_has_offers(const struct rs_flow *flow)
+{
+	return rs_flow_gap(&flow->rx.fetched, &flow->rx.next);
+}
+
+#endif /* _RS_FLOW_H */

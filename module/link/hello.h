@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Connections to the hello port, from either end. */
+#ifndef _RS_HELLO_H
+#define _RS_HELLO_H
+
+#include "link/link.h"
+
+/**
+ * struct rs_call - a connection to or from the hello port
+ * @rn: the namespace
+ * @sock: the connection; NULL once a carrier has taken it
+ * @local: our address
+ * @remote: the other end's
+ * @tuple: both with their ports, from the end that dialed
+ * @node: if we dialed, the name that the other end greeted us with
+ */
+struct rs_call {
+	struct rs_net *rn;
+	struct socket *sock;
+	struct rs_addr local;
+	struct rs_addr remote;
+	struct rs_wire_tuple tuple;
+	u64 node;
+};
+
+/* call.c */
+void rs_call_adopt(struct rs_call *call, struct rs_net *rn, struct socket *sock,
+		   bool dialed);
+int rs_call_open(struct rs_call *call, struct rs_net *rn,
+		 const struct rs_addr *addr);
+void rs_call_close(struct rs_call *call);
+void rs_hello_init(struct rs_wire_hello *hello, struct rs_net *rn,
+		   enum rs_hello_type type);
+void rs_hello_describe(struct rs_wire_hello *hello, const struct rs_call *call);
+void rs_hello_learn(struct rs_link *link, const struct rs_wire_hello *hello);
+int rs_call_send(struct rs_call *call, struct rs_wire_hello *hello);
+int rs_call_recv(struct rs_call *call, struct rs_wire_hello *hello);
+int rs_call_ask(struct rs_call *call, struct rs_wire_hello *hello);
+int rs_call_prove(struct rs_call *call, struct rs_link *link,
+		  struct rs_wire_hello *hello);
+struct rs_link *rs_call_new_link(const struct rs_call *call, bool dialed);
+
+/* greeter.c */
+int rs_greeter_start(struct rs_net *rn);
+void rs_greeter_stop(struct rs_net *rn);
+
+#endif /* _RS_HELLO_H */

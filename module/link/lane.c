@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A lane's life, its table of flows, and the delivery of their events. */
+
+#include <linux/rhashtable.h>
+
+#include "link/lane.h"
+
+#define RS_BATCHES_MIN 4
+/* Events that one caller delivers before it leaves the rest to a worker. */
+#define RS_EVENT_BUDGET 512
+
+static const struct rhashtable_params rs_flow_table = {
+	.key_len = sizeof(u64),
+	.key_offset = offsetof(struct rs_flow, id),
+	.head_offset = offsetof(struct rs_flow, node),
+	.nelem_hint = 8,
+	.automatic_shrinking = true,
+};
+
+static struct rs_batch *rs_batch_alloc(void)
+{
+	struct rs_batch *batch = kzalloc(sizeof(*batch), GFP_KERNEL);
+
+	if (!batch)
+		return NULL;
+	batch->data = rs_buffer_alloc();
+	if (!batch->data) {
+		kfree(batch);
+		return NULL;
+	}
+	return batch;
+}
+
+static void rs_batch_free(struct rs_batch *batch)
+{
+	rs_buffer_free(batch->data);
+	kfree(batch);
+}
+
+/* Only the lane's maker, and then its chore, come here. */
+static bool rs_lane_add_batches(struct rs_lane *lane, unsigned int total)
+{
+	struct rs_lane_tx *tx = &lane->tx;
+	struct rs_batch *batch;
+
+	while (tx->nr < total) {
+		batch = rs_batch_alloc();
+		if (!batch)
+			return false;
+		spin_lock_bh(&lane->lock);
+		batch->index = tx->nr++;
+		batch->next = tx->free;
+		tx->free = batch;
+		spin_unlock_bh(&lane->lock);
+	}
+	return true;
+}
+
+static void rs_lane_do_chores(struct work_struct *work)
+{
+	struct rs_lane *lane = container_of(work, struct rs_lane, chore.work);
+	struct rs_carrier *carrier;
+
+	rs_lane_run_pulls(lane);
+
+	if (READ_ONCE(lane->tx.short_of_batches) && !rs_buffers_tight())
+		rs_lane_add_batches(lane,
+				    min_t(u32, 2 * lane->tx.nr, RS_RING_MAX));
+
+	down_read(&lane->carrier_sem);
+	carrier = lane->carrier;
+	if (carrier && carrier->ops->grow && !rs_carrier_failed(carrier))
+		carrier->ops->grow(carrier);
+	up_read(&lane->carrier_sem);
+
+	rs_lane_lock(lane);
+	lane->tx.short_of_batches &= !lane->tx.free;
+	rs_lane_unlock(lane);
+	rs_link_put(lane->link);
+}
+
+struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id)
+{
+	struct rs_lane *lane = kzalloc(sizeof(*lane), GFP_KERNEL);
+
+	if (!lane)
+		return NULL;
+	if (rhashtable_init(&lane->flows, &rs_flow_table)) {
+		kfree(lane);
+		return NULL;
+	}
+
+	lane->link = link;
+	lane->rn = link->rn;
+	lane->id = id;
+	lane->next_flow = 2;
+	lane->rx.heard = jiffies;
+	init_rwsem(&lane->carrier_sem);
+	spin_lock_init(&lane->lock);
+	INIT_LIST_HEAD(&lane->members);
+	INIT_LIST_HEAD(&lane->urgent);
+	INIT_LIST_HEAD(&lane->ready);
+	INIT_LIST_HEAD(&lane->keyless);
+	INIT_LIST_HEAD(&lane->events);
+	INIT_LIST_HEAD(&lane->revoking);
+	INIT_LIST_HEAD(&lane->lingering);
+	INIT_LIST_HEAD(&lane->pulls);
+	INIT_DELAYED_WORK(&lane->chore, rs_lane_do_chores);
+	INIT_DELAYED_WORK(&lane->pulse, rs_lane_pulse);
+	INIT_DELAYED_WORK(&lane->recover, rs_lane_recover);
+	rs_dialer_init(lane);
+
+	if (!rs_lane_add_batches(lane, RS_BATCHES_MIN)) {
+		rs_lane_free(lane);
+		return NULL;
+	}
+	return lane;
+}
+
+void rs_lane_free(struct rs_lane *lane)
+{
+	struct rs_lane_tx *tx = &lane->tx;
+	struct rs_batch *batch;
+
+	for (; tx->acked != tx->next; tx->acked++)
+		rs_batch_free(tx->ring[tx->acked % RS_RING_MAX]);
+	while ((batch = tx->free)) {
+		tx->free = batch->next;
+		rs_batch_free(batch);
+	}
+	rhashtable_destroy(&lane->flows);
+	kfree_rcu(lane, rcu);
+}
+
+/* The link is dead: ends every flow, and hurries every timer. */
+void rs_lane_shut(struct rs_lane *lane, enum rs_outcome outcome)
+{
+	struct rs_link *link = lane->link;
+	struct rs_flow *flow, *next;
+
+	down_write(&lane->carrier_sem);
+	rs_lane_retire(lane, link->cause);
+	up_write(&lane->carrier_sem);
+
+	rs_lane_lock(lane);
+	lane->dead = true;
+	rs_offers_release(lane, &lane->lingering);
+	list_for_each_entry_safe(flow, next, &lane->members, member) {
+		spin_lock(&flow->lock);
+		if (flow->state == RS_FLOW_OPENING) {
+			rs_opener_setback(lane, flow, outcome);
+		} else {
+			flow->tx.delivered |= flow->state == RS_FLOW_OPEN &&
+					      !rs_flow_queued(flow) &&
+					      rs_seq_before(flow->tx.batch,
+							    lane->tx.acked);
+			rs_flow_set_state(flow, RS_FLOW_FINISHED, outcome);
+			rs_lane_remove(lane, flow);
+		}
+		spin_unlock(&flow->lock);
+	}
+	rs_lane_unlock(lane);
+
+	rs_link_queue(link, rs_wq, &lane->pulse, 0);
+	rs_link_queue(link, rs_slow_wq, &lane->dialer.rdma_work, 0);
+	rs_link_queue(link, rs_slow_wq, &lane->dialer.tcp_work, 0);
+}
+
+/* Notes events for the owner of @flow, which hears when the lane is unlocked. */
+void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,
+		   unsigned int events) __must_hold(&lane->lock)
+{
+	lockdep_assert_held(&lane->lock);
+	if (!atomic_fetch_or(events, &flow->events))
+		list_add_tail(&rs_flow_get(flow)->eventful, &lane->events);
+}
+
+static void rs_lane_dispatch(struct rs_lane *lane) __must_hold(&lane->lock)
+{
+	unsigned int events, budget = RS_EVENT_BUDGET;
+	struct rs_flow *flow;
+
+	lane->dispatching = true;
+	while (!list_empty(&lane->events)) {
+		if (!lane->dead && !budget--) {
+			rs_lane_chore(lane);
+			break;
+		}
+		flow = list_first_entry(&lane->events, struct rs_flow,
+					eventful);
+		list_del(&flow->eventful);
+		events = atomic_xchg(&flow->events, 0);
+
+		/* Bottom halves stay off, which also keeps the lane alive. */
+		spin_unlock(&lane->lock);
+		rs_flow_deliver(flow, events);
+		rs_flow_put(flow);
+		spin_lock(&lane->lock);
+	}
+	lane->dispatching = false;
+}
+
+/*
+ * Sends what can be sent, and delivers events, before it lets go. So the caller
+ * must hold no lock that an owner's ->event() takes.
+ */
+void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock)
+{
+	rs_lane_pump(lane);
+	if (!lane->dispatching)
+		rs_lane_dispatch(lane);
+	spin_unlock_bh(&lane->lock);
+}
+
+struct rs_flow *rs_lane_find(struct rs_lane *lane, u64 id)
+	__must_hold(&lane->lock)
+{
+	return rhashtable_lookup_fast(&lane->flows, &id, rs_flow_table);
+}
+
+int rs_lane_add(struct rs_lane *lane, struct rs_flow *flow, u64 id)
+	__must_hold(&lane->lock) __must_hold(&flow->lock)
+{
+	int err;
+
+	lockdep_assert_held(&flow->lock);
+	if (lane->nr_flows[id & 1] >= RS_LANE_FLOWS)
+		return -ENOSPC;
+	if (lane->dead || !atomic_inc_unless_negative(&lane->link->flows))
+		return -ENOLINK;
+
+	flow->id = id;
+	err = rhashtable_insert_fast(&lane->flows, &flow->node, rs_flow_table);
+	if (err) {
+		atomic_dec(&lane->link->flows);
+		return -ENOMEM;
+	}
+	lane->nr_flows[id & 1]++;
+	list_add_tail(&rs_flow_get(flow)->member, &lane->members);
+	rcu_assign_pointer(flow->lane, lane);
+	return 0;
+}
+
+void rs_lane_remove(struct rs_lane *lane, struct rs_flow *flow)
+	__must_hold(&lane->lock) __must_hold(&flow->lock)
+{
+	lockdep_assert_held(&flow->lock);
+	rhashtable_remove_fast(&lane->flows, &flow->node, rs_flow_table);
+	lane->nr_flows[flow->id & 1]--;
+	WRITE_ONCE(lane->link->used, jiffies);
+	atomic_dec(&lane->link->flows);
+
+	list_del(&flow->member);
+	list_del_init(&flow->urgent);
+	list_del_init(&flow->ready);
+	flow->tx.listed = false;
+	WRITE_ONCE(flow->carrier, lane->kind);
+	RCU_INIT_POINTER(flow->lane, NULL);
+	rs_lane_event(lane, flow, RS_EV_STATE | RS_EV_READ | RS_EV_WRITE);
+	rs_flow_put(flow);
+}
+
+/* The peer has broken the protocol: it loses its link, and that is all. */
+void rs_lane_violated(struct rs_lane *lane) __must_hold(&lane->lock)
+{
+	rs_stat_inc(lane->rn, RS_STAT_PROTOCOL_ERRORS);
+	rs_link_kill(lane->link, RS_CAUSE_PROTOCOL);
+	if (lane->carrier)
+		rs_carrier_fail(lane->carrier, RS_CAUSE_PROTOCOL);
+}
+
+/* Whether an rdma carrier of this lane has left by that interface. */
+bool rs_lane_uses(struct rs_lane *lane, int ifindex)
+{
+	unsigned int i;
+
+	for (i = 0; i < RS_LANE_IFINDEXES; i++)
+		if (READ_ONCE(lane->ifindexes[i]) == ifindex)
+			return true;
+	return false;
+}

@@ -1,0 +1,295 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Lanes: exactly-once, ordered sequences of batches, which outlive their
+ * carriers. Also what the files of link/ share about flows.
+ */
+#ifndef _RS_LANE_H
+#define _RS_LANE_H
+
+#include <linux/average.h>
+
+#include "carrier/carrier.h"
+#include "link/flow.h"
+#include "work.h"
+
+/* In jiffies. */
+DECLARE_EWMA(rs_delay, 8, 4)
+
+#define RS_LANE_IFINDEXES 4
+
+/**
+ * struct rs_lane_tx - batches going out; acked <= left <= sent <= next
+ * @ring: those from @acked to @next, by sequence number
+ * @free: the others
+ * @nr: how many there are in all
+ * @acked: the first that the peer has not acknowledged
+ * @left: the first that is not known to have left this host
+ * @sent: the first that the present carrier has not been given
+ * @next: the first that has not been packed
+ * @hurry: pack a batch even though the lane is busy
+ * @short_of_batches: full batches are waiting for a buffer
+ * @answer: the peer is waiting for a header
+ * @ask: we want one from the peer
+ */
+struct rs_lane_tx {
+	struct rs_batch *ring[RS_RING_MAX];
+	struct rs_batch *free;
+	u32 nr;
+	u32 acked;
+	u32 left;
+	u32 sent;
+	u32 next;
+	bool hurry;
+	bool short_of_batches;
+	bool answer;
+	bool ask;
+};
+
+/**
+ * struct rs_lane_rx - batches coming in
+ * @next: the sequence number expected
+ * @resume: how far we got in that batch before memory ran out, or 0
+ * @owed: a batch is unacknowledged
+ * @owed_since: since when
+ * @heard: when the carrier, or without one the peer, last showed life
+ * @probing: a probe is unanswered
+ * @probed: since when
+ */
+struct rs_lane_rx {
+	u32 next;
+	u32 resume;
+	bool owed;
+	unsigned long owed_since;
+	unsigned long heard;
+	bool probing;
+	unsigned long probed;
+};
+
+/**
+ * struct rs_dialer - the search for a carrier
+ * @rdma_work: tries each path; waits for the peer
+ * @tcp_work: likewise
+ * @rdma_backoff: the pause before the next round
+ * @tcp_backoff: likewise
+ * @generation: the highest that we have asked for or been told of
+ * @path: the path to try first
+ * @rdma_failed: the last round found no RDMA path
+ * @rdma_absent: because one end has no device
+ * @rdma_tried: when that round began
+ */
+struct rs_dialer {
+	struct delayed_work rdma_work;
+	struct delayed_work tcp_work;
+	unsigned long rdma_backoff;
+	unsigned long tcp_backoff;
+	u32 generation;
+	unsigned int path;
+	bool rdma_failed;
+	bool rdma_absent;
+	unsigned long rdma_tried;
+};
+
+/**
+ * struct rs_lane - a lane
+ * @link: its link, as long as which it lives
+ * @rn: its namespace
+ * @id: its name on the wire, which is its traffic class
+ * @carrier_sem: held for writing to change @carrier, for reading to sleep on it
+ * @lock: guards the rest, and a carrier's own state
+ * @carrier: the present one, if any
+ * @generation: of that, or of the last
+ * @attached: when it came
+ * @kind: its enum rdmasock_carrier
+ * @had_rdma: an rdma or local carrier has worked
+ * @ifindexes: the interfaces that rdma carriers have used, the latest first
+ * @dead: the link is being taken apart
+ * @dispatching: somebody is delivering @events
+ * @pulse_fast: @pulse is due soon
+ * @tx: batches going out
+ * @rx: batches coming in
+ * @flows: by id
+ * @members: the same, as a list
+ * @nr_flows: how many we opened, and how many the peer did
+ * @next_flow: the id of the next that we open
+ * @urgent: flows with control frames
+ * @ready: flows with data, which take turns
+ * @keyless: flows with data that wait for a key
+ * @events: flows whose owners have something to hear
+ * @revoking: settled offers whose keys still work
+ * @lingering: offers that a dead carrier may still be reading
+ * @pulls: those that wait for room on the carrier
+ * @nr_pulls: those and the ones in flight
+ * @pulled: when a pull last ended, or the first of those began
+ * @pull_time: how long a pull takes
+ * @offer_time: how long a sender waits for an offer to be settled
+ * @chore: does what atomic context could not
+ * @pulse: sends late acknowledgements and probes
+ * @recover: retires a failed carrier
+ * @dialer: finds the next
+ * @rcu: flows reach their lane under RCU
+ */
+struct rs_lane {
+	struct rs_link *link;
+	struct rs_net *rn;
+	u16 id;
+	struct rw_semaphore carrier_sem;
+
+	spinlock_t lock; /* see above */
+	struct rs_carrier *carrier;
+	u32 generation;
+	unsigned long attached;
+	u8 kind;
+	bool had_rdma;
+	int ifindexes[RS_LANE_IFINDEXES];
+	bool dead;
+	bool dispatching;
+	bool pulse_fast;
+	struct rs_lane_tx tx;
+	struct rs_lane_rx rx;
+
+	struct rhashtable flows;
+	struct list_head members;
+	u32 nr_flows[2];
+	u64 next_flow;
+	struct list_head urgent;
+	struct list_head ready;
+	struct list_head keyless;
+	struct list_head events;
+
+	struct list_head revoking;
+	struct list_head lingering;
+	struct list_head pulls;
+	u32 nr_pulls;
+	unsigned long pulled;
+	struct ewma_rs_delay pull_time;
+	struct ewma_rs_delay offer_time;
+
+	struct delayed_work chore;
+	struct delayed_work pulse;
+	struct delayed_work recover;
+	struct rs_dialer dialer;
+	struct rcu_head rcu;
+};
+
+/**
+ * struct rs_opener - a flow that is being opened
+ * @how: as the owner asked
+ * @flow: the flow
+ * @wait: on the namespace's queue while a link is awaited
+ * @since: failures before this are not ours
+ * @deadline: when to give up
+ * @backoff: the pause before the next try
+ * @refused: the last OPEN has failed, and that is yet to be dealt with
+ * @setback: why it failed
+ */
+struct rs_opener {
+	struct rs_opening how;
+	struct rs_flow *flow;
+	struct wait_queue_entry wait;
+	unsigned long since;
+	unsigned long deadline;
+	unsigned long backoff;
+	bool refused;
+	enum rs_outcome setback;
+};
+
+static inline void rs_lane_lock(struct rs_lane *lane) __acquires(&lane->lock)
+{
+	spin_lock_bh(&lane->lock);
+}
+
+/* The carrier, if batches can be given to it. */
+static inline struct rs_carrier *rs_lane_carrier(struct rs_lane *lane)
+{
+	lockdep_assert_held(&lane->lock);
+	return lane->carrier && !rs_carrier_failed(lane->carrier) ?
+		       lane->carrier :
+		       NULL;
+}
+
+static inline void rs_lane_chore(struct rs_lane *lane)
+{
+	rs_link_queue(lane->link, rs_wq, &lane->chore, 0);
+}
+
+/* So much queued in one flow is not held back to gather more. */
+#define RS_BULK (RS_BATCH_SIZE / 2)
+
+static inline size_t rs_flow_sendable(const struct rs_flow *flow)
+{
+	const struct rs_flow_tx *tx = &flow->tx;
+
+	if (flow->closing && !flow->flush)
+		return 0;
+	return min(tx->end, tx->edge) - tx->sent;
+}
+
+/* lane.c */
+struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id);
+void rs_lane_shut(struct rs_lane *lane, enum rs_outcome outcome);
+void rs_lane_free(struct rs_lane *lane);
+void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock);
+void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,
+		   unsigned int events);
+struct rs_flow *rs_lane_find(struct rs_lane *lane, u64 id);
+int rs_lane_add(struct rs_lane *lane, struct rs_flow *flow, u64 id);
+void rs_lane_remove(struct rs_lane *lane, struct rs_flow *flow);
+void rs_lane_violated(struct rs_lane *lane);
+bool rs_lane_uses(struct rs_lane *lane, int ifindex);
+
+/* pump.c */
+void rs_lane_pump(struct rs_lane *lane);
+bool rs_lane_acked(struct rs_lane *lane, u32 ack);
+
+/* pack.c */
+void rs_lane_schedule(struct rs_lane *lane, struct rs_flow *flow);
+bool rs_lane_pack(struct rs_lane *lane, struct rs_batch *batch);
+
+/* offer.c */
+struct rs_offer *rs_offer_make(struct rs_lane *lane, struct rs_flow *flow,
+			       struct rs_seg *seg, u32 len);
+void rs_offers_settle(struct rs_lane *lane, struct rs_flow *flow, u64 fetched);
+void rs_offers_release(struct rs_lane *lane, struct list_head *offers);
+void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow);
+
+/* pulse.c */
+void rs_lane_heard(struct rs_lane *lane);
+void rs_lane_watch(struct rs_lane *lane);
+void rs_lane_pulse(struct work_struct *work);
+
+/* recover.c */
+void rs_lane_retire(struct rs_lane *lane, enum rs_cause cause);
+void rs_lane_recover(struct work_struct *work);
+
+/* dial.c */
+void rs_dialer_init(struct rs_lane *lane);
+void rs_dial_in(struct rs_lane *lane, unsigned long delay);
+void rs_dial_again(struct rs_lane *lane, enum rs_cause cause);
+
+/* flow.c */
+void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
+		       enum rs_outcome outcome);
+void rs_flow_arm(struct rs_flow *flow, unsigned long delay);
+void rs_flow_deliver(struct rs_flow *flow, unsigned int events);
+struct rs_lane *rs_flow_hold_lane(struct rs_flow *flow);
+struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
+			     size_t len, gfp_t gfp);
+
+/* opener.c */
+void rs_opener_run(struct rs_flow *flow);
+void rs_opener_setback(struct rs_lane *lane, struct rs_flow *flow,
+		       enum rs_outcome outcome);
+
+/* read.c */
+void rs_flow_count_read(struct rs_flow *flow, size_t len, bool copied);
+void rs_flow_advance(struct rs_flow *flow);
+void rs_flow_forget_pending(struct rs_flow *flow);
+
+/* pull.c */
+void rs_lane_run_pulls(struct rs_lane *lane);
+void rs_flow_fetch_holes(struct rs_flow *flow);
+ssize_t rs_flow_pull_direct(struct rs_flow *flow, struct iov_iter *iter,
+			    size_t len);
+unsigned long rs_grace(struct ewma_rs_delay *time);
+
+#endif /* _RS_LANE_H */

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Loans: a blocking sender's pinned pages. It waits while they are being
+ * pulled; if it has to go sooner, the flow keeps a copy instead.
+ */
+
+#include <linux/sched/signal.h>
+
+#include "link/lane.h"
+
+/* Nobody but the lender has it. */
+static bool rs_seg_returned(struct rs_seg *seg)
+{
+	if (refcount_read(&seg->ref) != 1)
+		return false;
+	/* The last reader of the pages is done before the lender goes on. */
+	smp_acquire__after_ctrl_dep();
+	return true;
+}
+
+/* Nobody but the lender and, perhaps, the queue has it. */
+static bool rs_seg_unoffered(struct rs_flow *flow, struct rs_seg *seg)
+	__must_hold(&flow->lock)
+{
+	return refcount_read(&seg->ref) == 1 + !list_empty(&seg->list);
+}
+
+static void rs_loan_reap(struct rs_loan *loan)
+{
+	unsigned int i, kept = 0;
+
+	for (i = 0; i < loan->nr; i++) {
+		if (rs_seg_returned(loan->segs[i]))
+			rs_seg_put(loan->segs[i]);
+		else
+			loan->segs[kept++] = loan->segs[i];
+	}
+	loan->nr = kept;
+}
+
+/* How long a sender waits for a window: as long as an offer would take. */
+static unsigned long rs_loan_patience(struct rs_flow *flow)
+{
+	unsigned long patience = HZ / 50;
+	struct rs_lane *lane;
+
+	rcu_read_lock();
+	lane = rcu_dereference(flow->lane);
+	if (lane)
+		patience = rs_grace(&lane->offer_time);
+	rcu_read_unlock();
+	return patience;
+}
+
+/* Whether the flow is waiting for the peer's application, or for a carrier. */
+static bool rs_loan_stalled(struct rs_flow *flow, u64 base)
+{
+	struct rs_flow_tx *tx = &flow->tx;
+	struct rs_lane *lane;
+	bool stalled;
+
+	spin_lock_bh(&flow->lock);
+	lane = rcu_dereference_protected(flow->lane,
+					 lockdep_is_held(&flow->lock));
+	stalled = tx->base == base && tx->sent < tx->end &&
+		  list_empty(&tx->offers) &&
+		  (tx->sent == tx->edge || !lane || !READ_ONCE(lane->carrier));
+	if (stalled)
+		WRITE_ONCE(tx->stalled, true);
+	spin_unlock_bh(&flow->lock);
+	return stalled;
+}
+
+/*
+ * Waits until at most @keep segments are out. Returns the error of a signal or
+ * of the timeout, or -ENOBUFS if TCP would have buffered rather than waited.
+ */
+int rs_loan_wait(struct rs_flow *flow, struct rs_loan *loan, unsigned int keep,
+		 long *timeo)
+{
+	for (rs_loan_reap(loan); loan->nr > keep; rs_loan_reap(loan)) {
+		struct rs_seg *seg = loan->segs[loan->nr - keep - 1];
+		long slice = min_t(long, *timeo, rs_loan_patience(flow));
+		u64 base = READ_ONCE(flow->tx.base);
+		long left;
+
+		if (!slice)
+			return -EAGAIN;
+		left = wait_event_interruptible_timeout(flow->wait,
+							rs_seg_returned(seg),
+							slice);
+		if (left < 0)
+			return sock_intr_errno(*timeo);
+		if (*timeo != MAX_SCHEDULE_TIMEOUT)
+			*timeo -= slice - left;
+		if (!left && rs_loan_stalled(flow, base))
+			return -ENOBUFS;
+	}
+	return 0;
+}
+
+/* Unqueues the end of the loan, as far as none of it was sent. Returns how much. */
+size_t rs_loan_take_back(struct rs_flow *flow, struct rs_loan *loan)
+{
+	struct rs_flow_tx *tx = &flow->tx;
+	struct rs_seg *seg;
+	size_t taken = 0;
+	unsigned int i;
+
+	spin_lock_bh(&flow->lock);
+	for (i = loan->nr; i; i--) {
+		seg = loan->segs[i - 1];
+		if (seg != rs_seg_last(&tx->segs) || seg->start < tx->high)
+			break;
+		WRITE_ONCE(tx->end, seg->start);
+		tx->cursor = NULL;
+		taken += seg->len;
+		rs_seg_drop(seg);
+		/* That may have been all that kept END back. */
+		WRITE_ONCE(flow->dirty, true);
+	}
+	spin_unlock_bh(&flow->lock);
+	return taken;
+}
+
+static bool rs_loan_can_swap(struct rs_flow *flow, struct rs_seg *seg)
+{
+	bool can;
+
+	spin_lock_bh(&flow->lock);
+	can = rs_seg_unoffered(flow, seg);
+	spin_unlock_bh(&flow->lock);
+	return can;
+}
+
+/* Puts a copy in the place of @seg, unless that has been offered meanwhile. */
+static int rs_loan_swap(struct rs_flow *flow, struct rs_seg *seg)
+{
+	struct rs_seg *copy;
+
+	copy = rs_flow_alloc(flow, RS_SEG_PAGES, seg->len, GFP_KERNEL);
+	if (!copy)
+		return -ENOMEM;
+	copy->start = seg->start;
+	rs_seg_copy(copy, seg, 0);
+
+	spin_lock_bh(&flow->lock);
+	if (!list_empty(&seg->list) && rs_seg_unoffered(flow, seg)) {
+		list_add(&rs_seg_get(copy)->list, &seg->list);
+		flow->tx.cursor = NULL;
+		rs_seg_drop(seg);
+	}
+	spin_unlock_bh(&flow->lock);
+	rs_seg_put(copy);
+	return 0;
+}
+
+/*
+ * Gets every page back. An offer cannot be recalled, but the peer settles it
+ * within its grace, or else its carrier fails. A lender that is killed leaves
+ * its pages to the flow: it will never touch them again.
+ */
+void rs_loan_end(struct rs_flow *flow, struct rs_loan *loan)
+{
+	while (loan->nr) {
+		struct rs_seg *seg = loan->segs[--loan->nr];
+
+		while (!wait_event_killable(flow->wait,
+					    rs_loan_can_swap(flow, seg)) &&
+		       !rs_seg_returned(seg)) {
+			if (rs_loan_swap(flow, seg) &&
+			    schedule_timeout_killable(HZ / 10))
+				break;
+		}
+		rs_seg_put(seg);
+	}
+}

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Opening a flow: finding its link and lane, and trying again after "not yet".
+ * No byte is sent before the peer has accepted, so a flow whose link dies first
+ * simply moves to the next link.
+ */
+
+#include "link/lane.h"
+#include "settings.h"
+
+#define RS_RETRY_MAX (HZ / 2)
+
+/* A timer that is no longer needed would hold the flow, and so its socket. */
+static void rs_flow_disarm(struct rs_flow *flow)
+{
+	if (cancel_delayed_work(&flow->work))
+		rs_flow_put(flow);
+}
+
+static int rs_opener_wake(struct wait_queue_entry *wait, unsigned int mode,
+			  int flags, void *key)
+{
+	rs_flow_arm(container_of(wait, struct rs_opener, wait)->flow, 0);
+	return 0;
+}
+
+/* The outcome comes as RS_EV_STATE. */
+int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp)
+{
+	struct rs_opener *opener = kzalloc(sizeof(*opener), gfp);
+
+	if (!opener)
+		return -ENOMEM;
+	opener->how = *how;
+	opener->flow = flow;
+	opener->since = jiffies;
+	opener->deadline = jiffies + how->patience;
+	init_waitqueue_func_entry(&opener->wait, rs_opener_wake);
+	INIT_LIST_HEAD(&opener->wait.entry);
+
+	spin_lock_bh(&flow->lock);
+	if (flow->state == RS_FLOW_WAITING && !flow->opener) {
+		flow->opener = opener;
+		opener = NULL;
+		rs_flow_arm(flow, 0);
+	}
+	spin_unlock_bh(&flow->lock);
+	kfree(opener);
+	return 0;
+}
+
+/* The peer has refused the OPEN, or its link has died first. */
+void rs_opener_setback(struct rs_lane *lane, struct rs_flow *flow,
+		       enum rs_outcome outcome) __must_hold(&flow->lock)
+{
+	struct rs_opener *opener = flow->opener;
+
+	if (outcome == RS_OUT_WRONG_HOST)
+		rs_link_drop_name(lane->link, &opener->how.peer);
+	opener->refused = true;
+	opener->setback = outcome;
+	flow->todo = flow->tx.marked ? BIT(RS_FRAME_MARK) : 0;
+	flow->close_sent = false;
+	rs_flow_set_state(flow, RS_FLOW_WAITING, outcome);
+	rs_flow_arm(flow, 0);
+	rs_lane_remove(lane, flow);
+}
+
+static enum rs_outcome rs_opener_await_rdma(struct rs_opener *opener,
+					    struct rs_lane *lane)
+	__must_hold(&lane->lock)
+{
+	struct rs_dialer *dialer = &lane->dialer;
+
+	if (lane->had_rdma)
+		return RS_OUT_DONE;
+	if (!dialer->rdma_failed)
+		return RS_OUT_PENDING;
+	if (!opener->how.eager)
+		return RS_OUT_NO_RDMA;
+
+	if (time_before(dialer->rdma_tried, opener->since)) {
+		rs_dial_in(lane, 0);
+		return RS_OUT_PENDING;
+	}
+	return dialer->rdma_absent ? RS_OUT_NO_RDMA : RS_OUT_PENDING;
+}
+
+static void rs_opener_unwait(struct rs_opener *opener)
+{
+	if (!list_empty(&opener->wait.entry)) {
+		remove_wait_queue(&opener->flow->rn->wait, &opener->wait);
+		INIT_LIST_HEAD(&opener->wait.entry);
+	}
+}
+
+/* After RS_OUT_DONE, @opener belongs to the lane, and may be gone. */
+static enum rs_outcome rs_opener_enter(struct rs_opener *opener,
+				       struct rs_lane *lane)
+{
+	enum rs_outcome outcome = RS_OUT_DONE;
+	struct rs_flow *flow = opener->flow;
+	int err;
+
+	rs_lane_lock(lane);
+	if (opener->how.need_rdma)
+		outcome = rs_opener_await_rdma(opener, lane);
+	if (!outcome && flow->ops->admit)
+		outcome = flow->ops->admit(flow, lane);
+	if (outcome)
+		goto unlock;
+
+	rs_opener_unwait(opener);
+	spin_lock(&flow->lock);
+	err = rs_lane_add(lane, flow, lane->next_flow);
+	if (!err) {
+		lane->next_flow += 2;
+		flow->todo |= BIT(RS_FRAME_OPEN);
+		rs_flow_set_state(flow, RS_FLOW_OPENING, RS_OUT_DONE);
+		rs_lane_schedule(lane, flow);
+		rs_flow_disarm(flow);
+	}
+	spin_unlock(&flow->lock);
+	if (err)
+		outcome = err == -ENOLINK ? RS_OUT_LINK_RESET :
+					    RS_OUT_RESOURCES;
+unlock:
+	rs_lane_unlock(lane);
+	return outcome;
+}
+
+static enum rs_outcome rs_outcome_of(int err)
+{
+	switch (err) {
+	case -EINPROGRESS:
+		return RS_OUT_PENDING;
+	case -EPERM:
+		return RS_OUT_RULE;
+	case -ENOMEM:
+	case -ENOBUFS:
+		return RS_OUT_RESOURCES;
+	default:
+		return RS_OUT_NO_LINK;
+	}
+}
+
+static enum rs_outcome rs_opener_try(struct rs_opener *opener)
+{
+	const struct rs_opening *how = &opener->how;
+	struct rs_net *rn = opener->flow->rn;
+	enum rs_outcome outcome;
+	struct rs_link *link;
+	struct rs_lane *lane;
+
+	if (list_empty(&opener->wait.entry))
+		add_wait_queue(&rn->wait, &opener->wait);
+
+	link = rs_link_find(rn, &how->peer, opener->since, how->eager);
+	if (IS_ERR(link))
+		return rs_outcome_of(PTR_ERR(link));
+
+	lane = rs_link_lane(link, link->local ? 0 : how->tos, true);
+	/* With every lane taken, the class of the first will have to do. */
+	if (lane == ERR_PTR(-ENOSPC))
+		lane = link->lanes[0];
+	if (IS_ERR(lane))
+		outcome = lane == ERR_PTR(-ENOLINK) ? RS_OUT_LINK_RESET :
+						      RS_OUT_RESOURCES;
+	else
+		outcome = rs_opener_enter(opener, lane);
+	rs_link_put(link);
+	return outcome;
+}
+
+static bool rs_opener_may_retry(const struct rs_opener *opener,
+				enum rs_outcome outcome)
+{
+	switch (outcome) {
+	case RS_OUT_NOT_YET:
+	case RS_OUT_WRONG_HOST:
+	case RS_OUT_LINK_RESET:
+		return true;
+	case RS_OUT_NO_LINK:
+	case RS_OUT_RESOURCES:
+		return opener->how.persistent;
+	default:
+		return false;
+	}
+}
+
+static void rs_opener_give_up(struct rs_flow *flow, enum rs_outcome outcome)
+{
+	rs_opener_unwait(flow->opener);
+	spin_lock_bh(&flow->lock);
+	rs_flow_set_state(flow, RS_FLOW_FINISHED, outcome);
+	spin_unlock(&flow->lock);
+	rs_flow_disarm(flow);
+	rs_flow_deliver(flow, RS_EV_STATE | RS_EV_READ | RS_EV_WRITE);
+	local_bh_enable();
+}
+
+/* While a flow waits, its opener is this work's alone. */
+void rs_opener_run(struct rs_flow *flow)
+{
+	enum rs_outcome outcome;
+	struct rs_opener *opener;
+	bool abandoned, late;
+
+	spin_lock_bh(&flow->lock);
+	opener = flow->state == RS_FLOW_WAITING ? flow->opener : NULL;
+	abandoned = flow->closing && !flow->flush;
+	spin_unlock_bh(&flow->lock);
+	if (!opener)
+		return;
+	if (abandoned) {
+		rs_opener_give_up(flow, flow->close_code);
+		return;
+	}
+
+	if (opener->refused) {
+		opener->refused = false;
+		outcome = opener->setback;
+	} else {
+		outcome = rs_opener_try(opener);
+		if (outcome == RS_OUT_DONE)
+			return;
+	}
+
+	late = time_after_eq(jiffies, opener->deadline);
+	if (outcome == RS_OUT_PENDING && !late) {
+		rs_flow_arm(flow, rs_until(opener->deadline));
+	} else if (rs_opener_may_retry(opener, outcome) && !late) {
+		rs_opener_unwait(opener);
+		opener->backoff = clamp_t(unsigned long, 2 * opener->backoff, 1,
+					  RS_RETRY_MAX);
+		opener->since = jiffies + 1;
+		rs_flow_disarm(flow);
+		rs_flow_arm(flow, opener->backoff);
+	} else {
+		rs_opener_give_up(flow, outcome == RS_OUT_PENDING ?
+						RS_OUT_NO_LINK :
+						outcome);
+	}
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A lane's clock: late acknowledgements, probes, and giving the peer up. */
+
+#include "link/lane.h"
+#include "settings.h"
+
+/* How long an acknowledgement waits for a batch to ride on. */
+#define RS_ACK_DELAY (HZ / 25)
+/* How long a lane with nothing to do may be silent. */
+#define RS_IDLE_PROBE (5 * HZ)
+
+static void rs_pulse_in(struct rs_lane *lane, unsigned long delay)
+	__must_hold(&lane->lock)
+{
+	lane->pulse_fast = delay <= RS_ACK_DELAY;
+	if (lane->dead)
+		return;
+	/* The reference is taken in time: the handler begins with our lock. */
+	if (!mod_delayed_work(rs_wq, &lane->pulse, delay))
+		rs_link_get(lane->link);
+}
+
+/* Something is under way that the clock must follow. */
+void rs_lane_watch(struct rs_lane *lane) __must_hold(&lane->lock)
+{
+	if (!lane->pulse_fast)
+		rs_pulse_in(lane, RS_ACK_DELAY);
+}
+
+/* The carrier has shown that it reaches the peer. */
+void rs_lane_heard(struct rs_lane *lane) __must_hold(&lane->lock)
+{
+	lane->rx.heard = jiffies;
+	lane->rx.probing = false;
+}
+
+static bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier)
+{
+	return lane->tx.acked != lane->tx.next || lane->nr_pulls ||
+	       !carrier->heard || !list_empty(&lane->urgent) ||
+	       !list_empty(&lane->ready);
+}
+
+/* Returns the time until the next look. */
+static unsigned long rs_lane_probe(struct rs_lane *lane,
+				   struct rs_carrier *carrier)
+{
+	unsigned long timeout = rs_timeout(probe_timeout_ms);
+	bool expects = rs_lane_expects(lane, carrier);
+	unsigned long quiet = expects ? timeout / 4 : RS_IDLE_PROBE;
+	struct rs_lane_rx *rx = &lane->rx;
+
+	/* TCP backs off after a loss, and a new connection would do no better. */
+	if (lane->kind == RDMASOCK_CARRIER_TCP)
+		timeout *= 2;
+
+	if (rx->probing) {
+		if (time_after(jiffies, rx->probed + timeout - timeout / 4))
+			rs_carrier_fail(carrier, RS_CAUSE_SILENT);
+	} else if (time_after_eq(jiffies, rx->heard + quiet)) {
+		lane->tx.ask = true;
+		rx->probing = true;
+		rx->probed = jiffies;
+	}
+
+	/* A peer may answer probes, and yet sit on our READs. */
+	if (lane->nr_pulls &&
+	    time_after(jiffies, lane->pulled + rs_timeout(peer_timeout_ms)))
+		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
+
+	if (expects || rx->probing || rx->owed)
+		return RS_ACK_DELAY;
+	return rs_until(rx->heard + quiet);
+}
+
+static unsigned long rs_lane_tick(struct rs_lane *lane)
+{
+	struct rs_carrier *carrier = rs_lane_carrier(lane);
+	struct rs_lane_rx *rx = &lane->rx;
+
+	if (!carrier) {
+		if (time_after(jiffies,
+			       rx->heard + rs_timeout(peer_timeout_ms)))
+			rs_link_kill(lane->link, RS_CAUSE_UNREACHABLE);
+		return HZ / 2;
+	}
+
+	if (lane->kind == RDMASOCK_CARRIER_TCP && !rs_setting(tcp_carrier))
+		rs_carrier_fail(carrier, RS_CAUSE_DISABLED);
+	if (rx->owed && time_after_eq(jiffies, rx->owed_since + RS_ACK_DELAY))
+		lane->tx.answer = true;
+	return rs_lane_probe(lane, carrier);
+}
+
+void rs_lane_pulse(struct work_struct *work)
+{
+	struct rs_lane *lane = container_of(work, struct rs_lane, pulse.work);
+
+	rs_lane_lock(lane);
+	if (!lane->dead)
+		rs_pulse_in(lane, rs_lane_tick(lane));
+	rs_lane_unlock(lane);
+	rs_link_put(lane->link);
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Sending batches: when to pack one, what its header says, and when it is free. */
+
+#include "link/lane.h"
+
+/*
+ * With this many batches still to leave the host, the lane is busy, and small
+ * writes gather until the last has left. That takes one trip over the wire.
+ */
+#define RS_BUSY_BATCHES 2
+/* Batches that one caller sends before it leaves the rest to a worker. */
+#define RS_PUMP_BUDGET (2 * RS_RING_MAX)
+
+static bool rs_lane_busy(const struct rs_lane *lane)
+{
+	return lane->tx.sent - lane->tx.left >= RS_BUSY_BATCHES;
+}
+
+static bool rs_reserve(struct rs_carrier *carrier, struct rs_batch *batch)
+{
+	return !carrier->ops->reserve || carrier->ops->reserve(carrier, batch);
+}
+
+static struct rs_batch *rs_lane_next_batch(struct rs_lane *lane,
+					   struct rs_carrier *carrier)
+{
+	struct rs_lane_tx *tx = &lane->tx;
+	struct rs_batch *batch;
+
+	/* The peer's first header says where to resume. */
+	if (!carrier->heard)
+		return NULL;
+
+	if (tx->sent != tx->next) {
+		batch = tx->ring[tx->sent % RS_RING_MAX];
+		if (!rs_reserve(carrier, batch))
+			return NULL;
+		rs_stat_inc(lane->rn, RS_STAT_TX_REPLAYS);
+		return batch;
+	}
+
+	if (list_empty(&lane->urgent) &&
+	    (list_empty(&lane->ready) || (rs_lane_busy(lane) && !tx->hurry)))
+		return NULL;
+
+	batch = tx->free;
+	if (!batch) {
+		if (tx->hurry && !tx->short_of_batches &&
+		    tx->nr < RS_RING_MAX) {
+			WRITE_ONCE(tx->short_of_batches, true);
+			rs_lane_chore(lane);
+		}
+		return NULL;
+	}
+	if (!rs_reserve(carrier, batch) || !rs_lane_pack(lane, batch))
+		return NULL;
+
+	tx->free = batch->next;
+	tx->ring[tx->next++ % RS_RING_MAX] = batch;
+	return batch;
+}
+
+/* Sends @batch, or without one a lone update, under a fresh header. */
+static void rs_lane_transmit(struct rs_lane *lane, struct rs_carrier *carrier,
+			     struct rs_batch *batch)
+{
+	struct rs_lane_tx *tx = &lane->tx;
+	struct rs_wire_batch hdr = {
+		.seq = cpu_to_be32(tx->sent),
+		.ack = cpu_to_be32(lane->rx.next),
+		.len = cpu_to_be32(batch ? batch->len : sizeof(hdr)),
+		.credits = cpu_to_be16(rs_credit_spend(&carrier->credit)),
+	};
+
+	if (batch) {
+		tx->sent++;
+		/* Only an acknowledgement will give us a buffer back. */
+		tx->ask |= !tx->free && tx->sent == tx->next;
+		if (tx->hurry && carrier->credit.held <= 1)
+			hdr.flags |= RS_BATCH_F_STARVED;
+		rs_lane_watch(lane);
+	}
+	if (tx->ask)
+		hdr.flags |= RS_BATCH_F_ANSWER;
+	tx->ask = false;
+	tx->answer = false;
+	lane->rx.owed = false;
+
+	rs_stat_inc(lane->rn,
+		    batch ? RS_STAT_TX_BATCHES : RS_STAT_TX_LONE_ACKS);
+	trace_rdmasock_batch(lane->link->id, true, be32_to_cpu(hdr.seq),
+			     lane->rx.next, be32_to_cpu(hdr.len),
+			     be16_to_cpu(hdr.credits), hdr.flags);
+	carrier->ops->send(carrier, &hdr, batch);
+}
+
+static bool rs_lane_update_due(struct rs_lane *lane, struct rs_carrier *carrier)
+{
+	return lane->tx.answer || lane->tx.ask ||
+	       rs_credit_update_due(&carrier->credit);
+}
+
+void rs_lane_pump(struct rs_lane *lane) __must_hold(&lane->lock)
+{
+	struct rs_carrier *carrier = rs_lane_carrier(lane);
+	unsigned int budget = RS_PUMP_BUDGET;
+	struct rs_batch *batch;
+
+	if (!carrier)
+		return;
+
+	while (rs_credit_may_send(&carrier->credit) &&
+	       !rs_carrier_failed(carrier)) {
+		if (!budget--) {
+			rs_lane_chore(lane);
+			break;
+		}
+		batch = rs_lane_next_batch(lane, carrier);
+		if (!batch && !(rs_lane_update_due(lane, carrier) &&
+				rs_reserve(carrier, NULL)))
+			break;
+		rs_lane_transmit(lane, carrier, batch);
+	}
+	if (carrier->ops->flush)
+		carrier->ops->flush(carrier, rs_lane_busy(lane));
+}
+
+/* The batches before @seq have left this host. */
+void rs_lane_sent(struct rs_lane *lane, u32 seq) __must_hold(&lane->lock)
+{
+	if (rs_seq_within(seq, lane->tx.left, lane->tx.sent))
+		lane->tx.left = seq;
+}
+
+/* The peer has the batches before @ack. False if we never made them. */
+bool rs_lane_acked(struct rs_lane *lane, u32 ack) __must_hold(&lane->lock)
+{
+	struct rs_lane_tx *tx = &lane->tx;
+	struct rs_batch *batch;
+
+	if (!rs_seq_within(ack, tx->acked, tx->next))
+		return false;
+
+	for (; tx->acked != ack; tx->acked++) {
+		batch = tx->ring[tx->acked % RS_RING_MAX];
+		batch->next = tx->free;
+		tx->free = batch;
+	}
+	/* On a new carrier, the replay begins here. */
+	if (rs_seq_before(tx->sent, ack))
+		tx->sent = ack;
+	rs_lane_sent(lane, ack);
+	return true;
+}

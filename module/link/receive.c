@@ -1,0 +1,410 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Taking batches and their frames. The handlers return -EPROTO if the peer has
+ * broken the protocol, and -ENOMEM to have the frame replayed on a new carrier.
+ */
+
+#include "link/lane.h"
+
+static struct rs_flow *rs_ask_service(struct rs_lane *lane,
+				      const struct rs_wire_frame *frame,
+				      enum rs_outcome *refusal)
+{
+	switch (frame->code) {
+	case RS_SERVICE_STREAM:
+	case RS_SERVICE_INVITE:
+		return rs_stream_accept(lane, frame->code, rs_frame_body(frame),
+					refusal);
+	case RS_SERVICE_MESSAGE:
+		return rs_message_accept(lane, frame->code,
+					 rs_frame_body(frame), refusal);
+	default:
+		*refusal = RS_OUT_UNSUPPORTED;
+		return NULL;
+	}
+}
+
+/* Enters @flow in the table, to answer with ACCEPT, or else with @refusal. */
+static int rs_answer_open(struct rs_lane *lane, struct rs_flow *flow, u64 id,
+			  bool accept, enum rs_outcome refusal)
+{
+	int err = -EBUSY;
+
+	spin_lock(&flow->lock);
+	if (flow->state == RS_FLOW_WAITING && !flow->opener)
+		err = rs_lane_add(lane, flow, id);
+	if (!err) {
+		flow->todo |= BIT(accept ? RS_FRAME_ACCEPT : RS_FRAME_REFUSE);
+		flow->close_code = refusal;
+		rs_flow_set_state(flow,
+				  accept ? RS_FLOW_OPEN : RS_FLOW_FINISHED,
+				  refusal);
+		rs_lane_event(lane, flow, RS_EV_STATE);
+		rs_lane_schedule(lane, flow);
+	}
+	spin_unlock(&flow->lock);
+	rs_flow_put(flow);
+	return err;
+}
+
+static int rs_take_open(struct rs_lane *lane, u64 id,
+			const struct rs_wire_frame *frame)
+{
+	enum rs_outcome refusal = RS_OUT_NOT_YET;
+	struct rs_flow *flow;
+
+	if (!(id & 1) || lane->nr_flows[1] >= RS_LANE_FLOWS)
+		return -EPROTO;
+
+	flow = rs_ask_service(lane, frame, &refusal);
+	if (flow && !rs_answer_open(lane, flow, id, true, RS_OUT_DONE))
+		return 0;
+
+	flow = rs_flow_new(lane->rn, NULL, NULL, GFP_ATOMIC);
+	if (!flow || rs_answer_open(lane, flow, id, false, refusal))
+		return -ENOMEM;
+	return 0;
+}
+
+static int rs_take_answer(struct rs_lane *lane, struct rs_flow *flow,
+			  const struct rs_wire_frame *frame)
+{
+	if (flow->todo & BIT(RS_FRAME_OPEN))
+		return -EPROTO;
+
+	switch (frame->type) {
+	case RS_FRAME_ACCEPT:
+		rs_flow_set_state(flow, RS_FLOW_OPEN, RS_OUT_DONE);
+		rs_lane_event(lane, flow, RS_EV_STATE);
+		return 0;
+	case RS_FRAME_REFUSE:
+		rs_opener_setback(lane, flow,
+				  rs_outcome_from_wire(frame->code));
+		return 0;
+	default:
+		return -EPROTO;
+	}
+}
+
+static int rs_take_mark(struct rs_lane *lane, struct rs_flow *flow,
+			const struct rs_wire_frame *frame)
+{
+	if (flow->rx.marked)
+		return -EPROTO;
+	flow->rx.mark = be32_to_cpu(frame->arg);
+	flow->rx.mark_code = frame->code;
+	/* Pairs with rs_flow_marked(). */
+	smp_store_release(&flow->rx.marked, true);
+	rs_lane_event(lane, flow, RS_EV_STATE);
+	return 0;
+}
+
+/* The segment to which the next inline bytes can be added. */
+static struct rs_seg *rs_inline_tail(struct rs_lane *lane, struct rs_flow *flow,
+				     size_t len)
+{
+	struct rs_flow_rx *rx = &flow->rx;
+	struct rs_seg *seg = rs_seg_last(&rx->pending) ?:
+							 rs_seg_last(&rx->segs);
+
+	if (seg && seg->kind == RS_SEG_FLAT && seg->len < seg->room &&
+	    seg->carrier == lane->kind && rs_seg_end(seg) == rx->next)
+		return seg;
+
+	/* The longer the queue, the likelier that more will follow. */
+	seg = rs_flow_alloc(flow, RS_SEG_FLAT, len + rs_flow_unread(flow),
+			    GFP_NOWAIT);
+	if (seg) {
+		seg->start = rx->next;
+		seg->carrier = lane->kind;
+		list_add_tail(&seg->list, &rx->pending);
+	}
+	return seg;
+}
+
+static int rs_take_inline(struct rs_lane *lane, struct rs_flow *flow,
+			  const void *data, size_t len)
+{
+	struct rs_seg *seg;
+	size_t n;
+
+	for (; len; data += n, len -= n) {
+		seg = rs_inline_tail(lane, flow, len);
+		if (!seg)
+			break;
+		n = min_t(size_t, len, seg->room - seg->len);
+		memcpy(rs_seg_data(seg) + seg->len, data, n);
+		seg->len += n;
+		/* Or a glance would take the gap for an offer. */
+		if (list_empty(&flow->rx.pending))
+			WRITE_ONCE(flow->rx.fetched, flow->rx.next + n);
+		WRITE_ONCE(flow->rx.next, flow->rx.next + n);
+	}
+	rs_flow_advance(flow);
+	rs_lane_event(lane, flow, RS_EV_READ);
+	return len ? -ENOMEM : 0;
+}
+
+static int rs_take_hole(struct rs_lane *lane, struct rs_flow *flow,
+			const struct rs_wire_offer *offer,
+			const struct rs_span *span)
+{
+	struct rs_seg *hole;
+
+	/* A replay of an offer whose key died with its carrier. */
+	if (be32_to_cpu(offer->generation) != lane->generation)
+		return 0;
+	if (be16_to_cpu(offer->lane) != lane->id || !lane->carrier->ops->pull)
+		return -EPROTO;
+
+	hole = rs_flow_alloc(flow, RS_SEG_HOLE, 0, GFP_NOWAIT);
+	if (!hole)
+		return -ENOMEM;
+	hole->start = flow->rx.next;
+	hole->len = span->len;
+	hole->hole.addr = be64_to_cpu(offer->addr) + span->skip;
+	hole->hole.key = be32_to_cpu(offer->key);
+	list_add_tail(&hole->list, &flow->rx.pending);
+	WRITE_ONCE(flow->rx.next, flow->rx.next + span->len);
+	rs_flow_advance(flow);
+	rs_lane_event(lane, flow, RS_EV_OFFER);
+	return 0;
+}
+
+static int rs_take_bytes(struct rs_lane *lane, struct rs_flow *flow,
+			 const struct rs_wire_frame *frame)
+{
+	const struct rs_wire_offer *offer = rs_frame_body(frame);
+	bool offered = frame->type == RS_FRAME_OFFER;
+	struct rs_flow_rx *rx = &flow->rx;
+	struct rs_span span;
+
+	if (rx->ended)
+		return -EPROTO;
+	if (flow->closing)
+		return 0;
+
+	switch (rs_span_fit(be32_to_cpu(frame->arg),
+			    offered ? be32_to_cpu(offer->len) :
+				      be16_to_cpu(frame->len),
+			    rx->next, rx->edge, &span)) {
+	case RS_FIT_NEW:
+		break;
+	case RS_FIT_OLD:
+		/* The sender is waiting to hear that. */
+		if (offered)
+			flow->todo |= BIT(RS_FRAME_STATUS);
+		return 0;
+	case RS_FIT_EARLY:
+		return 0;
+	default:
+		return -EPROTO;
+	}
+
+	if (offered)
+		return rs_take_hole(lane, flow, offer, &span);
+	return rs_take_inline(lane, flow, rs_frame_body(frame) + span.skip,
+			      span.len);
+}
+
+static int rs_take_status(struct rs_lane *lane, struct rs_flow *flow,
+			  const struct rs_wire_frame *frame)
+{
+	const struct rs_wire_status *status = rs_frame_body(frame);
+	bool ended = frame->code & RS_STATUS_F_ENDED;
+	u64 fetched = be64_to_cpu(status->fetched);
+	u64 edge = be64_to_cpu(status->edge);
+	struct rs_flow_tx *tx = &flow->tx;
+
+	if (fetched < tx->fetched || fetched > tx->high || edge < tx->edge ||
+	    edge > tx->high + 2 * RS_WINDOW_MAX || (ended && !tx->end_sent))
+		return -EPROTO;
+
+	if (edge > tx->edge)
+		WRITE_ONCE(tx->stalled, false);
+	WRITE_ONCE(tx->edge, edge);
+	WRITE_ONCE(tx->fetched, fetched);
+	/* After a rewind, the peer may have more than we thought. */
+	WRITE_ONCE(tx->sent, max(tx->sent, fetched));
+	rs_offers_settle(lane, flow, fetched);
+	rs_flow_release_sent(lane, flow);
+
+	if (ended && !tx->ended) {
+		tx->delivered = true;
+		WRITE_ONCE(tx->ended, true);
+		rs_lane_event(lane, flow, RS_EV_STATE);
+	}
+	return 0;
+}
+
+static int rs_take_end(struct rs_lane *lane, struct rs_flow *flow,
+		       const struct rs_wire_frame *frame)
+{
+	struct rs_flow_rx *rx = &flow->rx;
+
+	if (flow->closing)
+		return 0;
+	if (rx->ended || !rx->edge || rx->fetched != rx->next ||
+	    be32_to_cpu(frame->arg) != (u32)rx->next)
+		return -EPROTO;
+
+	/* Pairs with rs_flow_ended(). */
+	smp_store_release(&rx->ended, true);
+	flow->todo |= BIT(RS_FRAME_STATUS);
+	rs_lane_event(lane, flow, RS_EV_STATE | RS_EV_READ);
+	return 0;
+}
+
+static int rs_take_close(struct rs_lane *lane, struct rs_flow *flow,
+			 const struct rs_wire_frame *frame)
+{
+	const struct rs_wire_close *close = rs_frame_body(frame);
+
+	flow->tx.read = be64_to_cpu(close->read);
+	rs_offers_settle(lane, flow, U64_MAX);
+	rs_flow_set_state(flow, RS_FLOW_FINISHED,
+			  rs_outcome_from_wire(frame->code));
+	rs_lane_event(lane, flow, RS_EV_STATE | RS_EV_READ | RS_EV_WRITE);
+	if (flow->close_sent)
+		rs_lane_remove(lane, flow);
+	return 0;
+}
+
+static int rs_flow_take(struct rs_lane *lane, struct rs_flow *flow,
+			const struct rs_wire_frame *frame)
+	__must_hold(&flow->lock)
+{
+	if (flow->state == RS_FLOW_OPENING)
+		return rs_take_answer(lane, flow, frame);
+	if (flow->state == RS_FLOW_FINISHED && frame->type != RS_FRAME_OPEN)
+		return 0;
+
+	switch (frame->type) {
+	case RS_FRAME_MARK:
+		return rs_take_mark(lane, flow, frame);
+	case RS_FRAME_DATA:
+	case RS_FRAME_OFFER:
+		return rs_take_bytes(lane, flow, frame);
+	case RS_FRAME_STATUS:
+		return rs_take_status(lane, flow, frame);
+	case RS_FRAME_END:
+		return rs_take_end(lane, flow, frame);
+	case RS_FRAME_CLOSE:
+		return rs_take_close(lane, flow, frame);
+	default:
+		return -EPROTO;
+	}
+}
+
+static int rs_take_frame(struct rs_lane *lane,
+			 const struct rs_wire_frame *frame)
+{
+	u64 id = be64_to_cpu(frame->flow);
+	struct rs_flow *flow = rs_lane_find(lane, id);
+	int err;
+
+	trace_rdmasock_frame(id, false, frame->type, frame->code,
+			     be32_to_cpu(frame->arg), be16_to_cpu(frame->len));
+
+	/* An opener does not wait for the answer, which may have been no. */
+	if (!flow)
+		return frame->type == RS_FRAME_OPEN ?
+			       rs_take_open(lane, id, frame) :
+			       0;
+
+	spin_lock(&flow->lock);
+	err = rs_flow_take(lane, flow, frame);
+	if (rcu_access_pointer(flow->lane) == lane)
+		rs_lane_schedule(lane, flow);
+	spin_unlock(&flow->lock);
+	return err;
+}
+
+static int rs_take_frames(struct rs_lane *lane, const void *data, size_t len)
+{
+	size_t offset = lane->rx.resume ?: sizeof(struct rs_wire_batch);
+	const struct rs_wire_frame *frame;
+	int err;
+
+	do {
+		frame = rs_frame_at(data, len, offset);
+		err = frame ? rs_take_frame(lane, frame) : -EPROTO;
+		if (err) {
+			lane->rx.resume = offset;
+			return err;
+		}
+		offset += rs_frame_size(be16_to_cpu(frame->len));
+	} while (offset < len);
+
+	lane->rx.resume = 0;
+	lane->rx.next++;
+	rs_stat_inc(lane->rn, RS_STAT_RX_BATCHES);
+	return 0;
+}
+
+/* The peer has taken this carrier, and so has stopped the last. */
+static void rs_first_contact(struct rs_lane *lane, struct rs_carrier *carrier)
+{
+	carrier->heard = true;
+	WRITE_ONCE(lane->link->confirmed, true);
+	rs_offers_release(lane, &lane->lingering);
+	if (lane->kind != RDMASOCK_CARRIER_TCP) {
+		lane->dialer.rdma_failed = false;
+		lane->had_rdma = true;
+		wake_up_all(&lane->rn->wait);
+	}
+}
+
+static int rs_take_batch(struct rs_lane *lane, struct rs_carrier *carrier,
+			 const struct rs_wire_batch *hdr, size_t len)
+{
+	struct rs_lane_rx *rx = &lane->rx;
+	u32 seq = be32_to_cpu(hdr->seq);
+
+	trace_rdmasock_batch(lane->link->id, false, seq, be32_to_cpu(hdr->ack),
+			     len, be16_to_cpu(hdr->credits), hdr->flags);
+	if (!rs_credit_receive(&carrier->credit, be16_to_cpu(hdr->credits)) ||
+	    !rs_lane_acked(lane, be32_to_cpu(hdr->ack)))
+		return -EPROTO;
+
+	rs_lane_heard(lane);
+	if (!carrier->heard)
+		rs_first_contact(lane, carrier);
+	lane->tx.answer |= hdr->flags & RS_BATCH_F_ANSWER;
+	if ((hdr->flags & RS_BATCH_F_STARVED) && carrier->ops->grow &&
+	    carrier->credit.ring < RS_RING_MAX && !carrier->starved) {
+		WRITE_ONCE(carrier->starved, true);
+		rs_lane_chore(lane);
+	}
+	if (len == sizeof(*hdr))
+		return 0;
+
+	if (!rx->owed) {
+		rx->owed = true;
+		rx->owed_since = jiffies;
+		rs_lane_watch(lane);
+	}
+	return seq == rx->next ? rs_take_frames(lane, hdr, len) : -EPROTO;
+}
+
+/* The caller must make its buffer ready again before it unlocks the lane. */
+void rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len)
+	__must_hold(&carrier->lane->lock)
+{
+	struct rs_lane *lane = carrier->lane;
+	int err;
+
+	if (rs_lane_carrier(lane) != carrier) {
+		/* It spoke before it was the lane's, and has lost a batch. */
+		rs_carrier_fail(carrier, RS_CAUSE_PROTOCOL);
+		return;
+	}
+
+	err = rs_batch_valid(data, len) ?
+		      rs_take_batch(lane, carrier, data, len) :
+		      -EPROTO;
+	if (err == -ENOMEM)
+		rs_carrier_fail(carrier, RS_CAUSE_MEMORY);
+	else if (err)
+		rs_lane_violated(lane);
+}

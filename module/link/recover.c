@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Changing a lane's carrier: the one way in which anything is recovered. The
+ * old carrier is stopped before the new one is heard, and then every batch that
+ * is unacknowledged goes again, and every offer that is unsettled is void.
+ */
+
+#include "link/lane.h"
+
+static void rs_carrier_destroy(struct work_struct *work)
+{
+	struct rs_carrier *carrier = container_of(work, struct rs_carrier,
+						  destroy_work);
+	struct rs_link *link = carrier->lane->link;
+
+	carrier->ops->destroy(carrier);
+	rs_link_put(link);
+}
+
+void rs_carrier_init(struct rs_carrier *carrier,
+		     const struct rs_carrier_ops *ops, struct rs_lane *lane,
+		     bool dialed)
+{
+	carrier->ops = ops;
+	carrier->lane = lane;
+	carrier->dialed = dialed;
+	rs_credit_init(&carrier->credit, dialed);
+	INIT_WORK(&carrier->destroy_work, rs_carrier_destroy);
+	rs_link_get(lane->link);
+}
+
+/* Stops and frees a carrier that is not, or is no longer, its lane's. */
+void rs_carrier_discard(struct rs_carrier *carrier)
+{
+	atomic_cmpxchg(&carrier->failure, 0, RS_CAUSE_REPLACED);
+	carrier->ops->stop(carrier);
+	queue_work(rs_slow_wq, &carrier->destroy_work);
+}
+
+/* Any context, hard interrupts included. */
+void rs_carrier_fail(struct rs_carrier *carrier, enum rs_cause cause)
+{
+	struct rs_lane *lane = carrier->lane;
+
+	if (!atomic_cmpxchg(&carrier->failure, 0, cause))
+		rs_link_queue(lane->link, rs_slow_wq, &lane->recover, 0);
+}
+
+/* The peer drops all that follows the first void offer, and we resend it. */
+static void rs_flow_rewind(struct rs_lane *lane, struct rs_flow *flow)
+	__must_hold(&lane->lock)
+{
+	struct rs_flow_tx *tx = &flow->tx;
+
+	spin_lock(&flow->lock);
+	if (!list_empty(&tx->offers)) {
+		list_splice_tail_init(&tx->offers, &lane->revoking);
+		WRITE_ONCE(tx->sent, max(tx->base, tx->fetched));
+		tx->cursor = NULL;
+	}
+	rs_flow_forget_pending(flow);
+	rs_lane_schedule(lane, flow);
+	spin_unlock(&flow->lock);
+}
+
+static void rs_lane_rewind(struct rs_lane *lane, bool reads_late)
+	__must_hold(&lane->lock)
+{
+	struct rs_pull *pull, *next;
+	struct rs_flow *flow;
+
+	list_for_each_entry_safe(pull, next, &lane->pulls, list)
+		rs_pull_done(lane, pull, false);
+	rs_lane_keys_ready(lane);
+	list_for_each_entry(flow, &lane->members, member)
+		rs_flow_rewind(lane, flow);
+
+	/* A sender must not reuse pages while the peer could still take them. */
+	if (reads_late)
+		list_splice_tail_init(&lane->revoking, &lane->lingering);
+	rs_offers_release(lane, &lane->revoking);
+
+	lane->tx.sent = lane->tx.acked;
+	lane->tx.left = lane->tx.acked;
+	lane->rx.probing = false;
+}
+
+/* Leaves the lane with no carrier. */
+void rs_lane_retire(struct rs_lane *lane, enum rs_cause cause)
+{
+	struct rs_carrier *carrier = lane->carrier;
+	bool reads_late;
+
+	lockdep_assert_held_write(&lane->carrier_sem);
+	if (!carrier)
+		return;
+
+	cause = atomic_cmpxchg(&carrier->failure, 0, cause) ?: cause;
+	trace_rdmasock_carrier(lane->link->id, lane->id, carrier->generation,
+			       lane->kind, cause);
+	reads_late = carrier->reads_late;
+
+	rs_lane_lock(lane);
+	lane->carrier = NULL;
+	rs_lane_unlock(lane);
+
+	rs_carrier_discard(carrier);
+
+	rs_lane_lock(lane);
+	rs_lane_rewind(lane, reads_late);
+	rs_lane_unlock(lane);
+}
+
+void rs_lane_recover(struct work_struct *work)
+{
+	struct rs_lane *lane = container_of(work, struct rs_lane, recover.work);
+	enum rs_cause cause;
+
+	down_write(&lane->carrier_sem);
+	cause = lane->carrier ? atomic_read(&lane->carrier->failure) : 0;
+	if (cause) {
+		rs_stat_inc(lane->rn, RS_STAT_CARRIERS_FAILED);
+		rs_lane_retire(lane, cause);
+		rs_dial_again(lane, cause);
+	}
+	up_write(&lane->carrier_sem);
+	rs_link_put(lane->link);
+}
+
+static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
+{
+	rs_lane_lock(lane);
+	lane->carrier = carrier;
+	WRITE_ONCE(lane->generation, carrier->generation);
+	WRITE_ONCE(lane->kind, carrier->ops->kind);
+	lane->attached = jiffies;
+	lane->rx.heard = jiffies;
+	lane->tx.ask = carrier->dialed;
+	if (carrier->ifindex && !rs_lane_uses(lane, carrier->ifindex)) {
+		memmove(&lane->ifindexes[1], lane->ifindexes,
+			sizeof(lane->ifindexes) - sizeof(int));
+		lane->ifindexes[0] = carrier->ifindex;
+	}
+	rs_lane_watch(lane);
+	rs_lane_unlock(lane);
+}
+
+/*
+ * Gives @carrier to its lane, unless that has had a later one. @start, if
+ * given, lets it receive; the carrier cannot go away during that call. It is
+ * no longer the caller's, whatever the result.
+ */
+int rs_carrier_attach(struct rs_carrier *carrier,
+		      int (*start)(struct rs_carrier *carrier))
+{
+	struct rs_lane *lane = carrier->lane;
+	struct rs_link *link = lane->link;
+	int err;
+
+	down_write(&lane->carrier_sem);
+	if (rs_link_dead(link) ||
+	    !rs_seq_before(lane->generation, carrier->generation)) {
+		up_write(&lane->carrier_sem);
+		rs_carrier_discard(carrier);
+		return -ESTALE;
+	}
+
+	rs_lane_retire(lane, RS_CAUSE_REPLACED);
+	trace_rdmasock_carrier(link->id, lane->id, carrier->generation,
+			       carrier->ops->kind,
+			       carrier->dialed ? RS_CAUSE_DIALED :
+						 RS_CAUSE_ANSWERED);
+	rs_lane_install(lane, carrier);
+	err = start ? start(carrier) : 0;
+	if (err)
+		rs_carrier_fail(carrier, RS_CAUSE_TRANSPORT);
+
+	/* If it failed before it was the lane's, nobody acted on that. */
+	if (rs_carrier_failed(carrier))
+		rs_link_queue(link, rs_slow_wq, &lane->recover, 0);
+	if (carrier->ops->kind == RDMASOCK_CARRIER_TCP)
+		rs_link_queue(link, rs_slow_wq, &lane->dialer.rdma_work,
+			      HZ / 2);
+	up_write(&lane->carrier_sem);
+	return err;
+}

@@ -1,0 +1,413 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+#include <linux/highmem.h>
+#include <linux/percpu_counter.h>
+
+#include "compat/compat.h"
+#include "link/seg.h"
+#include "net.h"
+#include "settings.h"
+#include "work.h"
+
+#define RS_FLAT_MIN 256
+
+static struct percpu_counter rs_buffered;
+
+static void rs_buffer_charge(long bytes)
+{
+	/* Older kernels' per-CPU counters are not safe against interrupts. */
+	local_bh_disable();
+	percpu_counter_add_batch(&rs_buffered, bytes, SZ_512K);
+	local_bh_enable();
+}
+
+/* Past the host's budget, rings stop growing and queues are kept short. */
+bool rs_buffers_tight(void)
+{
+	return percpu_counter_read(&rs_buffered) >> 20 >=
+	       rs_setting(buffer_budget_mb);
+}
+
+u64 rs_buffer_bytes(void)
+{
+	return percpu_counter_sum_positive(&rs_buffered);
+}
+
+/* Room for one batch. Whole pages, since siw hands them to TCP. */
+void *rs_buffer_alloc(void)
+{
+	struct page *page = alloc_pages(GFP_KERNEL | __GFP_COMP | __GFP_NOWARN,
+					get_order(RS_BATCH_SIZE));
+
+	if (!page)
+		return NULL;
+	rs_buffer_charge(RS_BATCH_SIZE);
+	return page_address(page);
+}
+
+void rs_buffer_free(void *buffer)
+{
+	if (!buffer)
+		return;
+	put_page(virt_to_page(buffer));
+	rs_buffer_charge(-RS_BATCH_SIZE);
+}
+
+static struct rs_seg *rs_seg_alloc(enum rs_seg_kind kind, size_t size,
+				   gfp_t gfp)
+{
+	struct rs_seg *seg = kmalloc(size, gfp);
+
+	if (seg) {
+		memset(seg, 0, sizeof(*seg));
+		INIT_LIST_HEAD(&seg->list);
+		refcount_set(&seg->ref, 1);
+		seg->kind = kind;
+	}
+	return seg;
+}
+
+static struct rs_seg *rs_seg_alloc_paged(enum rs_seg_kind kind,
+					 unsigned int nr_pages, gfp_t gfp)
+{
+	struct rs_seg *seg;
+
+	return rs_seg_alloc(kind, struct_size(seg, pages, nr_pages), gfp);
+}
+
+/* An empty segment with room for @len bytes, or as many as fit in a page. */
+struct rs_seg *rs_seg_flat(size_t len, gfp_t gfp)
+{
+	size_t size = clamp_t(size_t, sizeof(struct rs_seg) + len, RS_FLAT_MIN,
+			      PAGE_SIZE);
+	struct rs_seg *seg;
+
+	size = roundup_pow_of_two(size);
+	seg = rs_seg_alloc(RS_SEG_FLAT, size, gfp);
+	if (seg) {
+		seg->room = size - sizeof(*seg);
+		rs_buffer_charge(seg->room);
+	}
+	return seg;
+}
+
+struct rs_seg *rs_seg_hole(gfp_t gfp)
+{
+	return rs_seg_alloc_paged(RS_SEG_HOLE, 0, gfp);
+}
+
+/* @len bytes, at most a chunk, for the caller to fill. */
+struct rs_seg *rs_seg_pages(size_t len, gfp_t gfp)
+{
+	unsigned int nr = DIV_ROUND_UP(len, PAGE_SIZE);
+	struct rs_seg *seg = rs_seg_alloc_paged(RS_SEG_PAGES, nr, gfp);
+
+	if (!seg)
+		return NULL;
+	for (; seg->nr_pages < nr; seg->nr_pages++) {
+		seg->pages[seg->nr_pages] = alloc_page(gfp);
+		if (!seg->pages[seg->nr_pages]) {
+			rs_seg_put(seg);
+			return NULL;
+		}
+	}
+	seg->len = len;
+	seg->room = nr * PAGE_SIZE;
+	rs_buffer_charge(seg->room);
+	return seg;
+}
+
+struct rs_seg *rs_seg_shared(gfp_t gfp)
+{
+	return rs_seg_alloc_paged(RS_SEG_SHARED, RS_CHUNK_PAGES, gfp);
+}
+
+/* Appends part of one page, unless that would leave a gap or pass a chunk. */
+bool rs_seg_share(struct rs_seg *seg, struct page *page, size_t offset,
+		  size_t len)
+{
+	if (seg->kind != RS_SEG_SHARED)
+		return false;
+	if (!seg->nr_pages)
+		seg->offset = offset;
+	else if (offset || seg->len + len > RS_CHUNK ||
+		 seg->offset + seg->len != seg->nr_pages * PAGE_SIZE)
+		return false;
+
+	get_page(page);
+	seg->pages[seg->nr_pages++] = page;
+	seg->len += len;
+	seg->room += PAGE_SIZE;
+	rs_buffer_charge(PAGE_SIZE);
+	return true;
+}
+
+static size_t rs_iter_next(const struct iov_iter *iter, unsigned long *addr)
+{
+	const struct iovec *iov;
+	size_t skip = iter->iov_offset;
+
+	if (!user_backed_iter(iter) || !iov_iter_count(iter))
+		return 0;
+	if (iter_is_ubuf(iter)) {
+		*addr = (unsigned long)iter->ubuf + skip;
+		return iov_iter_count(iter);
+	}
+	/* Bytes are left, so an entry that is not empty follows. */
+	for (iov = iter_iov(iter); iov->iov_len == skip; iov++)
+		skip = 0;
+	*addr = (unsigned long)iov->iov_base + skip;
+	return min(iov->iov_len - skip, iov_iter_count(iter));
+}
+
+/* How many bytes at the head of @iter lie in one piece of user memory. */
+size_t rs_iter_span(const struct iov_iter *iter)
+{
+	unsigned long addr;
+
+	return rs_iter_next(iter, &addr);
+}
+
+/*
+ * Pins up to @len bytes, and at most a chunk, at the head of @iter, and
+ * advances it. NULL means that the bytes must be copied.
+ */
+struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len)
+{
+	bool sink = iov_iter_rw(iter) == ITER_DEST;
+	unsigned long addr = 0;
+	struct rs_seg *seg;
+	int nr;
+
+	len = min3(len, rs_iter_next(iter, &addr), (size_t)RS_CHUNK);
+	if (!len)
+		return NULL;
+
+	nr = DIV_ROUND_UP(offset_in_page(addr) + len, PAGE_SIZE);
+	seg = rs_seg_alloc_paged(sink ? RS_SEG_SINK : RS_SEG_SOURCE, nr,
+				 GFP_KERNEL | __GFP_NOWARN);
+	if (!seg)
+		return NULL;
+	if (mm_account_pinned_pages(&seg->pin.memlock, len))
+		goto free;
+
+	/* Long-term, because a peer can hold the pages up. */
+	nr = pin_user_pages_fast(addr & PAGE_MASK, nr,
+				 FOLL_LONGTERM | (sink ? FOLL_WRITE : 0),
+				 seg->pages);
+	if (nr <= 0)
+		goto unaccount;
+
+	seg->nr_pages = nr;
+	seg->offset = offset_in_page(addr);
+	seg->len = min_t(size_t, len, nr * PAGE_SIZE - seg->offset);
+	seg->pin.rn = rn;
+	rs_net_get(rn);
+	rs_stat_add(rn, RS_STAT_PINNED_PAGES, nr);
+	iov_iter_advance(iter, seg->len);
+	return seg;
+
+unaccount:
+	mm_unaccount_pinned_pages(&seg->pin.memlock);
+free:
+	kfree(seg);
+	return NULL;
+}
+
+/* Sleeps only for a sink. */
+static void rs_seg_unpin(struct rs_seg *seg)
+{
+	struct rs_net *rn = seg->pin.rn;
+
+	unpin_user_pages_dirty_lock(seg->pages, seg->nr_pages,
+				    seg->kind == RS_SEG_SINK);
+	mm_unaccount_pinned_pages(&seg->pin.memlock);
+	rs_stat_add(rn, RS_STAT_PINNED_PAGES, -(s64)seg->nr_pages);
+	kfree(seg);
+	rs_net_put(rn);
+}
+
+static LLIST_HEAD(rs_orphan_sinks);
+
+static void rs_orphan_sinks_unpin(struct work_struct *work)
+{
+	struct rs_seg *seg, *next;
+
+	llist_for_each_entry_safe(seg, next, llist_del_all(&rs_orphan_sinks),
+				  free)
+		rs_seg_unpin(seg);
+}
+
+static DECLARE_WORK(rs_orphan_sinks_work, rs_orphan_sinks_unpin);
+
+void rs_seg_put(struct rs_seg *seg)
+{
+	if (!refcount_dec_and_test(&seg->ref))
+		return;
+
+	switch (seg->kind) {
+	case RS_SEG_SINK:
+		/* Its reader was killed, and dirtying a page may sleep. */
+		llist_add(&seg->free, &rs_orphan_sinks);
+		queue_work(rs_wq, &rs_orphan_sinks_work);
+		break;
+	case RS_SEG_SOURCE:
+		rs_seg_unpin(seg);
+		break;
+	default:
+		while (seg->nr_pages)
+			put_page(seg->pages[--seg->nr_pages]);
+		rs_buffer_charge(-(long)seg->room);
+		kfree(seg);
+	}
+}
+
+/* As rs_seg_put(), for the reader that pinned @seg, which may sleep. */
+void rs_seg_put_sink(struct rs_seg *seg)
+{
+	might_sleep();
+	if (refcount_dec_and_test(&seg->ref))
+		rs_seg_unpin(seg);
+}
+
+/* Takes @seg off its queue. */
+void rs_seg_drop(struct rs_seg *seg)
+{
+	list_del_init(&seg->list);
+	rs_seg_put(seg);
+}
+
+void rs_segs_drop(struct list_head *queue)
+{
+	while (!list_empty(queue))
+		rs_seg_drop(rs_seg_first(queue));
+}
+
+/* Cuts @len bytes off the front. Returns true if that drops the hole. */
+bool rs_hole_trim(struct rs_seg *hole, size_t len)
+{
+	hole->start += len;
+	hole->hole.addr += len;
+	hole->len -= len;
+	if (hole->len)
+		return false;
+	rs_seg_drop(hole);
+	return true;
+}
+
+/* The page that holds byte @from; cuts @len down to what lies in it. */
+static struct page *rs_seg_page(const struct rs_seg *seg, size_t from,
+				size_t *offset, size_t *len)
+{
+	from += seg->offset;
+	*offset = offset_in_page(from);
+	*len = min(*len, PAGE_SIZE - *offset);
+	return seg->pages[from >> PAGE_SHIFT];
+}
+
+void rs_seg_read(struct rs_seg *seg, size_t from, void *to, size_t len)
+{
+	size_t offset, n;
+
+	if (seg->kind == RS_SEG_FLAT) {
+		memcpy(to, rs_seg_data(seg) + from, len);
+		return;
+	}
+	for (; len; from += n, to += n, len -= n) {
+		struct page *page;
+
+		n = len;
+		page = rs_seg_page(seg, from, &offset, &n);
+		memcpy_from_page(to, page, offset, n);
+	}
+}
+
+/* Fills the paged segment @dst with the bytes of @src from @from on. */
+void rs_seg_copy(struct rs_seg *dst, struct rs_seg *src, size_t from)
+{
+	size_t done, offset, n;
+
+	for (done = 0; done < dst->len; done += n) {
+		struct page *page;
+		void *to;
+
+		n = dst->len - done;
+		page = rs_seg_page(dst, done, &offset, &n);
+		to = kmap_local_page(page);
+		rs_seg_read(src, from + done, to + offset, n);
+		kunmap_local(to);
+		flush_dcache_page(page);
+	}
+}
+
+/* Returns how much was copied, which is short only after a fault. */
+size_t rs_seg_to_iter(struct rs_seg *seg, size_t from, size_t len,
+		      struct iov_iter *iter)
+{
+	size_t done, offset, n, copied;
+
+	if (seg->kind == RS_SEG_FLAT)
+		return copy_to_iter(rs_seg_data(seg) + from, len, iter);
+
+	for (done = 0; done < len; done += n) {
+		struct page *page;
+		void *data;
+
+		n = len - done;
+		page = rs_seg_page(seg, from + done, &offset, &n);
+		/* Not copy_page_to_iter(), which may keep the page in a pipe. */
+		data = kmap_local_page(page);
+		copied = copy_to_iter(data + offset, n, iter);
+		kunmap_local(data);
+		if (copied < n)
+			return done + copied;
+	}
+	return len;
+}
+
+/* Fills a paged segment. After a fault, @iter is left part of the way. */
+bool rs_seg_fill(struct rs_seg *seg, struct iov_iter *iter)
+{
+	size_t done, offset, n;
+
+	for (done = 0; done < seg->len; done += n) {
+		struct page *page;
+
+		n = seg->len - done;
+		page = rs_seg_page(seg, done, &offset, &n);
+		if (copy_page_from_iter(page, offset, n, iter) != n)
+			return false;
+	}
+	return true;
+}
+
+/* Describes part of a paged segment in @sg; returns the entries used. */
+int rs_seg_to_sg(struct rs_seg *seg, size_t from, size_t len,
+		 struct scatterlist *sg)
+{
+	int nents = DIV_ROUND_UP(offset_in_page(seg->offset + from) + len,
+				 PAGE_SIZE);
+	size_t offset, n;
+
+	sg_init_table(sg, nents);
+	for (; len; from += n, len -= n, sg++) {
+		struct page *page;
+
+		n = len;
+		page = rs_seg_page(seg, from, &offset, &n);
+		sg_set_page(sg, page, n, offset);
+	}
+	return nents;
+}
+
+int __init rs_seg_init(void)
+{
+	return percpu_counter_init(&rs_buffered, 0, GFP_KERNEL);
+}
+
+void rs_seg_exit(void)
+{
+	WARN(rs_buffer_bytes(), "rdmasock leaked %llu bytes\n",
+	     rs_buffer_bytes());
+	percpu_counter_destroy(&rs_buffered);
+}

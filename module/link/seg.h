@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Segments: the runs of bytes that a flow queues. */
+#ifndef _RS_SEG_H
+#define _RS_SEG_H
+
+#include <linux/scatterlist.h>
+#include <linux/skbuff.h>
+
+#include "link/wire.h"
+
+struct rs_net;
+
+/* A paged segment is at most a chunk long, which fits one registration. */
+#define RS_CHUNK RS_OFFER_MAX
+#define RS_CHUNK_PAGES (RS_CHUNK / PAGE_SIZE + 1)
+/* What one call keeps pinned: a quarter of the usual RLIMIT_MEMLOCK. */
+#define RS_PIN_CHUNKS 8
+
+enum rs_seg_kind {
+	RS_SEG_FLAT, /* the bytes follow the header */
+	RS_SEG_HOLE, /* no bytes: the peer's offer of them */
+	RS_SEG_PAGES, /* pages of our own */
+	RS_SEG_SHARED, /* references to spliced pages */
+	RS_SEG_SOURCE, /* a sender's pinned pages */
+	RS_SEG_SINK, /* a receiver's pinned pages */
+};
+
+/**
+ * struct rs_seg - a run of bytes
+ * @list: in a queue of the flow, under its lock
+ * @free: in the list of sinks to unpin
+ * @start: the offset of the first byte in the flow
+ * @len: how many bytes there are
+ * @room: how many there is room for
+ * @ref: the queue has one, and so has each offer, pull and waiting call
+ * @offset: where the first byte lies in the first page
+ * @nr_pages: entries in @pages; all but the first and last are full
+ * @kind: enum rs_seg_kind
+ * @carrier: on receipt, enum rdmasock_carrier
+ * @pulling: a device may be writing to it
+ * @hole: where the peer has the bytes
+ * @pin: what pinned pages are charged to
+ * @pages: the pages, or for a flat segment the bytes
+ */
+struct rs_seg {
+	union {
+		struct list_head list;
+		struct llist_node free;
+	};
+	u64 start;
+	u32 len;
+	u32 room;
+	refcount_t ref;
+	u32 offset;
+	u16 nr_pages;
+	u8 kind;
+	u8 carrier;
+	bool pulling;
+	union {
+		struct {
+			u64 addr;
+			u32 key;
+		} hole;
+		struct {
+			struct mmpin memlock;
+			struct rs_net *rn;
+		} pin;
+	};
+	struct page *pages[];
+};
+
+static inline u64 rs_seg_end(const struct rs_seg *seg)
+{
+	return seg->start + seg->len;
+}
+
+static inline void *rs_seg_data(struct rs_seg *seg)
+{
+	return seg->pages;
+}
+
+static inline struct rs_seg *rs_seg_get(struct rs_seg *seg)
+{
+	refcount_inc(&seg->ref);
+	return seg;
+}
+
+static inline struct rs_seg *rs_seg_first(struct list_head *queue)
+{
+	return list_first_entry_or_null(queue, struct rs_seg, list);
+}
+
+static inline struct rs_seg *rs_seg_last(struct list_head *queue)
+{
+	return list_empty(queue) ? NULL :
+				   list_last_entry(queue, struct rs_seg, list);
+}
+
+struct rs_seg *rs_seg_flat(size_t len, gfp_t gfp);
+struct rs_seg *rs_seg_hole(gfp_t gfp);
+struct rs_seg *rs_seg_pages(size_t len, gfp_t gfp);
+struct rs_seg *rs_seg_shared(gfp_t gfp);
+struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len);
+bool rs_seg_share(struct rs_seg *seg, struct page *page, size_t offset,
+		  size_t len);
+void rs_seg_put(struct rs_seg *seg);
+void rs_seg_put_sink(struct rs_seg *seg);
+void rs_seg_drop(struct rs_seg *seg);
+void rs_segs_drop(struct list_head *queue);
+bool rs_hole_trim(struct rs_seg *hole, size_t len);
+
+size_t rs_iter_span(const struct iov_iter *iter);
+void rs_seg_read(struct rs_seg *seg, size_t from, void *to, size_t len);
+void rs_seg_copy(struct rs_seg *dst, struct rs_seg *src, size_t from);
+size_t rs_seg_to_iter(struct rs_seg *seg, size_t from, size_t len,
+		      struct iov_iter *iter);
+bool rs_seg_fill(struct rs_seg *seg, struct iov_iter *iter);
+int rs_seg_to_sg(struct rs_seg *seg, size_t from, size_t len,
+		 struct scatterlist *sg);
+
+void *rs_buffer_alloc(void);
+void rs_buffer_free(void *buffer);
+bool rs_buffers_tight(void);
+u64 rs_buffer_bytes(void);
+
+int rs_seg_init(void);
+void rs_seg_exit(void);
+
+#endif /* _RS_SEG_H */

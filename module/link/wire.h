@@ -1,0 +1,240 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The wire format, all of it: see Documentation/protocol.md. Numbers are
+ * big-endian; reserved fields are sent as zero and ignored. This file, wire.c
+ * and credit.h use nothing of the kernel but its types, so that they also
+ * build in user space.
+ */
+#ifndef _RS_WIRE_H
+#define _RS_WIRE_H
+
+#include <linux/in6.h>
+#include <linux/types.h>
+
+#define RS_WIRE_MAGIC 0x52444d53 /* "RDMS" */
+#define RS_WIRE_VERSION 1
+/* A feature is in use on a link when both hellos name it. None is defined. */
+#define RS_WIRE_FEATURES 0ULL
+
+#define RS_HELLO_PORT 977
+#define RS_RDMA_PORT 978
+
+#define RS_TOKEN_LEN 16
+#define RS_HELLO_ADDRS 8
+
+/* The largest batch, with its header. */
+#define RS_BATCH_SIZE 16384
+/* Receive buffers on a new carrier, and the most that it may ever have. */
+#define RS_RING_MIN 8
+#define RS_RING_MAX 64
+/* The bounds of an offer's length. */
+#define RS_OFFER_MIN 16384
+#define RS_OFFER_MAX 262144
+/* No window is larger, which lets a frame give an offset in 32 bits. */
+#define RS_WINDOW_MAX (1 << 25)
+/* Flows that one end may have opened on a lane. */
+#define RS_LANE_FLOWS 65536
+
+struct rs_wire_tuple {
+	struct in6_addr saddr;
+	struct in6_addr daddr;
+	__be16 sport;
+	__be16 dport;
+	__be32 scope; /* of link-local addresses; means nothing to another host */
+};
+
+/* Asks for a carrier, or answers that. Also rdma_cm's private data. */
+struct rs_wire_carry {
+	__be32 magic;
+	u8 version;
+	u8 read_depth; /* RDMA READs that the sender can have open, each way */
+	__be16 lane;
+	__be32 generation;
+	__be32 reserved;
+	__be64 link; /* the receiver's id */
+	u8 token[RS_TOKEN_LEN]; /* the receiver's token */
+};
+
+enum rs_hello_type {
+	RS_HELLO_GREETING = 1, /* the hello port speaks first */
+	RS_HELLO_LINK, /* make a link */
+	RS_HELLO_PROVE, /* are you this link's other end? */
+	RS_HELLO_CARRY, /* make this connection a tcp carrier */
+	RS_HELLO_YES,
+	RS_HELLO_NO,
+	RS_HELLO_BUSY, /* ask again soon */
+};
+
+/* The sender listens for RDMA on its address of this connection. */
+#define RS_HELLO_F_RDMA 0x01
+/* LINK: the sender has no use for the links that the receiver may have. */
+#define RS_HELLO_F_FRESH 0x02
+
+struct rs_wire_hello {
+	__be32 magic;
+	u8 version;
+	u8 type;
+	u8 flags;
+	u8 nr_addrs;
+	__be64 features;
+	__be64 node;
+	__be64 from_link;
+	__be64 to_link;
+	union {
+		u8 token[RS_TOKEN_LEN]; /* LINK and its YES: the sender's */
+		struct rs_wire_tuple tuple; /* PROVE: of the link's hello */
+		struct rs_wire_carry carry; /* CARRY and its answers */
+	};
+	struct in6_addr addrs[RS_HELLO_ADDRS]; /* the sender's, with RDMA */
+};
+
+/* Answer at once. */
+#define RS_BATCH_F_ANSWER 0x01
+/* The sender would use more credits than the ring has. */
+#define RS_BATCH_F_STARVED 0x02
+
+/* With no frames behind it, this is a lone update, and @seq is ignored. */
+struct rs_wire_batch {
+	__be32 seq;
+	__be32 ack; /* the next number expected */
+	__be32 len; /* with this header */
+	__be16 credits;
+	u8 flags;
+	u8 reserved;
+};
+
+enum rs_frame_type {
+	RS_FRAME_OPEN = 1, /* code: enum rs_service; struct rs_wire_open */
+	RS_FRAME_ACCEPT,
+	RS_FRAME_REFUSE, /* code: enum rs_outcome */
+	RS_FRAME_MARK, /* code and arg: the service's own */
+	RS_FRAME_DATA, /* arg: offset; payload */
+	RS_FRAME_OFFER, /* arg: offset; struct rs_wire_offer */
+	RS_FRAME_STATUS, /* code: RS_STATUS_F_*; struct rs_wire_status */
+	RS_FRAME_END, /* arg: offset */
+	RS_FRAME_CLOSE, /* code: enum rs_outcome; struct rs_wire_close */
+};
+
+/* The body follows, padded to a multiple of 8 bytes. */
+struct rs_wire_frame {
+	u8 type;
+	u8 code;
+	__be16 len; /* of the body */
+	__be32 arg;
+	__be64 flow; /* the receiver's id: even if it opened the flow */
+};
+
+#define RS_FRAME_ALIGN 8
+
+enum rs_service {
+	RS_SERVICE_STREAM = 1, /* from the connecting end of a TCP connection */
+	RS_SERVICE_INVITE, /* from the accepting end: please propose */
+	RS_SERVICE_MESSAGE,
+};
+
+/* How a flow ended, or why it never began. */
+enum rs_outcome {
+	RS_OUT_DONE,
+	RS_OUT_RESET,
+	RS_OUT_WITHDRAWN,
+	RS_OUT_NOT_YET,
+	RS_OUT_GONE, /* the other end of the connection has closed */
+	RS_OUT_PLAIN,
+	RS_OUT_BYPASS,
+	RS_OUT_UNPROVEN,
+	RS_OUT_WRONG_HOST,
+	RS_OUT_RESOURCES,
+	RS_OUT_UNSUPPORTED,
+	/* The rest are never sent. */
+	RS_OUT_LOCAL,
+	RS_OUT_RULE = RS_OUT_LOCAL,
+	RS_OUT_NO_LINK,
+	RS_OUT_NO_RDMA,
+	RS_OUT_LINK_RESET,
+	RS_OUT_LINK_TIMEOUT,
+	RS_OUT_PENDING, /* there is none yet */
+};
+
+struct rs_wire_open {
+	struct rs_wire_tuple tuple;
+	/* Streams: the TCP sequence number of the first byte, each way. */
+	__be32 tx_first;
+	__be32 rx_first;
+};
+
+/* A stream's MARK: TCP ends at sequence number arg, and the rest comes here. */
+#define RS_MARK_SWITCH 0
+/* This direction has been shut down on TCP, and stays there. */
+#define RS_MARK_STAY 1
+
+struct rs_wire_offer {
+	__be64 addr;
+	__be32 key;
+	__be32 len;
+	__be32 generation; /* of the carrier that holds the key */
+	__be16 lane;
+	__be16 reserved;
+};
+
+/* END has taken effect. */
+#define RS_STATUS_F_ENDED 0x01
+
+struct rs_wire_status {
+	__be64 edge; /* the end of the window */
+	__be64 fetched; /* no offer below this offset is needed any more */
+};
+
+struct rs_wire_close {
+	__be64 read; /* how much the application took */
+};
+
+/* Precedes each message in a message flow. */
+struct rs_wire_message {
+	__be32 len;
+};
+
+static inline bool rs_seq_before(u32 a, u32 b)
+{
+	return (s32)(a - b) < 0;
+}
+
+/* Whether @seq lies in [@first, @last], which may wrap. */
+static inline bool rs_seq_within(u32 seq, u32 first, u32 last)
+{
+	return seq - first <= last - first;
+}
+
+static inline size_t rs_frame_size(size_t body)
+{
+	return sizeof(struct rs_wire_frame) +
+	       ((body + RS_FRAME_ALIGN - 1) & ~(size_t)(RS_FRAME_ALIGN - 1));
+}
+
+static inline const void *rs_frame_body(const struct rs_wire_frame *frame)
+{
+	return frame + 1;
+}
+
+/* The part of a DATA or OFFER frame that the receiver does not have yet. */
+struct rs_span {
+	u32 skip;
+	u32 len;
+};
+
+enum rs_fit {
+	RS_FIT_NEW,
+	RS_FIT_OLD, /* all of it is here already */
+	RS_FIT_EARLY, /* follows a void offer, and will be sent again */
+	RS_FIT_BAD,
+};
+
+bool rs_hello_valid(const struct rs_wire_hello *hello);
+bool rs_carry_valid(const void *data, size_t len);
+bool rs_batch_valid(const void *data, size_t len);
+const struct rs_wire_frame *rs_frame_at(const void *batch, size_t len,
+					size_t offset);
+enum rs_fit rs_span_fit(u32 offset, u32 len, u64 next, u64 edge,
+			struct rs_span *span);
+enum rs_outcome rs_outcome_from_wire(u8 code);
+
+#endif /* _RS_WIRE_H */

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Inboxes: finding the messages in a flow, and sharing a port's buffer among its
+ * senders. Each has a window; a message that is larger waits at its sender for
+ * the port's one turn, which is room for the whole of it.
+ */
+
+#include "link/lane.h"
+#include "message/message.h"
+#include "settings.h"
+
+#define RS_INBOX_WINDOW_MIN SZ_8K
+#define RS_INBOX_WINDOW_MAX SZ_16M
+/* What is dropped on arrival takes no room. */
+#define RS_INBOX_WINDOW_UNBOUND SZ_64K
+
+static size_t rs_inbox_window(const struct rs_inbox *in)
+{
+	struct rs_port *port = in->port;
+
+	if (!port->sk)
+		return RS_INBOX_WINDOW_UNBOUND;
+	if (rs_flow_tight(in->flow))
+		return RS_INBOX_WINDOW_MIN;
+	return clamp_t(size_t,
+		       READ_ONCE(port->sk->sk_rcvbuf) / 2 /
+			       max(atomic_read(&port->nr_inboxes), 1),
+		       RS_INBOX_WINDOW_MIN, RS_INBOX_WINDOW_MAX);
+}
+
+void rs_inbox_dequeue(struct rs_inbox *in) __must_hold(&in->port->lock)
+{
+	list_del_init(&in->queue);
+	in->queued_on = NULL;
+}
+
+/* An inbox that is on @list already keeps its place. */
+static void rs_inbox_queue(struct rs_inbox *in, struct list_head *list)
+{
+	if (in->queued_on == list)
+		return;
+	list_move_tail(&in->queue, list);
+	in->queued_on = list;
+}
+
+/* What a waiting inbox's next message lacks, with the header after it. */
+static size_t rs_inbox_need(const struct rs_inbox *in)
+{
+	return in->len - in->stashed + sizeof(struct rs_wire_message);
+}
+
+static void rs_inbox_await(struct rs_inbox *in)
+{
+	if (in->len >= rs_setting(pull_threshold) && !in->stashed)
+		rs_inbox_queue(in, &in->port->arriving);
+	else
+		rs_inbox_dequeue(in);
+}
+
+static void rs_port_pass_turn(struct rs_port *port)
+{
+	struct rs_inbox *in;
+
+	in = list_first_entry_or_null(&port->waiting, struct rs_inbox, queue);
+	port->turn = in;
+	if (!in)
+		return;
+	rs_inbox_await(in);
+	rs_flow_grant(in->flow, 0, rs_inbox_need(in));
+	rs_flow_push_later(in->flow);
+}
+
+/* The next message has been read or dropped. */
+void rs_inbox_next(struct rs_inbox *in) __must_hold(&in->port->lock)
+{
+	kvfree(in->stash);
+	in->stash = NULL;
+	in->stashed = 0;
+	in->sized = false;
+	rs_inbox_dequeue(in);
+	if (in->port->turn == in)
+		rs_port_pass_turn(in->port);
+}
+
+static struct rs_inbox *rs_port_oldest_from(struct rs_port *port,
+					    const struct rs_endpoint *from)
+{
+	struct rs_inbox *in;
+
+	list_for_each_entry(in, &port->inboxes, member)
+		if (rs_endpoint_equal(&in->from, from))
+			return in;
+	return NULL;
+}
+
+static void rs_inbox_retire(struct rs_inbox *in)
+{
+	struct rs_port *port = in->port;
+	struct rs_inbox *successor;
+
+	rs_inbox_next(in);
+	in->retired = true;
+	list_del_init(&in->member);
+	atomic_dec(&port->nr_inboxes);
+
+	successor = rs_port_oldest_from(port, &in->from);
+	if (successor && successor->follows) {
+		successor->follows = false;
+		rs_flow_grant(successor->flow, rs_inbox_window(successor), 0);
+		rs_flow_push_later(successor->flow);
+	}
+	rs_flow_put(in->flow);
+}
+
+/* Takes the next header, if it is here. False if that is not possible yet. */
+static bool rs_inbox_size(struct rs_inbox *in)
+{
+	struct rs_wire_message hdr;
+
+	if (in->sized)
+		return true;
+	if (!rs_flow_peek(in->flow, &hdr, sizeof(hdr)))
+		return false;
+	in->len = be32_to_cpu(hdr.len);
+	if (in->len > RDMASOCK_MESSAGE_MAX) {
+		rs_stat_inc(in->flow->rn, RS_STAT_PROTOCOL_ERRORS);
+		rs_flow_close(in->flow, RS_OUT_RESET, false);
+		return false;
+	}
+	rs_flow_skip(in->flow, sizeof(hdr));
+	in->sized = true;
+	return true;
+}
+
+/* Queues an inbox whose message is incomplete; returns the window that it needs. */
+static size_t rs_inbox_make_room(struct rs_inbox *in, size_t window)
+{
+	struct rs_port *port = in->port;
+
+	if (rs_inbox_need(in) > window && port->turn != in) {
+		if (port->turn) {
+			rs_inbox_queue(in, &port->waiting);
+			return 0;
+		}
+		port->turn = in;
+	}
+	rs_inbox_await(in);
+	return rs_inbox_need(in);
+}
+
+/*
+ * Acts on what has arrived, been read, or happened to the port. The caller holds
+ * the flow, and pushes it afterwards.
+ */
+void rs_inbox_update(struct rs_inbox *in) __must_hold(&in->port->lock)
+{
+	struct rs_flow *flow = in->flow;
+	struct rs_port *port = in->port;
+	size_t window, need = 0;
+	bool over;
+
+	lockdep_assert_held(&port->lock);
+	if (in->retired || in->reading)
+		return;
+
+	over = rs_flow_finished(flow) || rs_flow_ended(flow);
+	while (rs_inbox_size(in) && !port->sk) {
+		rs_stat_inc(flow->rn, RS_STAT_MESSAGES_DROPPED);
+		rs_flow_skip(flow, in->len - in->stashed);
+		rs_inbox_next(in);
+	}
+
+	window = rs_inbox_window(in);
+	if (in->sized && rs_flow_readable(flow) >= in->len - in->stashed) {
+		rs_inbox_queue(in, &port->ready);
+	} else if (over) {
+		/* The sender counts a message that was cut off. */
+		rs_inbox_retire(in);
+		return;
+	} else if (in->sized) {
+		need = rs_inbox_make_room(in, window);
+	}
+	if (!in->follows)
+		rs_flow_grant(flow, window, need);
+}
+
+static void rs_inbox_event(struct rs_flow *flow, unsigned int events)
+{
+	struct rs_inbox *in = flow->owner;
+	struct rs_port *port = in->port;
+
+	spin_lock(&port->lock);
+	if (!in->retired && list_empty(&in->member)) {
+		rs_flow_get(flow);
+		in->follows = rs_port_oldest_from(port, &in->from);
+		list_add_tail(&in->member, &port->inboxes);
+	}
+	rs_inbox_update(in);
+
+	if (port->sk) {
+		rs_flow_charge_to(flow, port->sk);
+		if (in->queued_on == &port->ready ||
+		    (in->queued_on == &port->arriving &&
+		     rs_flow_has_offers(flow)))
+			port->sk->sk_data_ready(port->sk);
+	}
+	spin_unlock(&port->lock);
+
+	if (events & RS_EV_OFFER)
+		rs_flow_fetch(flow, READ_ONCE(port->expect));
+	rs_flow_push(flow);
+}
+
+static void rs_inbox_release(struct rs_flow *flow)
+{
+	struct rs_inbox *in = flow->owner;
+
+	/* The lane could not take it, so it never had an event. */
+	if (!in->retired)
+		atomic_dec(&in->port->nr_inboxes);
+	rs_port_put(in->port);
+	kfree(in);
+}
+
+static const struct rs_flow_ops rs_inbox_ops = {
+	.event = rs_inbox_event,
+	.release = rs_inbox_release,
+};
+
+static struct rs_flow *rs_inbox_new(struct rs_port *port,
+				    const struct rs_endpoint *from)
+{
+	struct rs_inbox *in = kzalloc(sizeof(*in), GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!in)
+		return NULL;
+	in->flow = rs_flow_new(port->rn, &rs_inbox_ops, in, GFP_ATOMIC);
+	if (!in->flow) {
+		kfree(in);
+		return NULL;
+	}
+	in->port = port;
+	in->from = *from;
+	INIT_LIST_HEAD(&in->member);
+	INIT_LIST_HEAD(&in->queue);
+	atomic_inc(&port->nr_inboxes);
+	return in->flow;
+}
+
+struct rs_flow *rs_message_accept(struct rs_lane *lane, u8 service,
+				  const struct rs_wire_open *open,
+				  enum rs_outcome *refusal)
+{
+	struct rs_endpoint from = { .port = open->tuple.sport };
+	struct rs_endpoint to = { .port = open->tuple.dport };
+	struct rs_flow *flow = NULL;
+	struct rs_port *port;
+
+	*refusal = rs_link_vouch(lane->link, &open->tuple, &to.addr,
+				 &from.addr);
+	if (*refusal)
+		return NULL;
+
+	*refusal = RS_OUT_RESOURCES;
+	port = rs_port_get(lane->rn, &to);
+	if (!port)
+		return NULL;
+	if (atomic_read(&port->nr_inboxes) < RS_INBOXES_MAX)
+		flow = rs_inbox_new(port, &from);
+	if (!flow)
+		rs_port_put(port);
+	return flow;
+}

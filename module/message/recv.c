@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Receiving a message. */
+
+#include <linux/sched/signal.h>
+
+#include "message/message.h"
+#include "settings.h"
+
+/* How long a reader waits on one sender in mid-message, before it looks at others. */
+#define RS_SENDER_PATIENCE (HZ / 2)
+
+/* The inbox of a large message that is on offer and fits in @direct bytes. */
+static struct rs_inbox *rs_port_offered(struct rs_port *port, size_t direct)
+	__must_hold(&port->lock)
+{
+	struct rs_inbox *in;
+
+	list_for_each_entry(in, &port->arriving, queue) {
+		if (!rs_flow_has_offers(in->flow))
+			continue;
+		if (in->len <= direct)
+			return in;
+		rs_flow_fetch(in->flow, false);
+	}
+	return NULL;
+}
+
+static struct rs_inbox *rs_port_next(struct rs_port *port, size_t direct)
+	__must_hold(&port->lock)
+{
+	return list_first_entry_or_null(&port->ready, struct rs_inbox, queue) ?:
+		       rs_port_offered(port, direct);
+}
+
+static bool rs_msock_has(struct rs_msock *msk, size_t direct)
+{
+	struct rs_port *port = rs_msock_port(msk);
+	bool has;
+
+	if (!port)
+		return false;
+	spin_lock_bh(&port->lock);
+	has = rs_port_next(port, direct);
+	spin_unlock_bh(&port->lock);
+	return has;
+}
+
+/* Whoever polls will not read before a message is whole. */
+bool rs_msock_poll_in(struct rs_msock *msk)
+{
+	struct rs_port *port = rs_msock_port(msk);
+
+	if (port)
+		WRITE_ONCE(port->expect, false);
+	return rs_msock_has(msk, 0);
+}
+
+/* These return 0 once the message is in @iter, and -EAGAIN if it is not. */
+static int rs_inbox_copy(struct rs_inbox *in, struct iov_iter *iter, size_t len,
+			 bool peek)
+{
+	size_t head = min_t(size_t, len, in->stashed), rest = len - head;
+
+	if (head && copy_to_iter(in->stash, head, iter) != head)
+		return -EFAULT;
+	if (rs_flow_read(in->flow, iter, 0, rest, RS_READ_PEEK) != rest)
+		return -EFAULT;
+	if (peek)
+		return 0;
+
+	if (rest)
+		rs_flow_consume(in->flow, rest);
+	if (len < in->len)
+		rs_flow_skip(in->flow, in->len - in->stashed - rest);
+	return 0;
+}
+
+/* Takes back the @done bytes that are in the reader's buffer, so that it can go. */
+static int rs_inbox_stash(struct rs_inbox *in, struct iov_iter *iter,
+			  size_t done)
+{
+	struct iov_iter back;
+	void *stash;
+
+	if (!done)
+		return 0;
+	stash = kvmalloc(done, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!stash)
+		return -ENOMEM;
+
+	back = *iter;
+	iov_iter_revert(&back, done);
+	back.data_source = ITER_SOURCE;
+	if (!copy_from_iter_full(stash, done, &back)) {
+		kvfree(stash);
+		return -EFAULT;
+	}
+	in->stash = stash;
+	in->stashed = done;
+	return 0;
+}
+
+static bool rs_inbox_stirred(struct rs_inbox *in)
+{
+	return rs_flow_readable(in->flow) || rs_flow_finished(in->flow);
+}
+
+/* Reads a message while it arrives, pulling its offers straight into @iter. */
+static int rs_inbox_pull(struct rs_inbox *in, struct iov_iter *iter, bool *lost)
+{
+	struct rs_flow *flow = in->flow;
+	size_t done = 0;
+	ssize_t n;
+	u64 next;
+
+	do {
+		next = READ_ONCE(flow->rx.next);
+		n = rs_flow_read(flow, iter, 0, in->len - done, RS_READ_DIRECT);
+		if (n < 0)
+			break;
+		done += n;
+		if (done == in->len)
+			return 0;
+		rs_flow_push(flow);
+	} while (!(rs_flow_finished(flow) && !rs_flow_readable(flow)) &&
+		 !signal_pending(current) &&
+		 wait_event_interruptible_timeout(
+			 flow->wait,
+			 rs_inbox_stirred(in) ||
+				 READ_ONCE(flow->rx.next) != next,
+			 RS_SENDER_PATIENCE) > 0);
+
+	if (rs_inbox_stash(in, iter, done)) {
+		rs_stat_inc(flow->rn, RS_STAT_MESSAGES_DROPPED);
+		rs_flow_skip(flow, in->len - done);
+		*lost = true;
+	}
+	iov_iter_revert(iter, done);
+	rs_flow_fetch(flow, false);
+	return n < 0 ? n : -EAGAIN;
+}
+
+static int rs_message_result(struct msghdr *msg, const struct rs_inbox *in,
+			     size_t size, int flags)
+{
+	if (msg->msg_name)
+		msg->msg_namelen = rs_addr_to_sockaddr(&in->from.addr,
+						       in->from.port,
+						       msg->msg_name);
+	if (in->len <= size)
+		return in->len;
+	msg->msg_flags |= MSG_TRUNC;
+	return flags & MSG_TRUNC ? in->len : size;
+}
+
+static int rs_port_read(struct rs_port *port, struct msghdr *msg, size_t size,
+			int flags, size_t direct)
+{
+	bool whole, lost = false, peek = flags & MSG_PEEK;
+	struct rs_inbox *in;
+	struct rs_flow *flow;
+	int ret;
+
+	spin_lock_bh(&port->lock);
+	in = rs_port_next(port, direct);
+	if (!in) {
+		spin_unlock_bh(&port->lock);
+		return -EAGAIN;
+	}
+	whole = in->queued_on == &port->ready;
+	in->reading = true;
+	flow = rs_flow_get(in->flow);
+	spin_unlock_bh(&port->lock);
+
+	if (whole)
+		ret = rs_inbox_copy(in, &msg->msg_iter,
+				    min_t(size_t, size, in->len), peek);
+	else
+		ret = rs_inbox_pull(in, &msg->msg_iter, &lost);
+	if (!ret)
+		ret = rs_message_result(msg, in, size, flags);
+
+	spin_lock_bh(&port->lock);
+	in->reading = false;
+	if ((ret >= 0 && !peek) || lost)
+		rs_inbox_next(in);
+	rs_inbox_update(in);
+	/* Events that came while we had the inbox have woken nobody. */
+	if (!list_empty(&port->ready))
+		port->sk->sk_data_ready(port->sk);
+	spin_unlock_bh(&port->lock);
+
+	rs_flow_push(flow);
+	rs_flow_put(flow);
+	return ret;
+}
+
+int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
+		       int flags)
+{
+	struct rs_msock *msk = rs_msock_of(sock->sk);
+	long timeo = sock_rcvtimeo(&msk->sk, flags & MSG_DONTWAIT);
+	wait_queue_head_t *wq = sk_sleep(&msk->sk);
+	struct rs_port *port;
+	size_t direct = 0;
+	long left;
+	int ret;
+
+	if (flags & MSG_OOB)
+		return -EOPNOTSUPP;
+	if (flags & MSG_ERRQUEUE)
+		return -EAGAIN;
+	if (timeo && !(flags & MSG_PEEK) && user_backed_iter(&msg->msg_iter) &&
+	    size >= rs_setting(pull_threshold))
+		direct = size;
+
+	for (;;) {
+		port = rs_msock_port(msk);
+		if (port) {
+			WRITE_ONCE(port->expect, direct);
+			if (mutex_lock_interruptible(&msk->reader))
+				return sock_intr_errno(timeo);
+			ret = rs_port_read(port, msg, size, flags, direct);
+			mutex_unlock(&msk->reader);
+			if (ret != -EAGAIN)
+				return ret;
+		}
+		if (flags & MSG_DONTWAIT)
+			return -EAGAIN;
+		if (signal_pending(current))
+			return sock_intr_errno(timeo);
+
+		left = wait_event_interruptible_timeout(*wq,
+							rs_msock_has(msk,
+								     direct),
+							timeo);
+		ret = rs_msock_slept(left, &timeo);
+		if (ret)
+			return ret;
+	}
+}

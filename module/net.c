@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The initial namespace listens for as long as the module is loaded. Any other
+ * does so only while it has sockets, because rdma_cm's ids would keep it alive.
+ */
+
+#include <linux/random.h>
+
+#include "carrier/carrier.h"
+#include "link/hello.h"
+#include "net.h"
+#include "work.h"
+
+/* Lets a program that reopens its only socket keep its links. */
+#define RS_NET_LINGER (2 * HZ)
+
+unsigned int rs_net_id __read_mostly;
+
+static LIST_HEAD(rs_nets);
+static DEFINE_MUTEX(rs_nets_mutex);
+
+/* An RDMA path may have appeared, in any namespace. */
+void rs_nets_redial(void)
+{
+	struct rs_net *rn;
+
+	mutex_lock(&rs_nets_mutex);
+	list_for_each_entry(rn, &rs_nets, entry)
+		rs_links_redial(rn);
+	mutex_unlock(&rs_nets_mutex);
+}
+
+static void rs_net_set_running(struct rs_net *rn, bool running)
+{
+	mutex_lock(&rs_nets_mutex);
+	if (running)
+		list_add(&rn->entry, &rs_nets);
+	else
+		list_del(&rn->entry);
+	mutex_unlock(&rs_nets_mutex);
+
+	spin_lock_bh(&rn->lock);
+	rn->running = running;
+	spin_unlock_bh(&rn->lock);
+	wake_up_all(&rn->wait);
+}
+
+static int rs_net_start(struct rs_net *rn)
+{
+	/* Without the listener, sockets can still reach this namespace. */
+	int err = rs_greeter_start(rn);
+
+	rs_net_set_running(rn, true);
+	return err;
+}
+
+static bool rs_net_is_quiet(struct rs_net *rn)
+{
+	bool quiet;
+
+	spin_lock_bh(&rn->lock);
+	rs_hails_forget(rn, NULL);
+	quiet = !rn->nr_links && !rn->nr_hails && !rn->nr_calls;
+	spin_unlock_bh(&rn->lock);
+	return quiet;
+}
+
+static void rs_net_stop(struct rs_net *rn)
+{
+	rs_net_set_running(rn, false);
+	rs_greeter_stop(rn);
+	rs_links_kill(rn);
+	wait_event_idle(rn->wait, rs_net_is_quiet(rn));
+	rs_rdma_unlisten(rn);
+}
+
+static void rs_net_work(struct work_struct *work)
+{
+	struct rs_net *rn = container_of(work, struct rs_net, work.work);
+	bool wanted = atomic_read(&rn->users);
+
+	if (wanted && !rn->running)
+		rs_net_start(rn);
+	else if (!wanted && rn->running)
+		rs_net_stop(rn);
+	put_net(rn->net);
+}
+
+static void rs_net_review(struct rs_net *rn, unsigned long delay)
+{
+	if (net_eq(rn->net, &init_net))
+		return;
+	get_net(rn->net);
+	if (!rs_work_arm(rs_slow_wq, &rn->work, delay))
+		put_net(rn->net);
+}
+
+/* The caller holds the namespace. Any context but hard interrupts. */
+void rs_net_get(struct rs_net *rn)
+{
+	get_net(rn->net);
+	if (atomic_inc_return(&rn->users) == 1)
+		rs_net_review(rn, 0);
+}
+
+void rs_net_put(struct rs_net *rn)
+{
+	struct net *net = rn->net;
+
+	local_bh_disable();
+	if (atomic_dec_and_lock(&rn->users, &rn->lock)) {
+		rs_net_review(rn, RS_NET_LINGER);
+		wake_up_var(&rn->users);
+		spin_unlock(&rn->lock);
+	}
+	local_bh_enable();
+	put_net(net);
+}
+
+/* For a user, before it tells anyone that it can be reached. */
+void rs_net_wait_started(struct rs_net *rn)
+{
+	wait_event_killable(rn->wait, READ_ONCE(rn->running));
+}
+
+static int __net_init rs_pernet_init(struct net *net)
+{
+	struct rs_net *rn = rs_net_of(net);
+
+	rn->stats = alloc_percpu(struct rs_stats);
+	if (!rn->stats)
+		return -ENOMEM;
+	rn->net = net;
+	rn->node = get_random_u64();
+	INIT_DELAYED_WORK(&rn->work, rs_net_work);
+	spin_lock_init(&rn->lock);
+	INIT_LIST_HEAD(&rn->links);
+	INIT_LIST_HEAD(&rn->hails);
+	INIT_LIST_HEAD(&rn->calls);
+	init_waitqueue_head(&rn->wait);
+	return 0;
+}
+
+/* A dying namespace has stopped already; only unloading finds one running. */
+static void __net_exit rs_pernet_exit(struct net *net)
+{
+	struct rs_net *rn = rs_net_of(net);
+
+	/* Closed streams whose last frame is unanswered end with the links. */
+	rs_links_kill(rn);
+	wait_var_event(&rn->users, !atomic_read(&rn->users));
+	/* Let the last user out of rs_net_put(). */
+	spin_lock_bh(&rn->lock);
+	spin_unlock_bh(&rn->lock);
+
+	flush_delayed_work(&rn->work);
+	if (rn->running)
+		rs_net_stop(rn);
+	free_percpu(rn->stats);
+}
+
+static struct pernet_operations rs_pernet_ops = {
+	.init = rs_pernet_init,
+	.exit = rs_pernet_exit,
+	.id = &rs_net_id,
+	.size = sizeof(struct rs_net),
+};
+
+int __init rs_net_init(void)
+{
+	int err = register_pernet_subsys(&rs_pernet_ops);
+
+	if (err)
+		return err;
+	err = rs_net_start(rs_net_of(&init_net));
+	if (err)
+		unregister_pernet_subsys(&rs_pernet_ops);
+	return err;
+}
+
+void rs_net_exit(void)
+{
+	unregister_pernet_subsys(&rs_pernet_ops);
+}

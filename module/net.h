@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the module keeps for each network namespace. */
+#ifndef _RS_NET_H
+#define _RS_NET_H
+
+#include <net/net_namespace.h>
+#include <net/netns/generic.h>
+
+#include "stats.h"
+
+/**
+ * struct rs_net - a namespace
+ * @net: the namespace itself
+ * @entry: in the list of namespaces that are running
+ * @stats: its counters
+ * @node: a random name, by which a peer guesses that it has a link to us
+ * @users: sockets and pinned chunks; each holds @net
+ * @work: starts and stops the listener as @users come and go
+ * @lock: guards the members from here to @nr_calls, and the links' addresses
+ * @running: links may be made
+ * @links: the live links
+ * @nr_links: links not yet freed
+ * @hails: addresses being proven, or that lately failed
+ * @nr_hails: their number
+ * @calls: incoming connections to the hello port
+ * @nr_calls: their number
+ * @wait: woken when a link, a hail or a lane's first dial has an outcome
+ * @listener: the socket on the hello port
+ * @data_ready: the callback of @listener that we replaced
+ * @accept_work: accepts on @listener
+ */
+struct rs_net {
+	struct net *net;
+	struct list_head entry;
+	struct rs_stats __percpu *stats;
+	u64 node;
+	atomic_t users;
+	struct delayed_work work;
+
+	spinlock_t lock; /* see above */
+	bool running;
+	struct list_head links;
+	unsigned int nr_links;
+	struct list_head hails;
+	unsigned int nr_hails;
+	struct list_head calls;
+	unsigned int nr_calls;
+
+	wait_queue_head_t wait;
+	struct socket *listener;
+	void (*data_ready)(struct sock *sk);
+	struct work_struct accept_work;
+};
+
+extern unsigned int rs_net_id;
+
+static inline struct rs_net *rs_net_of(const struct net *net)
+{
+	return net_generic(net, rs_net_id);
+}
+
+void rs_net_get(struct rs_net *rn);
+void rs_net_put(struct rs_net *rn);
+void rs_net_wait_started(struct rs_net *rn);
+void rs_nets_redial(void);
+
+int rs_net_init(void);
+void rs_net_exit(void);
+
+#endif /* _RS_NET_H */

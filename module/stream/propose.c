@@ -1,0 +1,436 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Proposing a stream to the peer, answering its proposals, and why they fail. */
+
+#include <net/inet6_hashtables.h>
+#include <net/inet_hashtables.h>
+
+#include "link/lane.h"
+#include "settings.h"
+#include "stream/stream.h"
+
+/* A connection that has done less than this is a brief exchange. */
+#define RS_BRIEF_BYTES 16384
+#define RS_BRIEF_CALLS 16
+#define RS_PROPOSE_PATIENCE (10 * HZ)
+/* A busy stream that found no link, or no RDMA, asks again this often. */
+#define RS_PROPOSE_AGAIN (5 * HZ)
+
+/* Whether the link would take the bytes round something that TCP goes through. */
+static bool rs_stream_bypasses(struct sock *sk, struct rs_lane *lane)
+{
+	struct dst_entry *dst;
+	bool bypass = false;
+
+#ifdef CONFIG_XFRM
+	bypass |= rcu_access_pointer(sk->sk_policy[0]) ||
+		  rcu_access_pointer(sk->sk_policy[1]);
+#endif
+	bypass |= rs_tcp_is_signed(sk);
+
+	rcu_read_lock();
+	dst = rcu_dereference(sk->sk_dst_cache);
+	/* With no route to look at, we cannot tell. */
+	if (!dst || dst_xfrm(dst))
+		bypass = true;
+	else if (!lane->link->local)
+		bypass |= !rs_lane_uses(lane, READ_ONCE(dst->dev)->ifindex);
+	rcu_read_unlock();
+	return bypass;
+}
+
+static enum rs_outcome rs_stream_admit(struct rs_flow *flow,
+				       struct rs_lane *lane)
+{
+	struct rs_stream *s = flow->owner;
+
+	return rs_stream_bypasses(s->sk, lane) ? RS_OUT_BYPASS : RS_OUT_DONE;
+}
+
+static void rs_stream_flow_released(struct rs_flow *flow)
+{
+	rs_stream_put(flow->owner);
+}
+
+static void rs_invite_event(struct rs_flow *flow, unsigned int events)
+{
+	rs_stream_kick(flow->owner, 0);
+}
+
+static const struct rs_flow_ops rs_stream_flow_ops = {
+	.event = rs_stream_event,
+	.admit = rs_stream_admit,
+	.release = rs_stream_flow_released,
+};
+
+static const struct rs_flow_ops rs_invite_flow_ops = {
+	.event = rs_invite_event,
+	.admit = rs_stream_admit,
+	.release = rs_stream_flow_released,
+};
+
+/* A reference to the stream's flow, if it has one. */
+struct rs_flow *rs_stream_flow(struct rs_stream *s)
+{
+	struct rs_flow *flow;
+
+	rcu_read_lock();
+	flow = rcu_dereference(s->flow);
+	if (flow && !refcount_inc_not_zero(&flow->ref))
+		flow = NULL;
+	rcu_read_unlock();
+	return flow;
+}
+
+static struct rs_flow *rs_stream_new_flow(struct rs_stream *s,
+					  const struct rs_flow_ops *ops)
+	__must_hold(&s->lock)
+{
+	struct rs_flow *flow;
+
+	if (!rs_is(s, RS_S_CONNECTED) || rs_is(s, RS_S_RELEASED) ||
+	    (rs_is(s, RS_S_CLOSED) && !rs_is(s, RS_S_CLOSING)))
+		return NULL;
+	flow = rs_flow_new(s->rn, ops, s, GFP_ATOMIC);
+	if (flow)
+		refcount_inc(&s->ref);
+	return flow;
+}
+
+/* As rs_stream_flow(), but makes the flow if it can. */
+struct rs_flow *rs_stream_make_flow(struct rs_stream *s)
+{
+	struct rs_flow *flow;
+
+	spin_lock_bh(&s->lock);
+	flow = rcu_dereference_protected(s->flow, lockdep_is_held(&s->lock));
+	if (!flow) {
+		flow = rs_stream_new_flow(s, &rs_stream_flow_ops);
+		/* A stream that requires the link has switched before byte 0. */
+		if (flow && rs_is(s, RS_S_REQUIRE))
+			rs_flow_mark(flow, RS_MARK_SWITCH, s->tx_first);
+		rcu_assign_pointer(s->flow, flow);
+	}
+	if (flow)
+		rs_flow_get(flow);
+	spin_unlock_bh(&s->lock);
+	return flow;
+}
+
+static void rs_flow_let_go(struct rs_flow *flow, enum rs_outcome code)
+{
+	if (!flow)
+		return;
+	rs_flow_close(flow, code, false);
+	rs_flow_push_later(flow);
+	rs_flow_put(flow);
+}
+
+static void rs_stream_drop_invite(struct rs_stream *s)
+{
+	struct rs_flow *invite;
+
+	spin_lock_bh(&s->lock);
+	invite = s->invite;
+	s->invite = NULL;
+	spin_unlock_bh(&s->lock);
+	rs_flow_let_go(invite, RS_OUT_WITHDRAWN);
+}
+
+/* Atomic. A flow that has not been closed yet is closed with @code. */
+void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code)
+{
+	struct rs_flow *flow;
+
+	spin_lock_bh(&s->lock);
+	flow = rcu_replace_pointer(s->flow, NULL, lockdep_is_held(&s->lock));
+	spin_unlock_bh(&s->lock);
+	rs_flow_let_go(flow, code);
+	rs_stream_drop_invite(s);
+}
+
+/* TCP's handshake is done. The socket is locked, perhaps in a softirq. */
+void rs_stream_connected(struct rs_stream *s)
+{
+	struct tcp_sock *tp = tcp_sk(s->sk);
+	struct rs_addr local, remote;
+
+	/* The connecting end counts its SYN among the bytes acknowledged. */
+	s->tx_first = tp->snd_una - tp->bytes_acked + !rs_is(s, RS_S_PASSIVE);
+	s->rx_first = tp->rcv_nxt - tp->bytes_received;
+	s->retry = jiffies;
+
+	rs_addr_of_sock(s->sk, &local, &remote);
+	if (s->mode == RDMASOCK_MODE_REQUIRE && !rs_addr_is_loopback(&remote)) {
+		s->deadline = jiffies + rs_timeout(require_timeout_ms);
+		rs_become(s, RS_S_REQUIRE);
+		rs_become(s, RS_S_TX_LINK);
+		rs_become(s, RS_S_PROPOSE);
+	}
+	rs_become(s, RS_S_CONNECTED);
+}
+
+static bool rs_stream_brief(const struct rs_stream *s)
+{
+	return READ_ONCE(s->calls) < RS_BRIEF_CALLS &&
+	       atomic64_read(&s->tx_anchor) + atomic64_read(&s->rx_anchor) <
+		       RS_BRIEF_BYTES;
+}
+
+/* Whether a proposal that failed for this reason may fare better later. */
+static bool rs_reason_passes(enum rdmasock_reason reason)
+{
+	return reason == RDMASOCK_REASON_NONE ||
+	       reason == RDMASOCK_REASON_NO_LINK ||
+	       reason == RDMASOCK_REASON_NO_RDMA ||
+	       reason == RDMASOCK_REASON_RESOURCES;
+}
+
+/* Counts a data call on the anchor, which may be what makes it worth leaving. */
+void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len)
+{
+	u8 calls = READ_ONCE(s->calls);
+
+	atomic64_add(len, total);
+	if (calls < RS_BRIEF_CALLS)
+		WRITE_ONCE(s->calls, calls + 1);
+
+	if (rs_is(s, RS_S_PASSIVE) || rs_is(s, RS_S_PROPOSE) ||
+	    !rs_is(s, RS_S_CONNECTED) || rs_stream_brief(s) ||
+	    !rs_reason_passes(READ_ONCE(s->reason)) ||
+	    time_before(jiffies, READ_ONCE(s->retry)))
+		return;
+	if (rs_become(s, RS_S_PROPOSE))
+		rs_stream_kick(s, 0);
+}
+
+static int rs_stream_open(struct rs_stream *s, struct rs_flow *flow,
+			  enum rs_service service)
+{
+	bool require = rs_is(s, RS_S_REQUIRE);
+	struct inet_sock *inet = inet_sk(s->sk);
+	struct rs_opening how = {
+		.patience = require ? rs_timeout(require_timeout_ms) :
+				      RS_PROPOSE_PATIENCE,
+		.service = service,
+		.tos = (s->sk->sk_family == AF_INET6 &&
+					!ipv6_addr_v4mapped(
+						&s->sk->sk_v6_daddr) ?
+				inet6_sk(s->sk)->tclass :
+				inet->tos) &
+		       ~INET_ECN_MASK,
+		.need_rdma = true,
+		.eager = require || rs_is(s, RS_S_INVITED),
+	};
+	struct rs_addr local;
+
+	rs_addr_of_sock(s->sk, &local, &how.peer);
+	how.body = (struct rs_wire_open){
+		.tuple.saddr = local.ip,
+		.tuple.daddr = how.peer.ip,
+		.tuple.sport = inet->inet_sport,
+		.tuple.dport = inet->inet_dport,
+		.tuple.scope = cpu_to_be32(s->sk->sk_bound_dev_if),
+		.tx_first = cpu_to_be32(s->tx_first),
+		.rx_first = cpu_to_be32(s->rx_first),
+	};
+	return rs_flow_open(flow, &how, GFP_ATOMIC | __GFP_NOWARN);
+}
+
+static int rs_stream_invite(struct rs_stream *s)
+{
+	struct rs_flow *invite;
+
+	spin_lock_bh(&s->lock);
+	invite = rs_stream_new_flow(s, &rs_invite_flow_ops);
+	s->invite = invite;
+	spin_unlock_bh(&s->lock);
+	return invite ? rs_stream_open(s, invite, RS_SERVICE_INVITE) : -ENOMEM;
+}
+
+/* For the worker. A failure shows as a flow that has finished, or as none. */
+void rs_stream_propose(struct rs_stream *s)
+{
+	struct rs_flow *flow = rs_stream_make_flow(s);
+	int err = 0;
+
+	if (!flow) {
+		rs_stream_stay(s, RS_OUT_RESOURCES);
+		return;
+	}
+	if (!rs_is(s, RS_S_PASSIVE))
+		err = rs_stream_open(s, flow, RS_SERVICE_STREAM);
+	else if (rs_flow_state(flow) == RS_FLOW_WAITING)
+		err = rs_stream_invite(s);
+	if (err)
+		rs_flow_close(flow, RS_OUT_RESOURCES, false);
+	rs_flow_put(flow);
+}
+
+/* For the worker. If the peer will not propose, @flow ends for that reason. */
+void rs_stream_check_invite(struct rs_stream *s, struct rs_flow *flow)
+{
+	bool waiting = rs_flow_state(flow) == RS_FLOW_WAITING;
+	struct rs_flow *invite = s->invite;
+
+	if (!invite || (waiting && !rs_flow_finished(invite)))
+		return;
+	if (waiting && invite->outcome != RS_OUT_WITHDRAWN)
+		rs_flow_close(flow, invite->outcome, false);
+	rs_stream_drop_invite(s);
+}
+
+static enum rdmasock_reason rs_reason_of(enum rs_outcome outcome)
+{
+	switch (outcome) {
+	case RS_OUT_RULE:
+		return RDMASOCK_REASON_RULE;
+	case RS_OUT_NO_LINK:
+	case RS_OUT_LINK_RESET:
+	case RS_OUT_LINK_TIMEOUT:
+		return RDMASOCK_REASON_NO_LINK;
+	case RS_OUT_NO_RDMA:
+		return RDMASOCK_REASON_NO_RDMA;
+	case RS_OUT_PLAIN:
+		return RDMASOCK_REASON_PLAIN_PEER;
+	case RS_OUT_BYPASS:
+		return RDMASOCK_REASON_BYPASS;
+	case RS_OUT_RESOURCES:
+		return RDMASOCK_REASON_RESOURCES;
+	default:
+		return RDMASOCK_REASON_UNANSWERED;
+	}
+}
+
+enum rdmasock_reason rs_stream_reason(const struct rs_stream *s)
+{
+	if (rs_is(s, RS_S_SWITCHED))
+		return RDMASOCK_REASON_NONE;
+	if (READ_ONCE(s->reason))
+		return READ_ONCE(s->reason);
+	return rs_stream_brief(s) && !rs_is(s, RS_S_PROPOSE) ?
+		       RDMASOCK_REASON_BRIEF :
+		       RDMASOCK_REASON_UNANSWERED;
+}
+
+/* Counts a connection, once, under the reason for which it stays on TCP. */
+void rs_stream_count(struct rs_stream *s)
+{
+	enum rdmasock_reason reason = rs_stream_reason(s);
+
+	if (!reason || !rs_is(s, RS_S_CONNECTED) || !rs_become(s, RS_S_COUNTED))
+		return;
+	rs_stat_inc(s->rn, RS_STAT_STREAMS_SWITCHED + reason);
+	trace_rdmasock_stream(s->sk->sk_num, ntohs(s->sk->sk_dport), reason, 0);
+}
+
+/* A proposal has failed. */
+void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome)
+{
+	WRITE_ONCE(s->reason, rs_reason_of(outcome));
+	rs_stream_count(s);
+	if (rs_is(s, RS_S_REQUIRE))
+		return;
+	WRITE_ONCE(s->retry, jiffies + RS_PROPOSE_AGAIN);
+	clear_bit(RS_S_PROPOSED, &s->flags);
+	clear_bit_unlock(RS_S_PROPOSE, &s->flags);
+}
+
+static struct sock *rs_anchor_lookup(struct rs_lane *lane,
+				     const struct rs_wire_tuple *tuple)
+{
+	int dif = lane->link->local ? be32_to_cpu(tuple->scope) :
+		  lane->link->scope ?:
+				      lane->ifindexes[0];
+	struct net *net = lane->rn->net;
+	struct inet_hashinfo *hashinfo = net->ipv4.tcp_death_row.hashinfo;
+
+	if (ipv6_addr_v4mapped(&tuple->daddr))
+		return __inet_lookup_established(net, hashinfo,
+						 tuple->saddr.s6_addr32[3],
+						 tuple->sport,
+						 tuple->daddr.s6_addr32[3],
+						 ntohs(tuple->dport), dif, 0);
+	return __inet6_lookup_established(net, hashinfo, &tuple->saddr,
+					  tuple->sport, &tuple->daddr,
+					  ntohs(tuple->dport), dif, 0);
+}
+
+/* Whether @sk is the other end of the connection in @open, and can switch. */
+static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
+				       const struct rs_wire_open *open,
+				       struct rs_stream **stream)
+{
+	struct rs_stream *s;
+
+	if (sk->sk_state == TCP_NEW_SYN_RECV)
+		return RS_OUT_NOT_YET;
+	if (sk->sk_state == TCP_TIME_WAIT)
+		return RS_OUT_GONE;
+
+	s = rs_stream_of(sk);
+	if (!s || READ_ONCE(sk->sk_prot) != &rs_stack(sk)->our_proto)
+		return RS_OUT_PLAIN;
+	if (!rs_is(s, RS_S_CONNECTED))
+		return RS_OUT_NOT_YET;
+	/* The addresses and ports have been used again. */
+	if (be32_to_cpu(open->tx_first) != s->rx_first ||
+	    be32_to_cpu(open->rx_first) != s->tx_first)
+		return RS_OUT_GONE;
+	if (rs_is(s, RS_S_CLOSED) && !rs_is(s, RS_S_CLOSING))
+		return RS_OUT_GONE;
+
+	*stream = s;
+	if (!lane->had_rdma)
+		return RS_OUT_NOT_YET;
+	return rs_stream_bypasses(sk, lane) ? RS_OUT_BYPASS : RS_OUT_DONE;
+}
+
+static struct rs_flow *rs_stream_answer(struct rs_stream *s, u8 service,
+					enum rs_outcome *refusal)
+{
+	if (rs_is(s, RS_S_PASSIVE) != (service == RS_SERVICE_STREAM)) {
+		*refusal = RS_OUT_UNSUPPORTED;
+		return NULL;
+	}
+	if (service == RS_SERVICE_STREAM) {
+		*refusal = RS_OUT_NOT_YET;
+		return rs_stream_make_flow(s);
+	}
+
+	/* An invitation is never opened; this answer means that we will propose. */
+	*refusal = RS_OUT_WITHDRAWN;
+	rs_become(s, RS_S_INVITED);
+	if (rs_become(s, RS_S_PROPOSE))
+		rs_stream_kick(s, 0);
+	return NULL;
+}
+
+struct rs_flow *rs_stream_accept(struct rs_lane *lane, u8 service,
+				 const struct rs_wire_open *open,
+				 enum rs_outcome *refusal)
+{
+	struct rs_flow *flow = NULL;
+	struct rs_addr local, remote;
+	struct rs_stream *s = NULL;
+	struct sock *sk;
+
+	*refusal = rs_link_vouch(lane->link, &open->tuple, &local, &remote);
+	if (*refusal)
+		return NULL;
+
+	rcu_read_lock();
+	sk = rs_anchor_lookup(lane, &open->tuple);
+	*refusal = sk ? rs_anchor_check(lane, sk, open, &s) : RS_OUT_NOT_YET;
+	if (*refusal == RS_OUT_BYPASS)
+		WRITE_ONCE(s->reason, RDMASOCK_REASON_BYPASS);
+	if (!*refusal && refcount_inc_not_zero(&s->ref)) {
+		flow = rs_stream_answer(s, service, refusal);
+		rs_stream_put(s);
+	} else if (!*refusal) {
+		*refusal = RS_OUT_GONE;
+	}
+	rcu_read_unlock();
+	if (sk)
+		sock_gen_put(sk);
+	return flow;
+}

@@ -1,0 +1,331 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Reading from a stream: what is on the anchor, and then what is on the flow. */
+
+#include "settings.h"
+#include "stream/stream.h"
+
+#define RS_WINDOW_FIRST SZ_64K
+#define RS_WINDOW_TIGHT SZ_16K
+/* Enough for the loans of two calls. */
+#define RS_WINDOW_GROWN (2 * RS_PIN_CHUNKS * RS_CHUNK)
+/* A large blocking read is expected again within this many small ones. */
+#define RS_EXPECT_READS 4
+
+static size_t rs_window_limit(const struct sock *sk)
+{
+	return clamp_t(size_t, READ_ONCE(sock_net(sk)->ipv4.sysctl_tcp_rmem[2]),
+		       RS_WINDOW_FIRST, RS_WINDOW_GROWN);
+}
+
+static size_t rs_stream_window(struct rs_stream *s, struct rs_flow *flow)
+{
+	size_t window = max_t(size_t, READ_ONCE(s->window), RS_WINDOW_FIRST);
+
+	if (s->sk->sk_userlocks & SOCK_RCVBUF_LOCK)
+		window = READ_ONCE(s->sk->sk_rcvbuf);
+	return rs_flow_tight(flow) ? min_t(size_t, window, RS_WINDOW_TIGHT) :
+				     window;
+}
+
+void rs_stream_grant(struct rs_stream *s, struct rs_flow *flow)
+{
+	if (rs_is(s, RS_S_RX_LINK))
+		rs_flow_grant(flow, rs_stream_window(s, flow),
+			      READ_ONCE(s->sk->sk_rcvlowat));
+}
+
+static void rs_window_grow(struct rs_stream *s, size_t wanted)
+{
+	wanted = min(wanted, rs_window_limit(s->sk));
+	if (wanted > READ_ONCE(s->window))
+		WRITE_ONCE(s->window, wanted);
+}
+
+/* The window doubles each time that the reader has got through it. */
+static void rs_stream_consumed(struct rs_stream *s, struct rs_flow *flow)
+{
+	size_t window = rs_stream_window(s, flow);
+
+	if ((u32)flow->rx.read - s->grown_at >= window) {
+		s->grown_at = flow->rx.read;
+		rs_window_grow(s, 2 * window);
+	}
+}
+
+size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow)
+{
+	size_t linked = flow ? rs_flow_readable(flow) : 0;
+
+	/* A byte on the flow means that the anchor has all of its own. */
+	smp_rmb();
+	return linked + rs_anchor_unread(s->sk);
+}
+
+/**
+ * struct rs_recv - a call
+ * @s: its stream
+ * @msg: its message
+ * @flow: held, once the peer has switched
+ * @flags: MSG_*
+ * @direct: it may sleep to pull into its own pages
+ * @len: the room that it has
+ * @copied: what it has read so far
+ */
+struct rs_recv {
+	struct rs_stream *s;
+	struct msghdr *msg;
+	struct rs_flow *flow;
+	int flags;
+	bool direct;
+	size_t len;
+	size_t copied;
+};
+
+static bool rs_recv_switched(struct rs_recv *call)
+{
+	struct rs_flow *flow = call->flow ?: rs_stream_flow(call->s);
+
+	if (rs_rx_switching(flow))
+		call->flow = flow;
+	else if (flow)
+		rs_flow_put(flow);
+	return call->flow;
+}
+
+static int rs_recv_anchor(struct rs_recv *call)
+{
+	struct rs_stream *s = call->s;
+	struct msghdr *msg = call->msg;
+	struct msghdr saved = *msg;
+	struct sock *sk = s->sk;
+	int addr_len, ret;
+
+	ret = rs_stack(sk)->proto->recvmsg(sk, msg, call->len - call->copied,
+					   call->flags | MSG_DONTWAIT,
+					   &addr_len);
+	/* TCP_CM_INQ is ours to give, once, with the flow's bytes in it. */
+	if (tcp_sk(sk)->recvmsg_inq) {
+		saved.msg_iter = msg->msg_iter;
+		*msg = saved;
+	}
+	if (ret <= 0)
+		return ret;
+
+	call->copied += ret;
+	if (!(call->flags & MSG_PEEK)) {
+		rs_stat_add(s->rn, RS_STAT_RX_BYTES_ANCHOR, ret);
+		rs_stream_account(s, &s->rx_anchor, ret);
+	}
+	return ret;
+}
+
+static ssize_t rs_recv_flow(struct rs_recv *call)
+{
+	size_t len = call->len - call->copied;
+	struct rs_flow *flow = call->flow;
+	ssize_t ret;
+
+	if (call->flags & MSG_TRUNC) {
+		ret = min(len, rs_flow_readable(flow));
+		if (ret && !(call->flags & MSG_PEEK))
+			rs_flow_consume(flow, ret);
+		rs_flow_fetch(flow, false);
+	} else {
+		ret = rs_flow_read(flow, &call->msg->msg_iter, 0, len,
+				   call->flags & MSG_PEEK ? RS_READ_PEEK :
+				   call->direct		  ? RS_READ_DIRECT :
+							    0);
+	}
+	if (ret > 0) {
+		call->copied += ret;
+		rs_stream_consumed(call->s, flow);
+	}
+	return ret;
+}
+
+/* Takes what has arrived, in order. Returns an error only for a bad buffer. */
+static int rs_recv_both(struct rs_recv *call)
+{
+	bool anchor_whole = rs_is(call->s, RS_S_RX_LINK);
+	struct rs_stream *s = call->s;
+	u32 unread = rs_anchor_unread(s->sk);
+	ssize_t ret = 0;
+
+	if (unread) {
+		ret = rs_recv_anchor(call);
+		if (ret == -EFAULT)
+			return ret;
+		/* With bytes queued TCP gives no error, but it may stop early. */
+		if (ret > 0 &&
+		    (call->flags & MSG_PEEK ? ret < unread :
+					      rs_anchor_unread(s->sk)))
+			return 0;
+	}
+	if (anchor_whole && call->copied < call->len)
+		ret = rs_recv_flow(call);
+	return ret == -EFAULT ? ret : 0;
+}
+
+/* Returns 1 for an end of file, -EAGAIN if more may come, or an error. */
+static int rs_recv_switched_once(struct rs_recv *call)
+{
+	struct rs_flow *flow = call->flow;
+	struct rs_stream *s = call->s;
+	struct sock *sk = s->sk;
+	bool fin, ended, failed, shut;
+	int err;
+
+	/* Whatever came before one of these is found by the read that follows. */
+	failed = READ_ONCE(sk->sk_err);
+	fin = sock_flag(sk, SOCK_DONE);
+	shut = READ_ONCE(sk->sk_shutdown) & RCV_SHUTDOWN;
+	smp_rmb();
+	ended = rs_flow_ended(flow);
+
+	if (mutex_lock_interruptible(&s->reader))
+		return -ERESTARTSYS;
+	err = rs_recv_both(call);
+	mutex_unlock(&s->reader);
+
+	rs_stream_grant(s, flow);
+	rs_flow_push(flow);
+	if (err)
+		return err;
+
+	/* As with TCP, a read with no room returns if there is anything to read. */
+	if (!call->len && rs_stream_readable(s, flow))
+		return 1;
+	if (!failed && !fin && !shut && !ended)
+		return -EAGAIN;
+	if (call->copied || ended)
+		return 1;
+	/* A reset sets the error before it shuts the socket down. */
+	return sock_error(sk) ?: fin ? -ECONNRESET : 1;
+}
+
+/* As above, or 0 to be called again at once. */
+static int rs_recv_once(struct rs_recv *call)
+{
+	struct sock *sk = call->s->sk;
+	bool over;
+	int ret;
+
+	if (rs_recv_switched(call))
+		return rs_recv_switched_once(call);
+
+	/* An error is kept for the next call, if this one has read anything. */
+	over = READ_ONCE(sk->sk_err) ||
+	       (READ_ONCE(sk->sk_shutdown) & RCV_SHUTDOWN);
+	smp_rmb();
+	if (call->copied && !rs_anchor_unread(sk))
+		return !over ? -EAGAIN : !rs_recv_switched(call);
+
+	ret = rs_recv_anchor(call);
+	if (call->copied == call->len && ret >= 0)
+		return 1;
+
+	/* The switch, the flow's bytes and TCP's end may all have just come. */
+	if (rs_recv_switched(call) && ret != -EFAULT) {
+		if (ret < 0 && ret != -EAGAIN)
+			cmpxchg(&sk->sk_err, 0, -ret);
+		return 0;
+	}
+	if (ret > 0)
+		return over ? 1 : -EAGAIN;
+	return ret ?: 1;
+}
+
+static void rs_recv_restart_peek(struct rs_recv *call)
+{
+	if (!(call->flags & MSG_PEEK))
+		return;
+	if (!(call->flags & MSG_TRUNC))
+		iov_iter_revert(&call->msg->msg_iter, call->copied);
+	call->copied = 0;
+}
+
+static int rs_recv_all(struct rs_recv *call)
+{
+	struct rs_sleeper sleeper = { .events = EPOLLIN };
+	struct sock *sk = call->s->sk;
+	size_t target = sock_rcvlowat(sk, call->flags & MSG_WAITALL, call->len);
+	long timeo = sock_rcvtimeo(sk, call->flags & MSG_DONTWAIT);
+	int disconnects = READ_ONCE(sk->sk_disconnects);
+	int ret;
+
+	for (;; rs_recv_restart_peek(call)) {
+		ret = rs_recv_once(call);
+		if (ret == -EAGAIN && call->copied < target)
+			ret = rs_sleep(sk, &sleeper, &timeo,
+				       MAX_SCHEDULE_TIMEOUT);
+		if (!ret && READ_ONCE(sk->sk_disconnects) != disconnects)
+			ret = -EPIPE;
+		if (ret)
+			break;
+	}
+	rs_sleep_end(sk, &sleeper);
+	return call->copied ?: min(ret, 0);
+}
+
+static void rs_recv_inq(struct rs_recv *call)
+{
+	struct msghdr *msg = call->msg;
+	struct sock *sk = call->s->sk;
+	bool cmsg = tcp_sk(sk)->recvmsg_inq;
+
+	if (!cmsg && !msg->msg_get_inq)
+		return;
+
+	rs_recv_switched(call);
+	msg->msg_inq = rs_stream_readable(call->s, call->flow);
+	/* As TCP does, so that the reader comes back for the end of file. */
+	if (!msg->msg_inq && (sock_flag(sk, SOCK_DONE) ||
+			      (call->flow && rs_flow_ended(call->flow))))
+		msg->msg_inq = 1;
+	if (cmsg)
+		put_cmsg(msg, SOL_TCP, TCP_CM_INQ, sizeof(msg->msg_inq),
+			 &msg->msg_inq);
+}
+
+/* Lets offers wait for a reader that has lately taken large blocks. */
+static void rs_recv_expect(struct rs_recv *call)
+{
+	struct rs_stream *s = call->s;
+	u8 expect = READ_ONCE(s->expect);
+
+	call->direct = call->len >= rs_setting(pull_threshold) &&
+		       !(call->flags & (MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC)) &&
+		       user_backed_iter(&call->msg->msg_iter);
+	if (call->direct) {
+		WRITE_ONCE(s->expect, RS_EXPECT_READS);
+		rs_window_grow(s, 4 * call->len);
+	} else if (expect) {
+		WRITE_ONCE(s->expect,
+			   call->flags & MSG_DONTWAIT ? 0 : expect - 1);
+	}
+}
+
+int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
+		      int flags, int *addr_len)
+{
+	struct rs_recv call = {
+		.s = rs_stream_of(sk),
+		.msg = msg,
+		.flags = flags,
+		.len = len,
+	};
+	int ret;
+
+	/* Neither ever waits, nor touches the stream's bytes. */
+	if (flags & (MSG_ERRQUEUE | MSG_OOB))
+		return rs_stack(sk)->proto->recvmsg(sk, msg, len, flags,
+						    addr_len);
+
+	rs_recv_expect(&call);
+	ret = rs_recv_all(&call);
+	if (ret >= 0)
+		rs_recv_inq(&call);
+	if (call.flow)
+		rs_flow_put(call.flow);
+	return ret;
+}

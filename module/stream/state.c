@@ -1,0 +1,527 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A stream's transitions: the switch, the end of each direction, reset and
+ * close. Callbacks only wake the worker, which looks at the whole state each
+ * time, with the socket locked.
+ *
+ * Two rules keep a reader from ever seeing a short, clean end. A direction that
+ * has switched sends FIN only once its END has been answered; and an anchor
+ * whose flow has failed is aborted, never closed.
+ */
+
+#include "link/lane.h"
+#include "settings.h"
+#include "stream/stream.h"
+
+/* Closed streams that are still sending, which TCP's orphan limit cannot see. */
+#define RS_CLOSING_MAX 65536
+/* How long the end that closes second leaves TIME_WAIT to the other. */
+#define RS_FIN_HOLD (HZ / 5)
+/* How long a reset waits to go behind what was written before it. */
+#define RS_RESET_FLUSH (5 * HZ)
+/* With SO_RCVLOWAT, TCP may not tell us that the switch point has come. */
+#define RS_LOWAT_POLL (HZ / 100)
+
+static atomic_t rs_closing_streams;
+
+/**
+ * struct rs_plan - what the worker does once it has unlocked the socket
+ * @abort: reset the anchor, with this error
+ * @push: send what TCP is holding back
+ * @fin: shut TCP down for sending
+ * @close: close the anchor
+ * @again: look again after this long
+ */
+struct rs_plan {
+	int abort;
+	bool push;
+	bool fin;
+	bool close;
+	unsigned long again;
+};
+
+void rs_stream_kick(struct rs_stream *s, unsigned long delay)
+{
+	refcount_inc(&s->ref);
+	if (!rs_work_arm(rs_wq, &s->work, delay))
+		rs_stream_put(s);
+}
+
+static void rs_plan_again(struct rs_plan *plan, unsigned long delay)
+{
+	plan->again = min_not_zero(plan->again, delay);
+}
+
+/* Whether the deadline has passed. If not, the worker comes back for it. */
+static bool rs_stream_late(struct rs_stream *s, struct rs_plan *plan)
+{
+	if (time_after_eq(jiffies, s->deadline))
+		return true;
+	rs_plan_again(plan, rs_until(s->deadline));
+	return false;
+}
+
+static void rs_stream_switch_tx(struct rs_stream *s, struct rs_flow *flow,
+				struct rs_plan *plan)
+{
+	struct tcp_sock *tp = tcp_sk(s->sk);
+
+	/* The accepting end goes second, so a proposal can still be withdrawn. */
+	if (flow->tx.marked ||
+	    (rs_is(s, RS_S_PASSIVE) && !rs_flow_marked(flow)))
+		return;
+
+	if (s->sk->sk_shutdown & SEND_SHUTDOWN || rs_is(s, RS_S_CLOSED)) {
+		rs_flow_mark(flow, RS_MARK_STAY, 0);
+		return;
+	}
+	rs_flow_mark(flow, RS_MARK_SWITCH, tp->write_seq);
+	rs_become(s, RS_S_TX_LINK);
+	plan->push = tp->write_seq != tp->snd_nxt;
+	rs_stream_wake_writers(s);
+}
+
+/* The first window, once the anchor has every byte that comes before it. */
+static void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
+				struct rs_plan *plan)
+{
+	if (!rs_rx_switching(flow) || rs_is(s, RS_S_RX_LINK))
+		return;
+
+	if (before(tcp_sk(s->sk)->rcv_nxt, flow->rx.mark)) {
+		if (READ_ONCE(s->sk->sk_rcvlowat) > 1)
+			rs_plan_again(plan, RS_LOWAT_POLL);
+		return;
+	}
+	rs_become(s, RS_S_RX_LINK);
+	rs_stream_grant(s, flow);
+}
+
+static void rs_stream_note_switch(struct rs_stream *s, struct rs_flow *flow)
+{
+	if (flow->opened && (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow)) &&
+	    rs_become(s, RS_S_SWITCHED)) {
+		rs_stat_inc(s->rn, RS_STAT_STREAMS_SWITCHED);
+		trace_rdmasock_stream(s->sk->sk_num, ntohs(s->sk->sk_dport),
+				      RDMASOCK_REASON_NONE, 0);
+	}
+}
+
+/* What TCP reports for a reset: in CLOSE_WAIT, a broken pipe. */
+static int rs_reset_error(struct rs_stream *s, struct rs_flow *flow)
+{
+	bool eof = rs_flow_ended(flow) || sock_flag(s->sk, SOCK_DONE);
+
+	return eof && !flow->tx.ending ? EPIPE : ECONNRESET;
+}
+
+/* The error, if any, with which the flow's finish leaves a switched stream. */
+static int rs_stream_verdict(struct rs_stream *s, struct rs_flow *flow)
+{
+	bool peer_closed = flow->outcome == RS_OUT_DONE ||
+			   flow->outcome == RS_OUT_GONE;
+	bool rx_whole = !rs_rx_switching(flow) || rs_flow_ended(flow);
+	bool tx_whole = !rs_is(s, RS_S_TX_LINK) || flow->tx.ended;
+
+	if (rs_is(s, RS_S_RESETTING))
+		return ECONNRESET;
+	if (!flow->opened && !peer_closed)
+		return EPROTONOSUPPORT;
+	if (flow->outcome == RS_OUT_RESET)
+		return rs_reset_error(s, flow);
+
+	/* As with TCP, only writing to a peer that has closed draws a reset. */
+	if (peer_closed && flow->tx.read >= flow->tx.end &&
+	    !rs_is(s, RS_S_WROTE_LATE))
+		tx_whole = true;
+	if (rx_whole && tx_whole)
+		return 0;
+	return flow->outcome == RS_OUT_LINK_TIMEOUT ? ETIMEDOUT :
+						      rs_reset_error(s, flow);
+}
+
+static void rs_stream_finished(struct rs_stream *s, struct rs_flow *flow,
+			       struct rs_plan *plan)
+{
+	if (!rs_is(s, RS_S_SWITCHED))
+		rs_stream_stay(s, flow->outcome);
+
+	if (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow) ||
+	    rs_is(s, RS_S_RESETTING))
+		plan->abort = rs_stream_verdict(s, flow);
+	else
+		rs_stream_drop_flows(s, RS_OUT_WITHDRAWN);
+}
+
+/* The anchor follows when the peer has answered, so that no byte is overtaken. */
+static void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
+			    struct rs_plan *plan)
+{
+	if (rs_become(s, RS_S_RESETTING))
+		s->deadline = jiffies + RS_RESET_FLUSH;
+	rs_flow_close(flow, RS_OUT_RESET, !rs_stream_late(s, plan));
+	if (rs_flow_finished(flow))
+		plan->abort = ECONNRESET;
+}
+
+static bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow)
+{
+	struct sock *sk = s->sk;
+
+	if (rs_is(s, RS_S_RESETTING))
+		return true;
+	/* FIN without END: the peer has broken its word. */
+	if (rs_rx_switching(flow) && sock_flag(sk, SOCK_DONE) &&
+	    !rs_flow_ended(flow))
+		return true;
+	if (!rs_is(s, RS_S_CLOSING))
+		return false;
+	return rs_anchor_unread(sk) || rs_flow_unread(flow) ||
+	       (sock_flag(sk, SOCK_LINGER) && !sk->sk_lingertime);
+}
+
+/* Whether a closed stream has gone too long without sending anything. */
+static bool rs_stream_stuck(struct rs_stream *s, struct rs_flow *flow,
+			    struct rs_plan *plan)
+{
+	u32 progress = READ_ONCE(flow->tx.base) + tcp_sk(s->sk)->snd_una;
+
+	if (progress != s->progress) {
+		s->progress = progress;
+		s->deadline = jiffies + rs_timeout(close_timeout_ms);
+	}
+	return rs_stream_late(s, plan);
+}
+
+/* Takes a shutdown or a close on: END, its answer, and then TCP's own. */
+static void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
+				struct rs_plan *plan)
+{
+	bool closing = rs_is(s, RS_S_CLOSING);
+	struct sock *sk = s->sk;
+
+	if (!closing &&
+	    !(rs_is(s, RS_S_TX_LINK) && (sk->sk_shutdown & SEND_SHUTDOWN)))
+		return;
+
+	if (!flow->tx.ending && rs_flow_ended(flow))
+		rs_become(s, RS_S_SECOND);
+	if (rs_is(s, RS_S_TX_LINK)) {
+		rs_flow_end(flow);
+		if (!READ_ONCE(flow->tx.ended) && !rs_flow_finished(flow)) {
+			if (closing && flow->opened &&
+			    rs_stream_stuck(s, flow, plan))
+				plan->abort = ETIMEDOUT;
+			return;
+		}
+		/* It may have failed since we looked; if so, we are woken again. */
+		if (!flow->tx.ended && rs_stream_verdict(s, flow))
+			return;
+	}
+	if (closing)
+		rs_flow_close(flow, RS_OUT_DONE, false);
+
+	if (rs_is(s, RS_S_SECOND) && sk->sk_state == TCP_ESTABLISHED) {
+		if (rs_become(s, RS_S_HOLDING))
+			s->deadline = jiffies + RS_FIN_HOLD;
+		if (!rs_stream_late(s, plan))
+			return;
+	}
+	plan->close = closing;
+	plan->fin = !closing;
+}
+
+/* TCP is done with the connection: by both ends' FIN, or by an error. */
+static void rs_stream_anchor_closed(struct rs_stream *s, struct rs_flow *flow)
+{
+	if ((rs_is(s, RS_S_TX_LINK) && !flow->tx.ended) ||
+	    (rs_rx_switching(flow) && !rs_flow_ended(flow)) ||
+	    !sock_flag(s->sk, SOCK_DONE))
+		rs_flow_close(flow, RS_OUT_RESET, false);
+}
+
+static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
+			   struct rs_plan *plan)
+{
+	rs_flow_charge_to(flow, s->sk);
+	rs_stream_check_invite(s, flow);
+
+	if (rs_flow_state(flow) == RS_FLOW_OPEN) {
+		rs_stream_switch_tx(s, flow, plan);
+		rs_stream_switch_rx(s, flow, plan);
+	}
+	rs_stream_note_switch(s, flow);
+
+	if (rs_flow_finished(flow)) {
+		rs_stream_note_switch(s, flow);
+		rs_stream_finished(s, flow, plan);
+	} else if (rs_is(s, RS_S_REQUIRE) && !flow->opened &&
+		   !rs_is(s, RS_S_RESETTING) && rs_stream_late(s, plan)) {
+		rs_stream_stay(s, RS_OUT_NOT_YET);
+		plan->abort = EPROTONOSUPPORT;
+	}
+	if (plan->abort)
+		return;
+
+	if (rs_stream_must_reset(s, flow))
+		rs_stream_reset(s, flow, plan);
+	else
+		rs_stream_wind_down(s, flow, plan);
+}
+
+/* Returns a reference to the flow, if there is one. Atomic. */
+static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
+{
+	bool live = s->sk->sk_state != TCP_CLOSE;
+	struct rs_flow *flow;
+
+	if (rs_is(s, RS_S_RELEASED))
+		return NULL;
+	if (live && rs_is(s, RS_S_PROPOSE) && rs_become(s, RS_S_PROPOSED))
+		rs_stream_propose(s);
+
+	flow = rs_stream_flow(s);
+	if (flow && live) {
+		rs_stream_step(s, flow, plan);
+	} else if (flow) {
+		rs_stream_note_switch(s, flow);
+		rs_stream_anchor_closed(s, flow);
+	} else if (live && rs_is(s, RS_S_TX_LINK)) {
+		plan->abort = ENOBUFS;
+	}
+
+	if (flow && plan->abort)
+		rs_flow_close(flow, RS_OUT_RESET, false);
+	if (!flow || !live || plan->abort)
+		plan->close = true;
+	/* Whoever clears the flag closes the anchor. */
+	plan->close = plan->close &&
+		      test_and_clear_bit(RS_S_CLOSING, &s->flags);
+
+	/* Armed under the lock, so that releasing the anchor can cancel it. */
+	if (plan->again && !plan->abort && !plan->close)
+		rs_stream_kick(s, plan->again);
+	return flow;
+}
+
+/* No call of TCP's just sends what Nagle or a cork holds, but this one does. */
+static void rs_anchor_push(struct sock *sk)
+{
+	struct tcp_sock *tp = tcp_sk(sk);
+	bool nodelay = tp->nonagle & TCP_NAGLE_OFF;
+
+	tcp_sock_set_nodelay(sk);
+	lock_sock(sk);
+	if (!nodelay)
+		tp->nonagle &= ~TCP_NAGLE_OFF;
+	release_sock(sk);
+}
+
+static void rs_anchor_abort(struct rs_stream *s, int err)
+{
+	struct sock *sk = s->sk;
+
+	rs_stat_inc(s->rn, RS_STAT_STREAMS_RESET);
+	trace_rdmasock_stream(sk->sk_num, ntohs(sk->sk_dport),
+			      rs_stream_reason(s), err);
+	tcp_abort(sk, err);
+}
+
+/* Makes whatever transitions are due. The caller holds the stream. */
+void rs_stream_run(struct rs_stream *s)
+{
+	struct rs_plan plan = {};
+	struct sock *sk = s->sk;
+	struct rs_flow *flow;
+	bool slow;
+
+	/* Closing a listener destroys its children without waiting for an owner. */
+	slow = lock_sock_fast(sk);
+	flow = rs_stream_plan(s, &plan);
+	unlock_sock_fast(sk, slow);
+
+	if (flow) {
+		rs_flow_push(flow);
+		rs_flow_put(flow);
+	}
+	if (plan.push)
+		rs_anchor_push(sk);
+	if (plan.abort)
+		rs_anchor_abort(s, plan.abort);
+
+	if (plan.fin) {
+		lock_sock(sk);
+		if (sk->sk_shutdown & SEND_SHUTDOWN)
+			rs_stack(sk)->proto->shutdown(sk, SEND_SHUTDOWN);
+		release_sock(sk);
+	}
+	if (plan.close) {
+		atomic_dec(&rs_closing_streams);
+		rs_stat_dec(s->rn, RS_STAT_CLOSING_STREAMS);
+		rs_stream_count(s);
+		rs_stream_drop_flows(s, RS_OUT_RESET);
+		rs_stack(sk)->proto->close(sk, 0);
+	}
+}
+
+void rs_stream_work(struct work_struct *work)
+{
+	struct rs_stream *s = container_of(work, struct rs_stream, work.work);
+
+	rs_stream_run(s);
+	rs_stream_put(s);
+}
+
+void rs_stream_state_change(struct sock *sk)
+{
+	struct rs_stream *s = rs_stream_of(sk);
+	struct rs_flow *flow;
+
+	if (!rs_is(s, RS_S_CONNECTED) && sk->sk_state == TCP_ESTABLISHED)
+		rs_stream_connected(s);
+
+	rcu_read_lock();
+	flow = rcu_dereference(s->flow);
+	/* The anchor's reset came first, and TCP has not seen the END. */
+	if (flow && sk->sk_err == ECONNRESET && rs_flow_ended(flow))
+		cmpxchg(&sk->sk_err, ECONNRESET, rs_reset_error(s, flow));
+	rcu_read_unlock();
+
+	if (flow || rs_is(s, RS_S_TX_LINK))
+		rs_stream_kick(s, 0);
+	rs_stack(sk)->state_change(sk);
+}
+
+void rs_stream_data_ready(struct sock *sk)
+{
+	struct rs_stream *s = rs_stream_of(sk);
+	struct rs_flow *flow;
+	bool kick;
+
+	rcu_read_lock();
+	flow = rcu_dereference(s->flow);
+	kick = rs_rx_switching(flow) && !rs_is(s, RS_S_RX_LINK) &&
+	       !before(tcp_sk(sk)->rcv_nxt, flow->rx.mark);
+	rcu_read_unlock();
+
+	if (kick || rs_is(s, RS_S_CLOSING))
+		rs_stream_kick(s, 0);
+	rs_stack(sk)->data_ready(sk);
+}
+
+void rs_stream_event(struct rs_flow *flow, unsigned int events)
+{
+	bool arrived = events & (RS_EV_READ | RS_EV_OFFER);
+	struct rs_stream *s = flow->owner;
+	struct sock *sk = s->sk;
+
+	if (events & RS_EV_OFFER)
+		rs_flow_fetch(flow, READ_ONCE(s->expect));
+	if (arrived)
+		rs_stack(sk)->data_ready(sk);
+	/* END changes more of the poll mask than data does. */
+	if ((events & RS_EV_STATE) && rs_flow_ended(flow))
+		rs_stack(sk)->state_change(sk);
+
+	if ((events & RS_EV_WRITE) && rs_is(s, RS_S_WANT_SPACE) &&
+	    rs_stream_writable(s, flow))
+		rs_stream_wake_writers(s);
+
+	/* Pairs with rs_stream_close(): one of us sees that bytes are unread. */
+	smp_mb();
+	if ((events & RS_EV_STATE) || (arrived && rs_is(s, RS_S_CLOSING)))
+		rs_stream_kick(s, 0);
+}
+
+/* The caller records the shutdown, and its state change wakes the worker. */
+void rs_stream_shutdown(struct sock *sk, int how)
+{
+	if (!rs_is(rs_stream_of(sk), RS_S_TX_LINK))
+		rs_stack(sk)->proto->shutdown(sk, how);
+}
+
+/* Returns whether the close has to wait for the peer. */
+static bool rs_stream_begin_close(struct rs_stream *s)
+{
+	struct sock *sk = s->sk;
+	struct rs_flow *flow;
+	bool wait;
+
+	lock_sock(sk);
+	spin_lock_bh(&s->lock);
+	flow = rcu_dereference_protected(s->flow, lockdep_is_held(&s->lock));
+	wait = sk->sk_state != TCP_CLOSE &&
+	       (rs_is(s, RS_S_TX_LINK) || (flow && READ_ONCE(flow->opened)));
+	if (wait)
+		rs_become(s, RS_S_CLOSING);
+	rs_become(s, RS_S_CLOSED);
+	spin_unlock_bh(&s->lock);
+
+	if (wait) {
+		atomic_inc(&rs_closing_streams);
+		rs_stat_inc(s->rn, RS_STAT_CLOSING_STREAMS);
+		s->progress = tcp_sk(sk)->snd_una - 1;
+		/* Not sock_orphan(): a reset would then destroy the anchor. */
+		write_lock_bh(&sk->sk_callback_lock);
+		sk_set_socket(sk, NULL);
+		RCU_INIT_POINTER(sk->sk_wq, NULL);
+		write_unlock_bh(&sk->sk_callback_lock);
+	}
+	release_sock(sk);
+	return wait;
+}
+
+void rs_stream_close(struct sock *sk, long timeout)
+{
+	struct rs_stream *s = rs_stream_of(sk);
+	struct rs_flow *flow;
+
+	refcount_inc(&s->ref);
+	if (!rs_stream_begin_close(s)) {
+		rs_stream_count(s);
+		rs_stream_drop_flows(s, rs_is(s, RS_S_SWITCHED) ?
+						RS_OUT_DONE :
+						RS_OUT_WITHDRAWN);
+		rs_stack(sk)->proto->close(sk, timeout);
+		rs_stream_put(s);
+		return;
+	}
+
+	if (atomic_read(&rs_closing_streams) > RS_CLOSING_MAX)
+		rs_anchor_abort(s, ENOBUFS);
+	rs_stream_run(s);
+
+	flow = timeout ? rs_stream_flow(s) : NULL;
+	if (flow) {
+		wait_event_interruptible_timeout(flow->wait,
+						 READ_ONCE(flow->tx.ended) ||
+							 READ_ONCE(
+								 flow->closing),
+						 timeout);
+		rs_flow_put(flow);
+	}
+	rs_stream_put(s);
+}
+
+/* Atomic: TCP also calls this for the children of a listener that closes. */
+int rs_stream_disconnect(struct sock *sk, int flags)
+{
+	struct rs_stream *s = rs_stream_of(sk);
+	int flag;
+
+	rs_stream_count(s);
+	/* The next connection starts afresh. CONNECTED goes before the flow. */
+	spin_lock_bh(&s->lock);
+	for (flag = 0; flag < RS_S_CLOSED; flag++)
+		clear_bit(flag, &s->flags);
+	spin_unlock_bh(&s->lock);
+	rs_stream_drop_flows(s, RS_OUT_RESET);
+
+	WRITE_ONCE(s->reason, RDMASOCK_REASON_NONE);
+	WRITE_ONCE(s->calls, 0);
+	WRITE_ONCE(s->window, 0);
+	s->grown_at = 0;
+	atomic64_set(&s->tx_anchor, 0);
+	atomic64_set(&s->rx_anchor, 0);
+	return rs_stack(sk)->proto->disconnect(sk, flags);
+}

@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Streams: a real TCP socket, the anchor, with our upper-layer protocol on it.
+ * Each direction begins on TCP, and may switch to a flow.
+ */
+#ifndef _RS_STREAM_H
+#define _RS_STREAM_H
+
+#include <net/tcp.h>
+#include <rdmasock.h>
+
+#include "compat/compat.h"
+#include "link/flow.h"
+#include "net.h"
+
+enum rs_stream_flag {
+	RS_S_PASSIVE, /* a listener's child */
+	RS_S_CONNECTED, /* TCP's handshake is done */
+	RS_S_REQUIRE, /* in require mode, and not exempt */
+	RS_S_PROPOSE, /* the worker is to propose, or in require mode invite */
+	RS_S_PROPOSED, /* it has */
+	RS_S_INVITED, /* the peer requires it */
+	RS_S_TX_LINK, /* writes go to the flow */
+	RS_S_RX_LINK, /* the anchor has had its last byte; the flow has a window */
+	RS_S_SWITCHED, /* counted as that */
+	RS_S_COUNTED, /* counted as staying on TCP */
+	RS_S_WANT_SPACE, /* a writer was refused, or a poller told to wait */
+	RS_S_WROTE_LATE, /* after the peer had closed */
+	RS_S_SECOND, /* the peer ended its direction before we did ours */
+	RS_S_HOLDING, /* our FIN is waiting for the peer's */
+	RS_S_RESETTING, /* waiting for the answer to our RESET */
+	RS_S_CLOSED, /* by the application */
+	RS_S_CLOSING, /* and TCP's close is left to the worker */
+	RS_S_RELEASED, /* TCP has destroyed the anchor */
+};
+
+/**
+ * struct rs_stream - our part of an anchor
+ * @sk: the anchor, which we hold
+ * @rn: its namespace, likewise
+ * @ref: held by the anchor, its flows and its pending work
+ * @lock: guards the changing of @flow and @invite, and the setting of CLOSED
+ * @flow: if there is one
+ * @invite: a flow that only asks the peer to propose
+ * @flags: enum rs_stream_flag
+ * @work: the worker, in state.c, which makes every transition
+ * @reader: lets one reader at a time at the flow
+ * @mode: enum rdmasock_mode
+ * @reason: enum rdmasock_reason, once a proposal has failed
+ * @expect: reads to go for which offers wait for the reader
+ * @calls: data calls so far, up to the number that causes a proposal
+ * @defer_accept: TCP_DEFER_ACCEPT, in require mode
+ * @tx_first: the sequence number of the first byte that we send
+ * @rx_first: and of the first that we receive
+ * @window: how much the peer may send ahead of the reader
+ * @grown_at: the flow's read offset when that last grew
+ * @progress: what had been sent when @deadline was last put back
+ * @deadline: of whatever the worker is waiting for
+ * @retry: no new proposal before this
+ * @tx_anchor: payload written to TCP
+ * @rx_anchor: payload read from TCP
+ * @rcu: for freeing
+ */
+struct rs_stream {
+	struct sock *sk;
+	struct rs_net *rn;
+	refcount_t ref;
+	spinlock_t lock; /* inside the lane's and the socket's */
+	struct rs_flow __rcu *flow;
+	struct rs_flow *invite;
+	unsigned long flags;
+	struct delayed_work work;
+	struct mutex reader; /* outside the socket's lock */
+	u8 mode;
+	u8 reason;
+	u8 expect;
+	u8 calls;
+	int defer_accept;
+	u32 tx_first;
+	u32 rx_first;
+	u32 window;
+	u32 grown_at;
+	u32 progress;
+	unsigned long deadline;
+	unsigned long retry;
+	atomic64_t tx_anchor;
+	atomic64_t rx_anchor;
+	struct rcu_head rcu;
+};
+
+/**
+ * struct rs_tcp_stack - TCP for one IP family, and our copies of its tables
+ * @proto: TCP's
+ * @ops: TCP's
+ * @our_proto: for sockets that do not listen
+ * @our_ops: for all
+ * @data_ready: TCP's callback
+ * @state_change: likewise
+ */
+struct rs_tcp_stack {
+	struct proto *proto;
+	const struct proto_ops *ops;
+	struct proto our_proto;
+	struct proto_ops our_ops;
+	void (*data_ready)(struct sock *sk);
+	void (*state_change)(struct sock *sk);
+};
+
+extern struct rs_tcp_stack rs_tcp_stacks[2];
+extern struct tcp_ulp_ops rs_ulp_ops;
+
+static inline struct rs_tcp_stack *rs_stack(const struct sock *sk)
+{
+	return &rs_tcp_stacks[sk->sk_family == AF_INET6];
+}
+
+/* NULL for a plain child of our listener. The caller keeps the anchor alive. */
+static inline struct rs_stream *rs_stream_of(const struct sock *sk)
+{
+	const struct inet_connection_sock *icsk = inet_csk(sk);
+
+	if (READ_ONCE(icsk->icsk_ulp_ops) != &rs_ulp_ops)
+		return NULL;
+	return rcu_dereference_raw(icsk->icsk_ulp_data);
+}
+
+static inline bool rs_is(const struct rs_stream *s, enum rs_stream_flag flag)
+{
+	return test_bit_acquire(flag, &s->flags);
+}
+
+/* Sets a flag, after all that it announces. Returns whether it is new. */
+static inline bool rs_become(struct rs_stream *s, enum rs_stream_flag flag)
+{
+	return !test_and_set_bit(flag, &s->flags);
+}
+
+/* Whether the peer has said that its bytes go on in @flow. */
+static inline bool rs_rx_switching(const struct rs_flow *flow)
+{
+	return flow && rs_flow_marked(flow) &&
+	       flow->rx.mark_code == RS_MARK_SWITCH;
+}
+
+/* Unread bytes on the anchor. Without the lock, a FIN may briefly count. */
+static inline u32 rs_anchor_unread(const struct sock *sk)
+{
+	const struct tcp_sock *tp = tcp_sk(sk);
+	u32 copied = READ_ONCE(tp->copied_seq);
+	int n = READ_ONCE(tp->rcv_nxt) - copied;
+
+	return max(n - sock_flag(sk, SOCK_DONE), 0);
+}
+
+/**
+ * struct rs_sleeper - a data call that may have to wait
+ * @wait: on the socket's queue, once @queued
+ * @events: the wake-ups that it cares for
+ * @queued: see @wait
+ */
+struct rs_sleeper {
+	struct wait_queue_entry wait;
+	__poll_t events;
+	bool queued;
+};
+
+/* ulp.c */
+int rs_stream_create(struct net *net, struct socket *sock, int protocol);
+void rs_stream_fit(struct sock *sk, bool plain);
+void rs_stream_put(struct rs_stream *s);
+int rs_stream_init(void);
+int rs_ulp_init(void);
+void rs_ulp_exit(void);
+
+/* propose.c */
+struct rs_flow *rs_stream_flow(struct rs_stream *s);
+struct rs_flow *rs_stream_make_flow(struct rs_stream *s);
+void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code);
+void rs_stream_connected(struct rs_stream *s);
+void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len);
+void rs_stream_propose(struct rs_stream *s);
+void rs_stream_check_invite(struct rs_stream *s, struct rs_flow *flow);
+void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome);
+enum rdmasock_reason rs_stream_reason(const struct rs_stream *s);
+void rs_stream_count(struct rs_stream *s);
+
+/* state.c */
+void rs_stream_kick(struct rs_stream *s, unsigned long delay);
+void rs_stream_run(struct rs_stream *s);
+void rs_stream_work(struct work_struct *work);
+void rs_stream_state_change(struct sock *sk);
+void rs_stream_data_ready(struct sock *sk);
+void rs_stream_event(struct rs_flow *flow, unsigned int events);
+void rs_stream_shutdown(struct sock *sk, int how);
+void rs_stream_close(struct sock *sk, long timeout);
+int rs_stream_disconnect(struct sock *sk, int flags);
+
+/* wait.c */
+int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
+	     long most);
+void rs_sleep_end(struct sock *sk, struct rs_sleeper *sleeper);
+__poll_t rs_stream_poll(struct file *file, struct socket *sock,
+			poll_table *wait);
+void rs_stream_wake_writers(struct rs_stream *s);
+
+/* send.c */
+bool rs_stream_writable(struct rs_stream *s, struct rs_flow *flow);
+int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size);
+int rs_stream_sendpage(struct sock *sk, struct page *page, int offset,
+		       size_t size, int flags);
+
+/* recv.c */
+void rs_stream_grant(struct rs_stream *s, struct rs_flow *flow);
+size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow);
+int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
+		      int flags, int *addr_len);
+
+/* options.c */
+int rs_stream_setsockopt(struct socket *sock, int level, int name,
+			 sockptr_t value, unsigned int len);
+int rs_stream_getsockopt(struct socket *sock, int level, int name,
+			 char __user *value, int __user *len);
+int rs_stream_ioctl(struct sock *sk, int cmd, rs_ioctl_arg_t arg);
+int rs_stream_set_rcvlowat(struct sock *sk, int value);
+
+#endif /* _RS_STREAM_H */

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Attaching to a TCP socket, and leaving it as we found it. */
+
+#include <linux/module.h>
+#include <net/transp_v6.h>
+
+#include "stream/stream.h"
+
+struct rs_tcp_stack rs_tcp_stacks[2] __ro_after_init;
+
+/*
+ * A listener keeps TCP's own proto and callbacks: its request sockets copy the
+ * pointer, and can outlive the module. The socket is locked.
+ */
+void rs_stream_fit(struct sock *sk, bool plain)
+{
+	struct rs_tcp_stack *stack = rs_stack(sk);
+
+	WRITE_ONCE(sk->sk_prot, plain ? stack->proto : &stack->our_proto);
+	WRITE_ONCE(sk->sk_data_ready,
+		   plain ? stack->data_ready : rs_stream_data_ready);
+	WRITE_ONCE(sk->sk_state_change,
+		   plain ? stack->state_change : rs_stream_state_change);
+}
+
+static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
+{
+	struct rs_stream *s = kzalloc(sizeof(*s), gfp);
+
+	if (!s)
+		return NULL;
+	sock_hold(sk);
+	s->sk = sk;
+	s->rn = rs_net_of(sock_net(sk));
+	rs_net_get(s->rn);
+	refcount_set(&s->ref, 1);
+	spin_lock_init(&s->lock);
+	mutex_init(&s->reader);
+	INIT_DELAYED_WORK(&s->work, rs_stream_work);
+	rs_stat_inc(s->rn, RS_STAT_STREAMS);
+
+	rcu_assign_pointer(inet_csk(sk)->icsk_ulp_data, s);
+	rs_stream_fit(sk, sk->sk_state == TCP_LISTEN);
+	return s;
+}
+
+void rs_stream_put(struct rs_stream *s)
+{
+	if (!refcount_dec_and_test(&s->ref))
+		return;
+	rs_stat_dec(s->rn, RS_STAT_STREAMS);
+	sock_put(s->sk);
+	rs_net_put(s->rn);
+	kfree_rcu(s, rcu);
+}
+
+static int rs_ulp_attach(struct sock *sk)
+{
+	struct rs_tcp_stack *stack = rs_stack(sk);
+	struct socket *sock = sk->sk_socket;
+
+	/* Otherwise a call could be asleep inside TCP, and miss the switch. */
+	if (sk->sk_state != TCP_LISTEN &&
+	    (sk->sk_state != TCP_CLOSE || sock->state != SS_UNCONNECTED))
+		return -EISCONN;
+	/* A sockmap, or some user in the kernel, has it already. */
+	if (sk->sk_prot != stack->proto || sock->ops != stack->ops ||
+	    sk->sk_user_data || !sk->sk_net_refcnt || tcp_sk(sk)->repair)
+		return -EBUSY;
+	if (!rs_stream_attach(sk, GFP_KERNEL_ACCOUNT))
+		return -ENOMEM;
+
+	/* A socket holds the owner of its ops, and the sock still holds TCP's. */
+	__module_get(THIS_MODULE);
+	WRITE_ONCE(sock->ops, &stack->our_ops);
+	module_put(stack->ops->owner);
+	set_bit(SOCK_SUPPORT_ZC, &sock->flags);
+	return 0;
+}
+
+/* The child is a copy of a listener that may be closing, and cannot fail. */
+static void rs_ulp_clone(const struct request_sock *req, struct sock *sk,
+			 const gfp_t gfp)
+{
+	struct inet_connection_sock *icsk = inet_csk(sk);
+	struct rs_stream *parent, *s = NULL;
+	u8 mode = RDMASOCK_MODE_PREFER;
+
+	rcu_read_lock();
+	parent = rcu_dereference(icsk->icsk_ulp_data);
+	if (parent)
+		mode = READ_ONCE(parent->mode);
+	rcu_read_unlock();
+
+	/* The core will drop a reference that it never took. */
+	if (parent && try_module_get(THIS_MODULE)) {
+		s = rs_stream_attach(sk, gfp | __GFP_NOWARN);
+		if (!s)
+			module_put(THIS_MODULE);
+	}
+	if (s) {
+		s->mode = mode;
+		rs_become(s, RS_S_PASSIVE);
+		return;
+	}
+
+	RCU_INIT_POINTER(icsk->icsk_ulp_data, NULL);
+	icsk->icsk_ulp_ops = NULL;
+	rs_stat_inc(rs_net_of(sock_net(sk)), RS_STAT_STAYED_TCP_RESOURCES);
+	if (mode == RDMASOCK_MODE_REQUIRE)
+		sk->sk_shutdown |= SEND_SHUTDOWN;
+}
+
+static void rs_ulp_release(struct sock *sk)
+{
+	struct rs_stream *s = rs_stream_of(sk);
+
+	rs_become(s, RS_S_RELEASED);
+	rs_stream_count(s);
+	rs_stream_drop_flows(s, RS_OUT_RESET);
+	rs_stream_fit(sk, true);
+	RCU_INIT_POINTER(inet_csk(sk)->icsk_ulp_data, NULL);
+	if (cancel_delayed_work(&s->work))
+		rs_stream_put(s);
+	rs_stream_put(s);
+}
+
+struct tcp_ulp_ops rs_ulp_ops __read_mostly = {
+	.name = RDMASOCK_ULP_NAME,
+	.owner = THIS_MODULE,
+	.init = rs_ulp_attach,
+	.clone = rs_ulp_clone,
+	.release = rs_ulp_release,
+};
+
+/* Gives a socket the proto that its state calls for, or that listening will. */
+static void rs_stream_refit(struct socket *sock, bool to_listen)
+{
+	struct sock *sk = sock->sk;
+
+	lock_sock(sk);
+	if (rs_stream_of(sk))
+		rs_stream_fit(sk, sk->sk_state == TCP_LISTEN ||
+					  (to_listen &&
+					   sock->state == SS_UNCONNECTED));
+	release_sock(sk);
+}
+
+static int rs_stream_listen(struct socket *sock, int backlog)
+{
+	int err;
+
+	rs_stream_refit(sock, true);
+	err = rs_stack(sock->sk)->ops->listen(sock, backlog);
+	rs_stream_refit(sock, false);
+	return err;
+}
+
+/* These two can turn a listener back into a socket that may connect. */
+static int rs_stream_unlisten(struct socket *sock, int how)
+{
+	bool listening = READ_ONCE(sock->sk->sk_state) == TCP_LISTEN;
+	int err = rs_stack(sock->sk)->ops->shutdown(sock, how);
+
+	if (listening)
+		rs_stream_refit(sock, false);
+	return err;
+}
+
+static int rs_stream_connect(struct socket *sock, struct sockaddr *addr,
+			     int len, int flags)
+{
+	bool listening = READ_ONCE(sock->sk->sk_state) == TCP_LISTEN;
+	int err = rs_stack(sock->sk)->ops->connect(sock, addr, len, flags);
+
+	if (listening)
+		rs_stream_refit(sock, false);
+	return err;
+}
+
+/* Makes a TCP socket in the caller's name, so that security hooks see one. */
+int rs_stream_create(struct net *net, struct socket *sock, int protocol)
+{
+	struct socket *donor;
+	int err;
+
+	if (protocol != RDMASOCK_PROTO_IPV4 && protocol != RDMASOCK_PROTO_IPV6)
+		return -EPROTONOSUPPORT;
+	err = __sock_create(net, protocol ? AF_INET6 : AF_INET, SOCK_STREAM,
+			    IPPROTO_TCP, &donor, 0);
+	if (err)
+		return err;
+
+	err = donor->ops->setsockopt(donor, SOL_TCP, TCP_ULP,
+				     KERNEL_SOCKPTR(RDMASOCK_ULP_NAME),
+				     strlen(RDMASOCK_ULP_NAME));
+	if (!err) {
+		sock->ops = donor->ops;
+		sock->state = SS_UNCONNECTED;
+		set_bit(SOCK_SUPPORT_ZC, &sock->flags);
+		sock_graft(donor->sk, sock);
+		donor->sk = NULL;
+	}
+	sock_release(donor);
+	return err;
+}
+
+static void __init rs_stack_override(struct rs_tcp_stack *stack)
+{
+	struct proto_ops *ops = &stack->our_ops;
+	struct proto *proto = &stack->our_proto;
+
+	*proto = *stack->proto;
+	proto->sendmsg = rs_stream_sendmsg;
+	proto->recvmsg = rs_stream_recvmsg;
+	proto->ioctl = rs_stream_ioctl;
+	proto->shutdown = rs_stream_shutdown;
+	proto->close = rs_stream_close;
+	proto->disconnect = rs_stream_disconnect;
+
+	*ops = *stack->ops;
+	ops->owner = THIS_MODULE;
+	ops->listen = rs_stream_listen;
+	ops->shutdown = rs_stream_unlisten;
+	ops->connect = rs_stream_connect;
+	ops->poll = rs_stream_poll;
+	ops->setsockopt = rs_stream_setsockopt;
+	ops->getsockopt = rs_stream_getsockopt;
+	ops->set_rcvlowat = rs_stream_set_rcvlowat;
+	/* These would reach TCP's queues alone. splice falls back to recvmsg. */
+	ops->mmap = sock_no_mmap;
+	ops->splice_read = NULL;
+	ops->read_sock = NULL;
+	ops->read_skb = NULL;
+	ops->peek_len = NULL;
+	ops->set_peek_off = NULL;
+	ops->sendmsg_locked = NULL;
+#ifdef RS_HAVE_SENDPAGE
+	proto->sendpage = rs_stream_sendpage;
+	ops->sendpage_locked = NULL;
+#endif
+}
+
+/* Much of TCP is not exported, so we learn it from a socket. */
+static int __init rs_stack_init(struct rs_tcp_stack *stack, int family)
+{
+	struct socket *sock;
+	int err;
+
+	err = sock_create_kern(&init_net, family, SOCK_STREAM, IPPROTO_TCP,
+			       &sock);
+	if (err)
+		return err;
+	stack->proto = sock->sk->sk_prot;
+	stack->ops = sock->ops;
+	stack->data_ready = sock->sk->sk_data_ready;
+	stack->state_change = sock->sk->sk_state_change;
+	rs_stack_override(stack);
+	sock_release(sock);
+	return 0;
+}
+
+int __init rs_stream_init(void)
+{
+	int err = rs_stack_init(&rs_tcp_stacks[0], AF_INET);
+
+	if (err || !ipv6_mod_enabled())
+		return err;
+	return rs_stack_init(&rs_tcp_stacks[1], AF_INET6);
+}
+
+int __init rs_ulp_init(void)
+{
+	return tcp_register_ulp(&rs_ulp_ops);
+}
+
+void rs_ulp_exit(void)
+{
+	tcp_unregister_ulp(&rs_ulp_ops);
+}

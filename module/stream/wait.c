@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Sleeping, waking and polling. We never sleep inside TCP's own data calls. */
+
+#include <linux/sched/signal.h>
+
+#include "stream/stream.h"
+
+static int rs_sleeper_wake(struct wait_queue_entry *wait, unsigned int mode,
+			   int sync, void *key)
+{
+	struct rs_sleeper *sleeper = container_of(wait, struct rs_sleeper,
+						  wait);
+
+	if (key && !(key_to_poll(key) & (sleeper->events | EPOLLERR)))
+		return 0;
+	return woken_wake_function(wait, mode, sync, key);
+}
+
+/*
+ * For a call that found nothing to do: returns 0 when it should look again,
+ * after at most @most. The first time, that is as soon as it cannot miss a
+ * wake-up.
+ */
+int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
+	     long most)
+{
+	long slice = min(*timeo, most), left;
+
+	if (!slice)
+		return -EAGAIN;
+	if (signal_pending(current))
+		return sock_intr_errno(*timeo);
+
+	if (!sleeper->queued) {
+		init_waitqueue_func_entry(&sleeper->wait, rs_sleeper_wake);
+		sleeper->wait.private = current;
+		add_wait_queue(sk_sleep(sk), &sleeper->wait);
+		sleeper->queued = true;
+		/* Pairs with skwq_has_sleeper(). */
+		smp_mb();
+		return 0;
+	}
+
+	left = wait_woken(&sleeper->wait, TASK_INTERRUPTIBLE, slice);
+	if (*timeo != MAX_SCHEDULE_TIMEOUT)
+		*timeo -= slice - left;
+	return 0;
+}
+
+void rs_sleep_end(struct sock *sk, struct rs_sleeper *sleeper)
+{
+	if (sleeper->queued)
+		remove_wait_queue(sk_sleep(sk), &sleeper->wait);
+}
+
+/* TCP's own would look at TCP's queue. */
+void rs_stream_wake_writers(struct rs_stream *s)
+{
+	struct socket_wq *wq;
+
+	clear_bit(RS_S_WANT_SPACE, &s->flags);
+	rcu_read_lock();
+	wq = rcu_dereference(s->sk->sk_wq);
+	if (skwq_has_sleeper(wq))
+		wake_up_interruptible_poll(&wq->wait, EPOLLOUT | EPOLLWRNORM |
+							      EPOLLWRBAND);
+	sk_wake_async(s->sk, SOCK_WAKE_SPACE, POLL_OUT);
+	rcu_read_unlock();
+}
+
+static __poll_t rs_poll_in(struct rs_stream *s, struct rs_flow *flow,
+			   poll_table *wait)
+{
+	struct sock *sk = s->sk;
+
+	if (rs_flow_ended(flow))
+		return EPOLLIN | EPOLLRDNORM | EPOLLRDHUP |
+		       (READ_ONCE(sk->sk_shutdown) & SEND_SHUTDOWN ? EPOLLHUP :
+								     0);
+	if (rs_stream_readable(s, flow) >= sock_rcvlowat(sk, 0, INT_MAX))
+		return EPOLLIN | EPOLLRDNORM;
+
+	/* Whoever polls will not read before the bytes are here. */
+	if (poll_requested_events(wait) & (EPOLLIN | EPOLLRDNORM)) {
+		WRITE_ONCE(s->expect, 0);
+		if (rs_flow_has_offers(flow))
+			rs_flow_fetch(flow, false);
+	}
+	return 0;
+}
+
+static bool rs_poll_out(struct rs_stream *s, struct rs_flow *flow)
+{
+	if (rs_stream_writable(s, flow))
+		return true;
+	sk_set_bit(SOCKWQ_ASYNC_NOSPACE, s->sk);
+	rs_become(s, RS_S_WANT_SPACE);
+	/* Pairs with the barrier before events are delivered. */
+	smp_mb();
+	return rs_stream_writable(s, flow);
+}
+
+__poll_t rs_stream_poll(struct file *file, struct socket *sock,
+			poll_table *wait)
+{
+	__poll_t mask = tcp_poll(file, sock, wait);
+	struct sock *sk = sock->sk;
+	struct rs_stream *s = rs_stream_of(sk);
+	struct rs_flow *flow;
+
+	if (!s)
+		return mask;
+
+	rcu_read_lock();
+	flow = rcu_dereference(s->flow);
+	if (rs_rx_switching(flow))
+		mask |= rs_poll_in(s, flow, wait);
+	if (flow && rs_is(s, RS_S_TX_LINK) &&
+	    !(READ_ONCE(sk->sk_shutdown) & SEND_SHUTDOWN)) {
+		mask &= ~(EPOLLOUT | EPOLLWRNORM);
+		if (rs_poll_out(s, flow))
+			mask |= EPOLLOUT | EPOLLWRNORM;
+	}
+	rcu_read_unlock();
+	return mask;
+}

@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Tracepoints, and the named causes that they report. */
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM rdmasock
+
+/* clang-format off */
+#ifndef _RS_CAUSES_H
+#define _RS_CAUSES_H
+
+/* Why a link or a carrier came or went. */
+#define RS_CAUSES(X)					\
+	X(NONE, "none")					\
+	X(DIALED, "dialed")				\
+	X(ANSWERED, "answered")				\
+	X(ABANDONED, "hello abandoned")			\
+	X(IDLE, "idle")					\
+	X(SHUTDOWN, "shutdown")				\
+	X(DISOWNED, "disowned by the peer")		\
+	X(UNREACHABLE, "peer unreachable")		\
+	X(PROTOCOL, "protocol error")			\
+	X(REPLACED, "replaced")				\
+	X(SILENT, "probe unanswered")			\
+	X(DISCONNECTED, "disconnected")			\
+	X(TRANSPORT, "transport error")			\
+	X(DEVICE, "device gone or down")		\
+	X(MEMORY, "out of memory")			\
+	X(DISABLED, "turned off")
+
+#define RS_CAUSE_ENUM(id, name) RS_CAUSE_##id,
+
+enum rs_cause { RS_CAUSES(RS_CAUSE_ENUM) };
+
+#endif /* _RS_CAUSES_H */
+
+#if !defined(_RS_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define _RS_TRACE_H
+
+#include <linux/tracepoint.h>
+
+#define RS_CAUSE_DEFINE(id, name) TRACE_DEFINE_ENUM(RS_CAUSE_##id);
+#define RS_CAUSE_SYMBOL(id, name) { RS_CAUSE_##id, name },
+#define rs_show_cause(cause) \
+	__print_symbolic(cause, RS_CAUSES(RS_CAUSE_SYMBOL) { -1, "" })
+
+RS_CAUSES(RS_CAUSE_DEFINE)
+
+TRACE_EVENT(rdmasock_link,
+	    TP_PROTO(u64 link, bool up, enum rs_cause cause),
+	    TP_ARGS(link, up, cause),
+	    TP_STRUCT__entry(__field(u64, link)
+			     __field(bool, up)
+			     __field(u8, cause)),
+	    TP_fast_assign(__entry->link = link;
+			   __entry->up = up;
+			   __entry->cause = cause;),
+	    TP_printk("link=%016llx %s: %s", __entry->link,
+		      __entry->up ? "up" : "down",
+		      rs_show_cause(__entry->cause)));
+
+TRACE_EVENT(rdmasock_carrier,
+	    TP_PROTO(u64 link, u16 lane, u32 generation, u8 kind,
+		     enum rs_cause cause),
+	    TP_ARGS(link, lane, generation, kind, cause),
+	    TP_STRUCT__entry(__field(u64, link)
+			     __field(u32, generation)
+			     __field(u16, lane)
+			     __field(u8, kind)
+			     __field(u8, cause)),
+	    TP_fast_assign(__entry->link = link;
+			   __entry->generation = generation;
+			   __entry->lane = lane;
+			   __entry->kind = kind;
+			   __entry->cause = cause;),
+	    TP_printk("link=%016llx lane=%u generation=%u %s: %s",
+		      __entry->link, __entry->lane, __entry->generation,
+		      __print_symbolic(__entry->kind, { 1, "rdma" },
+				       { 2, "local" }, { 3, "tcp" }),
+		      rs_show_cause(__entry->cause)));
+
+TRACE_EVENT(rdmasock_dial,
+	    TP_PROTO(u64 link, u16 lane, bool rdma, int err),
+	    TP_ARGS(link, lane, rdma, err),
+	    TP_STRUCT__entry(__field(u64, link)
+			     __field(int, err)
+			     __field(u16, lane)
+			     __field(bool, rdma)),
+	    TP_fast_assign(__entry->link = link;
+			   __entry->err = err;
+			   __entry->lane = lane;
+			   __entry->rdma = rdma;),
+	    TP_printk("link=%016llx lane=%u %s err=%d", __entry->link,
+		      __entry->lane, __entry->rdma ? "rdma" : "tcp",
+		      __entry->err));
+
+TRACE_EVENT(rdmasock_batch,
+	    TP_PROTO(u64 link, bool sent, u32 seq, u32 ack, u32 len,
+		     u16 credits, u8 flags),
+	    TP_ARGS(link, sent, seq, ack, len, credits, flags),
+	    TP_STRUCT__entry(__field(u64, link)
+			     __field(u32, seq)
+			     __field(u32, ack)
+			     __field(u32, len)
+			     __field(u16, credits)
+			     __field(u8, flags)
+			     __field(bool, sent)),
+	    TP_fast_assign(__entry->link = link;
+			   __entry->seq = seq;
+			   __entry->ack = ack;
+			   __entry->len = len;
+			   __entry->credits = credits;
+			   __entry->flags = flags;
+			   __entry->sent = sent;),
+	    TP_printk("link=%016llx %s seq=%u ack=%u len=%u credits=%u flags=%#x",
+		      __entry->link, __entry->sent ? "tx" : "rx", __entry->seq,
+		      __entry->ack, __entry->len, __entry->credits,
+		      __entry->flags));
+
+TRACE_EVENT(rdmasock_frame,
+	    TP_PROTO(u64 flow, bool sent, u8 type, u8 code, u32 arg, u16 len),
+	    TP_ARGS(flow, sent, type, code, arg, len),
+	    TP_STRUCT__entry(__field(u64, flow)
+			     __field(u32, arg)
+			     __field(u16, len)
+			     __field(u8, type)
+			     __field(u8, code)
+			     __field(bool, sent)),
+	    TP_fast_assign(__entry->flow = flow;
+			   __entry->arg = arg;
+			   __entry->len = len;
+			   __entry->type = type;
+			   __entry->code = code;
+			   __entry->sent = sent;),
+	    TP_printk("flow=%llu %s %s code=%u arg=%u len=%u", __entry->flow,
+		      __entry->sent ? "tx" : "rx",
+		      __print_symbolic(__entry->type, { 1, "OPEN" },
+				       { 2, "ACCEPT" }, { 3, "REFUSE" },
+				       { 4, "MARK" }, { 5, "DATA" },
+				       { 6, "OFFER" }, { 7, "STATUS" },
+				       { 8, "END" }, { 9, "CLOSE" }),
+		      __entry->code, __entry->arg, __entry->len));
+
+TRACE_EVENT(rdmasock_flow,
+	    TP_PROTO(u64 flow, u8 state, u8 outcome),
+	    TP_ARGS(flow, state, outcome),
+	    TP_STRUCT__entry(__field(u64, flow)
+			     __field(u8, state)
+			     __field(u8, outcome)),
+	    TP_fast_assign(__entry->flow = flow;
+			   __entry->state = state;
+			   __entry->outcome = outcome;),
+	    TP_printk("flow=%llu %s outcome=%u", __entry->flow,
+		      __print_symbolic(__entry->state, { 0, "waiting" },
+				       { 1, "opening" }, { 2, "open" },
+				       { 3, "finished" }),
+		      __entry->outcome));
+
+TRACE_EVENT(rdmasock_stream,
+	    TP_PROTO(u16 sport, u16 dport, u8 reason, int err),
+	    TP_ARGS(sport, dport, reason, err),
+	    TP_STRUCT__entry(__field(int, err)
+			     __field(u16, sport)
+			     __field(u16, dport)
+			     __field(u8, reason)),
+	    TP_fast_assign(__entry->err = err;
+			   __entry->sport = sport;
+			   __entry->dport = dport;
+			   __entry->reason = reason;),
+	    TP_printk("sport=%u dport=%u %s err=%d", __entry->sport,
+		      __entry->dport,
+		      __print_symbolic(__entry->reason, { 0, "on link" },
+				       { 1, "brief" }, { 2, "rule" },
+				       { 3, "no link" }, { 4, "no rdma" },
+				       { 5, "plain peer" }, { 6, "bypass" },
+				       { 7, "unanswered" }, { 8, "resources" }),
+		      __entry->err));
+
+#endif /* _RS_TRACE_H */
+
+#undef TRACE_INCLUDE_PATH
+#define TRACE_INCLUDE_PATH .
+#undef TRACE_INCLUDE_FILE
+#define TRACE_INCLUDE_FILE trace
+#include <trace/define_trace.h>
