@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <poll.h>
+
 #include "message.h"
 
 int message_socket(void)
@@ -19,10 +21,37 @@ struct port port_bind(void)
 	return p;
 }
 
-void port_meet(struct port *p)
+static void swap_names(struct port *p)
 {
 	peer_put(&p->name, sizeof(p->name));
 	peer_get(&p->peer, sizeof(p->peer));
+}
+
+/*
+ * While the kernel's RDS over TCP is connecting, a blocking send waits for a
+ * handshake that can stall until there is other traffic. So we supply some.
+ */
+static void await_kernel_rds(void)
+{
+	struct port p = port_bind();
+	struct pollfd in = { .fd = p.fd, .events = POLLIN };
+	bool heard = false;
+	char byte = 0;
+
+	swap_names(&p);
+	do {
+		OK(sendto(p.fd, &byte, 1, MSG_DONTWAIT, &p.peer.sa, p.peer.len));
+		OK(poll(&in, 1, 100));
+		heard |= recv(p.fd, &byte, 1, MSG_DONTWAIT) == 1;
+	} while (!swap(heard) || !heard);
+	OK(close(p.fd));
+}
+
+void port_meet(struct port *p)
+{
+	if (!is_ours())
+		await_kernel_rds();
+	swap_names(p);
 }
 
 struct port port_open(void)
