@@ -87,8 +87,7 @@ static struct rs_flow *rs_stream_new_flow(struct rs_stream *s,
 {
 	struct rs_flow *flow;
 
-	if (!rs_is(s, RS_S_CONNECTED) || rs_is(s, RS_S_RELEASED) ||
-	    (rs_is(s, RS_S_CLOSED) && !rs_is(s, RS_S_CLOSING)))
+	if (!rs_is(s, RS_S_CONNECTED) || rs_stream_left(s))
 		return NULL;
 	flow = rs_flow_new(s->rn, ops, s, GFP_ATOMIC);
 	if (flow)
@@ -376,7 +375,7 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 	if (be32_to_cpu(open->tx_first) != s->rx_first ||
 	    be32_to_cpu(open->rx_first) != s->tx_first)
 		return RS_OUT_GONE;
-	if (rs_is(s, RS_S_CLOSED) && !rs_is(s, RS_S_CLOSING))
+	if (rs_stream_left(s))
 		return RS_OUT_GONE;
 
 	*stream = s;

@@ -275,7 +275,7 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 	bool live = s->sk->sk_state != TCP_CLOSE;
 	struct rs_flow *flow;
 
-	if (rs_is(s, RS_S_RELEASED))
+	if (rs_stream_left(s))
 		return NULL;
 	if (live && rs_is(s, RS_S_PROPOSE) && rs_become(s, RS_S_PROPOSED))
 		rs_stream_propose(s);

@@ -135,6 +135,13 @@ static inline bool rs_become(struct rs_stream *s, enum rs_stream_flag flag)
 	return !test_and_set_bit(flag, &s->flags);
 }
 
+/* Whether the anchor has been left to TCP, for good. */
+static inline bool rs_stream_left(const struct rs_stream *s)
+{
+	return rs_is(s, RS_S_RELEASED) ||
+	       (rs_is(s, RS_S_CLOSED) && !rs_is(s, RS_S_CLOSING));
+}
+
 /* Whether the peer has said that its bytes go on in @flow. */
 static inline bool rs_rx_switching(const struct rs_flow *flow)
 {
