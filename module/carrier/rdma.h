@@ -64,6 +64,7 @@ struct rs_rdma_send {
  * @wait: for those
  * @carry: the peer's request, or its answer
  * @accept_work: answers a request
+ * @sabotaged: a test wants the queue pair broken
  * @max_sends: the SENDs' share of the send queue; a power of two
  * @max_inline: the longest SEND that the request itself can hold
  * @reads_per_pull: READs that the longest pull takes
@@ -102,6 +103,7 @@ struct rs_rdma {
 	wait_queue_head_t wait;
 	struct rs_wire_carry carry;
 	struct work_struct accept_work;
+	bool sabotaged;
 
 	u32 max_sends;
 	u32 max_inline;

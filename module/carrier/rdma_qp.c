@@ -128,23 +128,33 @@ int rs_rdma_create_qp(struct rs_rdma *rdma)
 	return rs_rdma_rings_init(rdma);
 }
 
+static void rs_rdma_break(struct rs_rdma *rdma)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	ib_modify_qp(rdma->qp, &attr, IB_QP_STATE);
+}
+
 static void rs_rdma_grow(struct rs_carrier *carrier)
 {
-	rs_rdma_grow_keys(rs_rdma_of(carrier));
-	rs_rdma_grow_ring(rs_rdma_of(carrier));
+	struct rs_rdma *rdma = rs_rdma_of(carrier);
+
+	rs_rdma_grow_keys(rdma);
+	rs_rdma_grow_ring(rdma);
+	if (READ_ONCE(rdma->sabotaged))
+		rs_rdma_break(rdma);
 }
 
 /* Nothing posts any more, and completions are ignored. */
 static void rs_rdma_stop(struct rs_carrier *carrier)
 {
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	struct rs_rdma *rdma = rs_rdma_of(carrier);
 
 	if (!rdma->qp)
 		return;
 
 	/* First, as a graceful close on siw would leave READs unflushed. */
-	ib_modify_qp(rdma->qp, &attr, IB_QP_STATE);
+	rs_rdma_break(rdma);
 
 	/* The other requests use our own buffers, which outlive the queue pair. */
 	if (rdma->keys_out || !list_empty(&rdma->reads))
