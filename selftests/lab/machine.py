@@ -24,11 +24,13 @@ def kernel_arguments(host: int, options: Namespace) -> str:
         "norandmaps", "mitigations=off", "cryptomgr.notests", "pci=noacpi",
         f"LAB_HOST={host}", f"LAB_HOSTS={options.hosts}",
         f"LAB_DEVICE={options.device}", f"LAB_KERNEL={options.kernel}",
+        f"LAB_RAILS={options.rails}",
         f"LAB_SHARE={'/share' if options.share else ''}",
     ])
 
 
-def qemu_arguments(host: int, options: Namespace, wire: int) -> list[str]:
+def qemu_arguments(host: int, options: Namespace,
+                   wires: list[socket.socket]) -> list[str]:
     # Five-level paging and byte-wise string copies are slow to emulate.
     accel, cpu = (("kvm", "host") if options.kvm else
                   ("tcg", "max,la57=off,erms=off"))
@@ -38,12 +40,16 @@ def qemu_arguments(host: int, options: Namespace, wire: int) -> list[str]:
         -kernel vmlinuz -initrd initrd
         -drive file=root.img,format=raw,if=virtio,snapshot=on
         -drive file=payload.img,format=raw,if=virtio,readonly=on
-        -netdev stream,id=wire,server=off,addr.type=fd,addr.str={wire}
-        -device virtio-net-pci,netdev=wire,romfile=,mac=02:00:00:00:00:0{host}
         -serial chardev:console -mon chardev=monitor
         -device virtio-serial-pci,max_ports={len(PORTS) + 1}
         -device virtconsole,chardev=shell
     """.split()
+    for rail, wire in enumerate(wires):
+        arguments += [
+            "-netdev", f"stream,id=wire{rail},server=off,"
+                       f"addr.type=fd,addr.str={wire.fileno()}",
+            "-device", f"virtio-net-pci,netdev=wire{rail},romfile=,"
+                       f"mac=02:00:00:00:0{rail}:0{host}"]
     for port in PORTS:
         arguments += ["-device", f"virtserialport,chardev={port},name={port}"]
     if options.share:
@@ -55,7 +61,7 @@ def qemu_arguments(host: int, options: Namespace, wire: int) -> list[str]:
 
 class Machine:
     def __init__(self, host: int, options: Namespace, images: Path,
-                 wire: socket.socket) -> None:
+                 wires: list[socket.socket]) -> None:
         self.host = host
         self._readers: dict[str, asyncio.StreamReader] = {}
         self._writers: dict[str, asyncio.StreamWriter] = {}
@@ -63,13 +69,13 @@ class Machine:
 
         # QEMU must not outlive the lab, even one that is killed outright.
         command = ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64"]
-        theirs = [wire]
+        theirs = [*wires]
         for name in CHANNELS:
             self._sockets[name], end = socket.socketpair()
             theirs.append(end)
             command += ["-chardev", f"socket,id={name},fd={end.fileno()}"]
         self._process = subprocess.Popen(
-            command + qemu_arguments(host, options, wire.fileno()),
+            command + qemu_arguments(host, options, wires),
             cwd=images, stdin=subprocess.DEVNULL, process_group=0,
             pass_fds=[end.fileno() for end in theirs])
         for end in theirs:

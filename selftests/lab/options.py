@@ -62,6 +62,8 @@ def parse() -> argparse.Namespace:
         help="RoCE, iWARP or no RDMA device (default: rxe)")
     add("--hosts", type=number(9), default=2, metavar="N",
         help="number of guests (default: 2)")
+    add("--rails", type=number(3), default=1, metavar="N",
+        help="separate wires: the second has r1 on eth1 (default: 1)")
     add("--cpus", type=number(8), default=1, metavar="N",
         help="CPUs in each guest (default: 1)")
     add("--with", type=packages, action="extend", default=[], dest="packages",

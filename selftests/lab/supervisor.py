@@ -40,17 +40,18 @@ class Supervisor:
         self._overdue: asyncio.Queue[str] = asyncio.Queue()
 
     async def run(self, images: Path) -> bool:
-        wire = Wire(self._options.hosts)
+        wires = [Wire(self._options.hosts) for _ in range(self._options.rails)]
         keep = self._options.keep_logs
         try:
-            for host, end in enumerate(wire.ends, 1):
-                machine = Machine(host, self._options, images, end)
+            for host in range(1, self._options.hosts + 1):
+                machine = Machine(host, self._options, images,
+                                  [wire.ends[host - 1] for wire in wires])
                 self._machines.append(machine)
                 self._logs[machine] = KernelLog(
                     keep / f"host{host}.log" if keep else None)
                 await machine.connect()
             timer = asyncio.create_task(self._enforce_time_limit())
-            jobs = [wire.switch(), *map(self._serve, self._machines)]
+            jobs = [*map(Wire.switch, wires), *map(self._serve, self._machines)]
             if self._options.shell:
                 jobs.append(Terminal(self._machines).attach())
             await asyncio.gather(*jobs)

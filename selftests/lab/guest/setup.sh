@@ -26,8 +26,23 @@ set_up_files() {
 	echo 8 >/proc/sys/kernel/printk
 }
 
+set_up_rail() {
+	local ipv4=(192.0.2 198.51.100 203.0.113)
+
+	# Addresses are usable at once, and outlive a link that a test cuts.
+	echo 0 >"/proc/sys/net/ipv6/conf/eth$1/accept_dad"
+	echo 1 >"/proc/sys/net/ipv6/conf/eth$1/keep_addr_on_down"
+	# A host answers for an address only on that address's own rail.
+	echo 1 >"/proc/sys/net/ipv4/conf/eth$1/arp_ignore"
+	ip -batch - <<-EOF
+		link set eth$1 mtu 9000 up
+		address add ${ipv4[$1]}.$LAB_HOST/24 dev eth$1
+		address add 2001:db8:$1::$LAB_HOST/64 dev eth$1 nodad
+	EOF
+}
+
 set_up_network() {
-	local host
+	local host rail
 
 	echo "host$LAB_HOST" >/proc/sys/kernel/hostname
 	{
@@ -39,24 +54,22 @@ set_up_network() {
 	: >/etc/resolv.conf
 
 	modprobe virtio_net
-	# Addresses are usable at once, and outlive a link that a test cuts.
-	echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_dad
-	echo 1 >/proc/sys/net/ipv6/conf/eth0/keep_addr_on_down
-	ip -batch - <<-EOF
-		link set lo up
-		link set eth0 mtu 9000 up
-		address add 192.0.2.$LAB_HOST/24 dev eth0
-		address add 2001:db8::$LAB_HOST/64 dev eth0 nodad
-	EOF
+	ip link set lo up
+	for ((rail = 0; rail < LAB_RAILS; rail++)); do
+		set_up_rail $rail
+	done
 }
 
 set_up_rdma() {
 	local -A driver=([rxe]=rdma_rxe [siw]=siw)
+	local rail
 
 	modprobe -a ib_uverbs rdma_ucm
 	if [[ $LAB_DEVICE != none ]]; then
 		modprobe "${driver[$LAB_DEVICE]}"
-		rdma link add r0 type "$LAB_DEVICE" netdev eth0
+		for ((rail = 0; rail < LAB_RAILS; rail++)); do
+			rdma link add r$rail type "$LAB_DEVICE" netdev eth$rail
+		done
 	fi
 	modprobe rdmasock
 }
