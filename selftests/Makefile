@@ -10,17 +10,22 @@ ALL_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -pthread \
 	$(CPPFLAGS) $(CFLAGS)
 
 # Tests run in this order, then in the order of their files.
-SOURCES := $(foreach dir,harness stream message programs,\
-	$(sort $(wildcard $(dir)/*.c))) counters.c family.c
-OBJECTS := $(SOURCES:%.c=$(O)/obj/selftests/%.o)
+sources = $(foreach dir,$(1),$(sort $(wildcard $(dir)/*.c)))
+objects = $(patsubst %.c,$(O)/obj/selftests/%.o,\
+	$(call sources,harness $(1)) counters.c family.c $(2))
+OBJECTS := $(call objects,stream message programs)
+FAULT_OBJECTS := $(call objects,fault,stream/stream.c message/message.c)
 vpath %.c ../userspace/lib
 
 TESTS := $(O)/bin/rdmasock-tests
+FAULT_TESTS := $(O)/bin/rdmasock-fault-tests
 MAKER := $(O)/bin/rdmasock-socket-maker
 
-all: $(TESTS) $(MAKER)
+all: $(TESTS) $(FAULT_TESTS) $(MAKER)
 
 $(TESTS): $(OBJECTS)
+$(FAULT_TESTS): $(FAULT_OBJECTS)
+$(TESTS) $(FAULT_TESTS):
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lmnl -ljson-c
 
@@ -40,8 +45,8 @@ run_tests: all
 	PATH="$(O)/bin:$$PATH" ./suite $(ONLY)
 
 clean:
-	$(RM) -r $(TESTS) $(MAKER) $(O)/obj/selftests
+	$(RM) -r $(TESTS) $(FAULT_TESTS) $(MAKER) $(O)/obj/selftests
 
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(FAULT_OBJECTS:.o=.d)
 
 .PHONY: all run_tests clean

@@ -11,7 +11,7 @@
 #define END_ABANDONED 5
 
 #define COMMAND_MAX 512
-#define DEFERRALS_MAX 4
+#define DEFERRALS_MAX 16
 
 struct place {
 	const char *file;

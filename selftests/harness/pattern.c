@@ -83,6 +83,11 @@ void pattern_check(const void *data, size_t len, uint64_t seed, uint64_t offset)
 	end_state->bytes_checked += len;
 }
 
+size_t random_below(uint64_t seed, unsigned int call, size_t bound)
+{
+	return word_at(seed, call) % bound;
+}
+
 size_t random_size(uint64_t seed, unsigned int call, size_t max)
 {
 	uint64_t word = word_at(seed, call);

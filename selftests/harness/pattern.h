@@ -18,6 +18,9 @@ void pattern_compare(const void *data, size_t len, uint64_t seed,
 void pattern_check(const void *data, size_t len, uint64_t seed,
 		   uint64_t offset);
 
+/* The @call-th number of a sequence; it is below @bound. */
+size_t random_below(uint64_t seed, unsigned int call, size_t bound);
+
 /* From 1 to @max, a power of two: both bounds, and every magnitude between. */
 size_t random_size(uint64_t seed, unsigned int call, size_t max);
 

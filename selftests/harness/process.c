@@ -107,6 +107,9 @@ void defer(const char *format, ...)
 	CHECK_LE(vsnprintf(command, COMMAND_MAX, format, args),
 		 COMMAND_MAX - 1);
 	va_end(args);
+	for (int i = 0; i < end_state->deferrals; i++)
+		if (!strcmp(end_state->deferred[i], command))
+			return;
 	end_state->deferrals++;
 }
 

@@ -30,7 +30,7 @@ struct capture {
 /* Runs a command line that reads from @input, and keeps what it prints. */
 void capture(struct capture *result, int input, const char *command);
 
-/* Runs a command line on this host after the test, however that ends. */
+/* Runs a command line on this host, once, however the test ends. */
 __printf(1, 2) void defer(const char *format, ...);
 
 void need_program(const char *name);

@@ -181,6 +181,8 @@ static const char *obstacle(const struct test_case *entry)
 		return "needs two hosts: set RDMASOCK_TEST_HOST and RDMASOCK_TEST_IPV4";
 	if (entry->test->flags & DISRUPTS && !settings.disrupt)
 		return "unloads the module: set RDMASOCK_TEST_DISRUPT=1 to allow that";
+	if (entry->test->flags & LAB_ONLY && !strcmp(settings.device, "none"))
+		return "needs a lab with RDMA devices: use selftests/lab/run";
 	if (entry->variant->ip == IP_V6 && settings.two_hosts &&
 	    !settings.ipv6[0])
 		return "needs IPv6 addresses: set RDMASOCK_TEST_IPV6";
@@ -204,6 +206,9 @@ static void run_case(const struct test_case *entry)
 	start_end(&ends[0], entry, true, port);
 	await_verdicts(ends, count, entry->test->seconds ?: DEFAULT_SECONDS);
 	result = judge(ends, count, reason, sizeof(reason));
+	if (result == KSFT_PASS && entry->test->flags & REPORTS)
+		for (int i = 0; i < count; i++)
+			print_output(&ends[i]);
 	if (!clean_up(ends, count))
 		result = KSFT_FAIL;
 

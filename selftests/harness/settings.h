@@ -10,6 +10,11 @@ struct settings {
 	bool disrupt;
 	int host;
 	int port;
+	int seed;
+	int faults;
+	/* From the lab; elsewhere there are no rails. */
+	int rails;
+	const char *device;
 	/* Indexed by host number less one; NULL if not given. */
 	const char *ipv4[2];
 	const char *ipv6[2];

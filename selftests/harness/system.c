@@ -53,6 +53,18 @@ bool read_text(const char *path, char *text, size_t size)
 	return len >= 0;
 }
 
+void write_text(const char *path, const char *format, ...)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	va_list args;
+
+	va_start(args, format);
+	if (fd < 0 || vdprintf(fd, format, args) < 0)
+		fail("then writing to %s: %m", path);
+	va_end(args);
+	close(fd);
+}
+
 void set_option(int fd, int level, int name, int value)
 {
 	if (setsockopt(fd, level, name, &value, sizeof(value)))
@@ -145,7 +157,13 @@ void drop_packets(const char *nft_hook, const char *nft_match)
 {
 	CHECK_EQ(shell("nft '" TABLE " { " CHAIN "; }'", nft_hook, nft_match),
 		 0);
-	defer("nft delete " TABLE);
+	/* Adding it first makes this right after pass_packets() too. */
+	defer("nft 'add " TABLE "; delete " TABLE "'");
+}
+
+void pass_packets(void)
+{
+	CHECK_EQ(shell("nft delete " TABLE), 0);
 }
 
 bool packets_were_dropped(void)

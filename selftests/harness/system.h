@@ -17,6 +17,7 @@ char *inaccessible_buffer(size_t len);
 void scatter(struct iovec *iov, int count, char *data, size_t len);
 
 bool read_text(const char *path, char *text, size_t size);
+__printf(2, 3) void write_text(const char *path, const char *format, ...);
 
 void set_option(int fd, int level, int name, int value);
 int get_option(int fd, int level, int name);
@@ -38,8 +39,9 @@ int shim_socket(struct capture *result, const char *options, int domain,
 void module_unload(void);
 void module_reload(void);
 
-/* Drops packets on this host until the test ends; once a test. */
+/* Drops packets on this host until the test ends, or lets them pass. */
 void drop_packets(const char *nft_hook, const char *nft_match);
+void pass_packets(void);
 bool packets_were_dropped(void);
 
 /* Both ends call this, to start with no link between their hosts. */

@@ -46,6 +46,10 @@ enum test_flag {
 	TWO_HOSTS = 1 << 1,
 	/* Unloads the module or changes the firewall. */
 	DISRUPTS = 1 << 2,
+	/* What it prints is shown even if it passes. */
+	REPORTS = 1 << 3,
+	/* Deletes devices or cuts wires, by the names that the lab gives them. */
+	LAB_ONLY = 1 << 4,
 };
 
 struct test {

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "fault.h"
+
+#define WIRE_CUT_MS 10000
+
+static void begin(void)
+{
+	counters_restart();
+	traffic_longest_stall();
+}
+
+static long end(long stall)
+{
+	traffic_await_rdma();
+	CHECK_EQ(counted("links_lost"), 0);
+	CHECK_EQ(counted("protocol_errors"), 0);
+	CHECK_EQ(counted("streams_reset"), 0);
+	CHECK_EQ(counted("messages_dropped"), 0);
+	CHECK_EQ(counted("tx_bytes_anchor"), 0);
+	return stall;
+}
+
+void await_carrier_failure(void)
+{
+	int64_t start = now_ms();
+
+	while (!both_ends(counted("carriers_failed")))
+		await_recovery(start, "a carrier to fail");
+}
+
+long fault_queue_pair(bool here)
+{
+	begin();
+	if (here)
+		break_queue_pairs();
+	await_carrier_failure();
+	traffic_await();
+	return end(traffic_longest_stall());
+}
+
+static long await_fallback(void)
+{
+	await_carrier_failure();
+	traffic_await_tcp();
+	CHECK_GE(counted("tx_bytes_tcp"), 1);
+	return traffic_longest_stall();
+}
+
+long fault_device(bool here)
+{
+	long stall;
+
+	begin();
+	if (here) {
+		delete_devices();
+		CHECK_EQ(counter("queue_pairs"), 0);
+	}
+	stall = await_fallback();
+	if (here)
+		add_devices();
+	return end(stall);
+}
+
+long fault_rdma_dropped_one_way(bool here)
+{
+	long stall;
+
+	begin();
+	if (here)
+		drop_rdma();
+	stall = await_fallback();
+	if (here)
+		pass_packets();
+	return end(stall);
+}
+
+long fault_rdma_dropped(bool here)
+{
+	(void)here;
+	return fault_rdma_dropped_one_way(true);
+}
+
+/* The one that carries most to the client. */
+static int busy_rail(void)
+{
+	long long bytes[3] = {};
+	int busiest = 0;
+
+	for (int rail = 0; rail < settings.rails; rail++)
+		bytes[rail] = rail_bytes(rail);
+	traffic_await();
+	for (int rail = 0; rail < settings.rails; rail++) {
+		bytes[rail] = rail_bytes(rail) - bytes[rail];
+		if (bytes[rail] > bytes[busiest])
+			busiest = rail;
+	}
+	return both_ends(is_client ? busiest : 0);
+}
+
+static long await_failover(int from)
+{
+	await_carrier_failure();
+	traffic_await_rdma();
+	CHECK(busy_rail() != from);
+	return traffic_longest_stall();
+}
+
+long fault_rail_cut(bool here)
+{
+	int rail = busy_rail();
+	long stall;
+
+	(void)here;
+	begin();
+	cut_rail(rail);
+	stall = await_failover(rail);
+	pass_packets();
+	return end(stall);
+}
+
+/* The first rail must stay up for the control channels, so move off it. */
+long fault_rail_down(bool here)
+{
+	int rail = busy_rail();
+	long stall;
+
+	if (!rail) {
+		fault_rail_cut(here);
+		rail = busy_rail();
+	}
+	CHECK_GE(rail, 1);
+	begin();
+	if (here)
+		set_rail(rail, false);
+	stall = await_failover(rail);
+	if (here)
+		set_rail(rail, true);
+	return end(stall);
+}
+
+long fault_wire_cut(bool here)
+{
+	(void)here;
+	begin();
+	cut_rail(ALL_RAILS);
+	barrier();
+	poll(NULL, 0, WIRE_CUT_MS);
+	await_carrier_failure();
+	CHECK_EQ(counter("tcp_carriers"), 0);
+	barrier();
+	pass_packets();
+	return end(WIRE_CUT_MS);
+}
+
+long fault_loss(bool here)
+{
+	int64_t start = now_ms();
+	long stall;
+
+	(void)here;
+	begin();
+	start_losing();
+	do {
+		await_recovery(start, "packets to be lost");
+		traffic_await();
+	} while (!both_ends(lost_enough()));
+	stall = traffic_longest_stall();
+	stop_losing();
+	return end(stall);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * What can be done to a host of the lab. It is all undone when the test ends,
+ * and none of it stops the control channels, which are on the first rail.
+ */
+#ifndef SELFTESTS_HOST_H
+#define SELFTESTS_HOST_H
+
+#include "../stream/stream.h"
+#include "settings.h"
+
+#define FAULTY (TWO_HOSTS | DISRUPTS | LAB_ONLY)
+#define FAULT_TEST(group, id, variants) \
+	TEST(group, id, variants, .flags = FAULTY, .seconds = 120)
+
+#define ALL_RAILS (-1)
+
+void break_queue_pairs(void);
+void delete_devices(void);
+void add_devices(void);
+
+/* These drop what arrives, without a word, until pass_packets(). */
+void drop_rdma(void);
+void drop_hellos(void);
+void cut_rail(int rail);
+
+void set_rail(int rail, bool up);
+
+/* 2% of what this host sends is lost, and a quarter overtakes the rest. */
+void start_losing(void);
+bool lost_enough(void);
+void stop_losing(void);
+
+/* Bytes that this host has received on a rail. */
+long long rail_bytes(int rail);
+
+/* Sets net.rdmasock.@name. */
+void set_setting(const char *name, int value);
+
+/* Both ends call these. The first gives the sum of their values. */
+long both_ends(long value);
+struct stream switched_stream(void);
+
+/* Pauses briefly; fails if recovery, begun at @start, is overdue. */
+void await_recovery(int64_t start, const char *what);
+
+#endif /* SELFTESTS_HOST_H */

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Many faults under one run of traffic. The soak script runs these. */
+
+#include "fault.h"
+
+#define PAUSE_MAX_MS 300
+/* Ends a fault that hangs, since the test as a whole has no useful deadline. */
+#define FAULT_SECONDS 240
+#define LONG_TEST(id) \
+	TEST(soak, id, PREFER, .flags = FAULTY | REPORTS, .seconds = 86400)
+
+enum notice { REPORTED, SILENT, NO_OTHER_PATH };
+
+static const struct kind {
+	const char *name;
+	long (*fault)(bool here);
+	/* How often it is drawn; the quick ones most. */
+	int weight;
+	int rails;
+	enum notice notice;
+} kinds[] = {
+	{ "queue pair error", fault_queue_pair, 60, 1, REPORTED },
+	{ "device deleted", fault_device, 16, 1, REPORTED },
+	{ "rail down", fault_rail_down, 4, 2, REPORTED },
+	{ "RDMA dropped", fault_rdma_dropped, 5, 1, SILENT },
+	{ "RDMA dropped one way", fault_rdma_dropped_one_way, 5, 1, SILENT },
+	{ "rail cut", fault_rail_cut, 5, 2, SILENT },
+	{ "loss", fault_loss, 4, 1, NO_OTHER_PATH },
+	{ "wire cut", fault_wire_cut, 1, 1, NO_OTHER_PATH },
+};
+
+/* Both ends draw the same numbers. */
+static int draw(int bound)
+{
+	static unsigned int calls;
+
+	return random_below(settings.seed, calls++, bound);
+}
+
+static const struct kind *draw_kind(void)
+{
+	for (;;) {
+		const struct kind *kind = &kinds[draw(ARRAY_SIZE(kinds))];
+
+		if (draw(100) < kind->weight && kind->rails <= settings.rails)
+			return kind;
+	}
+}
+
+static long strike(const struct kind *kind, int number)
+{
+	context("fault %d of seed %d: %s", number, settings.seed, kind->name);
+	alarm(FAULT_SECONDS);
+	poll(NULL, 0, draw(PAUSE_MAX_MS));
+	return kind->fault(draw(2) == is_client);
+}
+
+LONG_TEST(random_faults)
+{
+	int counts[ARRAY_SIZE(kinds)] = {};
+
+	traffic_start();
+	for (int i = 1; i <= settings.faults; i++) {
+		const struct kind *kind = draw_kind();
+
+		strike(kind, i);
+		counts[kind - kinds]++;
+	}
+	traffic_stop();
+	for (size_t i = 0; is_client && i < ARRAY_SIZE(kinds); i++)
+		dprintf(STDOUT_FILENO, "%5d %s\n", counts[i], kinds[i].name);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return *(const long *)a - *(const long *)b;
+}
+
+static void measure(const struct kind *kind)
+{
+	int count = settings.faults;
+	long *stalls = (long *)buffer(count * sizeof(*stalls));
+
+	for (int i = 0; i < count; i++)
+		stalls[i] = strike(kind, i + 1);
+	qsort(stalls, count, sizeof(*stalls), compare_times);
+	if (is_client)
+		dprintf(STDOUT_FILENO,
+			"%-8s %-20s median %5ld ms, longest %5ld ms, of %d\n",
+			kind->notice == SILENT ? "silent" : "reported",
+			kind->name,
+			(stalls[(count - 1) / 2] + stalls[count / 2]) / 2,
+			stalls[count - 1], count);
+}
+
+/* Prints how long traffic stood still. It asserts nothing about that. */
+LONG_TEST(recovery_times)
+{
+	traffic_start();
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (kinds[i].notice != NO_OTHER_PATH &&
+		    kinds[i].rails <= settings.rails)
+			measure(&kinds[i]);
+	traffic_stop();
+}

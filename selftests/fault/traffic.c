@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "host.h"
+#include "traffic.h"
+
+/* One call in each round is large enough to be pulled. */
+#define ROUND 4
+#define SMALL_MAX (16 * KIB)
+#define LARGE_MIN (64 * KIB)
+#define LARGE_MAX (384 * KIB)
+
+struct worker {
+	const char *name;
+	/* Makes one transfer, and returns false after the last. */
+	bool (*step)(unsigned int call);
+	bool reads;
+	pthread_t thread;
+	atomic_uint calls;
+};
+
+static struct stream stream;
+static struct port port;
+static atomic_bool stopping;
+static atomic_long longest_stall;
+
+static size_t call_size(bool from_client, unsigned int call)
+{
+	uint64_t seed = 2 * settings.seed + from_client;
+
+	if (call % ROUND)
+		return random_size(seed, call, SMALL_MAX);
+	return LARGE_MIN + random_below(seed, call, LARGE_MAX - LARGE_MIN);
+}
+
+/* An empty message is the last. */
+static bool write_message(unsigned int call)
+{
+	size_t len = stopping ? 0 : call_size(is_client, call);
+
+	port_write(&port, len);
+	return len;
+}
+
+static bool read_message(unsigned int call)
+{
+	static char data[LARGE_MAX];
+	ssize_t len = OK(recv(port.fd, data, sizeof(data), MSG_TRUNC));
+
+	if (len)
+		CHECK_EQ(len, call_size(!is_client, call));
+	port_take(&port, data, len);
+	return len;
+}
+
+static bool write_stream(unsigned int call)
+{
+	if (stopping)
+		return OK(shutdown(stream.fd, SHUT_WR));
+	stream_write(&stream, call_size(is_client, call));
+	return true;
+}
+
+static bool read_stream(unsigned int call)
+{
+	size_t len = call_size(!is_client, call);
+
+	return OK(stream_recv(&stream, len, MSG_WAITALL));
+}
+
+static struct worker workers[] = {
+	{ .name = "message writer", .step = write_message },
+	{ .name = "message reader", .step = read_message, .reads = true },
+	{ .name = "stream writer", .step = write_stream },
+	{ .name = "stream reader", .step = read_stream, .reads = true },
+};
+
+#define MESSAGE_WORKERS 2
+
+static unsigned int running;
+
+static void note_stall(long stall)
+{
+	long longest = longest_stall;
+
+	while (stall > longest &&
+	       !atomic_compare_exchange_weak(&longest_stall, &longest, stall))
+		;
+}
+
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+	int64_t last = now_ms();
+
+	/* Leave the CPU to the commands that make faults. */
+	OK(setpriority(PRIO_PROCESS, gettid(), 10));
+	context("%s", worker->name);
+	while (worker->step(worker->calls)) {
+		worker->calls++;
+		if (worker->reads)
+			note_stall(now_ms() - last);
+		last = now_ms();
+	}
+	return NULL;
+}
+
+static void start(unsigned int count)
+{
+	port = port_bind();
+	port_set_buffers(&port, LARGE_MAX);
+	port_meet(&port);
+	stopping = false;
+	for (running = 0; running < count; running++) {
+		struct worker *worker = &workers[running];
+
+		worker->calls = 0;
+		CHECK_EQ(pthread_create(&worker->thread, NULL, work, worker),
+			 0);
+	}
+}
+
+void traffic_start(void)
+{
+	stream = switched_stream();
+	start(ARRAY_SIZE(workers));
+	traffic_await_rdma();
+}
+
+void traffic_start_messages(void)
+{
+	start(MESSAGE_WORKERS);
+	traffic_await();
+}
+
+void traffic_stop(void)
+{
+	stopping = true;
+	for (unsigned int i = 0; i < running; i++)
+		CHECK_EQ(pthread_join(workers[i].thread, NULL), 0);
+	CHECK_EQ(port.received, swap(port.sent));
+	FAILS(recv(port.fd, NULL, 0, MSG_DONTWAIT), EAGAIN);
+	OK(close(port.fd));
+	if (running == MESSAGE_WORKERS)
+		return;
+	CHECK_EQ(stream.received, swap(stream.sent));
+	OK(close(stream.fd));
+}
+
+/* Each reader must get a round that its writer has yet to begin. */
+void traffic_await(void)
+{
+	unsigned int goals[ARRAY_SIZE(workers)] = {};
+	int64_t start = now_ms();
+
+	for (unsigned int i = 1; i < running; i += 2)
+		goals[i] = swap(workers[i - 1].calls) + 1 + ROUND;
+	for (unsigned int i = 1; i < running; i += 2)
+		while (workers[i].calls < goals[i])
+			await_recovery(start, workers[i].name);
+	barrier();
+}
+
+struct carried {
+	long long rdma, tcp, pulls;
+};
+
+static struct carried carried_so_far(void)
+{
+	return (struct carried){ counter("rx_bytes_rdma"),
+				 counter("rx_bytes_tcp"), counter("rx_pulls") };
+}
+
+static void await_carrier(bool rdma)
+{
+	int64_t start = now_ms();
+
+	for (;;) {
+		struct carried before = carried_so_far(), after;
+		bool there;
+
+		traffic_await();
+		after = carried_so_far();
+		if (rdma)
+			there = after.rdma - before.rdma >= LARGE_MIN &&
+				after.pulls > before.pulls &&
+				after.tcp == before.tcp &&
+				!counter("tcp_carriers");
+		else
+			there = after.tcp - before.tcp >= LARGE_MIN &&
+				after.rdma == before.rdma;
+		if (both_ends(there) == 2)
+			return;
+		await_recovery(start, rdma ? "RDMA" : "the tcp carrier");
+	}
+}
+
+void traffic_await_rdma(void)
+{
+	await_carrier(true);
+}
+
+void traffic_await_tcp(void)
+{
+	await_carrier(false);
+}
+
+long traffic_longest_stall(void)
+{
+	long own = atomic_exchange(&longest_stall, 0), other = swap(own);
+
+	return MAX(own, other);
+}
