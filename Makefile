@@ -6,14 +6,16 @@
 #   make test     lint, then the tests on every kernel and device; narrow it
 #                 with KERNELS=..., DEVICES=... and STEPS=...
 #   make bench    latency and throughput beside RDS, rsockets, verbs and TCP
-#   make deps     install the Debian packages that those three lack
+#   make fuzz     fuzz each parser for FUZZ_SECONDS
+#   make deps     install the Debian packages that those four lack
 #   make lint, make format, make clean (keeps the cache), make distclean
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+FUZZ_SECONDS ?= 300
 OUT := $(CURDIR)/build/out
 
 .PHONY: all module userspace kselftest-headers deps lint format demo bench \
-	test clean distclean
+	test fuzz clean distclean
 
 all: module userspace
 
@@ -42,6 +44,9 @@ demo bench: deps
 test: deps
 	@selftests/matrix $(addprefix --kernel ,$(KERNELS)) \
 		$(addprefix --device ,$(DEVICES)) $(STEPS)
+
+fuzz: deps
+	@selftests/fuzz/run $(FUZZ_SECONDS)
 
 clean:
 	rm -rf $(filter-out build/cache,$(wildcard build/*))

@@ -81,7 +81,8 @@ static void rs_end_step(struct kunit *test, struct rs_end *end,
 		rs_end_send(test, end, peer);
 	} else if (end->head != end->tail) {
 		returned = end->wire[end->head++ % RS_RING_MAX];
-		KUNIT_ASSERT_TRUE(test, rs_credit_receive(&end->credit, returned));
+		KUNIT_ASSERT_TRUE(test,
+				  rs_credit_receive(&end->credit, returned));
 	}
 }
 
@@ -118,8 +119,8 @@ static void rs_credit_dialer_sends_first(struct kunit *test)
 	rs_credit_init(&answerer, false);
 	KUNIT_ASSERT_FALSE(test, rs_credit_may_send(&answerer));
 	KUNIT_ASSERT_TRUE(test, rs_credit_may_send(&dialer));
-	KUNIT_ASSERT_TRUE(test,
-			  rs_credit_receive(&answerer, rs_credit_spend(&dialer)));
+	KUNIT_ASSERT_TRUE(test, rs_credit_receive(&answerer,
+						  rs_credit_spend(&dialer)));
 	KUNIT_ASSERT_EQ(test, answerer.held, RS_RING_MIN);
 }
 

@@ -96,7 +96,8 @@ static void rs_wire_outcome(struct kunit *test)
 
 	for (code = 0; code <= 0xff; code++)
 		KUNIT_ASSERT_EQ(test, (u32)rs_outcome_from_wire(code),
-				code <= RS_OUT_UNSUPPORTED ? code : RS_OUT_RESET);
+				code <= RS_OUT_UNSUPPORTED ? code :
+							     RS_OUT_RESET);
 }
 
 /* The sizes are spelled out, since changing one breaks the protocol. */
@@ -202,7 +203,8 @@ static void rs_wire_span_property(struct kunit *test)
 		end = start + 1 + rs_roll_below(&dice, spread);
 
 		fit = rs_span_fit(start, end - start, next, edge, &span);
-		KUNIT_ASSERT_EQ(test, fit, rs_fit_expected(start, end, next, edge));
+		KUNIT_ASSERT_EQ(test, fit,
+				rs_fit_expected(start, end, next, edge));
 		if (fit != RS_FIT_NEW)
 			continue;
 		KUNIT_ASSERT_EQ(test, start + span.skip, next);
@@ -210,17 +212,15 @@ static void rs_wire_span_property(struct kunit *test)
 	}
 }
 
-static struct kunit_case rs_wire_cases[] = {
-	KUNIT_CASE(rs_wire_hello),
-	KUNIT_CASE(rs_wire_carry),
-	KUNIT_CASE(rs_wire_batch),
-	KUNIT_CASE(rs_wire_offer_bounds),
-	KUNIT_CASE(rs_wire_outcome),
-	KUNIT_CASE(rs_wire_frame_property),
-	KUNIT_CASE(rs_wire_seq_property),
-	KUNIT_CASE(rs_wire_span_property),
-	{}
-};
+static struct kunit_case rs_wire_cases[] = { KUNIT_CASE(rs_wire_hello),
+					     KUNIT_CASE(rs_wire_carry),
+					     KUNIT_CASE(rs_wire_batch),
+					     KUNIT_CASE(rs_wire_offer_bounds),
+					     KUNIT_CASE(rs_wire_outcome),
+					     KUNIT_CASE(rs_wire_frame_property),
+					     KUNIT_CASE(rs_wire_seq_property),
+					     KUNIT_CASE(rs_wire_span_property),
+					     {} };
 
 static struct kunit_suite rs_wire_suite = {
 	.name = "rdmasock_wire",

@@ -25,7 +25,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t len)
 	if (len < sizeof(*hello) || !rs_hello_valid(hello))
 		return 0;
 
-	assert(hello->type >= RS_HELLO_GREETING && hello->type <= RS_HELLO_BUSY);
+	assert(hello->type >= RS_HELLO_GREETING &&
+	       hello->type <= RS_HELLO_BUSY);
 	assert(hello->nr_addrs <= sizeof(hello->addrs) / sizeof(*hello->addrs));
 	check_carry(&hello->carry, sizeof(hello->carry));
 	return 0;

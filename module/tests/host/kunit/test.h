@@ -25,7 +25,10 @@ extern struct kunit_suite *const rs_suite;
 void rs_assert(struct kunit *test, bool ok, const char *what, int line);
 void *rs_test_alloc(struct kunit *test, size_t size);
 
-#define KUNIT_CASE(fn) { .run_case = (fn), .name = #fn }
+#define KUNIT_CASE(fn)                        \
+	{                                     \
+		.run_case = (fn), .name = #fn \
+	}
 #define kunit_test_suite(suite) struct kunit_suite *const rs_suite = &(suite)
 #define kunit_kzalloc(test, size, gfp) rs_test_alloc(test, size)
 
