@@ -8,7 +8,7 @@
 #include "tests/dice.h"
 
 #define RS_ROUNDS 20000
-#define RS_WRAP (1ULL << 32)
+#define RS_HALF_WRAP 0x80000000ULL
 
 static void rs_wire_hello(struct kunit *test)
 {
@@ -147,7 +147,7 @@ static void rs_wire_frame_property(struct kunit *test)
 /* Near zero, or near a point at which 32 bits wrap or change their sign. */
 static u64 rs_roll_position(u64 *dice, u32 spread)
 {
-	u64 point = rs_roll_below(dice, 6) * (RS_WRAP / 2);
+	u64 point = rs_roll_below(dice, 6) * RS_HALF_WRAP;
 
 	return (point ? point - spread : 0) + rs_roll_below(dice, 2 * spread);
 }

@@ -30,14 +30,14 @@ void *rs_test_alloc(struct kunit *test, size_t size);
 		.run_case = (fn), .name = #fn \
 	}
 #define kunit_test_suite(suite) struct kunit_suite *const rs_suite = &(suite)
-#define kunit_kzalloc(test, size, gfp) rs_test_alloc(test, size)
+#define kunit_kzalloc(test, size, ...) rs_test_alloc(test, size)
 
 #define KUNIT_ASSERT_TRUE(test, ok) rs_assert(test, ok, #ok, __LINE__)
 #define KUNIT_ASSERT_FALSE(test, bad) KUNIT_ASSERT_TRUE(test, !(bad))
 #define KUNIT_ASSERT_EQ(test, a, b) KUNIT_ASSERT_TRUE(test, (a) == (b))
 #define KUNIT_ASSERT_LE(test, a, b) KUNIT_ASSERT_TRUE(test, (a) <= (b))
 
-#define MODULE_DESCRIPTION(text)
-#define MODULE_LICENSE(text)
+#define MODULE_DESCRIPTION(...)
+#define MODULE_LICENSE(...)
 
 #endif /* _RS_HOST_KUNIT_H */
