@@ -2,6 +2,7 @@
 #include "fault.h"
 
 #define WIRE_CUT_MS 10000
+#define LOSSES 10
 
 static void begin(void)
 {
@@ -154,8 +155,8 @@ long fault_wire_cut(bool here)
 
 long fault_loss(bool here)
 {
+	long stall, lost = packets_lost();
 	int64_t start = now_ms();
-	long stall;
 
 	(void)here;
 	begin();
@@ -163,7 +164,7 @@ long fault_loss(bool here)
 	do {
 		await_recovery(start, "packets to be lost");
 		traffic_await();
-	} while (!both_ends(lost_enough()));
+	} while (both_ends(packets_lost() - lost) < LOSSES);
 	stall = traffic_longest_stall();
 	stop_losing();
 	return end(stall);

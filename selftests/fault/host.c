@@ -62,32 +62,49 @@ void cut_rail(int rail)
 	drop_packets("input", match);
 }
 
+/*
+ * rxe stops a queue pair for good once its interface refuses a packet, even the
+ * one that rdma_cm speaks through. Only a new device cures that.
+ */
+#define RAIL_UP                                                      \
+	"r=%d; ip link set eth$r up && if [ $LAB_DEVICE = rxe ]; " \
+	"then rdma link delete r$r && " ADD_DEVICE "; fi"
+
 void set_rail(int rail, bool up)
 {
-	defer("ip link set eth%d up", rail);
-	CHECK_EQ(shell("ip link set eth%d %s", rail, up ? "up" : "down"), 0);
+	defer("ip link show eth%d up | grep -q . || { " RAIL_UP "; }", rail,
+	      rail);
+	CHECK_EQ(shell(up ? RAIL_UP : "ip link set eth%d down", rail), 0);
 }
 
-#define NETEM "netem loss 2%% delay 2ms reorder 25%%"
-#define NO_NETEM "tc qdisc delete dev eth$r root"
+/* The suite script has put netem in place, as doing so refuses packets too. */
+#define NETEM(options) \
+	EACH_RAIL("tc qdisc change dev eth$r root netem limit 100000 " options " || exit")
 
 void start_losing(void)
 {
-	defer(EACH_RAIL("! tc qdisc show dev eth$r | grep netem || " NO_NETEM));
-	CHECK_EQ(shell(EACH_RAIL("tc qdisc add dev eth$r root " NETEM
-				 " || exit")),
-		 0);
-}
-
-/* Ten packets or more. */
-bool lost_enough(void)
-{
-	return !shell("tc -s qdisc | grep -A 1 netem | grep -q 'dropped [1-9][0-9]'");
+	defer(NETEM(""));
+	CHECK_EQ(shell(NETEM("loss 2%% delay 2ms reorder 25%%")), 0);
 }
 
 void stop_losing(void)
 {
-	CHECK_EQ(shell(EACH_RAIL(NO_NETEM " || exit")), 0);
+	CHECK_EQ(shell(NETEM("")), 0);
+}
+
+long packets_lost(void)
+{
+	static const char key[] = "(dropped ";
+	FILE *report = popen("tc -s qdisc", "re");
+	char line[256];
+	long lost = 0;
+
+	CHECK(report);
+	while (fgets(line, sizeof(line), report))
+		if (strstr(line, key))
+			lost += atol(strstr(line, key) + strlen(key));
+	CHECK_EQ(pclose(report), 0);
+	return lost;
 }
 
 long long rail_bytes(int rail)
@@ -100,14 +117,30 @@ long long rail_bytes(int rail)
 	return atoll(text);
 }
 
+static struct {
+	char path[64];
+	int value;
+} changed[4];
+static size_t changes;
+
 void set_setting(const char *name, int value)
 {
-	char path[96], old[32];
+	char *path, old[32];
 
-	snprintf(path, sizeof(path), "/proc/sys/net/rdmasock/%s", name);
+	CHECK(changes < ARRAY_SIZE(changed));
+	path = changed[changes].path;
+	snprintf(path, sizeof(changed->path), "/proc/sys/net/rdmasock/%s", name);
 	CHECK(read_text(path, old, sizeof(old)));
+	changed[changes++].value = atoi(old);
 	defer("echo %d >%s", atoi(old), path);
 	write_text(path, "%d", value);
+}
+
+void restore_settings(void)
+{
+	while (changes--)
+		write_text(changed[changes].path, "%d", changed[changes].value);
+	changes = 0;
 }
 
 long both_ends(long value)
@@ -129,7 +162,7 @@ void await_recovery(int64_t start, const char *what)
 	poll(NULL, 0, 20);
 	if (now_ms() - start < RECOVERY_MS)
 		return;
-	shell("rdmasock stats");
+	shell("rdmasock stats | grep -v ' 0$'; rdma resource show qp");
 	HERE("recovering");
 	fail("still waiting for %s after %d s", what, RECOVERY_MS / 1000);
 }

@@ -28,14 +28,15 @@ void set_rail(int rail, bool up);
 
 /* 2% of what this host sends is lost, and a quarter overtakes the rest. */
 void start_losing(void);
-bool lost_enough(void);
 void stop_losing(void);
+long packets_lost(void);
 
 /* Bytes that this host has received on a rail. */
 long long rail_bytes(int rail);
 
 /* Sets net.rdmasock.@name. */
 void set_setting(const char *name, int value);
+void restore_settings(void);
 
 /* Both ends call these. The first gives the sum of their values. */
 long both_ends(long value);
