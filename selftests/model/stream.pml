@@ -5,7 +5,7 @@
  * after all that was written; every close completes; and nothing is reset that
  * TCP would not reset, unless the link dies or an end requires it.
  *
- * End 0 has connected. Either end writes, but not both; a window is unbounded.
+ * End 0 has connected. Bytes are counted, and a window is unbounded.
  */
 #include "common.inc"
 
@@ -244,7 +244,7 @@ accept:	do
 	:: d_step { !begun && me == 0 -> begun = true }
 
 	:: d_step { app_runs && !shut[me] && live &&
-		    written[me] < WRITES && !written[peer] ->
+		    written[0] + written[1] < WRITES ->
 		written[me]++;
 		when(!tx_link) tcp_sent[me]++ done;
 		when(closing) kick() done;
