@@ -13,6 +13,11 @@
 #define FAULT_TEST(group, id, variants) \
 	TEST(group, id, variants, .flags = FAULTY, .seconds = 120)
 
+/* It has no useful deadline, so each of its steps sets an alarm. */
+#define LONG_TEST(group, id, variants) \
+	TEST(group, id, variants, .flags = FAULTY | REPORTS, .seconds = 86400)
+#define STEP_SECONDS 240
+
 #define ALL_RAILS (-1)
 
 void break_queue_pairs(void);

@@ -4,10 +4,7 @@
 #include "fault.h"
 
 #define PAUSE_MAX_MS 300
-/* Ends a fault that hangs, since the test as a whole has no useful deadline. */
-#define FAULT_SECONDS 240
-#define LONG_TEST(id) \
-	TEST(soak, id, PREFER, .flags = FAULTY | REPORTS, .seconds = 86400)
+#define FAULTS_PER_RELOAD 10
 
 enum notice { REPORTED, SILENT, NO_OTHER_PATH };
 
@@ -50,12 +47,12 @@ static const struct kind *draw_kind(void)
 static long strike(const struct kind *kind, int number)
 {
 	context("fault %d of seed %d: %s", number, settings.seed, kind->name);
-	alarm(FAULT_SECONDS);
+	alarm(STEP_SECONDS);
 	poll(NULL, 0, draw(PAUSE_MAX_MS));
 	return kind->fault(draw(2) == is_client);
 }
 
-LONG_TEST(random_faults)
+LONG_TEST(soak, random_faults, PREFER)
 {
 	int counts[ARRAY_SIZE(kinds)] = {};
 
@@ -69,6 +66,22 @@ LONG_TEST(random_faults)
 	traffic_stop();
 	for (size_t i = 0; is_client && i < ARRAY_SIZE(kinds); i++)
 		dprintf(STDOUT_FILENO, "%5d %s\n", counts[i], kinds[i].name);
+}
+
+/* The lab looks for leaks afterwards. */
+LONG_TEST(soak, reloads, PREFER)
+{
+	int rounds = 0;
+
+	while (rounds * FAULTS_PER_RELOAD < settings.faults) {
+		context("round %d", ++rounds);
+		alarm(STEP_SECONDS);
+		modules_restart();
+		traffic_start();
+		traffic_stop();
+	}
+	if (is_client)
+		dprintf(STDOUT_FILENO, "%d rounds\n", rounds);
 }
 
 static int compare_times(const void *a, const void *b)
@@ -94,7 +107,7 @@ static void measure(const struct kind *kind)
 }
 
 /* Prints how long traffic stood still. It asserts nothing about that. */
-LONG_TEST(recovery_times)
+LONG_TEST(measure, recovery_times, PREFER)
 {
 	traffic_start();
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Many streams that misbehave at once. */
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "host.h"
+
+#define CGROUP "/sys/fs/cgroup"
+#define TIGHT CGROUP "/rdmasock-test"
+#define TIGHT_BYTES (24 * MIB)
+#define CROWD 1000
+#define BATCH 50
+#define ABORTS_PER_FAULT 10
+
+static void open_streams(struct stream *streams, int count)
+{
+	int listener = stream_socket();
+	struct address server = stream_meet(listener);
+
+	for (int i = 0; i < count; i++) {
+		streams[i] = (struct stream){
+			.fd = is_client ? stream_socket() :
+					  OK(accept(listener, NULL, NULL))
+		};
+		if (is_client)
+			OK(connect(streams[i].fd, &server.sa, server.len));
+	}
+	OK(close(listener));
+	stream_switch(streams, count);
+}
+
+/* Sockets stay in the cgroup where they were made. */
+static void open_in_tight_cgroup(struct stream *streams)
+{
+	struct rlimit files = { 2 * CROWD, 2 * CROWD };
+
+	OK(setrlimit(RLIMIT_NOFILE, &files));
+	write_text(CGROUP "/cgroup.subtree_control", "+memory");
+	OK(mkdir(TIGHT, 0755));
+	defer("rmdir " TIGHT);
+	write_text(TIGHT "/cgroup.procs", "0");
+	open_streams(streams, CROWD);
+	write_text(CGROUP "/cgroup.procs", "0");
+	write_text(TIGHT "/memory.max", "%ld", TIGHT_BYTES);
+}
+
+/* Returns how many streams took anything. */
+static int offer_to_all(struct stream *streams)
+{
+	int took = 0;
+
+	for (int i = 0; i < CROWD; i++) {
+		ssize_t sent = stream_send(&streams[i], 8 * KIB, MSG_DONTWAIT);
+
+		if (sent < 0 && errno != EAGAIN)
+			fail("stream %d: send: %m", i);
+		took += sent > 0;
+	}
+	return took;
+}
+
+static long long tight_usage(void)
+{
+	char text[32];
+
+	CHECK(read_text(TIGHT "/memory.current", text, sizeof(text)));
+	return atoll(text);
+}
+
+LONG_TEST(crowd, tight_cgroup, REQUIRE)
+{
+	struct stream outsider = stream_open();
+	static struct stream crowd[CROWD];
+
+	alarm(STEP_SECONDS);
+	open_in_tight_cgroup(crowd);
+	carriage_begin();
+	/* Like TCP's, each stream may overdraw a little so that it can move. */
+	while (both_ends(offer_to_all(crowd)))
+		CHECK_LE(tight_usage(), TIGHT_BYTES + CROWD * 128 * KIB);
+	CHECK_GE(tight_usage(), TIGHT_BYTES - TIGHT_BYTES / 10);
+	dprintf(STDOUT_FILENO, "%lld MiB in use, with a limit of %ld\n",
+		tight_usage() / MIB, TIGHT_BYTES / MIB);
+
+	stream_exchange(&outsider, 2 * MIB);
+	for (int i = 0; i < CROWD; i++) {
+		context("stream %d", i);
+		alarm(STEP_SECONDS);
+		stream_read(&crowd[i], swap(crowd[i].sent));
+		stream_exchange(&crowd[i], 100);
+	}
+}
+
+static void abort_batch(void)
+{
+	struct linger abort = { .l_onoff = 1 };
+	struct stream streams[BATCH];
+
+	open_streams(streams, BATCH);
+	for (int i = 0; i < BATCH; i++) {
+		struct stream *s = &streams[i];
+
+		if (is_client) {
+			OK(stream_send(s, 100 * KIB, MSG_DONTWAIT));
+			OK(setsockopt(s->fd, SOL_SOCKET, SO_LINGER, &abort,
+				      sizeof(abort)));
+		} else {
+			FAILS(stream_drain(s), ECONNRESET);
+		}
+		OK(close(s->fd));
+	}
+}
+
+static long idle_ticks(void)
+{
+	char text[128];
+	long idle;
+
+	CHECK(read_text("/proc/stat", text, sizeof(text)));
+	CHECK_EQ(sscanf(text, "cpu %*d %*d %*d %ld", &idle), 1);
+	return idle;
+}
+
+/* For a second in which the CPUs together rest nine tenths of the time. */
+static void await_idle_host(void)
+{
+	long ticks = sysconf(_SC_CLK_TCK) * sysconf(_SC_NPROCESSORS_ONLN);
+	int64_t start = now_ms();
+	long before;
+
+	do {
+		await_recovery(start, "the CPUs to be idle");
+		before = idle_ticks();
+		poll(NULL, 0, 1000);
+	} while (idle_ticks() - before < ticks - ticks / 10);
+}
+
+LONG_TEST(soak, aborts, REQUIRE)
+{
+	static const char *const gauges[] = { "streams", "closing_streams",
+					      "flows", "pinned_pages" };
+	int aborted = 0;
+
+	modules_restart();
+	for (; aborted < ABORTS_PER_FAULT * settings.faults; aborted += BATCH) {
+		context("after %d streams", aborted);
+		alarm(STEP_SECONDS);
+		abort_batch();
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(gauges); i++)
+		await_gauge(gauges[i], 0);
+	CHECK_GE(counted("streams_switched"), aborted);
+	CHECK_EQ(counted("links_lost"), 0);
+	await_idle_host();
+	if (is_client)
+		dprintf(STDOUT_FILENO, "%d streams aborted\n", aborted);
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Two network namespaces on one host, joined by veth and so by the tcp carrier. */
+
+#include <net/if.h>
+#include <sched.h>
+
+#include "host.h"
+#include "traffic.h"
+
+static void enter_new_namespace(void)
+{
+	pid_t other;
+
+	OK(unshare(CLONE_NEWNET));
+	other = swap(getpid());
+	if (is_client)
+		CHECK_EQ(shell("ip link add v0 type veth peer v0 netns %d",
+			       other),
+			 0);
+	barrier();
+	settings.ipv4[0] = is_client ? "192.0.2.101" : "192.0.2.102";
+	CHECK_EQ(shell("ip address add %s/24 dev v0 && ip link set v0 up",
+		       settings.ipv4[0]),
+		 0);
+	barrier();
+}
+
+static pid_t start_exchanging(void)
+{
+	struct port p = port_bind();
+	int64_t start = now_ms();
+	pid_t pid;
+
+	port_meet(&p);
+	pid = spawn_sole_owner(p.fd);
+	while (!pid)
+		port_exchange(&p, 100 * KIB);
+	while (counter("rx_bytes_tcp") < MIB)
+		await_recovery(start, "traffic");
+	barrier();
+	return pid;
+}
+
+/* A namespace takes both ends of its veth with it, unless something holds it. */
+FAULT_TEST(namespace, deleted_under_traffic, MSG_LOCAL)
+{
+	int home = OK(open("/proc/self/ns/net", O_RDONLY));
+	int64_t start;
+	pid_t pid;
+
+	enter_new_namespace();
+	pid = start_exchanging();
+	start = now_ms();
+	while (!is_client && if_nametoindex("v0"))
+		await_recovery(start, "the other namespace to go");
+	kill_child(pid);
+	OK(setns(home, CLONE_NEWNET));
+}
