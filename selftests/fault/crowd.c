@@ -118,7 +118,8 @@ static long idle_ticks(void)
 	long idle;
 
 	CHECK(read_text("/proc/stat", text, sizeof(text)));
-	CHECK_EQ(sscanf(text, "cpu %*d %*d %*d %ld", &idle), 1);
+	if (sscanf(text, "cpu %*d %*d %*d %ld", &idle) != 1)
+		fail("/proc/stat has no idle time");
 	return idle;
 }
 

@@ -4,6 +4,8 @@
 /* Generous, for the debug kernel, and yet less than peer_timeout_ms. */
 #define RECOVERY_MS 45000
 
+#define BREAK_PATH "/sys/kernel/debug/rdmasock/break_queue_pairs"
+
 #define HELLO_PORT "977"
 #define IWARP_PORT "978"
 #define ROCE_PORT "4791"
@@ -14,7 +16,7 @@
 
 void break_queue_pairs(void)
 {
-	write_text("/sys/kernel/debug/rdmasock/break_queue_pairs", "1");
+	write_text(BREAK_PATH, "1");
 }
 
 void delete_devices(void)
@@ -66,7 +68,7 @@ void cut_rail(int rail)
  * rxe stops a queue pair for good once its interface refuses a packet, even the
  * one that rdma_cm speaks through. Only a new device cures that.
  */
-#define RAIL_UP                                                      \
+#define RAIL_UP                                                    \
 	"r=%d; ip link set eth$r up && if [ $LAB_DEVICE = rxe ]; " \
 	"then rdma link delete r$r && " ADD_DEVICE "; fi"
 
@@ -78,8 +80,9 @@ void set_rail(int rail, bool up)
 }
 
 /* The suite script has put netem in place, as doing so refuses packets too. */
-#define NETEM(options) \
-	EACH_RAIL("tc qdisc change dev eth$r root netem limit 100000 " options " || exit")
+#define NETEM(options)                                                         \
+	EACH_RAIL("tc qdisc change dev eth$r root netem limit 100000 " options \
+		  " || exit")
 
 void start_losing(void)
 {
@@ -129,7 +132,8 @@ void set_setting(const char *name, int value)
 
 	CHECK(changes < ARRAY_SIZE(changed));
 	path = changed[changes].path;
-	snprintf(path, sizeof(changed->path), "/proc/sys/net/rdmasock/%s", name);
+	snprintf(path, sizeof(changed->path), "/proc/sys/net/rdmasock/%s",
+		 name);
 	CHECK(read_text(path, old, sizeof(old)));
 	changed[changes++].value = atoi(old);
 	defer("echo %d >%s", atoi(old), path);

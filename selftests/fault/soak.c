@@ -6,7 +6,11 @@
 #define PAUSE_MAX_MS 300
 #define FAULTS_PER_RELOAD 10
 
-enum notice { REPORTED, SILENT, NO_OTHER_PATH };
+enum notice {
+	REPORTED,
+	SILENT,
+	NO_OTHER_PATH
+};
 
 static const struct kind {
 	const char *name;
@@ -34,12 +38,20 @@ static int draw(int bound)
 	return random_below(settings.seed, calls++, bound);
 }
 
+/* rxe warns when the answers to a READ and to its retry get mixed. */
+static bool is_possible(const struct kind *kind)
+{
+	if (kind->fault == fault_loss && !strcmp(settings.device, "rxe"))
+		return false;
+	return kind->rails <= settings.rails;
+}
+
 static const struct kind *draw_kind(void)
 {
 	for (;;) {
 		const struct kind *kind = &kinds[draw(ARRAY_SIZE(kinds))];
 
-		if (draw(100) < kind->weight && kind->rails <= settings.rails)
+		if (draw(100) < kind->weight && is_possible(kind))
 			return kind;
 	}
 }
@@ -111,8 +123,7 @@ LONG_TEST(measure, recovery_times, PREFER)
 {
 	traffic_start();
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (kinds[i].notice != NO_OTHER_PATH &&
-		    kinds[i].rails <= settings.rails)
+		if (kinds[i].notice != NO_OTHER_PATH && is_possible(&kinds[i]))
 			measure(&kinds[i]);
 	traffic_stop();
 }

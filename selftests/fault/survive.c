@@ -63,7 +63,8 @@ FAULT_TEST(survive, wire_cut, PREFER)
 	survive(fault_wire_cut, true);
 }
 
-FAULT_TEST(survive, loss_and_reordering, PREFER)
+/* In a group of its own, because it makes rxe itself warn. */
+FAULT_TEST(loss, with_reordering, PREFER)
 {
 	survive(fault_loss, true);
 }

@@ -46,8 +46,10 @@ static bool read_to_the_end(struct stream *s, size_t len)
 /* In round 0 the fault comes first. Odd rounds break the writer's end. */
 static bool data_arrives(struct stream *s, int round)
 {
-	size_t len = 1 + random_below(settings.seed, round, LEN_MAX >> round % 3 * 3);
-	int ms = random_below(settings.seed + 1, round, 10 + len / BYTES_PER_MS);
+	size_t len = 1 + random_below(settings.seed, round,
+				      LEN_MAX >> round % 3 * 3);
+	int ms = random_below(settings.seed + 1, round,
+			      10 + len / BYTES_PER_MS);
 	pid_t breaker = 0;
 	bool whole = false;
 
