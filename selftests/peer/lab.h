@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The lab's hosts, and sockets between them. No other address is ever used. */
+#ifndef PEER_LAB_H
+#define PEER_LAB_H
+
+/* Ahead of the kernel's headers, which then leave its types alone. */
+#include <netinet/in.h>
+
+#include <err.h>
+#include <errno.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/* How long anything may take before it counts as never. */
+#define PATIENCE_MS 15000
+
+enum lab_host {
+	HOST_LOOPBACK,
+	HOST_TESTED,
+	HOST_BYSTANDER,
+	HOST_MOCK,
+};
+
+/* Exits outside a lab guest. */
+enum lab_host lab_host(void);
+struct sockaddr_in lab_ipv4(enum lab_host host, uint16_t port);
+struct sockaddr_in6 lab_ipv6(enum lab_host host, uint16_t port);
+struct in6_addr lab_mapped(enum lab_host host);
+int64_t now_ms(void);
+
+/* These exit if they fail. The sockets time out after PATIENCE_MS. */
+int must(int result, const char *what);
+int module_family(void);
+int lab_socket(int family, int type);
+int lab_bind(int fd, uint16_t port);
+int lab_listen(int fd, uint16_t port);
+int lab_connect(int fd, enum lab_host host, uint16_t port);
+void send_all(int fd, const void *data, size_t len);
+
+/* Waits with no limit. */
+void await_input(int fd);
+
+/* False if the connection ends first. Exits if it stays silent. */
+bool recv_all(int fd, void *data, size_t len);
+
+#endif /* PEER_LAB_H */

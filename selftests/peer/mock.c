@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The mock's host. Each case is a process, whose end the module must notice. */
+
+#include <infiniband/verbs.h>
+#include <sys/wait.h>
+
+#include "mock.h"
+
+static void send_good_message(struct mock *mock)
+{
+	struct batch batch;
+
+	batch_begin(mock, &batch);
+	batch_add_message(&batch, mock->flow, mock->offset,
+			  sizeof(GOOD_MESSAGE), sizeof(GOOD_MESSAGE));
+	batch_send(mock, &batch);
+	mock->offset += sizeof(struct rs_wire_message) + sizeof(GOOD_MESSAGE);
+}
+
+static void join(struct mock *mock)
+{
+	hello_link(mock);
+	mock->carrier = mock->ops->dial(&mock->request);
+	if (!mock->carrier)
+		errx(1, "the right token was refused");
+	rs_credit_init(&mock->credit, true);
+	mock->last_flow = 1;
+	mock->edge = open_flow(mock);
+	mock->flow = mock->last_flow;
+	send_good_message(mock);
+}
+
+/* Reports a step as done, and waits for the next if there is one. */
+static void next_step(int control)
+{
+	char step = STEP;
+
+	send_all(control, &step, 1);
+	await_input(control);
+	if (!recv_all(control, &step, 1))
+		exit(0);
+}
+
+static void play(int control, const struct bad_case *bad, enum carrier carrier)
+{
+	static struct mock mock;
+
+	must(dup2(control, STDERR_FILENO), "dup2");
+	mock.ops = carrier == ON_RDMA ? &rdma_carrier : &tcp_carrier;
+	join(&mock);
+	next_step(control);
+
+	bad->act(&mock, bad->arg);
+	if (!keeps_carrier(bad))
+		await_hang_up(&mock);
+	next_step(control);
+
+	send_good_message(&mock);
+	next_step(control);
+	errx(1, "there is no further step");
+}
+
+int run_mock(void)
+{
+	int listener = lab_listen(lab_socket(AF_INET, SOCK_STREAM),
+				  PORT_CONTROL);
+	const struct bad_case *bad;
+	struct order order;
+	int control;
+
+	/* Loads the providers once, instead of for every case. */
+	ibv_free_device_list(ibv_get_device_list(NULL));
+	lab_sync();
+
+	for (;;) {
+		control = must(accept(listener, NULL, NULL), "accept");
+		if (!recv_all(control, &order, sizeof(order)))
+			errx(1, "the judge sent no order");
+		bad = bad_case(order.index);
+		if (!bad)
+			return 0;
+		if (!must(fork(), "fork"))
+			play(control, bad, order.carrier);
+		close(control);
+		must(wait(NULL), "wait");
+	}
+}
