@@ -63,9 +63,9 @@ FAULT_TEST(gone, unreachable, PREFER)
 
 	counters_restart();
 	cut_rail(ALL_RAILS);
-	give_up_soon();
 	barrier();
 	send_into_the_void(&s, &p);
+	give_up_soon();
 	expect_loss(&s, ETIMEDOUT);
 	barrier();
 	pass_packets();

@@ -90,7 +90,7 @@ FAULT_TEST(gone, writer_exits, PREFER)
 		barrier();
 		whole = data_arrives(&s, round);
 		CHECK(round || !whole);
-		await_counted("links_lost", round + 1);
+		await_gauge("links", 0);
 		restore_settings();
 		barrier();
 		pass_packets();
