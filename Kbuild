@@ -17,3 +17,5 @@ rdmasock-y := $(core:%=module/%.o) \
 	$(message:%=module/message/%.o) \
 	$(link:%=module/link/%.o) \
 	$(carrier:%=module/carrier/%.o)
+
+include $(src)/module/tests/Kbuild.include
