@@ -67,6 +67,7 @@ struct rs_rdma_send {
  * @sabotaged: a test wants the queue pair broken
  * @max_sends: the SENDs' share of the send queue; a power of two
  * @max_inline: the longest SEND that the request itself can hold
+ * @doubt_reads: the device can report a READ that failed as a success
  * @reads_per_pull: READs that the longest pull takes
  * @sends: @max_sends of them
  * @headers: as many, for lone updates
@@ -107,6 +108,7 @@ struct rs_rdma {
 
 	u32 max_sends;
 	u32 max_inline;
+	bool doubt_reads;
 	u32 reads_per_pull;
 	struct rs_rdma_send *sends;
 	struct rs_wire_batch *headers;

@@ -40,6 +40,9 @@ struct rs_key {
  * @cqe: for the last of its READs
  * @ctx: the READs, and on iWARP the sink's key
  * @pull: what it is for
+ * @witness: see rs_read_witness()
+ * @witness_sge: for that
+ * @witnessed: likewise
  * @nents: entries of @sg
  * @sg: the sink's pages
  */
@@ -48,6 +51,9 @@ struct rs_read {
 	struct ib_cqe cqe;
 	struct rdma_rw_ctx ctx;
 	struct rs_pull *pull;
+	struct ib_rdma_wr witness;
+	struct ib_sge witness_sge;
+	u8 witnessed;
 	int nents;
 	struct scatterlist sg[];
 };
@@ -221,6 +227,46 @@ static void rs_read_done(struct ib_cq *cq, struct ib_wc *wc)
 	rs_lane_unlock(lane);
 }
 
+/*
+ * When responses come out of order, rxe completes a READ as a success though
+ * bytes are missing, and then fails the queue pair. So there a pull is believed
+ * only once one more request, which would have been flushed, has succeeded.
+ */
+static struct ib_send_wr *rs_read_witness(struct rs_rdma *rdma,
+					  struct rs_read *read)
+{
+	if (!rdma->doubt_reads)
+		return NULL;
+
+	read->witness_sge = (struct ib_sge){
+		.addr = (uintptr_t)&read->witnessed,
+		.length = sizeof(read->witnessed),
+		.lkey = rdma->pd->local_dma_lkey,
+	};
+	read->witness = (struct ib_rdma_wr){
+		.wr.opcode = IB_WR_RDMA_READ,
+		.wr.wr_cqe = &read->cqe,
+		.wr.send_flags = IB_SEND_SIGNALED,
+		.wr.sg_list = &read->witness_sge,
+		.wr.num_sge = 1,
+		.remote_addr = read->pull->addr,
+		.rkey = read->pull->key,
+	};
+	return &read->witness.wr;
+}
+
+/* iWARP tells the peer the sink's address, which on siw is a kernel pointer. */
+static void rs_read_hide_sink(struct rs_read *read)
+{
+	struct rdma_rw_reg_ctx *reg = read->ctx.reg;
+	u32 i;
+
+	for (i = 0; i < read->ctx.nr_ops; i++, reg++) {
+		reg->mr->iova = offset_in_page(reg->mr->iova);
+		reg->sge.addr = reg->mr->iova;
+	}
+}
+
 int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 {
 	struct rs_rdma *rdma = rs_rdma_of(carrier);
@@ -242,14 +288,16 @@ int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 		kfree(read);
 		return wrs;
 	}
+	if (rdma_protocol_iwarp(rdma->dev, rdma->port))
+		rs_read_hide_sink(read);
 
 	spin_lock_bh(&lane->lock);
 	list_add_tail(&read->list, &rdma->reads);
-	rs_stat_add(lane->rn, RS_STAT_WORK_REQUESTS, wrs);
+	rs_stat_add(lane->rn, RS_STAT_WORK_REQUESTS, wrs + rdma->doubt_reads);
 	rs_stat_inc(lane->rn, RS_STAT_DOORBELLS);
 	/* Part of a chain that fails has been posted, so stopping ends it. */
 	if (rdma_rw_ctx_post(&read->ctx, rdma->qp, rdma->port, &read->cqe,
-			     NULL))
+			     rs_read_witness(rdma, read)))
 		rs_carrier_fail(carrier, RS_CAUSE_TRANSPORT);
 	spin_unlock_bh(&lane->lock);
 	return 0;

@@ -65,6 +65,7 @@ static int rs_rdma_try_shape(struct rs_rdma *rdma,
 		reads = DIV_ROUND_UP(RS_CHUNK_PAGES,
 				     clamp_t(u32, dev->attrs.max_sge_rd, 1,
 					     sges));
+	reads += rdma->doubt_reads;
 	attr.cap.max_send_wr = shape->sends + 2 * shape->keys +
 			       RS_RDMA_PULLS * reads + 1;
 	/* The core adds up to three slots for each of rdma_rw's contexts. */
@@ -101,6 +102,8 @@ int rs_rdma_create_qp(struct rs_rdma *rdma)
 	const struct ib_device_attr *limits = &rdma->dev->attrs;
 	u32 pages = min_t(u32, limits->max_fast_reg_page_list_len,
 			  RS_CHUNK_PAGES);
+	bool iwarp = rdma_protocol_iwarp(rdma->dev, rdma->port);
+	bool soft = ib_uses_virt_dma(rdma->dev);
 	struct ib_pd *pd = ib_alloc_pd(rdma->dev, 0);
 	unsigned int i;
 	int err;
@@ -108,6 +111,7 @@ int rs_rdma_create_qp(struct rs_rdma *rdma)
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);
 	rdma->pd = pd;
+	rdma->doubt_reads = soft && !iwarp;
 
 	for (i = 0; i < ARRAY_SIZE(rs_rdma_shapes); i++) {
 		err = rs_rdma_try_shape(rdma, &rs_rdma_shapes[i]);
@@ -123,8 +127,7 @@ int rs_rdma_create_qp(struct rs_rdma *rdma)
 	    rdma->carrier.max_offer < RS_OFFER_MIN)
 		rdma->max_keys = 0;
 	/* siw gives its READ responses' pages to TCP, which may outlive it. */
-	rdma->carrier.reads_late = ib_uses_virt_dma(rdma->dev) &&
-				   rdma_protocol_iwarp(rdma->dev, rdma->port);
+	rdma->carrier.reads_late = soft && iwarp;
 	return rs_rdma_rings_init(rdma);
 }
 
