@@ -163,7 +163,8 @@ int rs_rdma_request(struct rs_net *rn, struct rdma_cm_id *id,
 	if (lane) {
 		err = -ESTALE;
 		if (rs_carry_answer(lane, &answer,
-				    be32_to_cpu(request.generation)))
+				    be32_to_cpu(request.generation)) &&
+		    !rs_dial_shuns_rdma(lane))
 			err = rs_rdma_adopt(lane, id, &request);
 		rs_carry_done(lane);
 	}

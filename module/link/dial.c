@@ -18,9 +18,45 @@
 #define RS_BACKOFF_ABSENT (8 * HZ)
 /* RDMA's head start after a fault. */
 #define RS_TCP_DELAY (HZ / 4)
+/* And how much longer TCP waits while rdma_cm is in the middle of connecting. */
+#define RS_CONNECT_GRACE (HZ / 2)
+/* A carrier has shown that its path works once it has done or lived this much. */
+#define RS_PROVEN_WORK (8 * RS_DONE_PULL)
+#define RS_PROVEN_LIFE (10 * HZ)
+#define RS_STRIKES 3
+#define RS_SHUN_MAX_ORDER 4
 
 typedef int rs_dial_fn(struct rs_lane *lane, struct rs_call *call,
 		       struct rs_wire_hello *proof);
+
+/*
+ * A path can connect and yet not carry, as when the MTUs differ. Then the lane
+ * has to be left on TCP for a while, or it would replay the same batch for ever.
+ */
+bool rs_dial_shuns_rdma(const struct rs_lane *lane)
+{
+	return READ_ONCE(lane->dialer.strikes) >= RS_STRIKES &&
+	       time_before(jiffies, READ_ONCE(lane->dialer.shunned)) &&
+	       rs_setting(tcp_carrier);
+}
+
+static void rs_dial_judge(struct rs_lane *lane, enum rs_cause cause)
+{
+	struct rs_dialer *dialer = &lane->dialer;
+	unsigned int order;
+
+	if (lane->kind != RDMASOCK_CARRIER_RDMA || cause == RS_CAUSE_DEVICE)
+		return;
+	if (lane->done >= RS_PROVEN_WORK ||
+	    time_after(jiffies, lane->attached + RS_PROVEN_LIFE)) {
+		WRITE_ONCE(dialer->strikes, 0);
+		return;
+	}
+	WRITE_ONCE(dialer->strikes, dialer->strikes + 1);
+	order = max_t(int, dialer->strikes - RS_STRIKES, 0);
+	WRITE_ONCE(dialer->shunned, jiffies + (HZ << min_t(unsigned int, order,
+							   RS_SHUN_MAX_ORDER)));
+}
 
 static bool rs_dial_needed(struct rs_lane *lane, bool rdma)
 {
@@ -107,13 +143,19 @@ static int rs_dial_round(struct rs_lane *lane, rs_dial_fn *dial, bool rdma)
 static int rs_dial_rdma(struct rs_lane *lane, struct rs_call *call,
 			struct rs_wire_hello *proof)
 {
+	int err;
+
 	rs_call_close(call);
 	if (!(proof->flags & RS_HELLO_F_RDMA) ||
 	    !rs_rdma_has_device(lane->rn->net, &call->local))
 		return -ENODEV;
 	if (!rs_dial_needed(lane, true))
 		return 0;
-	return rs_rdma_dial(lane, &call->local, &call->remote);
+
+	WRITE_ONCE(lane->dialer.connecting, jiffies + RS_CONNECT_GRACE);
+	err = rs_rdma_dial(lane, &call->local, &call->remote);
+	WRITE_ONCE(lane->dialer.connecting, jiffies);
+	return err;
 }
 
 static int rs_dial_tcp(struct rs_lane *lane, struct rs_call *call,
@@ -181,7 +223,10 @@ static void rs_dial_rdma_work(struct work_struct *work)
 	unsigned long began = jiffies;
 	int err = 0;
 
-	if (rs_dial_needed(lane, true))
+	if (rs_dial_shuns_rdma(lane) && !rs_link_dead(link))
+		rs_link_queue(link, rs_slow_wq, &lane->dialer.rdma_work,
+			      rs_until(READ_ONCE(lane->dialer.shunned)));
+	else if (rs_dial_needed(lane, true))
 		err = link->local ? rs_local_attach(lane) :
 				    rs_dial_round(lane, rs_dial_rdma, true);
 	if (err && !rs_link_dead(link))
@@ -195,13 +240,21 @@ static void rs_dial_tcp_work(struct work_struct *work)
 					    dialer.tcp_work.work);
 	struct rs_dialer *dialer = &lane->dialer;
 	struct rs_link *link = lane->link;
-	unsigned long pause;
+	unsigned long connecting = READ_ONCE(dialer->connecting), pause = 0;
 
-	if (rs_setting(tcp_carrier) && rs_dial_needed(lane, false) &&
-	    rs_dial_round(lane, rs_dial_tcp, false) && !rs_link_dead(link)) {
-		pause = rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX);
-		rs_link_queue(link, rs_slow_wq, &dialer->tcp_work, pause ?: 1);
-	}
+	if (!rs_setting(tcp_carrier) || !rs_dial_needed(lane, false))
+		goto out;
+
+	/* Our request would be the later, and would evict what RDMA brings. */
+	if (time_in_range_open(jiffies, connecting - RS_CONNECT_GRACE,
+			       connecting))
+		pause = rs_until(connecting);
+	else if (rs_dial_round(lane, rs_dial_tcp, false))
+		pause = rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX) ?:
+										1;
+	if (pause)
+		rs_link_queue(link, rs_slow_wq, &dialer->tcp_work, pause);
+out:
 	rs_link_put(link);
 }
 
@@ -225,6 +278,7 @@ void rs_dial_again(struct rs_lane *lane, enum rs_cause cause)
 	struct rs_link *link = lane->link;
 	unsigned long pause;
 
+	rs_dial_judge(lane, cause);
 	/* A carrier that fails as soon as it comes does not earn a quick try. */
 	if (time_after(jiffies, lane->attached + HZ / 2)) {
 		WRITE_ONCE(dialer->rdma_backoff, 0);
@@ -242,7 +296,10 @@ void rs_dial_again(struct rs_lane *lane, enum rs_cause cause)
 
 	if (link->local)
 		return;
-	pause = rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX);
+	pause = rs_dial_shuns_rdma(lane) ?
+			0 :
+			rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX) +
+				RS_TCP_DELAY;
 	rs_link_queue(link, rs_slow_wq, &dialer->tcp_work,
-		      pause + RS_TCP_DELAY + (link->dialed ? 0 : HZ / 8));
+		      pause + (link->dialed ? 0 : HZ / 8));
 }

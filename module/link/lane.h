@@ -16,6 +16,8 @@
 DECLARE_EWMA(rs_delay, 8, 4)
 
 #define RS_LANE_IFINDEXES 4
+/* What a pull or a settled offer adds to a lane's work, against a batch's 1. */
+#define RS_DONE_PULL 16
 
 /**
  * struct rs_lane_tx - batches going out; acked <= left <= sent <= next
@@ -26,6 +28,7 @@ DECLARE_EWMA(rs_delay, 8, 4)
  * @left: the first that is not known to have left this host
  * @sent: the first that the present carrier has not been given
  * @next: the first that has not been packed
+ * @moved: when @acked last moved, or had no need to
  * @hurry: pack a batch even though the lane is busy
  * @short_of_batches: full batches are waiting for a buffer
  * @answer: the peer is waiting for a header
@@ -39,6 +42,7 @@ struct rs_lane_tx {
 	u32 left;
 	u32 sent;
 	u32 next;
+	unsigned long moved;
 	bool hurry;
 	bool short_of_batches;
 	bool answer;
@@ -76,6 +80,9 @@ struct rs_lane_rx {
  * @rdma_failed: the last round found no RDMA path
  * @rdma_absent: because one end has no device
  * @rdma_tried: when that round began
+ * @connecting: until when TCP makes way for a connection that rdma_cm is making
+ * @strikes: rdma carriers in a row that failed before they had done much
+ * @shunned: until when we will have no other, if there are too many of those
  */
 struct rs_dialer {
 	struct delayed_work rdma_work;
@@ -87,6 +94,9 @@ struct rs_dialer {
 	bool rdma_failed;
 	bool rdma_absent;
 	unsigned long rdma_tried;
+	unsigned long connecting;
+	unsigned int strikes;
+	unsigned long shunned;
 };
 
 /**
@@ -99,6 +109,7 @@ struct rs_dialer {
  * @carrier: the present one, if any
  * @generation: of that, or of the last
  * @attached: when it came
+ * @done: its work so far: acknowledged batches, and weightier pulls
  * @kind: its enum rdmasock_carrier
  * @had_rdma: an rdma or local carrier has worked
  * @ifindexes: the interfaces that rdma carriers have used, the latest first
@@ -138,6 +149,7 @@ struct rs_lane {
 	struct rs_carrier *carrier;
 	u32 generation;
 	unsigned long attached;
+	u64 done;
 	u8 kind;
 	bool had_rdma;
 	int ifindexes[RS_LANE_IFINDEXES];
@@ -264,6 +276,7 @@ void rs_lane_recover(struct work_struct *work);
 /* dial.c */
 void rs_dialer_init(struct rs_lane *lane);
 void rs_dial_in(struct rs_lane *lane, unsigned long delay);
+bool rs_dial_shuns_rdma(const struct rs_lane *lane);
 void rs_dial_again(struct rs_lane *lane, enum rs_cause cause);
 
 /* flow.c */

@@ -70,6 +70,7 @@ void rs_offers_settle(struct rs_lane *lane, struct rs_flow *flow, u64 fetched)
 		if (offer->start + offer->len > fetched)
 			break;
 		ewma_rs_delay_add(&lane->offer_time, jiffies - offer->made + 1);
+		lane->done += RS_DONE_PULL;
 		list_move_tail(&offer->list, &lane->revoking);
 		carrier->ops->revoke(carrier, offer);
 	}

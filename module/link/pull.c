@@ -105,6 +105,7 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 	if (ok) {
 		lane->carrier->pulls--;
 		lane->pulled = jiffies;
+		lane->done += RS_DONE_PULL;
 		rs_lane_heard(lane);
 		ewma_rs_delay_add(&lane->pull_time,
 				  jiffies - pull->started + 1);

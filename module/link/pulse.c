@@ -50,6 +50,10 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 	unsigned long quiet = expects ? timeout / 4 : RS_IDLE_PROBE;
 	struct rs_lane_rx *rx = &lane->rx;
 
+	/* On a slow path, the answer queues behind as many pulls as there are. */
+	timeout += min(2 * max(ewma_rs_delay_read(&lane->pull_time),
+			       ewma_rs_delay_read(&lane->offer_time)),
+		       4 * timeout);
 	/* TCP backs off after a loss, and a new connection would do no better. */
 	if (lane->kind == RDMASOCK_CARRIER_TCP)
 		timeout *= 2;
@@ -84,6 +88,11 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 			rs_link_kill(lane->link, RS_CAUSE_UNREACHABLE);
 		return HZ / 2;
 	}
+
+	/* Its answers keep the carrier, but it takes nothing that we send. */
+	if (lane->tx.acked != lane->tx.next && !rx->probing &&
+	    time_after(rx->heard, lane->tx.moved + rs_timeout(peer_timeout_ms)))
+		rs_link_kill(lane->link, RS_CAUSE_UNREACHABLE);
 
 	if (lane->kind == RDMASOCK_CARRIER_TCP && !rs_setting(tcp_carrier))
 		rs_carrier_fail(carrier, RS_CAUSE_DISABLED);

@@ -55,6 +55,8 @@ static struct rs_batch *rs_lane_next_batch(struct rs_lane *lane,
 	if (!rs_reserve(carrier, batch) || !rs_lane_pack(lane, batch))
 		return NULL;
 
+	if (tx->acked == tx->next)
+		tx->moved = jiffies;
 	tx->free = batch->next;
 	tx->ring[tx->next++ % RS_RING_MAX] = batch;
 	return batch;
@@ -145,6 +147,8 @@ bool rs_lane_acked(struct rs_lane *lane, u32 ack) __must_hold(&lane->lock)
 		batch = tx->ring[tx->acked % RS_RING_MAX];
 		batch->next = tx->free;
 		tx->free = batch;
+		tx->moved = jiffies;
+		lane->done++;
 	}
 	/* On a new carrier, the replay begins here. */
 	if (rs_seq_before(tx->sent, ack))

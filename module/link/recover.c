@@ -134,6 +134,8 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 	WRITE_ONCE(lane->generation, carrier->generation);
 	WRITE_ONCE(lane->kind, carrier->ops->kind);
 	lane->attached = jiffies;
+	lane->done = 0;
+	lane->tx.moved = jiffies;
 	lane->rx.heard = jiffies;
 	lane->tx.ask = carrier->dialed;
 	if (carrier->ifindex && !rs_lane_uses(lane, carrier->ifindex)) {
