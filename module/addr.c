@@ -110,11 +110,14 @@ bool rs_addr_is_local(struct net *net, const struct rs_addr *addr)
 	return local;
 }
 
+/* On link means in a prefix of ours: a tunnel's default route has no gateway. */
 static bool rs_v4_is_near(struct net *net, __be32 ip)
 {
 	struct flowi4 fl4 = { .daddr = ip };
+	const struct in_ifaddr *ifa;
+	struct in_device *in_dev;
+	bool near = false;
 	struct rtable *rt;
-	bool near;
 
 	if (ipv4_is_private_10(ip) || ipv4_is_private_172(ip) ||
 	    ipv4_is_private_192(ip))
@@ -123,7 +126,13 @@ static bool rs_v4_is_near(struct net *net, __be32 ip)
 	rt = ip_route_output_key(net, &fl4);
 	if (IS_ERR(rt))
 		return false;
-	near = rt->rt_type == RTN_UNICAST && !rt->rt_uses_gateway;
+	rcu_read_lock();
+	in_dev = __in_dev_get_rcu(rt->dst.dev);
+	if (in_dev && rt->rt_type == RTN_UNICAST) {
+		in_dev_for_each_ifa_rcu(ifa, in_dev)
+			near |= inet_ifa_match(ip, ifa);
+	}
+	rcu_read_unlock();
 	ip_rt_put(rt);
 	return near;
 }
@@ -139,9 +148,7 @@ static bool rs_v6_is_near(struct net *net, const struct rs_addr *addr)
 		return true;
 
 	dst = ip6_route_output(net, NULL, &fl6);
-	near = !dst->error &&
-	       !(container_of(dst, struct rt6_info, dst)->rt6i_flags &
-		 RTF_GATEWAY);
+	near = !dst->error && ipv6_chk_prefix(&addr->ip, dst->dev);
 	dst_release(dst);
 	return near;
 }

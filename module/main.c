@@ -14,6 +14,7 @@
 
 struct workqueue_struct *rs_wq __read_mostly;
 struct workqueue_struct *rs_slow_wq __read_mostly;
+struct workqueue_struct *rs_hail_wq __read_mostly;
 
 static int family = AF_RDMASOCK;
 module_param(family, int, 0444);
@@ -59,27 +60,29 @@ static void rs_family_exit(void)
 	sock_unregister(family);
 }
 
-static int __init rs_work_init(void)
-{
-	rs_wq = alloc_workqueue("rdmasock", WQ_HIGHPRI, 0);
-	if (!rs_wq)
-		return -ENOMEM;
-	rs_slow_wq = alloc_workqueue("rdmasock_slow", WQ_UNBOUND,
-				     WQ_MAX_ACTIVE);
-	if (!rs_slow_wq) {
-		destroy_workqueue(rs_wq);
-		return -ENOMEM;
-	}
-	return 0;
-}
-
 static void rs_work_exit(void)
 {
-	destroy_workqueue(rs_slow_wq);
-	destroy_workqueue(rs_wq);
+	if (rs_hail_wq)
+		destroy_workqueue(rs_hail_wq);
+	if (rs_slow_wq)
+		destroy_workqueue(rs_slow_wq);
+	if (rs_wq)
+		destroy_workqueue(rs_wq);
 	/* Sockets' callbacks run under RCU, and flows are freed by it. */
 	synchronize_rcu();
 	rcu_barrier();
+}
+
+static int __init rs_work_init(void)
+{
+	rs_wq = alloc_workqueue("rdmasock", WQ_HIGHPRI, 0);
+	rs_slow_wq = alloc_workqueue("rdmasock_slow", WQ_UNBOUND,
+				     WQ_MAX_ACTIVE);
+	rs_hail_wq = alloc_workqueue("rdmasock_hail", WQ_UNBOUND, 0);
+	if (rs_wq && rs_slow_wq && rs_hail_wq)
+		return 0;
+	rs_work_exit();
+	return -ENOMEM;
 }
 
 static int __init rs_message_start(void)

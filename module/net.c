@@ -156,6 +156,7 @@ static void __net_exit rs_pernet_exit(struct net *net)
 	flush_delayed_work(&rn->work);
 	if (rn->running)
 		rs_net_stop(rn);
+	wait_var_event(&rn->nr_flows, !atomic_read(&rn->nr_flows));
 	free_percpu(rn->stats);
 }
 

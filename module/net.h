@@ -15,6 +15,7 @@
  * @stats: its counters
  * @node: a random name, by which a peer guesses that it has a link to us
  * @users: sockets and pinned chunks; each holds @net
+ * @nr_flows: flows not yet freed; those of inboxes are nobody's
  * @work: starts and stops the listener as @users come and go
  * @lock: guards the members from here to @nr_calls, and the links' addresses
  * @running: links may be made
@@ -35,6 +36,7 @@ struct rs_net {
 	struct rs_stats __percpu *stats;
 	u64 node;
 	atomic_t users;
+	atomic_t nr_flows;
 	struct delayed_work work;
 
 	spinlock_t lock; /* see above */

@@ -6,6 +6,9 @@
 
 #include "link/lane.h"
 
+/* With what its owner keeps for it, roughly. */
+#define RS_FLOW_COST 1024
+
 static void rs_flow_work(struct work_struct *work)
 {
 	struct rs_flow *flow = container_of(work, struct rs_flow, work.work);
@@ -47,12 +50,15 @@ struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
 	INIT_LIST_HEAD(&flow->rx.segs);
 	INIT_LIST_HEAD(&flow->rx.pending);
 	rs_stat_inc(rn, RS_STAT_FLOWS);
+	atomic_inc(&rn->nr_flows);
+	rs_buffer_charge(RS_FLOW_COST);
 	return flow;
 }
 
 static void rs_flow_free(struct rcu_head *rcu)
 {
 	struct rs_flow *flow = container_of(rcu, struct rs_flow, rcu);
+	atomic_t *nr_flows = &flow->rn->nr_flows;
 
 	rs_segs_drop(&flow->tx.segs);
 	rs_segs_drop(&flow->rx.segs);
@@ -61,6 +67,9 @@ static void rs_flow_free(struct rcu_head *rcu)
 	if (flow->ops)
 		flow->ops->release(flow);
 	kfree(flow);
+	rs_buffer_charge(-RS_FLOW_COST);
+	if (atomic_dec_and_test(nr_flows))
+		wake_up_var(nr_flows);
 }
 
 /* Frees nothing at once, so it is safe under any lock, the flow's own too. */

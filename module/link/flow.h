@@ -114,6 +114,7 @@ struct rs_flow_tx {
  * @misses: how many times running the reader did not come within its grace
  * @penalty: rounds of offers for which it gets no grace
  * @marked: the peer has made a MARK
+ * @overlapped: an offer on this carrier has begun with bytes that we had
  * @direct: a reader is pulling into its own pages
  * @graced: offers are waiting for a reader
  * @ended: END has arrived
@@ -133,6 +134,7 @@ struct rs_flow_rx {
 	u8 misses;
 	u8 penalty;
 	bool marked;
+	bool overlapped;
 	bool direct;
 	bool graced;
 	bool ended;

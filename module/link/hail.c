@@ -218,7 +218,7 @@ static struct rs_hail *rs_hail_get(struct rs_net *rn,
 	list_add_tail(&hail->list, &rn->hails);
 	rn->nr_hails++;
 	hail->began = jiffies;
-	queue_work(rs_slow_wq, &hail->work);
+	queue_work(rs_hail_wq, &hail->work);
 	return hail;
 }
 
@@ -243,7 +243,7 @@ static int rs_hail(struct rs_net *rn, const struct rs_addr *addr, u64 link_id,
 
 	hail->err = 0;
 	hail->began = jiffies;
-	queue_work(rs_slow_wq, &hail->work);
+	queue_work(rs_hail_wq, &hail->work);
 	return -EINPROGRESS;
 }
 

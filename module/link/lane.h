@@ -121,6 +121,7 @@ struct rs_dialer {
  * @flows: by id
  * @members: the same, as a list
  * @nr_flows: how many we opened, and how many the peer did
+ * @refusals: of the latter, how many are only waiting to be refused
  * @next_flow: the id of the next that we open
  * @urgent: flows with control frames
  * @ready: flows with data, which take turns
@@ -162,6 +163,7 @@ struct rs_lane {
 	struct rhashtable flows;
 	struct list_head members;
 	u32 nr_flows[2];
+	u32 refusals;
 	u64 next_flow;
 	struct list_head urgent;
 	struct list_head ready;

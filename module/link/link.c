@@ -148,7 +148,7 @@ int rs_link_add(struct rs_link *link, enum rs_link_state state)
 	__must_hold(&link->rn->lock)
 {
 	struct rs_net *rn = link->rn;
-	unsigned int unconfirmed = 0;
+	unsigned int unconfirmed = 0, same = 0;
 	struct rs_link *other;
 
 	lockdep_assert_held(&rn->lock);
@@ -156,10 +156,17 @@ int rs_link_add(struct rs_link *link, enum rs_link_state state)
 		return -ESHUTDOWN;
 
 	/* Strangers' hellos must not crowd out the links that we want. */
-	list_for_each_entry(other, &rn->links, list)
-		unconfirmed += !other->dialed && !READ_ONCE(other->confirmed);
-	if (rn->nr_links >= RS_LINKS_MAX ||
-	    (!link->dialed && unconfirmed >= RS_LINKS_UNCONFIRMED))
+	list_for_each_entry(other, &rn->links, list) {
+		if (other->dialed || rs_link_dead(other))
+			continue;
+		unconfirmed += !READ_ONCE(other->confirmed);
+		same += rs_addr_equal(&other->paths[0], &link->paths[0]);
+	}
+	if (rn->nr_links >= RS_LINKS_MAX)
+		return -ENOBUFS;
+	if (!link->dialed &&
+	    (unconfirmed >= RS_LINKS_UNCONFIRMED || same >= RS_LINKS_PER_ADDR ||
+	     (same && rs_buffers_tight())))
 		return -ENOBUFS;
 
 	list_add_tail(&rs_link_get(link)->list, &rn->links);
@@ -299,6 +306,8 @@ struct rs_lane *rs_link_lane(struct rs_link *link, u16 id, bool dial)
 	if (lane)
 		return lane;
 
+	if (link->lanes[0] && rs_buffers_tight())
+		return ERR_PTR(-ENOSPC);
 	fresh = rs_lane_alloc(link, id);
 	if (!fresh)
 		return ERR_PTR(-ENOMEM);

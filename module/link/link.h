@@ -15,6 +15,8 @@ struct rs_lane;
 /* Links in a namespace, and those of them that never had a carrier. */
 #define RS_LINKS_MAX 4096
 #define RS_LINKS_UNCONFIRMED 256
+/* Those that hellos from one address have made. */
+#define RS_LINKS_PER_ADDR 8
 #define RS_LINK_LANES 8
 #define RS_LINK_NAMES 64
 #define RS_LINK_PATHS (1 + RS_HELLO_ADDRS)

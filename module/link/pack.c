@@ -138,6 +138,7 @@ static void rs_pack_control(struct rs_lane *lane, struct rs_batch *batch,
 	if (rs_take_todo(flow, RS_FRAME_REFUSE)) {
 		rs_put_frame(batch, flow, RS_FRAME_REFUSE, flow->close_code, 0,
 			     0);
+		lane->refusals--;
 		rs_lane_remove(lane, flow);
 		return;
 	}

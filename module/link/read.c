@@ -51,6 +51,7 @@ void rs_flow_forget_pending(struct rs_flow *flow) __must_hold(&flow->lock)
 	lockdep_assert_held(&flow->lock);
 	rs_segs_drop(&flow->rx.pending);
 	WRITE_ONCE(flow->rx.next, flow->rx.fetched);
+	flow->rx.overlapped = false;
 	flow->rx.epoch++;
 }
 

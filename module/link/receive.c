@@ -6,6 +6,9 @@
 
 #include "link/lane.h"
 
+/* Unsent refusals that a lane may have while memory is short: two batches' OPENs. */
+#define RS_REFUSALS_TIGHT 512
+
 static struct rs_flow *rs_ask_service(struct rs_lane *lane,
 				      const struct rs_wire_frame *frame,
 				      enum rs_outcome *refusal)
@@ -60,9 +63,12 @@ static int rs_take_open(struct rs_lane *lane, u64 id,
 	if (flow && !rs_answer_open(lane, flow, id, true, RS_OUT_DONE))
 		return 0;
 
+	if (lane->refusals >= RS_REFUSALS_TIGHT && rs_buffers_tight())
+		return -ENOMEM;
 	flow = rs_flow_new(lane->rn, NULL, NULL, GFP_ATOMIC);
 	if (!flow || rs_answer_open(lane, flow, id, false, refusal))
 		return -ENOMEM;
+	lane->refusals++;
 	return 0;
 }
 
@@ -156,6 +162,11 @@ static int rs_take_hole(struct rs_lane *lane, struct rs_flow *flow,
 		return 0;
 	if (be16_to_cpu(offer->lane) != lane->id || !lane->carrier->ops->pull)
 		return -EPROTO;
+
+	/* Only a rewind overlaps. More could make each byte cost us a page. */
+	if (span->skip && flow->rx.overlapped)
+		return -EPROTO;
+	flow->rx.overlapped |= !!span->skip;
 
 	hole = rs_flow_alloc(flow, RS_SEG_HOLE, 0, GFP_NOWAIT);
 	if (!hole)

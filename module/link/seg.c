@@ -13,7 +13,7 @@
 
 static struct percpu_counter rs_buffered;
 
-static void rs_buffer_charge(long bytes)
+void rs_buffer_charge(long bytes)
 {
 	/* Older kernels' per-CPU counters are not safe against interrupts. */
 	local_bh_disable();

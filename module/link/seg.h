@@ -118,6 +118,7 @@ bool rs_seg_fill(struct rs_seg *seg, struct iov_iter *iter);
 int rs_seg_to_sg(struct rs_seg *seg, size_t from, size_t len,
 		 struct scatterlist *sg);
 
+void rs_buffer_charge(long bytes);
 void *rs_buffer_alloc(void);
 void rs_buffer_free(void *buffer);
 bool rs_buffers_tight(void);

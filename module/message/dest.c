@@ -280,7 +280,11 @@ void rs_dests_close(struct rs_msock *msk)
 	int bucket;
 
 	spin_lock_bh(&msk->lock);
-	hash_for_each_safe(msk->dests, bucket, next, dest, node)
+	hash_for_each_safe(msk->dests, bucket, next, dest, node) {
+		/* No descriptor limits closed sockets, so the budget has to. */
+		if (rs_flow_queued(dest->flow) && rs_flow_tight(dest->flow))
+			rs_flow_close(dest->flow, RS_OUT_RESET, false);
 		rs_dest_end(dest);
+	}
 	spin_unlock_bh(&msk->lock);
 }

@@ -265,7 +265,9 @@ struct rs_flow *rs_message_accept(struct rs_lane *lane, u8 service,
 	port = rs_port_get(lane->rn, &to);
 	if (!port)
 		return NULL;
-	if (atomic_read(&port->nr_inboxes) < RS_INBOXES_MAX)
+	/* The sender tries again. Short of memory, the reader must catch up first. */
+	if (atomic_read(&port->nr_inboxes) < RS_INBOXES_MAX &&
+	    (list_empty(&port->ready) || !rs_buffers_tight()))
 		flow = rs_inbox_new(port, &from);
 	if (!flow)
 		rs_port_put(port);

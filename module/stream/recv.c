@@ -31,7 +31,9 @@ void rs_stream_grant(struct rs_stream *s, struct rs_flow *flow)
 {
 	if (rs_is(s, RS_S_RX_LINK))
 		rs_flow_grant(flow, rs_stream_window(s, flow),
-			      READ_ONCE(s->sk->sk_rcvlowat));
+			      rs_flow_tight(flow) ?
+				      1 :
+				      READ_ONCE(s->sk->sk_rcvlowat));
 }
 
 static void rs_window_grow(struct rs_stream *s, size_t wanted)

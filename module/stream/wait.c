@@ -77,7 +77,10 @@ static __poll_t rs_poll_in(struct rs_stream *s, struct rs_flow *flow,
 		return EPOLLIN | EPOLLRDNORM | EPOLLRDHUP |
 		       (READ_ONCE(sk->sk_shutdown) & SEND_SHUTDOWN ? EPOLLHUP :
 								     0);
-	if (rs_stream_readable(s, flow) >= sock_rcvlowat(sk, 0, INT_MAX))
+	/* A full window, as when memory is short, counts for the low-water mark. */
+	if (rs_stream_readable(s, flow) >= sock_rcvlowat(sk, 0, INT_MAX) ||
+	    (rs_flow_readable(flow) &&
+	     !rs_flow_gap(&flow->rx.fetched, &flow->rx.edge)))
 		return EPOLLIN | EPOLLRDNORM;
 
 	/* Whoever polls will not read before the bytes are here. */
