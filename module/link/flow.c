@@ -27,6 +27,13 @@ void rs_flow_arm(struct rs_flow *flow, unsigned long delay)
 		rs_flow_put(flow);
 }
 
+/* A timer that is no longer needed would hold the flow, and so its socket. */
+void rs_flow_disarm(struct rs_flow *flow)
+{
+	if (cancel_delayed_work(&flow->work))
+		rs_flow_put(flow);
+}
+
 /* On success, @ops->release() will be called once. */
 struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
 			    void *owner, gfp_t gfp)
@@ -260,6 +267,9 @@ void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush)
 		flow->closing = true;
 		flow->close_code = code;
 		flow->flush = flush;
+		flow->rx.forgone = flow->rx.next;
+		if (flush && rs_flow_has_offers(flow))
+			flow->todo |= BIT(RS_FRAME_STATUS);
 		rs_flow_forget_pending(flow);
 	}
 	flow->flush &= flush;

@@ -106,6 +106,7 @@ struct rs_flow_tx {
  * @fetched: the first byte that is not here
  * @next: the first byte that is neither here nor offered
  * @edge: the end of the window that we have granted
+ * @forgone: once we are closing, the end of the offers that we will not pull
  * @grace: when the reader's grace ends, if @graced
  * @epoch: counts the times that @pending was thrown away
  * @pulls: pulls queued or in flight
@@ -126,6 +127,7 @@ struct rs_flow_rx {
 	u64 fetched;
 	u64 next;
 	u64 edge;
+	u64 forgone;
 	unsigned long grace;
 	u32 epoch;
 	u32 pulls;

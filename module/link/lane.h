@@ -285,6 +285,7 @@ void rs_dial_again(struct rs_lane *lane, enum rs_cause cause);
 void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 		       enum rs_outcome outcome);
 void rs_flow_arm(struct rs_flow *flow, unsigned long delay);
+void rs_flow_disarm(struct rs_flow *flow);
 void rs_flow_deliver(struct rs_flow *flow, unsigned int events);
 struct rs_lane *rs_flow_hold_lane(struct rs_flow *flow);
 struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,

@@ -10,13 +10,6 @@
 
 #define RS_RETRY_MAX (HZ / 2)
 
-/* A timer that is no longer needed would hold the flow, and so its socket. */
-static void rs_flow_disarm(struct rs_flow *flow)
-{
-	if (cancel_delayed_work(&flow->work))
-		rs_flow_put(flow);
-}
-
 static int rs_opener_wake(struct wait_queue_entry *wait, unsigned int mode,
 			  int flags, void *key)
 {

@@ -108,7 +108,9 @@ static void rs_pack_status(struct rs_batch *batch, struct rs_flow *flow)
 			      flow->rx.ended ? RS_STATUS_F_ENDED : 0, 0,
 			      sizeof(*status));
 	status->edge = cpu_to_be64(flow->rx.edge);
-	status->fetched = cpu_to_be64(flow->rx.fetched);
+	/* If both ends are flushing, each waits for the other to settle its offers. */
+	status->fetched = cpu_to_be64(
+		max(flow->rx.fetched, flow->rx.pulls ? 0 : flow->rx.forgone));
 }
 
 static void rs_pack_closing(struct rs_lane *lane, struct rs_batch *batch,

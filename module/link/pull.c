@@ -116,6 +116,10 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 
 	spin_lock(&flow->lock);
 	flow->rx.pulls--;
+	if (flow->rx.direct)
+		flow->rx.grace = jiffies + rs_grace(&lane->pull_time);
+	if (flow->flush)
+		flow->todo |= BIT(RS_FRAME_STATUS);
 	if (!ok)
 		rs_flow_forget_pending(flow);
 	WRITE_ONCE(pull->sink->pulling, false);
@@ -170,10 +174,12 @@ void rs_flow_fetch(struct rs_flow *flow, bool reader_expected)
 	spin_lock_bh(&flow->lock);
 	lane = rcu_dereference_protected(flow->lane,
 					 lockdep_is_held(&flow->lock));
-	if (rx->direct || !rs_flow_first_hole(flow))
+	if (!rs_flow_first_hole(flow))
 		goto unlock;
 
-	if (reader_expected && rx->penalty) {
+	if (rx->direct) {
+		reader_expected = true;
+	} else if (reader_expected && rx->penalty) {
 		rx->penalty--;
 		reader_expected = false;
 	}
@@ -198,8 +204,11 @@ static size_t rs_flow_next_hole(struct rs_flow *flow, u64 *start, u32 *epoch)
 
 	spin_lock_bh(&flow->lock);
 	hole = rs_flow_first_hole(flow);
-	if (rx->direct || !hole) {
+	if (!hole) {
 		rx->graced = false;
+	} else if (rx->direct && rx->pulls) {
+		/* It is at work. One that is stuck in a page fault is not. */
+		rs_flow_arm(flow, RS_GRACE_MAX);
 	} else if (rx->graced && time_before(jiffies, rx->grace)) {
 		rs_flow_arm(flow, rs_until(rx->grace));
 	} else {
@@ -370,6 +379,7 @@ ssize_t rs_flow_pull_direct(struct rs_flow *flow, struct iov_iter *iter,
 	spin_lock_bh(&flow->lock);
 	flow->rx.direct = false;
 	flow->rx.graced = false;
+	rs_flow_disarm(flow);
 	spin_unlock_bh(&flow->lock);
 	rs_flow_fetch(flow, true);
 	rs_link_put(d.lane->link);

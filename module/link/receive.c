@@ -187,18 +187,23 @@ static int rs_take_bytes(struct rs_lane *lane, struct rs_flow *flow,
 {
 	const struct rs_wire_offer *offer = rs_frame_body(frame);
 	bool offered = frame->type == RS_FRAME_OFFER;
+	u32 len = offered ? be32_to_cpu(offer->len) : be16_to_cpu(frame->len);
+	u32 offset = be32_to_cpu(frame->arg);
 	struct rs_flow_rx *rx = &flow->rx;
 	struct rs_span span;
 
 	if (rx->ended)
 		return -EPROTO;
-	if (flow->closing)
+	if (flow->closing) {
+		if (offered && flow->flush) {
+			rx->forgone += max_t(s32, offset + len - rx->forgone,
+					     0);
+			flow->todo |= BIT(RS_FRAME_STATUS);
+		}
 		return 0;
+	}
 
-	switch (rs_span_fit(be32_to_cpu(frame->arg),
-			    offered ? be32_to_cpu(offer->len) :
-				      be16_to_cpu(frame->len),
-			    rx->next, rx->edge, &span)) {
+	switch (rs_span_fit(offset, len, rx->next, rx->edge, &span)) {
 	case RS_FIT_NEW:
 		break;
 	case RS_FIT_OLD:
