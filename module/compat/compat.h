@@ -42,7 +42,8 @@ static inline int rs_tcp_sendmsg_locked(struct sock *sk, struct msghdr *msg)
 	int ret;
 
 	if (!(msg->msg_flags & MSG_SPLICE_PAGES) || !iov_iter_is_bvec(iter) ||
-	    iter->nr_segs != 1 || !sendpage_ok(iter->bvec->bv_page))
+	    !(sk->sk_route_caps & NETIF_F_SG) || iter->nr_segs != 1 ||
+	    !sendpage_ok(iter->bvec->bv_page))
 		return tcp_sendmsg_locked(sk, msg, msg_data_left(msg));
 
 	ret = tcp_sendpage_locked(sk, iter->bvec->bv_page,

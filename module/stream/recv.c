@@ -121,6 +121,13 @@ static int rs_recv_anchor(struct rs_recv *call)
 	return ret;
 }
 
+/* TCP has handed us the socket's error, which must follow the flow's bytes. */
+static void rs_recv_keep_error(struct sock *sk, int ret)
+{
+	if (ret < 0 && ret != -EAGAIN)
+		cmpxchg(&sk->sk_err, 0, -ret);
+}
+
 static ssize_t rs_recv_flow(struct rs_recv *call)
 {
 	size_t len = call->len - call->copied;
@@ -157,7 +164,8 @@ static int rs_recv_both(struct rs_recv *call)
 		ret = rs_recv_anchor(call);
 		if (ret == -EFAULT)
 			return ret;
-		/* With bytes queued TCP gives no error, but it may stop early. */
+		rs_recv_keep_error(s->sk, ret);
+		/* TCP stops early at urgent data. */
 		if (ret > 0 &&
 		    (call->flags & MSG_PEEK ? ret < unread :
 					      rs_anchor_unread(s->sk)))
@@ -228,8 +236,7 @@ static int rs_recv_once(struct rs_recv *call)
 
 	/* The switch, the flow's bytes and TCP's end may all have just come. */
 	if (rs_recv_switched(call) && ret != -EFAULT) {
-		if (ret < 0 && ret != -EAGAIN)
-			cmpxchg(&sk->sk_err, 0, -ret);
+		rs_recv_keep_error(sk, ret);
 		return 0;
 	}
 	if (ret > 0)

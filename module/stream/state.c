@@ -292,6 +292,11 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 
 	if (flow && plan->abort)
 		rs_flow_close(flow, RS_OUT_RESET, false);
+	/* Aborting owns the socket, which a closing listener would not wait for. */
+	if (plan->abort && !s->sk->sk_socket && !rs_is(s, RS_S_CLOSED)) {
+		rs_become(s, RS_S_ABORT_DUE);
+		plan->abort = 0;
+	}
 	if (!flow || !live || plan->abort)
 		plan->close = true;
 	/* Whoever clears the flag closes the anchor. */

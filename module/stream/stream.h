@@ -29,6 +29,7 @@ enum rs_stream_flag {
 	RS_S_SECOND, /* the peer ended its direction before we did ours */
 	RS_S_HOLDING, /* our FIN is waiting for the peer's */
 	RS_S_RESETTING, /* waiting for the answer to our RESET */
+	RS_S_ABORT_DUE, /* once it has been accepted */
 	RS_S_CLOSED, /* by the application */
 	RS_S_CLOSING, /* and TCP's close is left to the worker */
 	RS_S_RELEASED, /* TCP has destroyed the anchor */
@@ -119,6 +120,8 @@ static inline struct rs_stream *rs_stream_of(const struct sock *sk)
 {
 	const struct inet_connection_sock *icsk = inet_csk(sk);
 
+	/* Pairs with rs_stream_attach(): whoever found our proto finds this. */
+	smp_rmb();
 	if (READ_ONCE(icsk->icsk_ulp_ops) != &rs_ulp_ops)
 		return NULL;
 	return rcu_dereference_raw(icsk->icsk_ulp_data);
@@ -173,7 +176,6 @@ struct rs_sleeper {
 
 /* ulp.c */
 int rs_stream_create(struct net *net, struct socket *sock, int protocol);
-void rs_stream_fit(struct sock *sk, bool plain);
 void rs_stream_put(struct rs_stream *s);
 int rs_stream_init(void);
 int rs_ulp_init(void);

@@ -12,7 +12,7 @@ struct rs_tcp_stack rs_tcp_stacks[2] __ro_after_init;
  * A listener keeps TCP's own proto and callbacks: its request sockets copy the
  * pointer, and can outlive the module. The socket is locked.
  */
-void rs_stream_fit(struct sock *sk, bool plain)
+static void rs_stream_fit(struct sock *sk, bool plain)
 {
 	struct rs_tcp_stack *stack = rs_stack(sk);
 
@@ -40,6 +40,10 @@ static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 	rs_stat_inc(s->rn, RS_STAT_STREAMS);
 
 	rcu_assign_pointer(inet_csk(sk)->icsk_ulp_data, s);
+	/* The core sets this too late for a call that finds our proto at once. */
+	WRITE_ONCE(inet_csk(sk)->icsk_ulp_ops, &rs_ulp_ops);
+	/* Pairs with rs_stream_of(). */
+	smp_wmb();
 	rs_stream_fit(sk, sk->sk_state == TCP_LISTEN);
 	return s;
 }
@@ -52,6 +56,16 @@ void rs_stream_put(struct rs_stream *s)
 	sock_put(s->sk);
 	rs_net_put(s->rn);
 	kfree_rcu(s, rcu);
+}
+
+/* A socket holds the owner of its ops, and the sock still holds TCP's. */
+static void rs_stream_take_ops(struct sock *sk)
+{
+	struct rs_tcp_stack *stack = rs_stack(sk);
+
+	__module_get(THIS_MODULE);
+	WRITE_ONCE(sk->sk_socket->ops, &stack->our_ops);
+	module_put(stack->ops->owner);
 }
 
 static int rs_ulp_attach(struct sock *sk)
@@ -70,10 +84,7 @@ static int rs_ulp_attach(struct sock *sk)
 	if (!rs_stream_attach(sk, GFP_KERNEL_ACCOUNT))
 		return -ENOMEM;
 
-	/* A socket holds the owner of its ops, and the sock still holds TCP's. */
-	__module_get(THIS_MODULE);
-	WRITE_ONCE(sock->ops, &stack->our_ops);
-	module_put(stack->ops->owner);
+	rs_stream_take_ops(sk);
 	set_bit(SOCK_SUPPORT_ZC, &sock->flags);
 	return 0;
 }
@@ -133,49 +144,65 @@ struct tcp_ulp_ops rs_ulp_ops __read_mostly = {
 	.release = rs_ulp_release,
 };
 
-/* Gives a socket the proto that its state calls for, or that listening will. */
-static void rs_stream_refit(struct socket *sock, bool to_listen)
+/* listen() calls this, locked, just before requests can find the socket. */
+static int rs_stream_hash(struct sock *sk)
 {
-	struct sock *sk = sock->sk;
+	if (sk->sk_state == TCP_LISTEN)
+		rs_stream_fit(sk, true);
+	return rs_stack(sk)->proto->hash(sk);
+}
 
+/* Gives a socket that has stopped listening, or failed to, our proto back. */
+static void rs_stream_refit(struct sock *sk)
+{
+	if (READ_ONCE(sk->sk_prot) != rs_stack(sk)->proto)
+		return;
 	lock_sock(sk);
-	if (rs_stream_of(sk))
-		rs_stream_fit(sk, sk->sk_state == TCP_LISTEN ||
-					  (to_listen &&
-					   sock->state == SS_UNCONNECTED));
+	if (rs_stream_of(sk) && sk->sk_state == TCP_CLOSE)
+		rs_stream_fit(sk, false);
 	release_sock(sk);
 }
 
 static int rs_stream_listen(struct socket *sock, int backlog)
 {
-	int err;
+	int err = rs_stack(sock->sk)->ops->listen(sock, backlog);
 
-	rs_stream_refit(sock, true);
-	err = rs_stack(sock->sk)->ops->listen(sock, backlog);
-	rs_stream_refit(sock, false);
+	rs_stream_refit(sock->sk);
 	return err;
 }
 
-/* These two can turn a listener back into a socket that may connect. */
 static int rs_stream_unlisten(struct socket *sock, int how)
 {
-	bool listening = READ_ONCE(sock->sk->sk_state) == TCP_LISTEN;
 	int err = rs_stack(sock->sk)->ops->shutdown(sock, how);
 
-	if (listening)
-		rs_stream_refit(sock, false);
+	rs_stream_refit(sock->sk);
 	return err;
 }
 
 static int rs_stream_connect(struct socket *sock, struct sockaddr *addr,
 			     int len, int flags)
 {
-	bool listening = READ_ONCE(sock->sk->sk_state) == TCP_LISTEN;
 	int err = rs_stack(sock->sk)->ops->connect(sock, addr, len, flags);
 
-	if (listening)
-		rs_stream_refit(sock, false);
+	rs_stream_refit(sock->sk);
 	return err;
+}
+
+/* accept() unlocks a child just after giving it its socket, which we see here. */
+static void rs_stream_release_cb(struct sock *sk)
+{
+	struct rs_tcp_stack *stack = rs_stack(sk);
+	struct rs_stream *s = rs_stream_of(sk);
+
+	if (s && sk->sk_socket) {
+		/* It may have begun before the listener was ours. */
+		if (sk->sk_socket->ops == stack->ops)
+			rs_stream_take_ops(sk);
+		if (rs_is(s, RS_S_ABORT_DUE) &&
+		    test_and_clear_bit(RS_S_ABORT_DUE, &s->flags))
+			rs_stream_kick(s, 0);
+	}
+	stack->proto->release_cb(sk);
 }
 
 /* Makes a TCP socket in the caller's name, so that security hooks see one. */
@@ -217,6 +244,8 @@ static void __init rs_stack_override(struct rs_tcp_stack *stack)
 	proto->shutdown = rs_stream_shutdown;
 	proto->close = rs_stream_close;
 	proto->disconnect = rs_stream_disconnect;
+	proto->hash = rs_stream_hash;
+	proto->release_cb = rs_stream_release_cb;
 
 	*ops = *stack->ops;
 	ops->owner = THIS_MODULE;
