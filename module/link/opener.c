@@ -145,8 +145,9 @@ static enum rs_outcome rs_opener_try(struct rs_opener *opener)
 	struct rs_link *link;
 	struct rs_lane *lane;
 
+	/* At the tail, so that flows open in order. All are woken anyway. */
 	if (list_empty(&opener->wait.entry))
-		add_wait_queue(&rn->wait, &opener->wait);
+		add_wait_queue_exclusive(&rn->wait, &opener->wait);
 
 	link = rs_link_find(rn, &how->peer, opener->since, how->eager);
 	if (IS_ERR(link))

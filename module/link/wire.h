@@ -157,7 +157,10 @@ enum rs_outcome {
 
 struct rs_wire_open {
 	struct rs_wire_tuple tuple;
-	/* Streams: the TCP sequence number of the first byte, each way. */
+	/*
+	 * Streams: the TCP sequence number of the first byte, each way.
+	 * Messages: tx_first rises with each flow that the host opens.
+	 */
 	__be32 tx_first;
 	__be32 rx_first;
 };

@@ -37,6 +37,8 @@ struct rs_dest {
 	bool done;
 };
 
+static atomic_t rs_dest_serial;
+
 static u32 rs_dest_hash(const struct rs_endpoint *to)
 {
 	return ipv6_addr_hash(&to->addr.ip) ^ (__force u32)to->port;
@@ -216,6 +218,8 @@ static int rs_dest_open(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 		.body.tuple.dport = dest->to.port,
 		.body.tuple.scope = cpu_to_be32(dest->to.addr.scope ?:
 							from->addr.scope),
+		.body.tx_first =
+			cpu_to_be32(atomic_inc_return(&rs_dest_serial)),
 		.patience = rs_timeout(peer_timeout_ms),
 		.service = RS_SERVICE_MESSAGE,
 		.tos = msk->tos,

@@ -13,6 +13,9 @@
 #define RS_INBOX_WINDOW_MAX SZ_16M
 /* What is dropped on arrival takes no room. */
 #define RS_INBOX_WINDOW_UNBOUND SZ_64K
+/* How long the turn may go without a byte arriving, and how many may do that. */
+#define RS_TURN_PATIENCE HZ
+#define RS_OVERDUE_MAX 4
 
 static size_t rs_inbox_window(const struct rs_inbox *in)
 {
@@ -28,7 +31,7 @@ static size_t rs_inbox_window(const struct rs_inbox *in)
 		       RS_INBOX_WINDOW_MIN, RS_INBOX_WINDOW_MAX);
 }
 
-void rs_inbox_dequeue(struct rs_inbox *in) __must_hold(&in->port->lock)
+static void rs_inbox_dequeue(struct rs_inbox *in) __must_hold(&in->port->lock)
 {
 	list_del_init(&in->queue);
 	in->queued_on = NULL;
@@ -63,11 +66,42 @@ static void rs_port_pass_turn(struct rs_port *port)
 
 	in = list_first_entry_or_null(&port->waiting, struct rs_inbox, queue);
 	port->turn = in;
+	port->turn_seen = U64_MAX;
 	if (!in)
 		return;
 	rs_inbox_await(in);
+	if (port->sk && !list_empty(&port->waiting))
+		queue_delayed_work(rs_wq, &port->referee, RS_TURN_PATIENCE);
 	rs_flow_grant(in->flow, 0, rs_inbox_need(in));
 	rs_flow_push_later(in->flow);
+}
+
+/* Keeps a sender that has died in mid-message from holding up the others. */
+void rs_port_referee(struct work_struct *work)
+{
+	struct rs_port *port = container_of(work, struct rs_port, referee.work);
+	struct rs_inbox *in;
+	u64 arrived;
+
+	spin_lock_bh(&port->lock);
+	in = port->turn;
+	if (!in || list_empty(&port->waiting))
+		goto unlock;
+
+	arrived = READ_ONCE(in->flow->rx.fetched);
+	/* A whole message waits for the reader, whose reading brings us back. */
+	if (in->queued_on == &port->ready)
+		goto unlock;
+	if (arrived != port->turn_seen) {
+		port->turn_seen = arrived;
+	} else if (port->overdue < RS_OVERDUE_MAX) {
+		in->overdue = true;
+		port->overdue++;
+		rs_port_pass_turn(port);
+	}
+	queue_delayed_work(rs_wq, &port->referee, RS_TURN_PATIENCE);
+unlock:
+	spin_unlock_bh(&port->lock);
 }
 
 /* The next message has been read or dropped. */
@@ -77,37 +111,43 @@ void rs_inbox_next(struct rs_inbox *in) __must_hold(&in->port->lock)
 	in->stash = NULL;
 	in->stashed = 0;
 	in->sized = false;
+	in->port->overdue -= in->overdue;
+	in->overdue = false;
 	rs_inbox_dequeue(in);
 	if (in->port->turn == in)
 		rs_port_pass_turn(in->port);
 }
 
-static struct rs_inbox *rs_port_oldest_from(struct rs_port *port,
-					    const struct rs_endpoint *from)
+/* Whether an earlier flow from the same address and port is still to be read. */
+static bool rs_inbox_follows(const struct rs_inbox *in)
 {
-	struct rs_inbox *in;
+	struct rs_inbox *other;
 
-	list_for_each_entry(in, &port->inboxes, member)
-		if (rs_endpoint_equal(&in->from, from))
-			return in;
-	return NULL;
+	list_for_each_entry(other, &in->port->inboxes, member)
+		if (rs_endpoint_equal(&other->from, &in->from) &&
+		    rs_seq_before(other->serial, in->serial))
+			return true;
+	return false;
 }
 
 static void rs_inbox_retire(struct rs_inbox *in)
 {
 	struct rs_port *port = in->port;
-	struct rs_inbox *successor;
+	struct rs_inbox *next;
 
 	rs_inbox_next(in);
 	in->retired = true;
 	list_del_init(&in->member);
 	atomic_dec(&port->nr_inboxes);
 
-	successor = rs_port_oldest_from(port, &in->from);
-	if (successor && successor->follows) {
-		successor->follows = false;
-		rs_flow_grant(successor->flow, rs_inbox_window(successor), 0);
-		rs_flow_push_later(successor->flow);
+	list_for_each_entry(next, &port->inboxes, member) {
+		if (!next->follows ||
+		    !rs_endpoint_equal(&next->from, &in->from) ||
+		    rs_inbox_follows(next))
+			continue;
+		next->follows = false;
+		rs_flow_grant(next->flow, rs_inbox_window(next), 0);
+		rs_flow_push_later(next->flow);
 	}
 	rs_flow_put(in->flow);
 }
@@ -137,12 +177,15 @@ static size_t rs_inbox_make_room(struct rs_inbox *in, size_t window)
 {
 	struct rs_port *port = in->port;
 
-	if (rs_inbox_need(in) > window && port->turn != in) {
+	if (rs_inbox_need(in) > window && port->turn != in && !in->overdue) {
 		if (port->turn) {
 			rs_inbox_queue(in, &port->waiting);
+			queue_delayed_work(rs_wq, &port->referee,
+					   RS_TURN_PATIENCE);
 			return 0;
 		}
 		port->turn = in;
+		port->turn_seen = U64_MAX;
 	}
 	rs_inbox_await(in);
 	return rs_inbox_need(in);
@@ -192,7 +235,7 @@ static void rs_inbox_event(struct rs_flow *flow, unsigned int events)
 	spin_lock(&port->lock);
 	if (!in->retired && list_empty(&in->member)) {
 		rs_flow_get(flow);
-		in->follows = rs_port_oldest_from(port, &in->from);
+		in->follows = rs_inbox_follows(in);
 		list_add_tail(&in->member, &port->inboxes);
 	}
 	rs_inbox_update(in);
@@ -228,7 +271,7 @@ static const struct rs_flow_ops rs_inbox_ops = {
 };
 
 static struct rs_flow *rs_inbox_new(struct rs_port *port,
-				    const struct rs_endpoint *from)
+				    const struct rs_endpoint *from, u32 serial)
 {
 	struct rs_inbox *in = kzalloc(sizeof(*in), GFP_ATOMIC | __GFP_NOWARN);
 
@@ -241,6 +284,7 @@ static struct rs_flow *rs_inbox_new(struct rs_port *port,
 	}
 	in->port = port;
 	in->from = *from;
+	in->serial = serial;
 	INIT_LIST_HEAD(&in->member);
 	INIT_LIST_HEAD(&in->queue);
 	atomic_inc(&port->nr_inboxes);
@@ -268,7 +312,7 @@ struct rs_flow *rs_message_accept(struct rs_lane *lane, u8 service,
 	/* The sender tries again. Short of memory, the reader must catch up first. */
 	if (atomic_read(&port->nr_inboxes) < RS_INBOXES_MAX &&
 	    (list_empty(&port->ready) || !rs_buffers_tight()))
-		flow = rs_inbox_new(port, &from);
+		flow = rs_inbox_new(port, &from, be32_to_cpu(open->tx_first));
 	if (!flow)
 		rs_port_put(port);
 	return flow;

@@ -50,6 +50,9 @@ static inline bool rs_endpoint_equal(const struct rs_endpoint *a,
  * @arriving: those with a large one that has all the window that it needs
  * @waiting: those with a message larger than their window
  * @turn: the one of those that has been given room for it
+ * @turn_seen: how far that one had got when @referee last looked
+ * @overdue: inboxes that lost the turn for being slow, but keep their room
+ * @referee: watches the turn while others wait
  */
 struct rs_port {
 	struct hlist_node node;
@@ -67,6 +70,9 @@ struct rs_port {
 	struct list_head arriving;
 	struct list_head waiting;
 	struct rs_inbox *turn;
+	u64 turn_seen;
+	unsigned int overdue;
+	struct delayed_work referee;
 };
 
 /**
@@ -74,6 +80,7 @@ struct rs_port {
  * @port: held
  * @flow: held while the inbox is a @member
  * @from: the sending socket
+ * @serial: orders the flows from that address and port
  * @member: in the port's inboxes, from the flow's first event on
  * @queue: in the port's ready, arriving or waiting
  * @queued_on: which of those
@@ -82,6 +89,7 @@ struct rs_port {
  * @stashed: its length
  * @sized: the next message's header has been taken
  * @follows: an older flow from the same socket has to be read first
+ * @overdue: see the port's
  * @reading: a reader has it, and nobody else may touch it
  * @retired: nothing more will come
  */
@@ -89,6 +97,7 @@ struct rs_inbox {
 	struct rs_port *port;
 	struct rs_flow *flow;
 	struct rs_endpoint from;
+	u32 serial;
 	struct list_head member;
 	struct list_head queue;
 	struct list_head *queued_on;
@@ -97,6 +106,7 @@ struct rs_inbox {
 	u32 stashed;
 	bool sized;
 	bool follows;
+	bool overdue;
 	bool reading;
 	bool retired;
 };
@@ -181,7 +191,7 @@ void rs_port_unbind(struct rs_port *port);
 /* inbox.c */
 void rs_inbox_update(struct rs_inbox *in);
 void rs_inbox_next(struct rs_inbox *in);
-void rs_inbox_dequeue(struct rs_inbox *in);
+void rs_port_referee(struct work_struct *work);
 
 /* recv.c */
 int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,

@@ -43,6 +43,7 @@ static struct rs_port *__rs_port_get(struct rs_net *rn,
 	INIT_LIST_HEAD(&port->ready);
 	INIT_LIST_HEAD(&port->arriving);
 	INIT_LIST_HEAD(&port->waiting);
+	INIT_DELAYED_WORK(&port->referee, rs_port_referee);
 	hash_add(rs_ports, &port->node, hash);
 	return port;
 }
@@ -137,6 +138,7 @@ struct rs_port *rs_port_bind(struct rs_msock *msk, struct rs_endpoint *name)
 void rs_port_unbind(struct rs_port *port)
 {
 	rs_port_set_socket(port, NULL);
+	cancel_delayed_work_sync(&port->referee);
 	spin_lock_bh(&rs_ports_lock);
 	port->bound = false;
 	spin_unlock_bh(&rs_ports_lock);
