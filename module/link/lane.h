@@ -135,7 +135,7 @@ struct rs_dialer {
  * @pull_time: how long a pull takes
  * @offer_time: how long a sender waits for an offer to be settled
  * @chore: does what atomic context could not
- * @pulse: sends late acknowledgements and probes
+ * @pulse: sends late acknowledgments and probes
  * @recover: retires a failed carrier
  * @dialer: finds the next
  * @rcu: flows reach their lane under RCU

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A lane's clock: late acknowledgements, probes, and giving the peer up. */
+/* A lane's clock: late acknowledgments, probes, and giving the peer up. */
 
 #include "link/lane.h"
 #include "settings.h"
 
-/* How long an acknowledgement waits for a batch to ride on. */
+/* How long an acknowledgment waits for a batch to ride on. */
 #define RS_ACK_DELAY (HZ / 25)
 /* How long a lane with nothing to do may be silent. */
 #define RS_IDLE_PROBE (5 * HZ)

@@ -76,7 +76,7 @@ static void rs_lane_transmit(struct rs_lane *lane, struct rs_carrier *carrier,
 
 	if (batch) {
 		tx->sent++;
-		/* Only an acknowledgement will give us a buffer back. */
+		/* Only an acknowledgment will give us a buffer back. */
 		tx->ask |= !tx->free && tx->sent == tx->next;
 		if (tx->hurry && carrier->credit.held <= 1)
 			hdr.flags |= RS_BATCH_F_STARVED;

@@ -31,7 +31,7 @@
 #define RS_OFFER_MIN 16384
 #define RS_OFFER_MAX 262144
 /* No window is larger, which lets a frame give an offset in 32 bits. */
-#define RS_WINDOW_MAX (1 << 25)
+#define RS_WINDOW_MAX 0x2000000
 /* Flows that one end may have opened on a lane. */
 #define RS_LANE_FLOWS 65536
 

@@ -387,11 +387,13 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 static struct rs_flow *rs_stream_answer(struct rs_stream *s, u8 service,
 					enum rs_outcome *refusal)
 {
-	if (rs_is(s, RS_S_PASSIVE) != (service == RS_SERVICE_STREAM)) {
+	bool proposal = service == RS_SERVICE_STREAM;
+
+	if (rs_is(s, RS_S_PASSIVE) != proposal) {
 		*refusal = RS_OUT_UNSUPPORTED;
 		return NULL;
 	}
-	if (service == RS_SERVICE_STREAM) {
+	if (proposal) {
 		*refusal = RS_OUT_NOT_YET;
 		return rs_stream_make_flow(s);
 	}

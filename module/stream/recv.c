@@ -189,6 +189,7 @@ static int rs_recv_switched_once(struct rs_recv *call)
 	failed = READ_ONCE(sk->sk_err);
 	fin = sock_flag(sk, SOCK_DONE);
 	shut = READ_ONCE(sk->sk_shutdown) & RCV_SHUTDOWN;
+	/* END comes before FIN, and is looked for after it. */
 	smp_rmb();
 	ended = rs_flow_ended(flow);
 
@@ -223,10 +224,11 @@ static int rs_recv_once(struct rs_recv *call)
 	if (rs_recv_switched(call))
 		return rs_recv_switched_once(call);
 
-	/* An error is kept for the next call, if this one has read anything. */
 	over = READ_ONCE(sk->sk_err) ||
 	       (READ_ONCE(sk->sk_shutdown) & RCV_SHUTDOWN);
+	/* Bytes that came before the end are looked for after it. */
 	smp_rmb();
+	/* An error is kept for the next call, if this one has read anything. */
 	if (call->copied && !rs_anchor_unread(sk))
 		return !over ? -EAGAIN : !rs_recv_switched(call);
 

@@ -124,7 +124,7 @@ static int rs_send_error(struct rs_send *call)
 static ssize_t rs_send_late(struct rs_send *call)
 {
 	struct rs_stream *s = call->s;
-	size_t len = min(msg_data_left(call->msg), (size_t)SZ_64K);
+	size_t len = min_t(size_t, msg_data_left(call->msg), SZ_64K);
 
 	rs_stream_run(s);
 	if (rs_stream_broken(s->sk))

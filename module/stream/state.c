@@ -112,7 +112,7 @@ static int rs_reset_error(struct rs_stream *s, struct rs_flow *flow)
 {
 	bool eof = rs_flow_ended(flow) || sock_flag(s->sk, SOCK_DONE);
 
-	return eof && !flow->tx.ending ? EPIPE : ECONNRESET;
+	return eof && !flow->tx.ending ? -EPIPE : -ECONNRESET;
 }
 
 /* The error, if any, with which the flow's finish leaves a switched stream. */
@@ -124,9 +124,9 @@ static int rs_stream_verdict(struct rs_stream *s, struct rs_flow *flow)
 	bool tx_whole = !rs_is(s, RS_S_TX_LINK) || flow->tx.ended;
 
 	if (rs_is(s, RS_S_RESETTING))
-		return ECONNRESET;
+		return -ECONNRESET;
 	if (!flow->opened && !peer_closed)
-		return EPROTONOSUPPORT;
+		return -EPROTONOSUPPORT;
 	if (flow->outcome == RS_OUT_RESET)
 		return rs_reset_error(s, flow);
 
@@ -136,7 +136,7 @@ static int rs_stream_verdict(struct rs_stream *s, struct rs_flow *flow)
 		tx_whole = true;
 	if (rx_whole && tx_whole)
 		return 0;
-	return flow->outcome == RS_OUT_LINK_TIMEOUT ? ETIMEDOUT :
+	return flow->outcome == RS_OUT_LINK_TIMEOUT ? -ETIMEDOUT :
 						      rs_reset_error(s, flow);
 }
 
@@ -161,7 +161,7 @@ static void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
 		s->deadline = jiffies + RS_RESET_FLUSH;
 	rs_flow_close(flow, RS_OUT_RESET, !rs_stream_late(s, plan));
 	if (rs_flow_finished(flow))
-		plan->abort = ECONNRESET;
+		plan->abort = -ECONNRESET;
 }
 
 static bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow)
@@ -211,7 +211,7 @@ static void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
 		if (!READ_ONCE(flow->tx.ended) && !rs_flow_finished(flow)) {
 			if (closing && flow->opened &&
 			    rs_stream_stuck(s, flow, plan))
-				plan->abort = ETIMEDOUT;
+				plan->abort = -ETIMEDOUT;
 			return;
 		}
 		/* It may have failed since we looked; if so, we are woken again. */
@@ -258,7 +258,7 @@ static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 	} else if (rs_is(s, RS_S_REQUIRE) && !flow->opened &&
 		   !rs_is(s, RS_S_RESETTING) && rs_stream_late(s, plan)) {
 		rs_stream_stay(s, RS_OUT_NOT_YET);
-		plan->abort = EPROTONOSUPPORT;
+		plan->abort = -EPROTONOSUPPORT;
 	}
 	if (plan->abort)
 		return;
@@ -287,7 +287,7 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 		rs_stream_note_switch(s, flow);
 		rs_stream_anchor_closed(s, flow);
 	} else if (live && rs_is(s, RS_S_TX_LINK)) {
-		plan->abort = ENOBUFS;
+		plan->abort = -ENOBUFS;
 	}
 
 	if (flow && plan->abort)
@@ -329,7 +329,7 @@ static void rs_anchor_abort(struct rs_stream *s, int err)
 	rs_stat_inc(s->rn, RS_STAT_STREAMS_RESET);
 	trace_rdmasock_stream(sk->sk_num, ntohs(sk->sk_dport),
 			      rs_stream_reason(s), err);
-	tcp_abort(sk, err);
+	tcp_abort(sk, -err);
 }
 
 /* Makes whatever transitions are due. The caller holds the stream. */
@@ -389,7 +389,7 @@ void rs_stream_state_change(struct sock *sk)
 	flow = rcu_dereference(s->flow);
 	/* The anchor's reset came first, and TCP has not seen the END. */
 	if (flow && sk->sk_err == ECONNRESET && rs_flow_ended(flow))
-		cmpxchg(&sk->sk_err, ECONNRESET, rs_reset_error(s, flow));
+		cmpxchg(&sk->sk_err, ECONNRESET, -rs_reset_error(s, flow));
 	rcu_read_unlock();
 
 	if (flow || rs_is(s, RS_S_TX_LINK))
@@ -493,7 +493,7 @@ void rs_stream_close(struct sock *sk, long timeout)
 	}
 
 	if (atomic_read(&rs_closing_streams) > RS_CLOSING_MAX)
-		rs_anchor_abort(s, ENOBUFS);
+		rs_anchor_abort(s, -ENOBUFS);
 	rs_stream_run(s);
 
 	flow = timeout ? rs_stream_flow(s) : NULL;
