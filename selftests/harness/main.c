@@ -19,18 +19,26 @@ static bool matches(const char *pattern, const char *name)
 	return !fnmatch(pattern, name, 0) || !fnmatch(prefix, name, 0);
 }
 
+/* A pattern after '!' leaves out; with only those, all else is selected. */
 static bool is_selected(const char *name, char **patterns)
 {
-	for (char **pattern = patterns; *pattern; pattern++)
-		if (matches(*pattern, name))
-			return true;
-	return !*patterns;
+	bool picking = false, picked = false;
+
+	for (char **pattern = patterns; *pattern; pattern++) {
+		if (**pattern != '!') {
+			picking = true;
+			picked |= matches(*pattern, name);
+		} else if (matches(*pattern + 1, name)) {
+			return false;
+		}
+	}
+	return picked || !picking;
 }
 
 static void check_pattern(const char *pattern)
 {
 	for (unsigned int i = 0; i < plan_size; i++)
-		if (matches(pattern, plan[i].name))
+		if (matches(pattern + (*pattern == '!'), plan[i].name))
 			return;
 	errx(2, "no test matches \"%s\": --list shows their names", pattern);
 }
