@@ -61,13 +61,12 @@ struct rs_port *rs_port_get(struct rs_net *rn, const struct rs_endpoint *name)
 
 void rs_port_put(struct rs_port *port)
 {
-	local_bh_disable();
-	if (refcount_dec_and_lock(&port->ref, &rs_ports_lock)) {
+	spin_lock_bh(&rs_ports_lock);
+	if (refcount_dec_and_test(&port->ref)) {
 		hash_del(&port->node);
-		spin_unlock(&rs_ports_lock);
 		kfree(port);
 	}
-	local_bh_enable();
+	spin_unlock_bh(&rs_ports_lock);
 }
 
 static struct rs_port *rs_port_claim(struct rs_net *rn,
