@@ -175,6 +175,7 @@ static bool rs_opener_may_retry(const struct rs_opener *opener,
 	case RS_OUT_LINK_RESET:
 		return true;
 	case RS_OUT_NO_LINK:
+	case RS_OUT_UNPROVEN:
 	case RS_OUT_RESOURCES:
 		return opener->how.persistent;
 	default:
