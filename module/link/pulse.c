@@ -41,6 +41,20 @@ static bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier)
 	       !list_empty(&lane->ready);
 }
 
+/*
+ * siw overlooks a first SEND that closely follows its accept, until more bytes
+ * come. So the dialer repeats it, at doubling intervals, while it has credits.
+ */
+static void rs_lane_nudge(struct rs_lane *lane, struct rs_carrier *carrier)
+{
+	unsigned int sent = RS_RING_MIN - carrier->credit.held;
+
+	if (!carrier->dialed || carrier->heard)
+		return;
+	if (time_after(jiffies, lane->attached + (RS_ACK_DELAY << sent)))
+		lane->tx.ask = true;
+}
+
 /* Returns the time until the next look. */
 static unsigned long rs_lane_probe(struct rs_lane *lane,
 				   struct rs_carrier *carrier)
@@ -98,6 +112,7 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 		rs_carrier_fail(carrier, RS_CAUSE_DISABLED);
 	if (rx->owed && time_after_eq(jiffies, rx->owed_since + RS_ACK_DELAY))
 		lane->tx.answer = true;
+	rs_lane_nudge(lane, carrier);
 	return rs_lane_probe(lane, carrier);
 }
 
