@@ -9,12 +9,6 @@
 /* Far below the minutes for which a close could otherwise wait. */
 #define CLOSE_SLACK_MS 5000
 
-static void give_up_soon(void)
-{
-	set_setting("probe_timeout_ms", 400);
-	set_setting("peer_timeout_ms", 1000);
-}
-
 static void set_linger(int fd, int seconds)
 {
 	struct linger linger = { .l_onoff = 1, .l_linger = seconds };

@@ -140,6 +140,12 @@ void set_setting(const char *name, int value)
 	write_text(path, "%d", value);
 }
 
+void give_up_soon(void)
+{
+	set_setting("probe_timeout_ms", 400);
+	set_setting("peer_timeout_ms", 1000);
+}
+
 void restore_settings(void)
 {
 	while (changes--)

@@ -43,6 +43,9 @@ long long rail_bytes(int rail);
 void set_setting(const char *name, int value);
 void restore_settings(void);
 
+/* Shortens the timeouts, so that a peer is given up in about a second. */
+void give_up_soon(void);
+
 /* Both ends call these. The first gives the sum of their values. */
 long both_ends(long value);
 struct stream switched_stream(void);

@@ -54,5 +54,10 @@ FAULT_TEST(namespace, deleted_under_traffic, MSG_LOCAL)
 	while (!is_client && if_nametoindex("v0"))
 		await_recovery(start, "the other namespace to go");
 	kill_child(pid);
+	if (!is_client) {
+		/* A link to a peer that is gone would outlast the test. */
+		give_up_soon();
+		await_gauge("links", 0);
+	}
 	OK(setns(home, CLONE_NEWNET));
 }

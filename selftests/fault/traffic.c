@@ -96,8 +96,7 @@ static void *work(void *argument)
 	struct worker *worker = argument;
 	int64_t last = now_ms();
 
-	/* Leave the CPU to the commands that make faults. */
-	OK(setpriority(PRIO_PROCESS, gettid(), 10));
+	OK(setpriority(PRIO_PROCESS, gettid(), 0));
 	context("%s", worker->name);
 	while (worker->step(worker->calls)) {
 		worker->calls++;
@@ -110,6 +109,8 @@ static void *work(void *argument)
 
 static void start(unsigned int count)
 {
+	/* The commands that make faults must not queue behind the traffic. */
+	OK(setpriority(PRIO_PROCESS, gettid(), -20));
 	port = port_bind();
 	port_set_buffers(&port, LARGE_MAX);
 	port_meet(&port);

@@ -68,11 +68,21 @@ static bool data_arrives(struct stream *s, int round)
 	return both_ends(whole);
 }
 
+/* A lane leaves RDMA alone if its carriers keep failing before they do much. */
+static void prove_carrier(struct stream *s)
+{
+	for (int i = 0; i < 10; i++)
+		stream_exchange(s, 128 * KIB);
+}
+
 FAULT_TEST(survive, writer_exits, PREFER)
 {
+	struct stream bystander = switched_stream();
+
 	for (int round = 0; round < 10; round++) {
 		struct stream s = switched_stream();
 
+		prove_carrier(&bystander);
 		CHECK(data_arrives(&s, round));
 	}
 	CHECK_GE(both_ends(counted("carriers_failed")), 1);
