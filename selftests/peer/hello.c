@@ -70,7 +70,7 @@ static int listener;
 static void *answer_calls(void *unused)
 {
 	for (;;) {
-		await_input(listener);
+		await_input(listener, FOR_EVER);
 		answer_call(must(accept(listener, NULL, NULL), "accept"),
 			    &vouched);
 	}

@@ -82,7 +82,7 @@ static bool step_done(int control)
 {
 	char text[256] = {};
 
-	await_input(control);
+	await_input(control, FOR_EVER);
 	if (recv_all(control, text, 1) && text[0] == STEP)
 		return true;
 	recv_all(control, text + 1, sizeof(text) - 2);
@@ -163,8 +163,7 @@ static bool mock_left(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(gauges); i++)
 		ok &= falls_back(gauges[i]);
-	return ok && rose("links", 0, 0) && rose("links_lost", 1, 1) &&
-	       rose("streams_reset", 0, 0);
+	return ok && rose("links", 0, 0) && rose("streams_reset", 0, 0);
 }
 
 static int call_mock(unsigned int index, enum carrier carrier)
@@ -189,7 +188,7 @@ static bool run_case(unsigned int index, enum carrier carrier)
 	if (ok && keeps_carrier(bad))
 		ok = step(control) && good_message_came();
 	close(control);
-	ok &= mock_left();
+	ok = mock_left() && ok && rose("links_lost", 1, 1);
 	ok &= nothing_else_came();
 
 	printf("%s %s, on %s\n", ok ? "ok" : "not ok", bad->name,

@@ -122,11 +122,11 @@ void send_all(int fd, const void *data, size_t len)
 		errx(1, "send: timed out");
 }
 
-void await_input(int fd)
+bool await_input(int fd, int ms)
 {
 	struct pollfd wait = { .fd = fd, .events = POLLIN };
 
-	must(poll(&wait, 1, -1), "poll");
+	return must(poll(&wait, 1, ms), "poll");
 }
 
 bool recv_all(int fd, void *data, size_t len)

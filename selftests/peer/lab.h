@@ -19,6 +19,7 @@
 
 /* How long anything may take before it counts as never. */
 #define PATIENCE_MS 15000
+#define FOR_EVER (-1)
 
 enum lab_host {
 	HOST_LOOPBACK,
@@ -43,8 +44,8 @@ int lab_listen(int fd, uint16_t port);
 int lab_connect(int fd, enum lab_host host, uint16_t port);
 void send_all(int fd, const void *data, size_t len);
 
-/* Waits with no limit. */
-void await_input(int fd);
+/* False if @ms pass first. Use FOR_EVER where another host sets the pace. */
+bool await_input(int fd, int ms);
 
 /* False if the connection ends first. Exits if it stays silent. */
 bool recv_all(int fd, void *data, size_t len);

@@ -4,6 +4,7 @@
 #include "mock.h"
 
 #define PROOF_PAUSE_US 10000
+#define PROBE_MS 500
 
 /* Receives one batch. False if the carrier has ended. */
 static bool take_batch(struct mock *mock)
@@ -125,6 +126,22 @@ const struct rs_wire_frame *await_frame(struct mock *mock, u64 flow, u8 type)
 		errx(1, "got frame %d with code %d, not frame %d", frame->type,
 		     frame->code, type);
 	return frame;
+}
+
+/*
+ * Probes a new carrier until it answers, as the module does. siw can overlook a
+ * SEND that closely follows its handshake, until another comes.
+ */
+void await_contact(struct mock *mock)
+{
+	struct batch probe;
+
+	do {
+		batch_begin(mock, &probe);
+		probe.hdr.flags = RS_BATCH_F_ANSWER;
+		batch_send(mock, &probe);
+	} while (!mock->ops->await(mock->carrier, PROBE_MS));
+	need_batch(mock);
 }
 
 void await_hang_up(struct mock *mock)

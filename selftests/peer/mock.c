@@ -6,6 +6,9 @@
 
 #include "mock.h"
 
+/* After a case that failed, the judge may wait for several gauges. */
+#define ORDER_MS (4 * PATIENCE_MS)
+
 static void send_good_message(struct mock *mock)
 {
 	struct batch batch;
@@ -24,6 +27,7 @@ static void join(struct mock *mock)
 	if (!mock->carrier)
 		errx(1, "the right token was refused");
 	rs_credit_init(&mock->credit, true);
+	await_contact(mock);
 	mock->last_flow = 1;
 	mock->edge = open_flow(mock);
 	mock->flow = mock->last_flow;
@@ -36,7 +40,7 @@ static void next_step(int control)
 	char step = STEP;
 
 	send_all(control, &step, 1);
-	await_input(control);
+	await_input(control, FOR_EVER);
 	if (!recv_all(control, &step, 1))
 		exit(0);
 }
@@ -73,6 +77,8 @@ int run_mock(void)
 	lab_sync();
 
 	for (;;) {
+		if (!await_input(listener, ORDER_MS))
+			errx(1, "the judge has gone");
 		control = must(accept(listener, NULL, NULL), "accept");
 		if (!recv_all(control, &order, sizeof(order)))
 			errx(1, "the judge sent no order");

@@ -27,6 +27,8 @@ struct carrier_ops {
 	void *(*dial)(const struct rs_wire_carry *request);
 	/* Says nothing of a carrier that has ended: receive() does. */
 	void (*send)(void *carrier, const void *data, size_t len);
+	/* Whether, within @ms, receive() has something to say. */
+	bool (*await)(void *carrier, int ms);
 	/* False once the carrier has ended. */
 	bool (*receive)(void *carrier, struct batch *batch);
 };
@@ -84,6 +86,7 @@ void batch_add_message(struct batch *batch, u64 flow, u32 offset, u32 claimed,
 		       size_t len);
 void batch_send(struct mock *mock, struct batch *batch);
 const struct rs_wire_frame *await_frame(struct mock *mock, u64 flow, u8 type);
+void await_contact(struct mock *mock);
 void await_hang_up(struct mock *mock);
 const struct rs_wire_frame *propose(struct mock *mock, u8 service,
 				    const struct rs_wire_tuple *tuple);

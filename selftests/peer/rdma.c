@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The mock's rdma carrier, on rdma-core. */
 
-#include <poll.h>
 #include <rdma/rdma_verbs.h>
 
 #include "mock.h"
@@ -11,6 +10,8 @@
 struct queue_pair {
 	struct rdma_cm_id *id;
 	struct ibv_mr *mr;
+	struct ibv_wc received;
+	bool has_received;
 	u8 out[2 * RS_BATCH_SIZE];
 	u8 in[RS_RING_MIN][RS_BATCH_SIZE];
 };
@@ -70,20 +71,21 @@ static void *rdma_dial(const struct rs_wire_carry *request)
 	return NULL;
 }
 
-/* False if the work failed, or the module hung up first. */
+/* False if @ms pass first. The module's hanging up counts as failed work. */
 static bool complete(struct queue_pair *qp, struct ibv_cq *cq,
-		     struct ibv_wc *wc)
+		     struct ibv_wc *wc, int ms)
 {
-	struct pollfd hang_up = { .fd = qp->id->channel->fd, .events = POLLIN };
-	int64_t deadline = now_ms() + PATIENCE_MS;
+	int64_t deadline = now_ms() + ms;
 
 	while (!must(ibv_poll_cq(cq, 1, wc), "ibv_poll_cq")) {
-		if (must(poll(&hang_up, 1, LOOK_MS), "poll"))
-			return false;
+		if (await_input(qp->id->channel->fd, LOOK_MS)) {
+			wc->status = IBV_WC_WR_FLUSH_ERR;
+			break;
+		}
 		if (now_ms() > deadline)
-			errx(1, "the module neither answers nor hangs up");
+			return false;
 	}
-	return wc->status == IBV_WC_SUCCESS;
+	return true;
 }
 
 static void rdma_send(void *carrier, const void *data, size_t len)
@@ -94,26 +96,41 @@ static void rdma_send(void *carrier, const void *data, size_t len)
 	memcpy(qp->out, data, len);
 	must(rdma_post_send(qp->id, NULL, qp->out, len, qp->mr, 0),
 	     "rdma_post_send");
-	complete(qp, qp->id->send_cq, &wc);
+	if (!complete(qp, qp->id->send_cq, &wc, PATIENCE_MS))
+		errx(1, "a SEND never completed");
+}
+
+static bool rdma_await(void *carrier, int ms)
+{
+	struct queue_pair *qp = carrier;
+
+	if (!qp->has_received)
+		qp->has_received = complete(qp, qp->id->recv_cq, &qp->received,
+					    ms);
+	return qp->has_received;
 }
 
 static bool rdma_receive(void *carrier, struct batch *batch)
 {
 	struct queue_pair *qp = carrier;
-	struct ibv_wc wc;
+	void *buffer;
 
-	if (!complete(qp, qp->id->recv_cq, &wc))
+	if (!rdma_await(qp, PATIENCE_MS))
+		errx(1, "the module neither answers nor hangs up");
+	if (qp->received.status != IBV_WC_SUCCESS)
 		return false;
-	batch->len = wc.byte_len;
-	memcpy(batch->data, (void *)wc.wr_id, batch->len);
+	qp->has_received = false;
+	buffer = (void *)qp->received.wr_id;
+	batch->len = qp->received.byte_len;
+	memcpy(batch->data, buffer, batch->len);
 	/* This fails only once the carrier has ended, which the next call sees. */
-	rdma_post_recv(qp->id, (void *)wc.wr_id, (void *)wc.wr_id,
-		       RS_BATCH_SIZE, qp->mr);
+	rdma_post_recv(qp->id, buffer, buffer, RS_BATCH_SIZE, qp->mr);
 	return true;
 }
 
 const struct carrier_ops rdma_carrier = {
 	.dial = rdma_dial,
 	.send = rdma_send,
+	.await = rdma_await,
 	.receive = rdma_receive,
 };

@@ -29,6 +29,11 @@ static void tcp_send(void *carrier, const void *data, size_t len)
 		err(1, "send");
 }
 
+static bool tcp_await(void *carrier, int ms)
+{
+	return await_input(*(int *)carrier, ms);
+}
+
 static bool tcp_receive(void *carrier, struct batch *batch)
 {
 	int fd = *(int *)carrier;
@@ -45,5 +50,6 @@ static bool tcp_receive(void *carrier, struct batch *batch)
 const struct carrier_ops tcp_carrier = {
 	.dial = tcp_dial,
 	.send = tcp_send,
+	.await = tcp_await,
 	.receive = tcp_receive,
 };

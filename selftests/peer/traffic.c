@@ -73,7 +73,7 @@ int run_echo(void)
 	stream = must(accept(listener, NULL, NULL), "accept");
 
 	for (;;) {
-		await_input(stream);
+		await_input(stream, FOR_EVER);
 		if (!recv_all(stream, data, sizeof(data)))
 			return 0;
 		send_all(stream, data, sizeof(data));
