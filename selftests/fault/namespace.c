@@ -41,6 +41,18 @@ static pid_t start_exchanging(void)
 	return pid;
 }
 
+/* A link to a peer that is gone would outlast the test. */
+static void await_link_gone(int home)
+{
+	int own = OK(open("/proc/self/ns/net", O_RDONLY));
+
+	/* Only the initial namespace shows the settings. */
+	OK(setns(home, CLONE_NEWNET));
+	give_up_soon();
+	OK(setns(own, CLONE_NEWNET));
+	await_gauge("links", 0);
+}
+
 /* A namespace takes both ends of its veth with it, unless something holds it. */
 FAULT_TEST(namespace, deleted_under_traffic, MSG_LOCAL)
 {
@@ -54,10 +66,7 @@ FAULT_TEST(namespace, deleted_under_traffic, MSG_LOCAL)
 	while (!is_client && if_nametoindex("v0"))
 		await_recovery(start, "the other namespace to go");
 	kill_child(pid);
-	if (!is_client) {
-		/* A link to a peer that is gone would outlast the test. */
-		give_up_soon();
-		await_gauge("links", 0);
-	}
+	if (!is_client)
+		await_link_gone(home);
 	OK(setns(home, CLONE_NEWNET));
 }
