@@ -16,34 +16,37 @@
 #define RS_PROPOSE_AGAIN (5 * HZ)
 
 /* Whether the link would take the bytes round something that TCP goes through. */
-static bool rs_stream_bypasses(struct sock *sk, struct rs_lane *lane)
+static enum rs_outcome rs_stream_check_route(struct rs_stream *s,
+					     struct rs_lane *lane)
 {
+	bool bypass = rs_tcp_is_signed(s->sk);
+	struct sock *sk = s->sk;
 	struct dst_entry *dst;
-	bool bypass = false;
 
 #ifdef CONFIG_XFRM
 	bypass |= rcu_access_pointer(sk->sk_policy[0]) ||
 		  rcu_access_pointer(sk->sk_policy[1]);
 #endif
-	bypass |= rs_tcp_is_signed(sk);
-
 	rcu_read_lock();
 	dst = rcu_dereference(sk->sk_dst_cache);
-	/* With no route to look at, we cannot tell. */
-	if (!dst || dst_xfrm(dst))
-		bypass = true;
-	else if (!lane->link->local)
-		bypass |= !rs_lane_uses(lane, READ_ONCE(dst->dev)->ifindex);
+	if (dst)
+		bypass |= dst_xfrm(dst) ||
+			  (!lane->link->local &&
+			   !rs_lane_uses(lane, READ_ONCE(dst->dev)->ifindex));
 	rcu_read_unlock();
-	return bypass;
+
+	if (bypass)
+		return RS_OUT_BYPASS;
+	if (dst)
+		return RS_OUT_DONE;
+	/* Setting IP_TOS, for one, drops the route. The worker finds it again. */
+	rs_stream_kick(s, 0);
+	return RS_OUT_NOT_YET;
 }
 
-static enum rs_outcome rs_stream_admit(struct rs_flow *flow,
-				       struct rs_lane *lane)
+static enum rs_outcome rs_stream_admit(struct rs_flow *flow, struct rs_lane *lane)
 {
-	struct rs_stream *s = flow->owner;
-
-	return rs_stream_bypasses(s->sk, lane) ? RS_OUT_BYPASS : RS_OUT_DONE;
+	return rs_stream_check_route(flow->owner, lane);
 }
 
 static void rs_stream_flow_released(struct rs_flow *flow)
@@ -354,7 +357,10 @@ static struct sock *rs_anchor_lookup(struct rs_lane *lane,
 					  ntohs(tuple->dport), dif, 0);
 }
 
-/* Whether @sk is the other end of the connection in @open, and can switch. */
+/*
+ * Whether @sk is the other end of the connection in @open, and can switch.
+ * If it is that end, @stream is given a reference.
+ */
 static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 				       const struct rs_wire_open *open,
 				       struct rs_stream **stream)
@@ -378,10 +384,10 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 	if (rs_stream_left(s))
 		return RS_OUT_GONE;
 
+	if (!refcount_inc_not_zero(&s->ref))
+		return RS_OUT_GONE;
 	*stream = s;
-	if (!lane->had_rdma)
-		return RS_OUT_NOT_YET;
-	return rs_stream_bypasses(sk, lane) ? RS_OUT_BYPASS : RS_OUT_DONE;
+	return lane->had_rdma ? rs_stream_check_route(s, lane) : RS_OUT_NOT_YET;
 }
 
 static struct rs_flow *rs_stream_answer(struct rs_stream *s, u8 service,
@@ -424,13 +430,11 @@ struct rs_flow *rs_stream_accept(struct rs_lane *lane, u8 service,
 	*refusal = sk ? rs_anchor_check(lane, sk, open, &s) : RS_OUT_NOT_YET;
 	if (*refusal == RS_OUT_BYPASS)
 		WRITE_ONCE(s->reason, RDMASOCK_REASON_BYPASS);
-	if (!*refusal && refcount_inc_not_zero(&s->ref)) {
+	if (!*refusal)
 		flow = rs_stream_answer(s, service, refusal);
-		rs_stream_put(s);
-	} else if (!*refusal) {
-		*refusal = RS_OUT_GONE;
-	}
 	rcu_read_unlock();
+	if (s)
+		rs_stream_put(s);
 	if (sk)
 		sock_gen_put(sk);
 	return flow;

@@ -118,7 +118,7 @@ static int rs_reset_error(struct rs_stream *s, struct rs_flow *flow)
 /* The error, if any, with which the flow's finish leaves a switched stream. */
 static int rs_stream_verdict(struct rs_stream *s, struct rs_flow *flow)
 {
-	bool peer_closed = flow->outcome == RS_OUT_DONE ||
+	bool peer_closed = flow->outcome == RS_OUT_DONE || flow->outcome == RS_OUT_WITHDRAWN ||
 			   flow->outcome == RS_OUT_GONE;
 	bool rx_whole = !rs_rx_switching(flow) || rs_flow_ended(flow);
 	bool tx_whole = !rs_is(s, RS_S_TX_LINK) || flow->tx.ended;
@@ -277,6 +277,8 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 
 	if (rs_stream_left(s))
 		return NULL;
+	if (live && rs_is(s, RS_S_CONNECTED) && !__sk_dst_get(s->sk))
+		inet_csk(s->sk)->icsk_af_ops->rebuild_header(s->sk);
 	if (live && rs_is(s, RS_S_PROPOSE) && rs_become(s, RS_S_PROPOSED))
 		rs_stream_propose(s);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Shimmed and plain ends in every pairing, under prefer and require. */
 
+#include <netinet/ip.h>
+
 #include "stream.h"
 
 #define PLACES (PREFER | LOCAL | LOOPBACK)
@@ -108,6 +110,27 @@ TEST(pairing, brief, PLACES)
 	check_stayed(&s, RDMASOCK_REASON_BRIEF, crosses_hosts(variant) ? 1 : 2);
 }
 
+/* RDMA would take the bytes round the signature. */
+TEST(pairing, signed_stays, PREFER, .flags = TWO_HOSTS)
+{
+	struct tcp_md5sig key = { .tcpm_keylen = 3, .tcpm_key = "key" };
+	struct address here = own_address(), there;
+	int fd = shimmed_socket("");
+	struct stream s;
+
+	peer_put(&here, sizeof(here));
+	peer_get(&there, sizeof(there));
+	memcpy(&key.tcpm_addr, &there.sa, there.len);
+	OK(setsockopt(fd, SOL_TCP, TCP_MD5SIG, &key, sizeof(key)));
+
+	s = stream_join(fd);
+	converse_until(&s, RDMASOCK_REASON_BYPASS);
+	check_stayed(&s,
+		     is_client ? RDMASOCK_REASON_BYPASS :
+				 RDMASOCK_REASON_UNANSWERED,
+		     1);
+}
+
 static void unload_on_server(void)
 {
 	modules_restart();
@@ -176,6 +199,33 @@ TEST(require, server_only, PREFER, .flags = TWO_HOSTS)
 		CHECK_EQ(stream_info(s.fd).rx_bytes_link, 100);
 	else
 		CHECK_EQ(stream_info(s.fd).tx_bytes_anchor, 0);
+}
+
+/* The client is gone before it can be asked to propose, or while it does. */
+TEST(require, client_leaves, PREFER, .flags = TWO_HOSTS)
+{
+	struct stream s =
+		stream_join(shimmed_socket(is_client ? "" : "--require"));
+
+	if (is_client) {
+		stream_write(&s, 1000);
+		OK(close(s.fd));
+	} else {
+		CHECK_EQ(stream_drain(&s), 0);
+		CHECK_EQ(s.received, 1000);
+	}
+}
+
+/* While the link is being made, IP_TOS drops the route that we check. */
+TEST(require, class_set_late, REQUIRE, .flags = TWO_HOSTS | DISRUPTS)
+{
+	struct stream s;
+
+	modules_restart();
+	s = pair(true, true, "--require");
+	set_option(s.fd, SOL_IP, IP_TOS, IPTOS_LOWDELAY);
+	carriage_begin();
+	stream_exchange(&s, 100);
 }
 
 /* No byte of the requiring end reaches the plain one. */
