@@ -44,7 +44,8 @@ static enum rs_outcome rs_stream_check_route(struct rs_stream *s,
 	return RS_OUT_NOT_YET;
 }
 
-static enum rs_outcome rs_stream_admit(struct rs_flow *flow, struct rs_lane *lane)
+static enum rs_outcome rs_stream_admit(struct rs_flow *flow,
+				       struct rs_lane *lane)
 {
 	return rs_stream_check_route(flow->owner, lane);
 }

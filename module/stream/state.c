@@ -118,7 +118,8 @@ static int rs_reset_error(struct rs_stream *s, struct rs_flow *flow)
 /* The error, if any, with which the flow's finish leaves a switched stream. */
 static int rs_stream_verdict(struct rs_stream *s, struct rs_flow *flow)
 {
-	bool peer_closed = flow->outcome == RS_OUT_DONE || flow->outcome == RS_OUT_WITHDRAWN ||
+	bool peer_closed = flow->outcome == RS_OUT_DONE ||
+			   flow->outcome == RS_OUT_WITHDRAWN ||
 			   flow->outcome == RS_OUT_GONE;
 	bool rx_whole = !rs_rx_switching(flow) || rs_flow_ended(flow);
 	bool tx_whole = !rs_is(s, RS_S_TX_LINK) || flow->tx.ended;
