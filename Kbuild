@@ -19,3 +19,4 @@ rdmasock-y := $(core:%=module/%.o) \
 	$(carrier:%=module/carrier/%.o)
 
 include $(src)/module/tests/Kbuild.include
+include $(src)/module/strict/Kbuild.include
