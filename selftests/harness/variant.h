@@ -38,7 +38,7 @@ enum maker {
 	MAKE_SHIM,
 };
 
-enum ip {
+enum ip_version {
 	IP_V4,
 	IP_V6,
 	IP_MAPPED,
@@ -55,7 +55,7 @@ struct variant {
 	enum variant_id id;
 	const char *name;
 	enum maker maker;
-	enum ip ip;
+	enum ip_version ip;
 	enum path path;
 	bool require;
 };
