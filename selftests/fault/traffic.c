@@ -96,7 +96,7 @@ static void *work(void *argument)
 	struct worker *worker = argument;
 	int64_t last = now_ms();
 
-	OK(setpriority(PRIO_PROCESS, gettid(), 0));
+	OK(setpriority(PRIO_PROCESS, gettid(), 19));
 	context("%s", worker->name);
 	while (worker->step(worker->calls)) {
 		worker->calls++;
