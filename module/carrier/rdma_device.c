@@ -115,8 +115,11 @@ static int rs_rdma_device_add(struct ib_device *dev)
 	struct ib_event_handler *handler = kzalloc(sizeof(*handler),
 						   GFP_KERNEL);
 
-	if (!handler)
+	if (!handler) {
+		pr_warn("out of memory: %s will not be used until it is added again\n",
+			dev_name(&dev->dev));
 		return -ENOMEM;
+	}
 	INIT_IB_EVENT_HANDLER(handler, dev, rs_rdma_device_event);
 	ib_register_event_handler(handler);
 	ib_set_client_data(dev, &rs_ib_client, handler);
