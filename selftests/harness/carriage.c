@@ -54,13 +54,20 @@ void await_counted(const char *name, long long expected)
 
 void await_gauge(const char *name, long long max)
 {
+	long long now, lowest = INT64_MAX;
 	int64_t start = now_ms();
 
 	HERE(name);
-	while (counter(name) > max)
+	while ((now = counter(name)) > max) {
+		/* Patience runs out on a gauge that is stuck, not a slow one. */
+		if (now < lowest) {
+			lowest = now;
+			start = now_ms();
+		}
 		if (!keep_waiting(start))
 			fail("expected it to fall to %lld, but it is %lld", max,
-			     counter(name));
+			     now);
+	}
 }
 
 void await_one_link(void)

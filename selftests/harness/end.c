@@ -65,6 +65,7 @@ void end_run(const struct test_case *entry, int listener, int port)
 	barrier();
 	carriage_check();
 	close_all_but_peer();
+	barrier();
 	if (is_ours() && !access(RDMASOCK_FAMILY_PATH, F_OK))
 		for (size_t i = 0; i < ARRAY_SIZE(gauges); i++)
 			await_gauge(gauges[i], before[i]);

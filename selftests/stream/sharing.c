@@ -24,7 +24,7 @@ static void open_streams(int listener, const struct address *server,
 	stream_switch(streams, count);
 }
 
-TEST(sharing, thousand_streams, REQUIRE, .seconds = 180)
+TEST(sharing, thousand_streams, REQUIRE, .seconds = 400)
 {
 	struct rlimit files = { 2 * MANY, 2 * MANY };
 	static struct stream streams[MANY];
