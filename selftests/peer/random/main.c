@@ -111,7 +111,7 @@ int main(int argc, char **argv)
 {
 	static struct caller callers[THREADS];
 	pthread_t threads[THREADS];
-	int64_t deadline;
+	int64_t began, deadline;
 	u64 seed;
 
 	if (argc != 4 || atol(argv[2]) <= 0 || atol(argv[3]) <= 0)
@@ -119,7 +119,8 @@ int main(int argc, char **argv)
 	set_up();
 	seed = strtoull(argv[1], NULL, 0);
 	left = atol(argv[2]);
-	deadline = now_ms() + 1000 * atol(argv[3]);
+	began = now_ms();
+	deadline = began + 1000 * atol(argv[3]);
 
 	for (int i = 0; i < THREADS; i++) {
 		caller_init(&callers[i],
@@ -138,7 +139,7 @@ int main(int argc, char **argv)
 		for (int i = 0; i < THREADS && !(tick % (1 << i)); i++)
 			pthread_kill(threads[i], SIGUSR1);
 	}
-	printf("# seed %llu: %ld calls, of which %ld succeeded\n", seed,
-	       (long)made, (long)succeeded);
+	printf("# seed %llu: %ld calls in %ld ms, of which %ld succeeded\n",
+	       seed, (long)made, now_ms() - began, (long)succeeded);
 	return 0;
 }
