@@ -7,15 +7,18 @@
 #                 with KERNELS=..., DEVICES=... and STEPS=...
 #   make bench    latency and throughput beside RDS, rsockets, verbs and TCP
 #   make fuzz     fuzz each parser for FUZZ_SECONDS
-#   make deps     install the Debian packages that those four lack
+#   make soak     FAULTS faults under traffic, on the debug kernel; takes hours
+#   make deps     install the Debian packages that those five lack
 #   make lint, make format, make clean (keeps the cache), make distclean
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 FUZZ_SECONDS ?= 300
+FAULTS ?= 1000
+SEED ?= 1
 OUT := $(CURDIR)/build/out
 
 .PHONY: all module userspace kselftest-headers deps lint format demo bench \
-	test fuzz clean distclean
+	test fuzz soak clean distclean
 
 all: module userspace
 
@@ -47,6 +50,10 @@ test: deps
 
 fuzz: deps
 	@selftests/fuzz/run $(FUZZ_SECONDS)
+
+soak: deps
+	@selftests/fault/soak --faults $(FAULTS) --seed $(SEED) \
+		$(addprefix --device ,$(DEVICES))
 
 clean:
 	rm -rf $(filter-out build/cache,$(wildcard build/*))
