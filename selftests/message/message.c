@@ -40,7 +40,8 @@ static void await_kernel_rds(void)
 
 	swap_names(&p);
 	do {
-		OK(sendto(p.fd, &byte, 1, MSG_DONTWAIT, &p.peer.sa, p.peer.len));
+		OK(sendto(p.fd, &byte, 1, MSG_DONTWAIT, &p.peer.sa,
+			  p.peer.len));
 		OK(poll(&in, 1, 100));
 		heard |= recv(p.fd, &byte, 1, MSG_DONTWAIT) == 1;
 	} while (!swap(heard) || !heard);
