@@ -5,11 +5,24 @@
 DEBUG_SERIES=6.12
 DEBUG_CONFIG=$TOP/selftests/lab/debug.config
 
+# KASAN and UBSAN leave these out. The objects are the other checkers, which
+# run at every lock and allocation, and rxe's checksum. The directories never
+# touch our memory, and build in half the time without.
+UNSANITIZED=(
+	kernel/{extable,stacktrace,context_tracking,locking/lockdep}.o
+	kernel/{module/tree_lookup,rcu/tree,rcu/update}.o mm/kmemleak.o
+	arch/x86/kernel/dumpstack{,_64}.o lib/{crc32,debugobjects,rbtree}.o
+	arch/x86/{events,kernel/cpu,pci} block crypto
+	drivers/{acpi,acpi/acpica,base,pci,tty,tty/serial/8250,tty/serial}
+	fs/{9p,ext4,iomap,jbd2,kernfs,netfs} kernel/{events,trace} net/ethtool
+)
+
 debug_kernel() {
 	local version options
 
 	version=$(source_version $DEBUG_SERIES)
-	options=$(grep ^CONFIG_ "$DEBUG_CONFIG" | sort | digest)
+	options=$({ grep ^CONFIG_ "$DEBUG_CONFIG" && echo "${UNSANITIZED[*]}"; } |
+		sort | digest)
 	cached "kernel-debug-$version-$options" build_debug_kernel
 }
 
@@ -22,12 +35,25 @@ check_debug_config() {
 	die "debug.config lacks the dependencies of:"$'\n'"$lost"
 }
 
+unsanitize() {
+	local path
+
+	for path in "${UNSANITIZED[@]}"; do
+		if [[ -d $path ]]; then
+			printf '%s_SANITIZE := n\n' KASAN UBSAN >>"$path/Makefile"
+		else
+			printf "%s_SANITIZE_${path##*/} := n\n" KASAN UBSAN \
+				>>"${path%/*}/Makefile"
+		fi
+	done
+}
+
 build_debug_kernel() {
 	local make=(make -C headers -j"$(nproc)")
 
 	say "unpacking linux-source-$DEBUG_SERIES"
 	mkdir headers
-	(cd headers && unpack_source $DEBUG_SERIES)
+	(cd headers && unpack_source $DEBUG_SERIES && unsanitize)
 	logged log "${make[@]}" KCONFIG_ALLCONFIG="$DEBUG_CONFIG" allnoconfig
 	check_debug_config
 	# -g1 gives line numbers at little cost.
