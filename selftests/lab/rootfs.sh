@@ -4,8 +4,8 @@
 
 BASE_PACKAGES=(
 	ethtool ibverbs-providers ibverbs-utils iproute2 iputils-ping jq kmod
-	libjson-c5 libmnl0 mawk mount netbase nftables procps rdmacm-utils
-	strace
+	libjson-c5 libmnl0 libseccomp2 liburing2 mawk mount netbase nftables
+	procps rdmacm-utils strace
 )
 
 # rootfs [PACKAGE...]: prints the directory that holds root.img.
