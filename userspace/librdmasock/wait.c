@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Timeouts. The member that we wait for may only be waiting for another, so
+ * when time is up we ask it whom, then ask that one, and so on. Members answer
+ * only from inside a call: the one that does not is dead or late.
+ */
+
+#include <sys/param.h>
+#include <time.h>
+
+#include "group.h"
+
+/* The longest that an answer may take; it may have to set up a link. */
+#define RS_ANSWER_MS 2000
+/* A probe or its answer is lost if a port is unbound or a buffer is full. */
+#define RS_PROBES 4
+
+int64_t rs_now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static int answer_ms(const struct rdmasock_group *group)
+{
+	return MIN(group->timeout_ms, RS_ANSWER_MS);
+}
+
+struct rs_wait rs_wait_for(struct rdmasock_group *group, int peer)
+{
+	return (struct rs_wait){
+		.peer = peer,
+		.deadline = rs_now_ms() + group->timeout_ms,
+		.suspect = -1,
+		.laggard_generation = UINT64_MAX,
+	};
+}
+
+static void suspect(struct rdmasock_group *group, struct rs_wait *wait,
+		    int rank)
+{
+	wait->suspect = rank;
+	wait->next_probe = rs_now_ms();
+	wait->deadline = wait->next_probe + answer_ms(group);
+}
+
+/* Returns how many milliseconds to sleep at most, or -1 with the group failed. */
+int rs_wait_left(struct rdmasock_group *group, struct rs_wait *wait)
+{
+	const struct rs_note probe = { .type = RS_NOTE_PROBE };
+	int64_t now = rs_now_ms();
+
+	wait->now = now;
+	if (now >= wait->deadline) {
+		/* It may be we who were held up, with the reply long here. */
+		if (wait->quiet < wait->deadline)
+			return 0;
+		if (wait->suspect >= 0)
+			return rs_group_fail(group, ETIMEDOUT, wait->suspect);
+		suspect(group, wait, wait->peer);
+		now = wait->next_probe;
+	}
+	if (wait->suspect < 0)
+		return wait->deadline - now;
+
+	if (now >= wait->next_probe) {
+		rs_note_send(group, wait->suspect, probe, NULL, 0);
+		wait->next_probe = now + answer_ms(group) / RS_PROBES + 1;
+	}
+	return MIN(wait->next_probe, wait->deadline) - now;
+}
+
+void rs_wait_answered(struct rdmasock_group *group, struct rs_wait *wait,
+		      const struct rs_note *answer)
+{
+	if (answer->rank != wait->suspect ||
+	    answer->subject >= (uint32_t)group->count)
+		return;
+	if (answer->generation < wait->laggard_generation) {
+		wait->laggard_generation = answer->generation;
+		wait->laggard = answer->rank;
+	}
+	/* In a circle, all are alive, but their calls differ or are too slow. */
+	if ((int)answer->subject == group->rank || ++wait->hops == group->count)
+		rs_group_fail(group, ETIMEDOUT, wait->laggard);
+	else
+		suspect(group, wait, answer->subject);
+}
