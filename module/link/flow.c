@@ -47,7 +47,6 @@ struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
 	flow->rn = rn;
 	flow->ops = ops;
 	flow->owner = owner;
-	flow->tight_until = jiffies;
 	init_waitqueue_head(&flow->wait);
 	INIT_DELAYED_WORK(&flow->work, rs_flow_work);
 	INIT_LIST_HEAD(&flow->urgent);
@@ -100,11 +99,28 @@ void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk)
 #endif
 }
 
+/* Whether the flow's cgroup, or one above it, is past its limit. */
+static bool rs_flow_overdrawn(const struct rs_flow *flow)
+{
+#ifdef CONFIG_MEMCG
+	struct mem_cgroup *memcg = READ_ONCE(flow->memcg);
+	struct page_counter *used = memcg ? &memcg->memory : NULL;
+	unsigned long max;
+
+	for (; used; used = used->parent) {
+		max = READ_ONCE(used->max);
+		/* With no limit, leave the busy cache line of the count alone. */
+		if (max != PAGE_COUNTER_MAX && page_counter_read(used) > max)
+			return true;
+	}
+#endif
+	return false;
+}
+
 /* Whether the owner should keep this flow's queues as short as it can. */
 bool rs_flow_tight(const struct rs_flow *flow)
 {
-	return time_before(jiffies, READ_ONCE(flow->tight_until)) ||
-	       rs_buffers_tight();
+	return rs_buffers_tight() || rs_flow_overdrawn(flow);
 }
 
 static struct rs_seg *rs_seg_of_kind(enum rs_seg_kind kind, size_t len,
@@ -135,7 +151,8 @@ struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 	gfp |= __GFP_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN;
 	seg = rs_seg_of_kind(kind, len, gfp);
 	if (!seg) {
-		WRITE_ONCE(flow->tight_until, jiffies + HZ);
+		/* Reclaim has just failed, and would run again for each page. */
+		gfp &= ~__GFP_DIRECT_RECLAIM;
 		seg = rs_seg_of_kind(kind, len, gfp | __GFP_HIGH);
 	}
 	set_active_memcg(old);
