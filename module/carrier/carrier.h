@@ -174,5 +174,7 @@ int rs_rdma_dial(struct rs_lane *lane, const struct rs_addr *local,
 		 const struct rs_addr *peer);
 int rs_rdma_init(void);
 void rs_rdma_exit(void);
+int rs_rdma_addresses_init(void);
+void rs_rdma_addresses_exit(void);
 
 #endif /* _RS_CARRIER_H */

@@ -26,6 +26,12 @@
 #define RS_STRIKES 3
 #define RS_SHUN_MAX_ORDER 4
 
+enum rs_want {
+	RS_WANT_CARRIER, /* of any kind */
+	RS_WANT_RDMA,
+	RS_WANT_PATHS, /* only the peer's addresses */
+};
+
 typedef int rs_dial_fn(struct rs_lane *lane, struct rs_call *call,
 		       struct rs_wire_hello *proof);
 
@@ -40,7 +46,7 @@ bool rs_dial_shuns_rdma(const struct rs_lane *lane)
 	       rs_setting(tcp_carrier);
 }
 
-static void rs_dial_judge(struct rs_lane *lane, enum rs_cause cause)
+static void rs_dial_judge(struct rs_lane *lane, enum rs_cause cause, bool idle)
 {
 	struct rs_dialer *dialer = &lane->dialer;
 	unsigned int order;
@@ -52,20 +58,24 @@ static void rs_dial_judge(struct rs_lane *lane, enum rs_cause cause)
 		WRITE_ONCE(dialer->strikes, 0);
 		return;
 	}
+	/* It was given nothing to do, which says nothing about its path. */
+	if (idle)
+		return;
 	WRITE_ONCE(dialer->strikes, dialer->strikes + 1);
 	order = max_t(int, dialer->strikes - RS_STRIKES, 0);
 	WRITE_ONCE(dialer->shunned, jiffies + (HZ << min_t(unsigned int, order,
 							   RS_SHUN_MAX_ORDER)));
 }
 
-static bool rs_dial_needed(struct rs_lane *lane, bool rdma)
+static bool rs_dial_needed(struct rs_lane *lane, enum rs_want want)
 {
 	struct rs_carrier *carrier;
 	bool needed;
 
 	rs_lane_lock(lane);
 	carrier = rs_lane_carrier(lane);
-	needed = !carrier || (rdma && lane->kind == RDMASOCK_CARRIER_TCP);
+	needed = !carrier || want == RS_WANT_PATHS ||
+		 (want == RS_WANT_RDMA && lane->kind == RDMASOCK_CARRIER_TCP);
 	rs_lane_unlock(lane);
 	return needed && !rs_link_dead(lane->link);
 }
@@ -91,7 +101,7 @@ static int rs_dial_path(struct rs_lane *lane, const struct rs_addr *path,
 	if (err) {
 		/* Nothing listens, so the module has gone with the link. */
 		if (err == -ECONNREFUSED && proven &&
-		    rs_dial_needed(lane, false))
+		    rs_dial_needed(lane, RS_WANT_CARRIER))
 			rs_link_kill(link, RS_CAUSE_DISOWNED);
 		return err;
 	}
@@ -100,7 +110,7 @@ static int rs_dial_path(struct rs_lane *lane, const struct rs_addr *path,
 	if (!err) {
 		rs_dial_reached(lane);
 		rs_link_set_paths(link, &proof);
-		err = dial(lane, &call, &proof);
+		err = dial ? dial(lane, &call, &proof) : 0;
 	} else if (err == -ENOLINK && proven) {
 		rs_link_kill(link, RS_CAUSE_DISOWNED);
 	}
@@ -109,7 +119,8 @@ static int rs_dial_path(struct rs_lane *lane, const struct rs_addr *path,
 }
 
 /* Tries each path once. -ENODEV only if that is what every path said. */
-static int rs_dial_round(struct rs_lane *lane, rs_dial_fn *dial, bool rdma)
+static int rs_dial_round(struct rs_lane *lane, rs_dial_fn *dial,
+			 enum rs_want want)
 {
 	unsigned int i, index, first = READ_ONCE(lane->dialer.path);
 	struct rs_link *link = lane->link;
@@ -118,7 +129,7 @@ static int rs_dial_round(struct rs_lane *lane, rs_dial_fn *dial, bool rdma)
 	bool proven;
 
 	for (i = 0; i < READ_ONCE(link->nr_paths); i++) {
-		if (!rs_dial_needed(lane, rdma))
+		if (!rs_dial_needed(lane, want))
 			return 0;
 
 		spin_lock_bh(&lane->rn->lock);
@@ -129,7 +140,8 @@ static int rs_dial_round(struct rs_lane *lane, rs_dial_fn *dial, bool rdma)
 		spin_unlock_bh(&lane->rn->lock);
 
 		err = rs_dial_path(lane, &path, proven, dial);
-		trace_rdmasock_dial(link->id, lane->id, rdma, err);
+		trace_rdmasock_dial(link->id, lane->id, want != RS_WANT_CARRIER,
+				    err);
 		if (!err) {
 			WRITE_ONCE(lane->dialer.path, index);
 			return 0;
@@ -149,7 +161,7 @@ static int rs_dial_rdma(struct rs_lane *lane, struct rs_call *call,
 	if (!(proof->flags & RS_HELLO_F_RDMA) ||
 	    !rs_rdma_has_device(lane->rn->net, &call->local))
 		return -ENODEV;
-	if (!rs_dial_needed(lane, true))
+	if (!rs_dial_needed(lane, RS_WANT_RDMA))
 		return 0;
 
 	WRITE_ONCE(lane->dialer.connecting, jiffies + RS_CONNECT_GRACE);
@@ -165,7 +177,7 @@ static int rs_dial_tcp(struct rs_lane *lane, struct rs_call *call,
 	u32 generation;
 	int err;
 
-	if (!rs_dial_needed(lane, false))
+	if (!rs_dial_needed(lane, RS_WANT_CARRIER))
 		return 0;
 
 	rs_hello_init(hello, lane->rn, RS_HELLO_CARRY);
@@ -226,9 +238,12 @@ static void rs_dial_rdma_work(struct work_struct *work)
 	if (rs_dial_shuns_rdma(lane) && !rs_link_dead(link))
 		rs_link_queue(link, rs_slow_wq, &lane->dialer.rdma_work,
 			      rs_until(READ_ONCE(lane->dialer.shunned)));
-	else if (rs_dial_needed(lane, true))
-		err = link->local ? rs_local_attach(lane) :
-				    rs_dial_round(lane, rs_dial_rdma, true);
+	else if (rs_dial_needed(lane, RS_WANT_RDMA))
+		err = link->local ?
+			      rs_local_attach(lane) :
+			      rs_dial_round(lane, rs_dial_rdma, RS_WANT_RDMA);
+	else if (!link->local && atomic_xchg(&link->paths_stale, 0))
+		rs_dial_round(lane, NULL, RS_WANT_PATHS);
 	if (err && !rs_link_dead(link))
 		rs_dial_rdma_failed(lane, err, began);
 	rs_link_put(link);
@@ -242,14 +257,14 @@ static void rs_dial_tcp_work(struct work_struct *work)
 	struct rs_link *link = lane->link;
 	unsigned long connecting = READ_ONCE(dialer->connecting), pause = 0;
 
-	if (!rs_setting(tcp_carrier) || !rs_dial_needed(lane, false))
+	if (!rs_setting(tcp_carrier) || !rs_dial_needed(lane, RS_WANT_CARRIER))
 		goto out;
 
 	/* Our request would be the later, and would evict what RDMA brings. */
 	if (time_in_range_open(jiffies, connecting - RS_CONNECT_GRACE,
 			       connecting))
 		pause = rs_until(connecting);
-	else if (rs_dial_round(lane, rs_dial_tcp, false))
+	else if (rs_dial_round(lane, rs_dial_tcp, RS_WANT_CARRIER))
 		pause = rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX) ?:
 										1;
 	if (pause)
@@ -271,14 +286,14 @@ void rs_dial_in(struct rs_lane *lane, unsigned long delay)
 	rs_link_queue(lane->link, rs_slow_wq, &lane->dialer.rdma_work, delay);
 }
 
-/* The lane has lost its carrier. */
-void rs_dial_again(struct rs_lane *lane, enum rs_cause cause)
+/* The lane has lost its carrier; if @idle, with nothing waiting on it. */
+void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle)
 {
 	struct rs_dialer *dialer = &lane->dialer;
 	struct rs_link *link = lane->link;
 	unsigned long pause;
 
-	rs_dial_judge(lane, cause);
+	rs_dial_judge(lane, cause, idle);
 	/* A carrier that fails as soon as it comes does not earn a quick try. */
 	if (time_after(jiffies, lane->attached + HZ / 2)) {
 		WRITE_ONCE(dialer->rdma_backoff, 0);

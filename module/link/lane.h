@@ -268,6 +268,7 @@ void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow);
 
 /* pulse.c */
 void rs_lane_heard(struct rs_lane *lane);
+bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier);
 void rs_lane_watch(struct rs_lane *lane);
 void rs_lane_pulse(struct work_struct *work);
 
@@ -279,7 +280,7 @@ void rs_lane_recover(struct work_struct *work);
 void rs_dialer_init(struct rs_lane *lane);
 void rs_dial_in(struct rs_lane *lane, unsigned long delay);
 bool rs_dial_shuns_rdma(const struct rs_lane *lane);
-void rs_dial_again(struct rs_lane *lane, enum rs_cause cause);
+void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle);
 
 /* flow.c */
 void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,

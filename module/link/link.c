@@ -195,16 +195,21 @@ void rs_links_kill(struct rs_net *rn)
 	spin_unlock_bh(&rn->lock);
 }
 
-/* A path may have appeared: let lanes without RDMA look now. */
+/*
+ * A path may have appeared: let lanes without RDMA look now. The others ask for
+ * the peer's addresses while they can, to have somewhere to fail over to.
+ */
 void rs_links_redial(struct rs_net *rn)
 {
 	struct rs_link *link;
 	unsigned int i;
 
 	spin_lock_bh(&rn->lock);
-	list_for_each_entry(link, &rn->links, list)
+	list_for_each_entry(link, &rn->links, list) {
+		atomic_set(&link->paths_stale, 1);
 		for (i = 0; i < RS_LINK_LANES && link->lanes[i]; i++)
 			rs_dial_in(link->lanes[i], 0);
+	}
 	spin_unlock_bh(&rn->lock);
 }
 

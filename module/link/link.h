@@ -44,6 +44,7 @@ enum rs_link_state {
  * @confirmed: it has had a carrier
  * @flows: on all lanes; negative once the link has been dropped as idle
  * @used: when a flow last ended
+ * @paths_stale: we have a new address or device, which may reach more of the peer's
  * @list: in the namespace
  * @state: enum rs_link_state
  * @cause: why it died
@@ -72,6 +73,7 @@ struct rs_link {
 	bool confirmed;
 	atomic_t flows;
 	unsigned long used;
+	atomic_t paths_stale;
 
 	struct list_head list;
 	u8 state;

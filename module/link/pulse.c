@@ -34,7 +34,9 @@ void rs_lane_heard(struct rs_lane *lane) __must_hold(&lane->lock)
 	lane->rx.probing = false;
 }
 
-static bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier)
+/* Whether anything is waiting on @carrier. */
+bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier)
+	__must_hold(&lane->lock)
 {
 	return lane->tx.acked != lane->tx.next || lane->nr_pulls ||
 	       !carrier->heard || !list_empty(&lane->urgent) ||

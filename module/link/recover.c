@@ -115,13 +115,17 @@ void rs_lane_recover(struct work_struct *work)
 {
 	struct rs_lane *lane = container_of(work, struct rs_lane, recover.work);
 	enum rs_cause cause;
+	bool idle;
 
 	down_write(&lane->carrier_sem);
 	cause = lane->carrier ? atomic_read(&lane->carrier->failure) : 0;
 	if (cause) {
 		rs_stat_inc(lane->rn, RS_STAT_CARRIERS_FAILED);
+		rs_lane_lock(lane);
+		idle = !rs_lane_expects(lane, lane->carrier);
+		rs_lane_unlock(lane);
 		rs_lane_retire(lane, cause);
-		rs_dial_again(lane, cause);
+		rs_dial_again(lane, cause, idle);
 	}
 	up_write(&lane->carrier_sem);
 	rs_link_put(lane->link);
