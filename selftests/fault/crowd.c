@@ -62,10 +62,7 @@ static int offer_to_all(struct stream *streams)
 
 static long long tight_usage(void)
 {
-	char text[32];
-
-	CHECK(read_text(TIGHT "/memory.current", text, sizeof(text)));
-	return atoll(text);
+	return read_number(TIGHT "/memory.current");
 }
 
 LONG_TEST(crowd, tight_cgroup, REQUIRE)

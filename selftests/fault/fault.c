@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/if_ether.h>
+
 #include "fault.h"
 
 #define WIRE_CUT_MS 10000
@@ -10,15 +12,20 @@ static void begin(void)
 	traffic_longest_stall();
 }
 
-static long end(long stall)
+static long unharmed(long stall)
 {
-	traffic_await_rdma();
 	CHECK_EQ(counted("links_lost"), 0);
 	CHECK_EQ(counted("protocol_errors"), 0);
 	CHECK_EQ(counted("streams_reset"), 0);
 	CHECK_EQ(counted("messages_dropped"), 0);
 	CHECK_EQ(counted("tx_bytes_anchor"), 0);
 	return stall;
+}
+
+static long end(long stall)
+{
+	traffic_await_rdma();
+	return unharmed(stall);
 }
 
 void await_carrier_failure(void)
@@ -35,8 +42,8 @@ long fault_queue_pair(bool here)
 	if (here)
 		break_queue_pairs();
 	await_carrier_failure();
-	traffic_await();
-	return end(traffic_longest_stall());
+	traffic_await_rdma();
+	return unharmed(traffic_longest_stall());
 }
 
 static long await_fallback(void)
@@ -62,13 +69,13 @@ long fault_device(bool here)
 	return end(stall);
 }
 
-long fault_rdma_dropped_one_way(bool here)
+static long drop_and_heal(bool here, int longer_than)
 {
 	long stall;
 
 	begin();
 	if (here)
-		drop_rdma();
+		drop_rdma(longer_than);
 	stall = await_fallback();
 	if (here)
 		pass_packets();
@@ -78,11 +85,21 @@ long fault_rdma_dropped_one_way(bool here)
 long fault_rdma_dropped(bool here)
 {
 	(void)here;
-	return fault_rdma_dropped_one_way(true);
+	return drop_and_heal(true, 0);
 }
 
-/* The one that carries most to the client. */
-static int busy_rail(void)
+long fault_rdma_dropped_one_way(bool here)
+{
+	return drop_and_heal(here, 0);
+}
+
+/* Queue pairs connect, and then carry nothing of any size. */
+long fault_small_mtu(bool here)
+{
+	return drop_and_heal(here, ETH_DATA_LEN);
+}
+
+int busy_rail(void)
 {
 	long long bytes[3] = {};
 	int busiest = 0;

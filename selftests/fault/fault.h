@@ -16,10 +16,14 @@ long fault_queue_pair(bool here);
 long fault_device(bool here);
 long fault_rdma_dropped(bool here);
 long fault_rdma_dropped_one_way(bool here);
+long fault_small_mtu(bool here);
 long fault_rail_cut(bool here);
 long fault_rail_down(bool here);
 long fault_wire_cut(bool here);
 long fault_loss(bool here);
+
+/* The one that carries most to the client. Both ends call this. */
+int busy_rail(void);
 
 /* Both ends wait until one has given up a carrier since counters_restart(). */
 void await_carrier_failure(void);

@@ -10,9 +10,11 @@
 #define IWARP_PORT "978"
 #define ROCE_PORT "4791"
 
-#define ADD_DEVICE "rdma link add r$r type $LAB_DEVICE netdev eth$r"
-#define EACH_RAIL(command) \
-	"r=-1; while [ $((r += 1)) -lt $LAB_RAILS ]; do " command "; done"
+void need_rails(int rails)
+{
+	if (settings.rails < rails)
+		skip("give the lab --rails %d", rails);
+}
 
 void break_queue_pairs(void)
 {
@@ -30,26 +32,28 @@ void add_devices(void)
 	CHECK_EQ(shell(EACH_RAIL(ADD_DEVICE " || exit")), 0);
 }
 
-static void drop_tcp_port(const char *port)
+static void drop_port(const char *protocol, const char *port, int longer_than)
 {
-	char rules[96];
+	char rules[160];
 
 	snprintf(rules, sizeof(rules),
-		 "tcp sport %s counter drop; tcp dport %s", port, port);
+		 "meta length > %1$d %2$s sport %3$s counter drop; "
+		 "meta length > %1$d %2$s dport %3$s",
+		 longer_than, protocol, port);
 	drop_packets("input", rules);
 }
 
-void drop_rdma(void)
+void drop_rdma(int longer_than)
 {
 	if (strcmp(settings.device, "siw"))
-		drop_packets("input", "udp dport " ROCE_PORT);
+		drop_port("udp", ROCE_PORT, longer_than);
 	else
-		drop_tcp_port(IWARP_PORT);
+		drop_port("tcp", IWARP_PORT, longer_than);
 }
 
 void drop_hellos(void)
 {
-	drop_tcp_port(HELLO_PORT);
+	drop_port("tcp", HELLO_PORT, 0);
 }
 
 void cut_rail(int rail)
@@ -95,29 +99,41 @@ void stop_losing(void)
 	CHECK_EQ(shell(NETEM("")), 0);
 }
 
-long packets_lost(void)
+long sum_in_output(const char *command, const char *key)
 {
-	static const char key[] = "(dropped ";
-	FILE *report = popen("tc -s qdisc", "re");
+	FILE *report = popen(command, "re");
 	char line[256];
-	long lost = 0;
+	long sum = 0;
 
 	CHECK(report);
 	while (fgets(line, sizeof(line), report))
 		if (strstr(line, key))
-			lost += atol(strstr(line, key) + strlen(key));
+			sum += atol(strstr(line, key) + strlen(key));
 	CHECK_EQ(pclose(report), 0);
-	return lost;
+	return sum;
+}
+
+long packets_lost(void)
+{
+	return sum_in_output("tc -s qdisc", "(dropped ");
+}
+
+long long read_number(const char *format, ...)
+{
+	char path[128], text[32];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	if (!read_text(path, text, sizeof(text)))
+		fail("then reading %s: %m", path);
+	return strtoull(text, NULL, 0);
 }
 
 long long rail_bytes(int rail)
 {
-	char path[64], text[32];
-
-	snprintf(path, sizeof(path), "/sys/class/net/eth%d/statistics/rx_bytes",
-		 rail);
-	CHECK(read_text(path, text, sizeof(text)));
-	return atoll(text);
+	return read_number("/sys/class/net/eth%d/statistics/rx_bytes", rail);
 }
 
 static struct {
@@ -126,17 +142,23 @@ static struct {
 } changed[4];
 static size_t changes;
 
+static void remember_setting(const char *path)
+{
+	for (size_t i = 0; i < changes; i++)
+		if (!strcmp(changed[i].path, path))
+			return;
+	CHECK(changes < ARRAY_SIZE(changed));
+	snprintf(changed[changes].path, sizeof(changed->path), "%s", path);
+	changed[changes].value = read_number("%s", path);
+	defer("echo %d >%s", changed[changes++].value, path);
+}
+
 void set_setting(const char *name, int value)
 {
-	char *path, old[32];
+	char path[sizeof(changed->path)];
 
-	CHECK(changes < ARRAY_SIZE(changed));
-	path = changed[changes].path;
-	snprintf(path, sizeof(changed->path), "/proc/sys/net/rdmasock/%s",
-		 name);
-	CHECK(read_text(path, old, sizeof(old)));
-	changed[changes++].value = atoi(old);
-	defer("echo %d >%s", atoi(old), path);
+	snprintf(path, sizeof(path), "/proc/sys/net/rdmasock/%s", name);
+	remember_setting(path);
 	write_text(path, "%d", value);
 }
 
@@ -148,9 +170,8 @@ void give_up_soon(void)
 
 void restore_settings(void)
 {
-	while (changes--)
-		write_text(changed[changes].path, "%d", changed[changes].value);
-	changes = 0;
+	for (size_t i = 0; i < changes; i++)
+		write_text(changed[i].path, "%d", changed[i].value);
 }
 
 long both_ends(long value)

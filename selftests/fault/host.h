@@ -20,12 +20,25 @@
 
 #define ALL_RAILS (-1)
 
+/* Pieces of shell commands, in which $r is the rail. */
+#define RAILS_FROM(first, command) \
+	"r=$((" #first             \
+	" - 1)); while [ $((r += 1)) -lt $LAB_RAILS ]; do " command "; done"
+#define EACH_RAIL(command) RAILS_FROM(0, command)
+#define ADD_DEVICE "rdma link add r$r type $LAB_DEVICE netdev eth$r"
+
+void need_rails(int rails);
+
+/* The number in a file, and the sum of those after @key in a command's output. */
+__printf(1, 2) long long read_number(const char *format, ...);
+long sum_in_output(const char *command, const char *key);
+
 void break_queue_pairs(void);
 void delete_devices(void);
 void add_devices(void);
 
 /* These drop what arrives, without a word, until pass_packets(). */
-void drop_rdma(void);
+void drop_rdma(int longer_than);
 void drop_hellos(void);
 void cut_rail(int rail);
 

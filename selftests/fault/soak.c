@@ -67,17 +67,21 @@ static long strike(const struct kind *kind, int number)
 LONG_TEST(soak, random_faults, PREFER)
 {
 	int counts[ARRAY_SIZE(kinds)] = {};
+	long ms[ARRAY_SIZE(kinds)] = {};
 
 	traffic_start();
 	for (int i = 1; i <= settings.faults; i++) {
 		const struct kind *kind = draw_kind();
+		int64_t start = now_ms();
 
 		strike(kind, i);
 		counts[kind - kinds]++;
+		ms[kind - kinds] += now_ms() - start;
 	}
 	traffic_stop();
 	for (size_t i = 0; is_client && i < ARRAY_SIZE(kinds); i++)
-		dprintf(STDOUT_FILENO, "%5d %s\n", counts[i], kinds[i].name);
+		dprintf(STDOUT_FILENO, "%5d in %4ld s: %s\n", counts[i],
+			ms[i] / 1000, kinds[i].name);
 }
 
 /* The lab looks for leaks afterwards. */

@@ -13,12 +13,6 @@ static void survive(long (*fault)(bool here), bool here)
 	traffic_stop();
 }
 
-static void need_rails(void)
-{
-	if (settings.rails < 2)
-		skip("needs a second rail: give the lab --rails 2");
-}
-
 /* A break need not find a batch in flight, but one of them must. */
 FAULT_TEST(survive, queue_pair_error, PREFER)
 {
@@ -49,9 +43,14 @@ FAULT_TEST(survive, rdma_dropped, PREFER)
 	survive(fault_rdma_dropped, true);
 }
 
+FAULT_TEST(survive, small_mtu, PREFER)
+{
+	survive(fault_small_mtu, !is_client);
+}
+
 FAULT_TEST(survive, rail_cut_then_down, PREFER)
 {
-	need_rails();
+	need_rails(2);
 	traffic_start();
 	fault_rail_cut(true);
 	fault_rail_down(is_client);

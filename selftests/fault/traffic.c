@@ -7,11 +7,14 @@
 #include "host.h"
 #include "traffic.h"
 
-/* One call in each round is large enough to be pulled. */
+/*
+ * One call in each round is large enough to be pulled. Most of those are near
+ * the least size, so that a round is quick even on the debug kernel.
+ */
 #define ROUND 4
-#define SMALL_MAX (16 * KIB)
-#define LARGE_MIN (64 * KIB)
-#define LARGE_MAX (384 * KIB)
+#define SMALL_MAX (8 * KIB)
+#define LARGE_MIN (16 * KIB)
+#define LARGE_MAX (LARGE_MIN + 256 * KIB)
 
 struct worker {
 	const char *name;
@@ -33,7 +36,7 @@ static size_t call_size(bool from_client, unsigned int call)
 
 	if (call % ROUND)
 		return random_size(seed, call, SMALL_MAX);
-	return LARGE_MIN + random_below(seed, call, LARGE_MAX - LARGE_MIN);
+	return LARGE_MIN + random_size(seed, call, LARGE_MAX - LARGE_MIN);
 }
 
 /* An empty message is the last. */
@@ -111,6 +114,7 @@ static void start(unsigned int count)
 {
 	/* The commands that make faults must not queue behind the traffic. */
 	OK(setpriority(PRIO_PROCESS, gettid(), -20));
+	set_setting("pull_threshold", LARGE_MIN);
 	port = port_bind();
 	port_set_buffers(&port, LARGE_MAX);
 	port_meet(&port);
@@ -151,18 +155,22 @@ void traffic_stop(void)
 	OK(close(stream.fd));
 }
 
-/* Each reader must get a round that its writer has yet to begin. */
-void traffic_await(void)
+static void await_rounds(unsigned int rounds)
 {
 	unsigned int goals[ARRAY_SIZE(workers)] = {};
 	int64_t start = now_ms();
 
 	for (unsigned int i = 1; i < running; i += 2)
-		goals[i] = swap(workers[i - 1].calls) + 1 + ROUND;
+		goals[i] = workers[i].calls + rounds * ROUND;
 	for (unsigned int i = 1; i < running; i += 2)
 		while (workers[i].calls < goals[i])
 			await_recovery(start, workers[i].name);
 	barrier();
+}
+
+void traffic_await(void)
+{
+	await_rounds(1);
 }
 
 struct carried {
@@ -183,7 +191,8 @@ static void await_carrier(bool rdma)
 		struct carried before = carried_so_far(), after;
 		bool there;
 
-		traffic_await();
+		/* A lane shuns RDMA if carriers fail before they have done much. */
+		await_rounds(rdma ? 2 : 1);
 		after = carried_so_far();
 		if (rdma)
 			there = after.rdma - before.rdma >= LARGE_MIN &&

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* VLANs, bonds, traffic classes, and addresses that come and go. */
+
+#include <linux/rds.h>
+#include <sys/ioctl.h>
+
+#include "fault.h"
+
+/* For an interface that a test makes. */
+#define SUBNET "198.18.0."
+#define RAIL_ADDRESS "198.51.100.$LAB_HOST/24 dev eth1"
+
+#define CLASS_TABLE "table inet rdmasock_class"
+#define CLASS_BYTES (256 * KIB)
+#define DSCP 26
+
+/* Later sockets use @interface, and so does the hello of the next link. */
+static void move_to(const char *interface)
+{
+	CHECK_EQ(shell("ip address add " SUBNET "$LAB_HOST/24 dev %s && "
+		       "ip link set %s up",
+		       interface, interface),
+		 0);
+	settings.ipv4[0] = SUBNET "1";
+	settings.ipv4[1] = SUBNET "2";
+	modules_restart();
+}
+
+static long long bytes_on(const char *interface)
+{
+	return read_number("/sys/class/net/%s/statistics/rx_bytes", interface);
+}
+
+/* Nothing else uses it, and the anchor carries nothing. */
+static void await_rdma_on(const char *interface)
+{
+	long long before = bytes_on(interface);
+
+	counters_restart();
+	traffic_await_rdma();
+	traffic_await_rdma();
+	CHECK_GE(bytes_on(interface) - before, counted("rx_bytes_rdma") / 2);
+	CHECK_EQ(counted("rx_bytes_anchor"), 0);
+}
+
+FAULT_TEST(network, vlan, PREFER)
+{
+	CHECK_EQ(shell("ip link add v5 link eth0 type vlan id 5"), 0);
+	defer("ip link delete v5");
+	move_to("v5");
+	traffic_start();
+	await_rdma_on("v5");
+	traffic_stop();
+}
+
+#define ENSLAVE                                              \
+	"rdma link delete r$r && ip link set eth$r down && " \
+	"ip link set eth$r master b0 || exit"
+
+FAULT_TEST(network, bond, PREFER)
+{
+	long long before;
+
+	need_rails(3);
+	CHECK_EQ(shell("ip link add b0 mtu 9000 type bond mode active-backup"),
+		 0);
+	defer("rdma link delete rb; ip link delete b0; " RAILS_FROM(
+		1, "ip link set eth$r up && " ADD_DEVICE));
+	CHECK_EQ(shell(RAILS_FROM(1, ENSLAVE)), 0);
+	CHECK_EQ(shell("ip link set b0 up && "
+		       "rdma link add rb type $LAB_DEVICE netdev b0"),
+		 0);
+	/* So that the link has no way out but the bond. */
+	defer("r=0; " ADD_DEVICE);
+	CHECK_EQ(shell("rdma link delete r0"), 0);
+	move_to("b0");
+	traffic_start();
+	await_rdma_on("eth1");
+
+	/* The rails are separate wires, so both hosts must change over. */
+	before = counter("links_lost");
+	CHECK_EQ(shell("ip link set b0 type bond active_slave eth2"), 0);
+	barrier();
+	traffic_await_rdma();
+	await_rdma_on("eth2");
+	CHECK_EQ(counter("links_lost"), before);
+	traffic_stop();
+}
+
+static void remove_rail_address(void)
+{
+	CHECK_EQ(shell("ip address delete " RAIL_ADDRESS), 0);
+}
+
+/* The link is made before the second rail is there. */
+FAULT_TEST(network, address_comes_and_goes, PREFER)
+{
+	need_rails(2);
+	defer("ip address replace " RAIL_ADDRESS);
+	remove_rail_address();
+	defer(RAILS_FROM(2, ADD_DEVICE));
+	CHECK_EQ(shell(RAILS_FROM(2, "rdma link delete r$r")), 0);
+	modules_restart();
+	traffic_start();
+
+	CHECK_EQ(shell("ip address add " RAIL_ADDRESS), 0);
+	barrier();
+	traffic_await_rdma();
+	fault_rail_cut(true);
+	CHECK_EQ(busy_rail(), 1);
+
+	counters_restart();
+	barrier();
+	if (is_client)
+		remove_rail_address();
+	await_carrier_failure();
+	traffic_await_rdma();
+	CHECK_EQ(busy_rail(), 0);
+	traffic_stop();
+}
+
+static void count_class(void)
+{
+	if (!strcmp(settings.device, "siw"))
+		skip("siw ignores a queue pair's traffic class");
+	CHECK_EQ(shell("nft '" CLASS_TABLE " { chain count { type filter hook "
+		       "input priority 0; ip dscp %d counter; }; }'",
+		       DSCP),
+		 0);
+	defer("nft delete " CLASS_TABLE);
+}
+
+static void check_class(void)
+{
+	barrier();
+	CHECK_GE(sum_in_output("nft list " CLASS_TABLE, " bytes "),
+		 CLASS_BYTES);
+}
+
+FAULT_TEST(class, of_host, REQUIRE)
+{
+	struct stream s;
+
+	modules_restart();
+	set_setting("tos", DSCP << 2);
+	count_class();
+	s = stream_open();
+	stream_exchange(&s, CLASS_BYTES);
+	check_class();
+}
+
+FAULT_TEST(class, of_stream, REQUIRE)
+{
+	int fd = stream_socket();
+	struct stream s;
+
+	count_class();
+	set_option(fd, IPPROTO_IP, IP_TOS, DSCP << 2);
+	s = stream_join(fd);
+	stream_switch(&s, 1);
+	carriage_begin();
+	stream_exchange(&s, CLASS_BYTES);
+	check_class();
+}
+
+FAULT_TEST(class, of_port, MSG)
+{
+	struct port p = { .fd = message_socket() };
+	rds_tos_t tos = DSCP << 2;
+
+	count_class();
+	OK(ioctl(p.fd, SIOCRDSSETTOS, &tos));
+	p.name = bind_own(p.fd);
+	port_set_buffers(&p, CLASS_BYTES);
+	port_meet(&p);
+	carriage_begin();
+	port_exchange(&p, CLASS_BYTES);
+	check_class();
+}
