@@ -13,13 +13,18 @@
 #define STACK_DEPTH 5
 
 /* The one failure may be any call's. */
-#define PERSIST(call)                                                     \
-	({                                                                \
-		long result_ = (call);                                    \
-                                                                          \
-		if (result_ < 0 && (errno == ENOMEM || errno == ENOBUFS)) \
-			result_ = (call);                                 \
-		HERE(#call), check_ok(result_);                           \
+static bool was_refused(long result)
+{
+	return result < 0 && (errno == ENOMEM || errno == ENOBUFS);
+}
+
+#define PERSIST(call)                           \
+	({                                      \
+		long result_;                   \
+		do {                            \
+			result_ = (call);       \
+		} while (was_refused(result_)); \
+		OK(result_);                    \
 	})
 
 struct allocator {
