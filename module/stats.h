@@ -32,6 +32,10 @@
 	X(STAYED_TCP_RESOURCES, stayed_tcp_resources)		\
 	X(STREAMS_RESET, streams_reset)				\
 	X(MESSAGES_DROPPED, messages_dropped)			\
+	X(PORTS_CONGESTED, ports_congested)			\
+	X(OPERATIONS_SERVED, operations_served)			\
+	X(OPERATIONS_REFUSED, operations_refused)		\
+	X(OPERATIONS_FAILED, operations_failed)			\
 	X(TX_BATCHES, tx_batches)				\
 	X(RX_BATCHES, rx_batches)				\
 	X(TX_REPLAYS, tx_replays)				\
@@ -52,6 +56,7 @@
 	X(STREAMS, streams)					\
 	X(CLOSING_STREAMS, closing_streams)			\
 	X(MESSAGE_SOCKETS, message_sockets)			\
+	X(REGIONS, regions)					\
 	X(FLOWS, flows)
 
 #define RS_STAT_ENUM(id, name) RS_STAT_##id,

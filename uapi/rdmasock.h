@@ -25,8 +25,12 @@
 
 /* Streams; int, enum rdmasock_mode. Set it before connect() or accept(). */
 #define RDMASOCK_MODE 1
-/* Streams; struct rdmasock_info, read only. */
+/* struct rdmasock_info, read only. For messages, only what carries them. */
 #define RDMASOCK_INFO 2
+/* Messages; int. Report those that fail, by a control message of this type. */
+#define RDMASOCK_REPORT 16
+/* Messages; int. Stands for SO_ZEROCOPY, which the kernel refuses to us. */
+#define RDMASOCK_ZEROCOPY 17
 
 enum rdmasock_mode {
 	/* Move to the link when that is possible and worth it. */
@@ -88,6 +92,23 @@ struct rdmasock_info {
 	__u64 rx_bytes_anchor;
 	__u64 tx_bytes_link;
 	__u64 rx_bytes_link;
+};
+
+/* The message may have arrived all the same. */
+#define RDMASOCK_REPORT_UNSURE 0x1
+
+/**
+ * struct rdmasock_report - a message that failed, from recvmsg(MSG_ERRQUEUE)
+ * @id: how many messages were sent before it while RDMASOCK_REPORT was on
+ * @len: its length
+ * @error: why, as a positive errno
+ * @flags: RDMASOCK_REPORT_*
+ */
+struct rdmasock_report {
+	__u32 id;
+	__u32 len;
+	__s32 error;
+	__u32 flags;
 };
 
 #endif /* _UAPI_RDMASOCK_H */

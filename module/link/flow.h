@@ -28,6 +28,18 @@ struct rs_opener;
 #define RS_EV_OFFER BIT(2)
 /* Accepted, marked, ended either way, or finished. */
 #define RS_EV_STATE BIT(3)
+/* A receipt has arrived: call rs_flow_receipt(). */
+#define RS_EV_RECEIPT BIT(4)
+
+/**
+ * struct rs_receipt - what the reading end says of the bytes, to their writer
+ * @body: as on the wire
+ * @flags: RS_RECEIPT_F_*
+ */
+struct rs_receipt {
+	struct rs_wire_receipt body;
+	u8 flags;
+};
 
 /**
  * struct rs_flow_ops - a flow's owner
@@ -174,6 +186,7 @@ struct rs_flow_rx {
  * @opener: what is needed to open it, until that is done
  * @tx: the sending side
  * @rx: the receiving side
+ * @receipt: the latest; only the end that accepted the flow sends any
  * @rcu: for freeing
  */
 struct rs_flow {
@@ -209,6 +222,7 @@ struct rs_flow {
 	struct rs_opener *opener;
 	struct rs_flow_tx tx;
 	struct rs_flow_rx rx;
+	struct rs_receipt receipt;
 	struct rcu_head rcu;
 };
 
@@ -241,7 +255,7 @@ struct rs_opening {
 typedef struct rs_flow *rs_accept_fn(struct rs_lane *lane, u8 service,
 				     const struct rs_wire_open *open,
 				     enum rs_outcome *refusal);
-rs_accept_fn rs_stream_accept, rs_message_accept;
+rs_accept_fn rs_stream_accept, rs_message_accept, rs_region_accept;
 
 /* flow.c */
 struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
@@ -274,12 +288,42 @@ struct rs_loan {
 	unsigned int nr;
 };
 
+/**
+ * struct rs_draft - bytes that are ready to be queued, all at once
+ * @segs: the bytes
+ * @framing: how many are not payload
+ * @end: once they are queued, the offset at which they end
+ * @loan: optional; pages are pinned where possible, and entered here
+ * @lease: optional; likewise, and their segments hold this
+ */
+struct rs_draft {
+	struct list_head segs;
+	size_t framing;
+	u64 end;
+	struct rs_loan *loan;
+	struct rs_lease *lease;
+};
+
+static inline void rs_draft_init(struct rs_draft *draft)
+{
+	*draft = (struct rs_draft){ .segs = LIST_HEAD_INIT(draft->segs) };
+}
+
+int rs_draft_add(struct rs_flow *flow, struct rs_draft *draft, const void *head,
+		 size_t head_len, struct iov_iter *iter, size_t len);
+int rs_flow_enqueue(struct rs_flow *flow, struct rs_draft *draft);
+int rs_flow_lend(struct rs_flow *flow, struct iov_iter *iter, size_t len,
+		 struct rs_lease *lease);
+void rs_flow_abort(struct rs_flow *flow);
+struct rs_receipt rs_flow_receipt(struct rs_flow *flow);
 int rs_flow_write(struct rs_flow *flow, const void *head, size_t head_len,
 		  struct iov_iter *iter, size_t len, struct rs_loan *loan);
 ssize_t rs_flow_splice(struct rs_flow *flow, struct iov_iter *iter, size_t len);
+bool rs_flow_unacked(struct rs_flow *flow);
 bool rs_flow_may_lend(const struct rs_flow *flow, const struct iov_iter *iter);
 
 /* loan.c */
+void rs_loan_reap(struct rs_loan *loan);
 int rs_loan_wait(struct rs_flow *flow, struct rs_loan *loan, unsigned int keep,
 		 long *timeo);
 size_t rs_loan_take_back(struct rs_flow *flow, struct rs_loan *loan);
@@ -294,10 +338,14 @@ void rs_loan_end(struct rs_flow *flow, struct rs_loan *loan);
 
 ssize_t rs_flow_read(struct rs_flow *flow, struct iov_iter *iter, size_t skip,
 		     size_t len, unsigned int flags);
+struct page *rs_flow_take_page(struct rs_flow *flow, size_t *offset,
+			       size_t *len);
 bool rs_flow_peek(struct rs_flow *flow, void *buf, size_t len);
 void rs_flow_skip(struct rs_flow *flow, size_t len);
 void rs_flow_consume(struct rs_flow *flow, size_t len);
 void rs_flow_grant(struct rs_flow *flow, size_t window, size_t need);
+void rs_flow_send_receipt(struct rs_flow *flow,
+			  const struct rs_receipt *receipt);
 
 /* pull.c */
 void rs_flow_fetch(struct rs_flow *flow, bool reader_expected);

@@ -303,6 +303,9 @@ void rs_flow_advance(struct rs_flow *flow);
 void rs_flow_forget_pending(struct rs_flow *flow);
 
 /* pull.c */
+struct rs_seg *rs_flow_first_hole(struct rs_flow *flow);
+bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
+		   struct rs_seg *sink, u32 epoch);
 void rs_lane_run_pulls(struct rs_lane *lane);
 void rs_flow_fetch_holes(struct rs_flow *flow);
 ssize_t rs_flow_pull_direct(struct rs_flow *flow, struct iov_iter *iter,

@@ -25,7 +25,8 @@ static bool rs_seg_unoffered(struct rs_flow *flow, struct rs_seg *seg)
 	return refcount_read(&seg->ref) == 1 + !list_empty(&seg->list);
 }
 
-static void rs_loan_reap(struct rs_loan *loan)
+/* Unpins the segments that have come back. Atomic. */
+void rs_loan_reap(struct rs_loan *loan)
 {
 	unsigned int i, kept = 0;
 

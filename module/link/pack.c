@@ -98,6 +98,16 @@ static void rs_pack_opening(struct rs_batch *batch, struct rs_flow *flow)
 			     flow->tx.mark, 0);
 }
 
+static void rs_pack_receipt(struct rs_batch *batch, struct rs_flow *flow)
+{
+	const struct rs_receipt *receipt = &flow->receipt;
+
+	if (rs_take_todo(flow, RS_FRAME_RECEIPT) && !flow->close_sent)
+		memcpy(rs_put_frame(batch, flow, RS_FRAME_RECEIPT,
+				    receipt->flags, 0, sizeof(receipt->body)),
+		       &receipt->body, sizeof(receipt->body));
+}
+
 static void rs_pack_status(struct rs_batch *batch, struct rs_flow *flow)
 {
 	struct rs_wire_status *status;
@@ -145,6 +155,7 @@ static void rs_pack_control(struct rs_lane *lane, struct rs_batch *batch,
 		return;
 	}
 	rs_pack_opening(batch, flow);
+	rs_pack_receipt(batch, flow);
 	rs_pack_status(batch, flow);
 	rs_pack_closing(lane, batch, flow);
 }

@@ -27,8 +27,7 @@ unsigned long rs_grace(struct ewma_rs_delay *time)
 	return clamp_t(unsigned long, 2 * delay, 2, RS_GRACE_MAX);
 }
 
-static struct rs_seg *rs_flow_first_hole(struct rs_flow *flow)
-	__must_hold(&flow->lock)
+struct rs_seg *rs_flow_first_hole(struct rs_flow *flow) __must_hold(&flow->lock)
 {
 	struct rs_seg *seg;
 
@@ -53,8 +52,8 @@ static size_t rs_flow_hole_len(struct rs_flow *flow, u64 at)
 }
 
 /* Queues a pull into @sink, unless its hole has gone since @epoch. */
-static bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
-			  struct rs_seg *sink, u32 epoch)
+bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
+		   struct rs_seg *sink, u32 epoch)
 {
 	struct rs_pull *pull = kmalloc(sizeof(*pull), GFP_KERNEL);
 	struct rs_seg *hole;
@@ -299,7 +298,7 @@ static void rs_direct_start(struct rs_direct *d)
 		if (!signal_pending(current) &&
 		    rs_iter_span(&d->ahead) >=
 			    min_t(size_t, len, RS_DIRECT_MIN))
-			sink = rs_seg_pin(d->flow->rn, &d->ahead, len);
+			sink = rs_seg_pin(d->flow->rn, &d->ahead, len, NULL);
 		if (!sink) {
 			d->stopped = true;
 			break;

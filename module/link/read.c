@@ -11,6 +11,19 @@ static void rs_flow_owe_status(struct rs_flow *flow) __must_hold(&flow->lock)
 	WRITE_ONCE(flow->dirty, true);
 }
 
+/* If the last has not been sent yet, it never will be. */
+void rs_flow_send_receipt(struct rs_flow *flow,
+			  const struct rs_receipt *receipt)
+{
+	spin_lock_bh(&flow->lock);
+	if (!flow->closing) {
+		flow->receipt = *receipt;
+		flow->todo |= BIT(RS_FRAME_RECEIPT);
+		WRITE_ONCE(flow->dirty, true);
+	}
+	spin_unlock_bh(&flow->lock);
+}
+
 /* Drops what the reader has skipped of @hole. Returns whether that was all. */
 static bool rs_hole_skip(struct rs_flow *flow, struct rs_seg *hole)
 {
@@ -91,6 +104,31 @@ void rs_flow_skip(struct rs_flow *flow, size_t len)
 	WRITE_ONCE(flow->rx.read, flow->rx.read + len);
 	rs_flow_advance(flow);
 	spin_unlock_bh(&flow->lock);
+}
+
+/*
+ * Takes up to @len of the next bytes as a reference to their page, which nothing
+ * will write to again. NULL if they lie elsewhere, and have to be copied.
+ */
+struct page *rs_flow_take_page(struct rs_flow *flow, size_t *offset,
+			       size_t *len)
+{
+	struct page *page = NULL;
+	struct rs_seg *seg;
+	size_t from;
+
+	spin_lock_bh(&flow->lock);
+	seg = rs_seg_first(&flow->rx.segs);
+	if (seg && seg->kind == RS_SEG_PAGES) {
+		from = flow->rx.read - seg->start;
+		*offset = offset_in_page(from);
+		*len = min3(*len, seg->len - from, PAGE_SIZE - *offset);
+		page = seg->pages[from >> PAGE_SHIFT];
+		get_page(page);
+		rs_flow_count_read(flow, *len, false);
+	}
+	spin_unlock_bh(&flow->lock);
+	return page;
 }
 
 /* Copies the next @len bytes without taking them, if they are all here. Atomic. */

@@ -253,6 +253,21 @@ static int rs_take_status(struct rs_lane *lane, struct rs_flow *flow,
 	return 0;
 }
 
+static int rs_take_receipt(struct rs_lane *lane, struct rs_flow *flow,
+			   const struct rs_wire_frame *frame)
+{
+	const struct rs_wire_receipt *receipt = rs_frame_body(frame);
+	u64 settled = be64_to_cpu(receipt->settled);
+
+	if ((flow->id & 1) || settled > flow->tx.end ||
+	    settled < be64_to_cpu(flow->receipt.body.settled))
+		return -EPROTO;
+	flow->receipt.body = *receipt;
+	flow->receipt.flags = frame->code;
+	rs_lane_event(lane, flow, RS_EV_RECEIPT);
+	return 0;
+}
+
 static int rs_take_end(struct rs_lane *lane, struct rs_flow *flow,
 		       const struct rs_wire_frame *frame)
 {
@@ -303,6 +318,8 @@ static int rs_flow_take(struct rs_lane *lane, struct rs_flow *flow,
 		return rs_take_bytes(lane, flow, frame);
 	case RS_FRAME_STATUS:
 		return rs_take_status(lane, flow, frame);
+	case RS_FRAME_RECEIPT:
+		return rs_take_receipt(lane, flow, frame);
 	case RS_FRAME_END:
 		return rs_take_end(lane, flow, frame);
 	case RS_FRAME_CLOSE:

@@ -142,6 +142,23 @@ bool rs_seg_share(struct rs_seg *seg, struct page *page, size_t offset,
 	return true;
 }
 
+/* @len bytes, at most a chunk, that begin @offset bytes into @pages. */
+struct rs_seg *rs_seg_view(struct page **pages, size_t offset, size_t len,
+			   struct rs_lease *lease)
+{
+	unsigned int nr = DIV_ROUND_UP(offset_in_page(offset) + len, PAGE_SIZE);
+	struct rs_seg *seg = rs_seg_alloc_paged(RS_SEG_VIEW, nr, GFP_KERNEL);
+
+	if (!seg)
+		return NULL;
+	memcpy(seg->pages, pages + (offset >> PAGE_SHIFT), nr * sizeof(*pages));
+	seg->nr_pages = nr;
+	seg->offset = offset_in_page(offset);
+	seg->len = len;
+	seg->lease = rs_lease_get(lease);
+	return seg;
+}
+
 static size_t rs_iter_next(const struct iov_iter *iter, unsigned long *addr)
 {
 	const struct iovec *iov;
@@ -170,9 +187,10 @@ size_t rs_iter_span(const struct iov_iter *iter)
 
 /*
  * Pins up to @len bytes, and at most a chunk, at the head of @iter, and
- * advances it. NULL means that the bytes must be copied.
+ * advances it. NULL means that the bytes must be copied. @lease is optional.
  */
-struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len)
+struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len,
+			  struct rs_lease *lease)
 {
 	bool sink = iov_iter_rw(iter) == ITER_DEST;
 	unsigned long addr = 0;
@@ -188,7 +206,8 @@ struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len)
 				 GFP_KERNEL | __GFP_NOWARN);
 	if (!seg)
 		return NULL;
-	if (mm_account_pinned_pages(&seg->pin.memlock, len))
+	if (!(lease && lease->charged) &&
+	    mm_account_pinned_pages(&seg->pin.memlock, len))
 		goto free;
 
 	/* Long-term, because a peer can hold the pages up. */
@@ -202,6 +221,7 @@ struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len)
 	seg->offset = offset_in_page(addr);
 	seg->len = min_t(size_t, len, nr * PAGE_SIZE - seg->offset);
 	seg->pin.rn = rn;
+	seg->lease = lease ? rs_lease_get(lease) : NULL;
 	rs_net_get(rn);
 	rs_stat_add(rn, RS_STAT_PINNED_PAGES, nr);
 	iov_iter_advance(iter, seg->len);
@@ -223,6 +243,7 @@ static void rs_seg_unpin(struct rs_seg *seg)
 				    seg->kind == RS_SEG_SINK);
 	mm_unaccount_pinned_pages(&seg->pin.memlock);
 	rs_stat_add(rn, RS_STAT_PINNED_PAGES, -(s64)seg->nr_pages);
+	rs_lease_put(seg->lease);
 	kfree(seg);
 	rs_net_put(rn);
 }
@@ -253,6 +274,10 @@ void rs_seg_put(struct rs_seg *seg)
 		break;
 	case RS_SEG_SOURCE:
 		rs_seg_unpin(seg);
+		break;
+	case RS_SEG_VIEW:
+		rs_lease_put(seg->lease);
+		kfree(seg);
 		break;
 	default:
 		while (seg->nr_pages)

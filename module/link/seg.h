@@ -16,6 +16,47 @@ struct rs_net;
 /* What one call keeps pinned: a quarter of the usual RLIMIT_MEMLOCK. */
 #define RS_PIN_CHUNKS 8
 
+/* At most a chunk of @len bytes, leaving none too few to be offered. */
+static inline size_t rs_chunk_of(size_t len)
+{
+	if (len <= RS_CHUNK)
+		return len;
+	return min_t(size_t, len - RS_OFFER_MIN, RS_CHUNK);
+}
+
+/**
+ * struct rs_lease - a claim on an application's pages that outlasts its call
+ * @ref: held by its maker, and by each segment of those pages
+ * @charged: the maker has charged them to RLIMIT_MEMLOCK
+ * @copied: some of the bytes were copied instead
+ * @end: nothing uses the pages any more. Atomic, and perhaps under the locks
+ *	 of a lane and a flow.
+ */
+struct rs_lease {
+	refcount_t ref;
+	bool charged;
+	bool copied;
+	void (*end)(struct rs_lease *lease);
+};
+
+static inline void rs_lease_init(struct rs_lease *lease,
+				 void (*end)(struct rs_lease *lease))
+{
+	*lease = (struct rs_lease){ .ref = REFCOUNT_INIT(1), .end = end };
+}
+
+static inline struct rs_lease *rs_lease_get(struct rs_lease *lease)
+{
+	refcount_inc(&lease->ref);
+	return lease;
+}
+
+static inline void rs_lease_put(struct rs_lease *lease)
+{
+	if (lease && refcount_dec_and_test(&lease->ref))
+		lease->end(lease);
+}
+
 enum rs_seg_kind {
 	RS_SEG_FLAT, /* the bytes follow the header */
 	RS_SEG_HOLE, /* no bytes: the peer's offer of them */
@@ -23,6 +64,7 @@ enum rs_seg_kind {
 	RS_SEG_SHARED, /* references to spliced pages */
 	RS_SEG_SOURCE, /* a sender's pinned pages */
 	RS_SEG_SINK, /* a receiver's pinned pages */
+	RS_SEG_VIEW, /* pages that its lease keeps pinned */
 };
 
 /**
@@ -40,6 +82,7 @@ enum rs_seg_kind {
  * @pulling: a device may be writing to it
  * @hole: where the peer has the bytes
  * @pin: what pinned pages are charged to
+ * @lease: of a view, and perhaps of a source
  * @pages: the pages, or for a flat segment the bytes
  */
 struct rs_seg {
@@ -66,6 +109,7 @@ struct rs_seg {
 			struct rs_net *rn;
 		} pin;
 	};
+	struct rs_lease *lease;
 	struct page *pages[];
 };
 
@@ -100,7 +144,10 @@ struct rs_seg *rs_seg_flat(size_t len, gfp_t gfp);
 struct rs_seg *rs_seg_hole(gfp_t gfp);
 struct rs_seg *rs_seg_pages(size_t len, gfp_t gfp);
 struct rs_seg *rs_seg_shared(gfp_t gfp);
-struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len);
+struct rs_seg *rs_seg_view(struct page **pages, size_t offset, size_t len,
+			   struct rs_lease *lease);
+struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len,
+			  struct rs_lease *lease);
 bool rs_seg_share(struct rs_seg *seg, struct page *page, size_t offset,
 		  size_t len);
 void rs_seg_put(struct rs_seg *seg);

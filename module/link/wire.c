@@ -12,6 +12,8 @@ static_assert(sizeof(struct rs_wire_batch) == 16);
 static_assert(sizeof(struct rs_wire_frame) == 16);
 /* InfiniBand and RoCE leave 56 bytes of a connection request to us. */
 static_assert(sizeof(struct rs_wire_carry) == 40);
+static_assert(sizeof(struct rs_wire_request) == 56);
+static_assert(sizeof(struct rs_wire_answer) == 16);
 
 bool rs_hello_valid(const struct rs_wire_hello *hello)
 {
@@ -47,6 +49,16 @@ static bool rs_offer_valid(const struct rs_wire_offer *offer)
 	return len >= RS_OFFER_MIN && len <= RS_OFFER_MAX;
 }
 
+static bool rs_receipt_valid(const struct rs_wire_receipt *receipt)
+{
+	u64 from = be64_to_cpu(receipt->lost_from);
+	u64 to = be64_to_cpu(receipt->lost_to);
+	u64 lost = be64_to_cpu(receipt->lost);
+
+	return from <= to && to <= be64_to_cpu(receipt->settled) &&
+	       to - from <= lost && lost <= to;
+}
+
 static bool rs_body_valid(const struct rs_wire_frame *frame, size_t len)
 {
 	switch (frame->type) {
@@ -66,6 +78,9 @@ static bool rs_body_valid(const struct rs_wire_frame *frame, size_t len)
 		return len == sizeof(struct rs_wire_status);
 	case RS_FRAME_CLOSE:
 		return len == sizeof(struct rs_wire_close);
+	case RS_FRAME_RECEIPT:
+		return len == sizeof(struct rs_wire_receipt) &&
+		       rs_receipt_valid(rs_frame_body(frame));
 	default:
 		return false;
 	}
@@ -113,4 +128,63 @@ enum rs_fit rs_span_fit(u32 offset, u32 len, u64 next, u64 edge,
 enum rs_outcome rs_outcome_from_wire(u8 code)
 {
 	return code < RS_OUT_LOCAL ? code : RS_OUT_RESET;
+}
+
+/*
+ * What receipt @now says of a message that ends at @end, past what @last settled.
+ * If a whole run of drops lies between the two, it cannot be told where.
+ */
+enum rs_fate rs_receipt_fate(const struct rs_wire_receipt *last,
+			     const struct rs_wire_receipt *now, u64 end)
+{
+	u64 lost = be64_to_cpu(now->lost) - be64_to_cpu(last->lost);
+	u64 from = be64_to_cpu(now->lost_from);
+	u64 to = be64_to_cpu(now->lost_to);
+
+	if (end > be64_to_cpu(now->settled))
+		return RS_FATE_PENDING;
+	if (end > to)
+		return RS_FATE_QUEUED;
+	if (end > from)
+		return RS_FATE_DROPPED;
+	return lost == to - from ? RS_FATE_QUEUED : RS_FATE_UNKNOWN;
+}
+
+bool rs_request_valid(const struct rs_wire_request *request)
+{
+	u32 len = be32_to_cpu(request->len);
+
+	switch (request->type) {
+	case RS_OP_READ:
+	case RS_OP_WRITE:
+		return len && len <= RS_MESSAGE_MAX;
+	case RS_OP_ADD:
+	case RS_OP_SWAP:
+		return len == sizeof(u64);
+	default:
+		return false;
+	}
+}
+
+/* Whether the request stays within a region of @size bytes. */
+bool rs_request_fits(const struct rs_wire_request *request, u64 size)
+{
+	u64 offset = be64_to_cpu(request->offset);
+
+	return offset <= size && be32_to_cpu(request->len) <= size - offset;
+}
+
+/* What an atomic leaves in a word that holds @old. */
+u64 rs_atomic_apply(const struct rs_wire_request *request, u64 old)
+{
+	u64 value = be64_to_cpu(request->value);
+	u64 mask = be64_to_cpu(request->mask);
+
+	if (request->type == RS_OP_ADD)
+		return ((old & ~mask) + (value & ~mask)) ^
+		       ((old ^ value) & mask);
+	if ((old ^ be64_to_cpu(request->compare)) &
+	    be64_to_cpu(request->compare_mask))
+		return old;
+	return (old & ~mask) | (value & mask);
 }

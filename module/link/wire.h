@@ -13,8 +13,9 @@
 
 #define RS_WIRE_MAGIC 0x52444d53 /* "RDMS" */
 #define RS_WIRE_VERSION 1
-/* A feature is in use on a link when both hellos name it. None is defined. */
-#define RS_WIRE_FEATURES 0ULL
+/* A feature is in use on a link when both hellos name it. */
+#define RS_FEATURE_REGIONS 0x1ULL
+#define RS_WIRE_FEATURES RS_FEATURE_REGIONS
 
 #define RS_HELLO_PORT 977
 #define RS_RDMA_PORT 978
@@ -113,6 +114,7 @@ enum rs_frame_type {
 	RS_FRAME_STATUS, /* code: RS_STATUS_F_*; struct rs_wire_status */
 	RS_FRAME_END, /* arg: offset */
 	RS_FRAME_CLOSE, /* code: enum rs_outcome; struct rs_wire_close */
+	RS_FRAME_RECEIPT, /* code: RS_RECEIPT_F_*; struct rs_wire_receipt */
 };
 
 /* The body follows, padded to a multiple of 8 bytes. */
@@ -130,6 +132,7 @@ enum rs_service {
 	RS_SERVICE_STREAM = 1, /* from the connecting end of a TCP connection */
 	RS_SERVICE_INVITE, /* from the accepting end: please propose */
 	RS_SERVICE_MESSAGE,
+	RS_SERVICE_REGION, /* needs RS_FEATURE_REGIONS */
 };
 
 /* How a flow ended, or why it never began. */
@@ -169,6 +172,8 @@ struct rs_wire_open {
 #define RS_MARK_SWITCH 0
 /* This direction has been shut down on TCP, and stays there. */
 #define RS_MARK_STAY 1
+/* A message flow's MARK: send a RECEIPT for every message from now on. */
+#define RS_MARK_RECEIPTS 0
 
 struct rs_wire_offer {
 	__be64 addr;
@@ -191,9 +196,52 @@ struct rs_wire_close {
 	__be64 read; /* how much the application took */
 };
 
+/* The port's reader is far behind. */
+#define RS_RECEIPT_F_CONGESTED 0x01
+
+/* What has become of a flow's messages. Each receipt replaces the last. */
+struct rs_wire_receipt {
+	__be64 settled; /* those that end by here were queued or dropped */
+	__be64 lost; /* how many of those bytes were dropped */
+	__be64 lost_from; /* the latest run of them */
+	__be64 lost_to;
+};
+
+/* The longest message, and the longest read or write of a region. */
+#define RS_MESSAGE_MAX 0x1000000
+/* In the length: a region's cookie, of 64 bits, comes before the message. */
+#define RS_MESSAGE_F_COOKIE 0x80000000U
+
 /* Precedes each message in a message flow. */
 struct rs_wire_message {
 	__be32 len;
+};
+
+enum rs_op_type {
+	RS_OP_READ = 1,
+	RS_OP_WRITE,
+	RS_OP_ADD,
+	RS_OP_SWAP,
+};
+
+/* An operation on a region, in a region flow. A write's bytes follow. */
+struct rs_wire_request {
+	u8 type;
+	u8 reserved[3];
+	__be32 len;
+	__be64 cookie;
+	__be64 offset;
+	__be64 value; /* to add, or to swap in */
+	__be64 mask; /* the bits that carry nothing on, or that are swapped */
+	__be64 compare;
+	__be64 compare_mask;
+};
+
+/* One for each request, in order. The bytes of a read that is granted follow. */
+struct rs_wire_answer {
+	u8 refused;
+	u8 reserved[7];
+	__be64 value; /* what an atomic found */
 };
 
 static inline bool rs_seq_before(u32 a, u32 b)
@@ -231,6 +279,13 @@ enum rs_fit {
 	RS_FIT_BAD,
 };
 
+enum rs_fate {
+	RS_FATE_PENDING,
+	RS_FATE_QUEUED,
+	RS_FATE_DROPPED,
+	RS_FATE_UNKNOWN,
+};
+
 bool rs_hello_valid(const struct rs_wire_hello *hello);
 bool rs_carry_valid(const void *data, size_t len);
 bool rs_batch_valid(const void *data, size_t len);
@@ -239,5 +294,10 @@ const struct rs_wire_frame *rs_frame_at(const void *batch, size_t len,
 enum rs_fit rs_span_fit(u32 offset, u32 len, u64 next, u64 edge,
 			struct rs_span *span);
 enum rs_outcome rs_outcome_from_wire(u8 code);
+enum rs_fate rs_receipt_fate(const struct rs_wire_receipt *last,
+			     const struct rs_wire_receipt *now, u64 end);
+bool rs_request_valid(const struct rs_wire_request *request);
+bool rs_request_fits(const struct rs_wire_request *request, u64 size);
+u64 rs_atomic_apply(const struct rs_wire_request *request, u64 old);
 
 #endif /* _RS_WIRE_H */

@@ -98,73 +98,122 @@ static ssize_t rs_add_pages(struct rs_flow *flow, struct list_head *segs,
 	return rs_seg_fill(seg, iter) ? len : -EFAULT;
 }
 
-static ssize_t rs_add_pinned(struct rs_flow *flow, struct list_head *segs,
-			     struct iov_iter *iter, size_t len,
-			     struct rs_loan *loan)
+static ssize_t rs_add_pinned(struct rs_flow *flow, struct rs_draft *draft,
+			     struct iov_iter *iter, size_t len)
 {
+	struct rs_loan *loan = draft->loan;
 	struct rs_seg *seg;
 
-	if (loan->nr == RS_LOAN_SEGS)
+	if (loan && loan->nr == RS_LOAN_SEGS)
 		return 0;
-	seg = rs_seg_pin(flow->rn, iter, len);
+	seg = rs_seg_pin(flow->rn, iter, len, draft->lease);
 	if (!seg)
 		return 0;
-	list_add_tail(&seg->list, segs);
-	loan->segs[loan->nr++] = rs_seg_get(seg);
+	list_add_tail(&seg->list, &draft->segs);
+	if (loan)
+		loan->segs[loan->nr++] = rs_seg_get(seg);
 	return seg->len;
 }
 
-/* At most a chunk of @len bytes, leaving none too few to be offered. */
-static size_t rs_chunk_of(size_t len)
-{
-	if (len <= RS_CHUNK)
-		return len;
-	return min_t(size_t, len - RS_OFFER_MIN, RS_CHUNK);
-}
-
-static int rs_gather(struct rs_flow *flow, struct list_head *segs,
-		     struct iov_iter *iter, size_t len, struct rs_loan *loan)
+static int rs_gather(struct rs_flow *flow, struct rs_draft *draft,
+		     struct iov_iter *iter, size_t len, bool pin)
 {
 	bool large = len >= rs_setting(pull_threshold);
 	size_t span;
 	ssize_t n;
 
 	for (; len; len -= n) {
-		span = loan ? min(len, rs_iter_span(iter)) : len;
-		if (loan && span >= RS_OFFER_MIN) {
-			n = rs_add_pinned(flow, segs, iter, rs_chunk_of(span),
-					  loan);
-			if (!n)
-				loan = NULL;
-		} else if (large && span >= RS_OFFER_MIN) {
-			n = rs_add_pages(flow, segs, iter, rs_chunk_of(len));
-		} else {
-			n = rs_add_flat(flow, segs, iter, span);
+		span = pin ? min(len, rs_iter_span(iter)) : len;
+		if (pin && span >= RS_OFFER_MIN) {
+			n = rs_add_pinned(flow, draft, iter, rs_chunk_of(span));
+			pin = n;
+			continue;
 		}
+
+		if (large && span >= RS_OFFER_MIN)
+			n = rs_add_pages(flow, &draft->segs, iter,
+					 rs_chunk_of(len));
+		else
+			n = rs_add_flat(flow, &draft->segs, iter, span);
 		if (n < 0)
 			return n;
+		if (draft->lease)
+			draft->lease->copied = true;
 	}
 	return 0;
 }
 
-static int rs_enqueue(struct rs_flow *flow, struct list_head *segs,
-		      size_t framing)
+/*
+ * Gives an empty @draft some framing, a few bytes at most, and then @len bytes
+ * of @iter, if there are any. On failure the draft, its loan and @iter are as
+ * they were.
+ */
+int rs_draft_add(struct rs_flow *flow, struct rs_draft *draft, const void *head,
+		 size_t head_len, struct iov_iter *iter, size_t len)
+{
+	struct rs_loan *loan = draft->loan;
+	bool pin = len && (loan || draft->lease) && user_backed_iter(iter);
+	size_t before = len ? iov_iter_count(iter) : 0;
+	unsigned int lent = loan ? loan->nr : 0;
+	struct rs_seg *seg;
+	int err;
+
+	if (head_len) {
+		seg = rs_flat_tail(flow, &draft->segs,
+				   head_len + (pin ? 0 : len));
+		if (!seg)
+			return -ENOMEM;
+		memcpy(rs_seg_data(seg), head, head_len);
+		seg->len = head_len;
+	}
+	draft->framing = head_len;
+
+	err = rs_gather(flow, draft, iter, len, pin);
+	if (err) {
+		iov_iter_revert(iter, before - iov_iter_count(iter));
+		rs_segs_drop(&draft->segs);
+		while (loan && loan->nr > lent)
+			rs_seg_put(loan->segs[--loan->nr]);
+	}
+	return err;
+}
+
+/* Empties @draft into the flow; or leaves it, with -EPIPE. Atomic. */
+int rs_flow_enqueue(struct rs_flow *flow, struct rs_draft *draft)
 {
 	struct rs_seg *seg;
 	int err = -EPIPE;
 
 	spin_lock_bh(&flow->lock);
 	if (rs_flow_writable(flow)) {
-		list_for_each_entry(seg, segs, list) {
+		list_for_each_entry(seg, &draft->segs, list) {
 			seg->start = flow->tx.end;
 			rs_flow_appended(flow, seg->len);
 		}
-		list_splice_tail_init(segs, &flow->tx.segs);
-		flow->tx.framing += framing;
+		list_splice_tail_init(&draft->segs, &flow->tx.segs);
+		flow->tx.framing += draft->framing;
+		draft->end = flow->tx.end;
 		err = 0;
 	}
 	spin_unlock_bh(&flow->lock);
 	return err;
+}
+
+static int rs_flow_write_draft(struct rs_flow *flow, struct rs_draft *draft,
+			       const void *head, size_t head_len,
+			       struct iov_iter *iter, size_t len)
+{
+	struct rs_loan *loan = draft->loan;
+	unsigned int lent = loan ? loan->nr : 0;
+	int err = rs_draft_add(flow, draft, head, head_len, iter, len);
+
+	if (err || !rs_flow_enqueue(flow, draft))
+		return err;
+	iov_iter_revert(iter, len);
+	rs_segs_drop(&draft->segs);
+	while (loan && loan->nr > lent)
+		rs_seg_put(loan->segs[--loan->nr]);
+	return -EPIPE;
 }
 
 /**
@@ -182,33 +231,65 @@ static int rs_enqueue(struct rs_flow *flow, struct list_head *segs,
 int rs_flow_write(struct rs_flow *flow, const void *head, size_t head_len,
 		  struct iov_iter *iter, size_t len, struct rs_loan *loan)
 {
-	unsigned int lent = loan ? loan->nr : 0;
-	size_t before = iov_iter_count(iter);
-	struct rs_seg *seg;
-	LIST_HEAD(segs);
-	int err;
+	struct rs_draft draft;
 
 	if (len < PAGE_SIZE && rs_flow_queued(flow) &&
 	    rs_write_in_place(flow, head, head_len, iter, len))
 		return 0;
 
-	if (head_len) {
-		seg = rs_flat_tail(flow, &segs, head_len + (loan ? 0 : len));
-		if (!seg)
-			return -ENOMEM;
-		memcpy(rs_seg_data(seg), head, head_len);
-		seg->len = head_len;
-	}
+	rs_draft_init(&draft);
+	draft.loan = loan;
+	return rs_flow_write_draft(flow, &draft, head, head_len, iter, len);
+}
 
-	err = rs_gather(flow, &segs, iter, len, loan) ?:
-		      rs_enqueue(flow, &segs, head_len);
-	if (err) {
-		iov_iter_revert(iter, before - iov_iter_count(iter));
-		rs_segs_drop(&segs);
-		while (loan && loan->nr > lent)
-			rs_seg_put(loan->segs[--loan->nr]);
+/* As rs_flow_write(), but the pages may stay pinned until @lease ends. */
+int rs_flow_lend(struct rs_flow *flow, struct iov_iter *iter, size_t len,
+		 struct rs_lease *lease)
+{
+	struct rs_draft draft;
+
+	rs_draft_init(&draft);
+	draft.lease = lease;
+	return rs_flow_write_draft(flow, &draft, NULL, 0, iter, len);
+}
+
+/* Resets the flow, and frees its queue without waiting for the peer's answer. */
+void rs_flow_abort(struct rs_flow *flow)
+{
+	rs_flow_close(flow, RS_OUT_RESET, false);
+	spin_lock_bh(&flow->lock);
+	flow->tx.cursor = NULL;
+	rs_segs_drop(&flow->tx.segs);
+	spin_unlock_bh(&flow->lock);
+	wake_up_all(&flow->wait);
+}
+
+struct rs_receipt rs_flow_receipt(struct rs_flow *flow)
+{
+	struct rs_receipt receipt;
+
+	spin_lock_bh(&flow->lock);
+	receipt = flow->receipt;
+	spin_unlock_bh(&flow->lock);
+	return receipt;
+}
+
+/* Whether some byte is not yet known to have reached the peer's host. */
+bool rs_flow_unacked(struct rs_flow *flow)
+{
+	bool unacked = rs_flow_queued(flow);
+	struct rs_lane *lane;
+
+	rcu_read_lock();
+	lane = rcu_dereference(flow->lane);
+	if (lane && READ_ONCE(flow->tx.high)) {
+		u32 acked = READ_ONCE(lane->tx.acked);
+
+		unacked |= READ_ONCE(flow->tx.batch) - acked <
+			   READ_ONCE(lane->tx.next) - acked;
 	}
-	return err;
+	rcu_read_unlock();
+	return unacked;
 }
 
 /* Whether a blocking call should have these bytes pulled from its own pages. */
@@ -221,8 +302,8 @@ bool rs_flow_may_lend(const struct rs_flow *flow, const struct iov_iter *iter)
 static int rs_splice_page(struct rs_flow *flow, struct page *page,
 			  size_t offset, size_t len)
 {
+	struct rs_draft draft;
 	struct rs_seg *seg;
-	LIST_HEAD(segs);
 	bool added;
 	int err;
 
@@ -240,9 +321,10 @@ static int rs_splice_page(struct rs_flow *flow, struct page *page,
 	if (!seg)
 		return -ENOMEM;
 	rs_seg_share(seg, page, offset, len);
-	list_add(&seg->list, &segs);
-	err = rs_enqueue(flow, &segs, 0);
-	rs_segs_drop(&segs);
+	rs_draft_init(&draft);
+	list_add(&seg->list, &draft.segs);
+	err = rs_flow_enqueue(flow, &draft);
+	rs_segs_drop(&draft.segs);
 	return err;
 }
 

@@ -1,41 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Destinations: the sending end of a flow, opened on demand and closed when idle. */
 
+#include <net/route.h>
+
 #include "message/message.h"
 #include "settings.h"
 #include "work.h"
 
 #define RS_DEST_IDLE (30 * HZ)
-
-/**
- * struct rs_dest - a destination; it is freed with its flow
- * @msk: the socket, which it holds
- * @flow: held until it has finished
- * @to: the address and port
- * @node: in the socket's table, while it takes new messages
- * @work: watches for idleness, and after close() for a lack of progress
- * @released: the flow's offset up to which the send buffer has been credited
- * @seen: @released, when @work last looked
- * @written: messages so far
- * @delivered: how many of those are known to have arrived
- * @check_count: what @delivered becomes once the peer has @check_offset
- * @check_offset: see @check_count
- * @done: the flow has finished
- */
-struct rs_dest {
-	struct rs_msock *msk;
-	struct rs_flow *flow;
-	struct rs_endpoint to;
-	struct hlist_node node;
-	struct delayed_work work;
-	u64 released;
-	u64 seen;
-	atomic_t written;
-	u32 delivered;
-	u32 check_count;
-	u64 check_offset;
-	bool done;
-};
 
 static atomic_t rs_dest_serial;
 
@@ -61,13 +33,20 @@ static void rs_dest_unlist(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 		dest->msk->last = NULL;
 }
 
+/* Ends a flow that takes no more messages, once it has been given the last. */
+void rs_dest_review(struct rs_dest *dest) __must_hold(&dest->msk->lock)
+{
+	if (!hash_hashed(&dest->node) && list_empty(&dest->held))
+		rs_flow_end(dest->flow);
+	rs_flow_push_later(dest->flow);
+}
+
 /* Takes no more messages, and closes once the peer has those that it took. */
 static void rs_dest_end(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 {
 	rs_dest_unlist(dest);
 	rs_dest_watch(dest, rs_timeout(close_timeout_ms));
-	rs_flow_end(dest->flow);
-	rs_flow_push_later(dest->flow);
+	rs_dest_review(dest);
 }
 
 static void rs_dest_work(struct work_struct *work)
@@ -82,7 +61,8 @@ static void rs_dest_work(struct work_struct *work)
 		goto unlock;
 
 	if (hash_hashed(&dest->node)) {
-		if (stirred || rs_flow_queued(flow))
+		if (stirred || rs_flow_queued(flow) || dest->charged ||
+		    dest->congested)
 			rs_dest_watch(dest, RS_DEST_IDLE);
 		else
 			rs_dest_end(dest);
@@ -110,6 +90,57 @@ static void rs_dest_checkpoint(struct rs_dest *dest)
 	dest->check_offset = READ_ONCE(flow->tx.end);
 }
 
+/* Gives the send buffer back the flow's bytes up to @offset. */
+static bool rs_dest_release_to(struct rs_dest *dest, u64 offset)
+	__must_hold(&dest->msk->lock)
+{
+	if (offset <= dest->released)
+		return false;
+	atomic_long_sub(offset - dest->released, &dest->msk->queued);
+	dest->released = offset;
+	return true;
+}
+
+static void rs_dest_congest(struct rs_dest *dest, bool congested)
+	__must_hold(&dest->msk->lock)
+{
+	size_t parked = congested ? rs_flow_queued(dest->flow) + dest->charged :
+				    0;
+	struct rs_msock *msk = dest->msk;
+
+	WRITE_ONCE(msk->parked, msk->parked - dest->parked + parked);
+	dest->parked = parked;
+	WRITE_ONCE(dest->congested, congested);
+	if (dest->refused && !congested) {
+		dest->refused = false;
+		rs_notice_relief(msk, dest->to.port);
+	}
+}
+
+/* Whether the port is congested. If so, the socket hears when that is over. */
+bool rs_dest_refuses(struct rs_dest *dest)
+{
+	bool congested;
+
+	if (!READ_ONCE(dest->congested))
+		return false;
+	spin_lock_bh(&dest->msk->lock);
+	congested = dest->congested;
+	dest->refused = congested;
+	spin_unlock_bh(&dest->msk->lock);
+	return congested;
+}
+
+static void rs_dest_take_receipt(struct rs_dest *dest)
+	__must_hold(&dest->msk->lock)
+{
+	struct rs_receipt receipt = rs_flow_receipt(dest->flow);
+
+	rs_parcels_settle(dest, &receipt.body);
+	rs_dest_congest(dest, (receipt.flags & RS_RECEIPT_F_CONGESTED) &&
+				      hash_hashed(&dest->node));
+}
+
 static void rs_dest_finish(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 {
 	struct rs_flow *flow = dest->flow;
@@ -122,6 +153,8 @@ static void rs_dest_finish(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 	dest->done = true;
 	dest->msk->nr_dests--;
 	rs_dest_unlist(dest);
+	rs_dest_take_receipt(dest);
+	rs_parcels_fail(dest, rs_outcome_errno(flow->outcome));
 	if (cancel_delayed_work(&dest->work))
 		rs_flow_put(flow);
 	rs_flow_put(flow);
@@ -132,21 +165,25 @@ static void rs_dest_event(struct rs_flow *flow, unsigned int events)
 	bool finished = rs_flow_finished(flow);
 	struct rs_dest *dest = flow->owner;
 	struct rs_msock *msk = dest->msk;
-	u64 freed;
+	bool freed, over;
 
 	spin_lock(&msk->lock);
-	freed = READ_ONCE(flow->tx.base) - dest->released;
-	dest->released += freed;
-	atomic_long_sub(freed, &msk->queued);
-	if (!finished)
+	freed = rs_dest_release_to(dest, READ_ONCE(flow->tx.base));
+	if (!finished) {
 		rs_dest_checkpoint(dest);
-	else if (!dest->done)
+		if ((events & RS_EV_RECEIPT) || dest->congested)
+			rs_dest_take_receipt(dest);
+	} else if (!dest->done) {
 		rs_dest_finish(dest);
+	}
+	/* The last receipt can follow the answer to END. */
+	over = !finished && READ_ONCE(flow->tx.ended) &&
+	       list_empty(&dest->sent);
 	spin_unlock(&msk->lock);
 
-	if (freed || finished)
+	if (freed || finished || (events & RS_EV_RECEIPT))
 		msk->sk.sk_write_space(&msk->sk);
-	if ((events & RS_EV_STATE) && READ_ONCE(flow->tx.ended)) {
+	if (over) {
 		rs_flow_close(flow, RS_OUT_DONE, false);
 		rs_flow_push(flow);
 	}
@@ -165,8 +202,7 @@ static const struct rs_flow_ops rs_dest_ops = {
 	.release = rs_dest_release,
 };
 
-static struct rs_dest *rs_dest_find(struct rs_msock *msk,
-				    const struct rs_endpoint *to)
+struct rs_dest *rs_dest_find(struct rs_msock *msk, const struct rs_endpoint *to)
 	__must_hold(&msk->lock)
 {
 	struct rs_dest *dest = msk->last;
@@ -201,51 +237,89 @@ static struct rs_dest *rs_dest_alloc(struct rs_msock *msk,
 	sock_hold(&msk->sk);
 	dest->msk = msk;
 	dest->to = *to;
+	INIT_LIST_HEAD(&dest->held);
+	INIT_LIST_HEAD(&dest->sent);
 	INIT_DELAYED_WORK(&dest->work, rs_dest_work);
 	rs_flow_charge_to(dest->flow, &msk->sk);
 	return dest;
 }
 
-static int rs_dest_open(struct rs_dest *dest) __must_hold(&dest->msk->lock)
+/* The address that the routes would give a packet for @to. */
+static int rs_route_source(struct net *net, const struct rs_addr *to,
+			   struct rs_addr *from)
 {
-	struct rs_msock *msk = dest->msk;
-	const struct rs_endpoint *from = &msk->port->name;
-	struct rs_opening how = {
-		.peer = dest->to.addr,
-		.body.tuple.saddr = from->addr.ip,
-		.body.tuple.daddr = dest->to.addr.ip,
-		.body.tuple.sport = from->port,
-		.body.tuple.dport = dest->to.port,
-		.body.tuple.scope = cpu_to_be32(dest->to.addr.scope ?:
-							from->addr.scope),
-		.body.tx_first =
-			cpu_to_be32(atomic_inc_return(&rs_dest_serial)),
+	struct flowi6 fl6 = { .daddr = to->ip, .flowi6_oif = to->scope };
+	struct flowi4 fl4 = { .daddr = to->ip.s6_addr32[3] };
+	struct dst_entry *dst;
+	struct rtable *rt;
+
+	if (rs_addr_is_v4(to)) {
+		rt = ip_route_output_key(net, &fl4);
+		dst = IS_ERR(rt) ? ERR_CAST(rt) : &rt->dst;
+		ipv6_addr_set_v4mapped(fl4.saddr, &fl6.saddr);
+	} else {
+		dst = ip6_dst_lookup_flow(net, NULL, &fl6, NULL);
+	}
+	if (IS_ERR(dst))
+		return -ENETUNREACH;
+	dst_release(dst);
+	rs_addr_set(from, &fl6.saddr, to->scope);
+	return 0;
+}
+
+/* Fills in how a bound socket opens a flow to @to, if it may. */
+int rs_msock_opening(struct rs_msock *msk, const struct rs_endpoint *to,
+		     enum rs_service service, struct rs_opening *how)
+{
+	struct rs_endpoint from = msk->binding.name;
+	struct net *net = msk->rn->net;
+
+	if (rs_addr_reach(net, &to->addr) == RS_REACH_FAR)
+		return -ENETUNREACH;
+	if (rs_addr_is_any(&from.addr) &&
+	    rs_route_source(net, &to->addr, &from.addr))
+		return -ENETUNREACH;
+
+	*how = (struct rs_opening){
+		.peer = to->addr,
+		.body.tuple.saddr = from.addr.ip,
+		.body.tuple.daddr = to->addr.ip,
+		.body.tuple.sport = from.port,
+		.body.tuple.dport = to->port,
+		.body.tuple.scope = cpu_to_be32(to->addr.scope ?:
+								 from.addr.scope),
 		.patience = rs_timeout(peer_timeout_ms),
-		.service = RS_SERVICE_MESSAGE,
-		.tos = msk->tos,
+		.service = service,
 		.eager = true,
 		.persistent = true,
 	};
+	return 0;
+}
+
+/* The flow counts as one of the socket's destinations until it has finished. */
+int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
+		  struct rs_opening *how) __must_hold(&msk->lock)
+{
 	int err;
 
 	if (msk->nr_dests == RS_DESTS_MAX)
 		return -ENOBUFS;
-	err = rs_flow_open(dest->flow, &how, GFP_ATOMIC);
+	how->tos = msk->tos;
+	how->body.tx_first = cpu_to_be32(atomic_inc_return(&rs_dest_serial));
+	err = rs_flow_open(flow, how, GFP_ATOMIC);
 	if (err)
 		return err;
 	msk->nr_dests++;
-	hash_add(msk->dests, &dest->node, rs_dest_hash(&dest->to));
-	rs_dest_watch(dest, RS_DEST_IDLE);
-	rs_flow_get(dest->flow);
+	rs_flow_get(flow);
 	return 0;
 }
 
-/* A reference to the flow that takes messages for @to, or an error. */
-struct rs_flow *rs_dest_flow(struct rs_msock *msk, const struct rs_endpoint *to)
+/* The one that takes messages for @to, with a reference on its flow. */
+struct rs_dest *rs_dest_get(struct rs_msock *msk, const struct rs_endpoint *to)
 {
 	struct rs_dest *dest, *fresh = NULL;
-	struct rs_flow *flow;
-	int err;
+	struct rs_opening how;
+	int err = 0;
 
 	for (;;) {
 		spin_lock_bh(&msk->lock);
@@ -254,27 +328,47 @@ struct rs_flow *rs_dest_flow(struct rs_msock *msk, const struct rs_endpoint *to)
 			break;
 		spin_unlock_bh(&msk->lock);
 
-		if (rs_addr_reach(msk->rn->net, &to->addr) == RS_REACH_FAR)
-			return ERR_PTR(-ENETUNREACH);
+		err = rs_msock_opening(msk, to, RS_SERVICE_MESSAGE, &how);
+		if (err)
+			return ERR_PTR(err);
 		fresh = rs_dest_alloc(msk, to);
 		if (!fresh)
 			return ERR_PTR(-ENOMEM);
 	}
 
-	err = dest ? 0 : rs_dest_open(fresh);
-	flow = err ? ERR_PTR(err) : rs_flow_get((dest ?: fresh)->flow);
+	if (!dest)
+		err = rs_msock_open(msk, fresh->flow, &how);
+	if (!dest && !err) {
+		dest = fresh;
+		msk->last = dest;
+		hash_add(msk->dests, &dest->node, rs_dest_hash(to));
+		rs_dest_watch(dest, RS_DEST_IDLE);
+	}
+	if (dest)
+		rs_flow_get(dest->flow);
 	spin_unlock_bh(&msk->lock);
 	if (fresh)
 		rs_flow_put(fresh->flow);
-	return flow;
+	return dest ?: ERR_PTR(err);
 }
 
-/* Counts a message that the flow has taken. */
-void rs_dest_wrote(struct rs_flow *flow)
+/* The peer may well be unreachable, so nothing here waits for its answer. */
+void rs_dest_cancel(struct rs_msock *msk, const struct rs_endpoint *to)
 {
-	struct rs_dest *dest = flow->owner;
+	struct rs_dest *dest;
 
-	atomic_inc_return_release(&dest->written);
+	spin_lock_bh(&msk->lock);
+	dest = rs_dest_find(msk, to);
+	if (dest) {
+		rs_flow_abort(dest->flow);
+		rs_dest_unlist(dest);
+		rs_dest_release_to(dest, READ_ONCE(dest->flow->tx.end));
+		rs_dest_take_receipt(dest);
+		rs_parcels_fail(dest, -ECANCELED);
+		rs_flow_push_later(dest->flow);
+	}
+	spin_unlock_bh(&msk->lock);
+	msk->sk.sk_write_space(&msk->sk);
 }
 
 void rs_dests_close(struct rs_msock *msk)

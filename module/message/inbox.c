@@ -17,17 +17,19 @@
 #define RS_TURN_PATIENCE HZ
 #define RS_OVERDUE_MAX 4
 
+static_assert(RS_MESSAGE_MAX == RDMASOCK_MESSAGE_MAX);
+
+/* The windows hold half as much again as makes the port congested. */
 static size_t rs_inbox_window(const struct rs_inbox *in)
 {
-	struct rs_port *port = in->port;
+	struct rs_binding *b = in->binding;
 
-	if (!port->sk)
+	if (!b)
 		return RS_INBOX_WINDOW_UNBOUND;
 	if (rs_flow_tight(in->flow))
 		return RS_INBOX_WINDOW_MIN;
 	return clamp_t(size_t,
-		       READ_ONCE(port->sk->sk_rcvbuf) / 2 /
-			       max(atomic_read(&port->nr_inboxes), 1),
+		       READ_ONCE(b->sk->sk_rcvbuf) / 4 * 3 / b->nr_inboxes,
 		       RS_INBOX_WINDOW_MIN, RS_INBOX_WINDOW_MAX);
 }
 
@@ -55,53 +57,65 @@ static size_t rs_inbox_need(const struct rs_inbox *in)
 static void rs_inbox_await(struct rs_inbox *in)
 {
 	if (in->len >= rs_setting(pull_threshold) && !in->stashed)
-		rs_inbox_queue(in, &in->port->arriving);
+		rs_inbox_queue(in, &in->binding->arriving);
 	else
 		rs_inbox_dequeue(in);
 }
 
-static void rs_port_pass_turn(struct rs_port *port)
+static void rs_binding_pass_turn(struct rs_binding *b)
 {
 	struct rs_inbox *in;
 
-	in = list_first_entry_or_null(&port->waiting, struct rs_inbox, queue);
-	port->turn = in;
-	port->turn_seen = U64_MAX;
+	in = list_first_entry_or_null(&b->waiting, struct rs_inbox, queue);
+	b->turn = in;
+	b->turn_seen = U64_MAX;
 	if (!in)
 		return;
 	rs_inbox_await(in);
-	if (port->sk && !list_empty(&port->waiting))
-		queue_delayed_work(rs_wq, &port->referee, RS_TURN_PATIENCE);
+	if (!list_empty(&b->waiting))
+		queue_delayed_work(rs_wq, &b->referee, RS_TURN_PATIENCE);
 	rs_flow_grant(in->flow, 0, rs_inbox_need(in));
 	rs_flow_push_later(in->flow);
 }
 
 /* Keeps a sender that has died in mid-message from holding up the others. */
-void rs_port_referee(struct work_struct *work)
+void rs_binding_referee(struct work_struct *work)
 {
-	struct rs_port *port = container_of(work, struct rs_port, referee.work);
+	struct rs_binding *b = container_of(work, struct rs_binding,
+					    referee.work);
 	struct rs_inbox *in;
 	u64 arrived;
 
-	spin_lock_bh(&port->lock);
-	in = port->turn;
-	if (!in || list_empty(&port->waiting))
+	spin_lock_bh(&b->port->lock);
+	in = b->turn;
+	if (!in || list_empty(&b->waiting))
 		goto unlock;
 
 	arrived = READ_ONCE(in->flow->rx.fetched);
 	/* A whole message waits for the reader, whose reading brings us back. */
-	if (in->queued_on == &port->ready)
+	if (in->queued_on == &b->ready)
 		goto unlock;
-	if (arrived != port->turn_seen) {
-		port->turn_seen = arrived;
-	} else if (port->overdue < RS_OVERDUE_MAX) {
+	if (arrived != b->turn_seen) {
+		b->turn_seen = arrived;
+	} else if (b->overdue < RS_OVERDUE_MAX) {
 		in->overdue = true;
-		port->overdue++;
-		rs_port_pass_turn(port);
+		b->overdue++;
+		rs_binding_pass_turn(b);
 	}
-	queue_delayed_work(rs_wq, &port->referee, RS_TURN_PATIENCE);
+	queue_delayed_work(rs_wq, &b->referee, RS_TURN_PATIENCE);
 unlock:
-	spin_unlock_bh(&port->lock);
+	spin_unlock_bh(&b->port->lock);
+}
+
+static void rs_inbox_give_way(struct rs_inbox *in)
+{
+	struct rs_binding *b = in->binding;
+
+	b->overdue -= in->overdue;
+	in->overdue = false;
+	rs_inbox_dequeue(in);
+	if (b->turn == in)
+		rs_binding_pass_turn(b);
 }
 
 /* The next message has been read or dropped. */
@@ -111,11 +125,29 @@ void rs_inbox_next(struct rs_inbox *in) __must_hold(&in->port->lock)
 	in->stash = NULL;
 	in->stashed = 0;
 	in->sized = false;
-	in->port->overdue -= in->overdue;
-	in->overdue = false;
-	rs_inbox_dequeue(in);
-	if (in->port->turn == in)
-		rs_port_pass_turn(in->port);
+	if (in->binding)
+		rs_inbox_give_way(in);
+}
+
+/* @b may be NULL. */
+void rs_inbox_attach(struct rs_inbox *in, struct rs_binding *b)
+	__must_hold(&in->port->lock)
+{
+	in->binding = b;
+	if (b)
+		b->nr_inboxes++;
+}
+
+void rs_inbox_detach(struct rs_inbox *in) __must_hold(&in->port->lock)
+{
+	if (!in->binding)
+		return;
+	rs_receipt_queued(in);
+	rs_inbox_give_way(in);
+	rs_backlog_leave(in);
+	rs_stamps_drop(in, U64_MAX);
+	in->binding->nr_inboxes--;
+	in->binding = NULL;
 }
 
 /* Whether an earlier flow from the same address and port is still to be read. */
@@ -125,6 +157,7 @@ static bool rs_inbox_follows(const struct rs_inbox *in)
 
 	list_for_each_entry(other, &in->port->inboxes, member)
 		if (rs_endpoint_equal(&other->from, &in->from) &&
+		    rs_addr_equal(&other->to, &in->to) &&
 		    rs_seq_before(other->serial, in->serial))
 			return true;
 	return false;
@@ -136,6 +169,8 @@ static void rs_inbox_retire(struct rs_inbox *in)
 	struct rs_inbox *next;
 
 	rs_inbox_next(in);
+	rs_inbox_detach(in);
+	rs_receipt_send(in);
 	in->retired = true;
 	list_del_init(&in->member);
 	atomic_dec(&port->nr_inboxes);
@@ -155,19 +190,28 @@ static void rs_inbox_retire(struct rs_inbox *in)
 /* Takes the next header, if it is here. False if that is not possible yet. */
 static bool rs_inbox_size(struct rs_inbox *in)
 {
-	struct rs_wire_message hdr;
+	struct rs_message_head head = {};
+	size_t size = sizeof(head.hdr);
+	u32 word;
 
 	if (in->sized)
 		return true;
-	if (!rs_flow_peek(in->flow, &hdr, sizeof(hdr)))
+	if (!rs_flow_peek(in->flow, &head, size))
 		return false;
-	in->len = be32_to_cpu(hdr.len);
-	if (in->len > RDMASOCK_MESSAGE_MAX) {
+	word = be32_to_cpu(head.hdr.len);
+	in->len = word & ~RS_MESSAGE_F_COOKIE;
+	if (in->len > RS_MESSAGE_MAX) {
 		rs_stat_inc(in->flow->rn, RS_STAT_PROTOCOL_ERRORS);
 		rs_flow_close(in->flow, RS_OUT_RESET, false);
 		return false;
 	}
-	rs_flow_skip(in->flow, sizeof(hdr));
+	if (word & RS_MESSAGE_F_COOKIE) {
+		size = sizeof(head);
+		if (!rs_flow_peek(in->flow, &head, size))
+			return false;
+	}
+	in->cookie = be64_to_cpu(head.cookie);
+	rs_flow_skip(in->flow, size);
 	in->sized = true;
 	return true;
 }
@@ -175,20 +219,30 @@ static bool rs_inbox_size(struct rs_inbox *in)
 /* Queues an inbox whose message is incomplete; returns the window that it needs. */
 static size_t rs_inbox_make_room(struct rs_inbox *in, size_t window)
 {
-	struct rs_port *port = in->port;
+	struct rs_binding *b = in->binding;
 
-	if (rs_inbox_need(in) > window && port->turn != in && !in->overdue) {
-		if (port->turn) {
-			rs_inbox_queue(in, &port->waiting);
-			queue_delayed_work(rs_wq, &port->referee,
+	if (rs_inbox_need(in) > window && b->turn != in && !in->overdue) {
+		if (b->turn) {
+			rs_inbox_queue(in, &b->waiting);
+			queue_delayed_work(rs_wq, &b->referee,
 					   RS_TURN_PATIENCE);
 			return 0;
 		}
-		port->turn = in;
-		port->turn_seen = U64_MAX;
+		b->turn = in;
+		b->turn_seen = U64_MAX;
 	}
 	rs_inbox_await(in);
 	return rs_inbox_need(in);
+}
+
+static void rs_inbox_drop(struct rs_inbox *in)
+{
+	/* A message for port 0 is a ping, which its receipt answers. */
+	if (in->port->number)
+		rs_stat_inc(in->flow->rn, RS_STAT_MESSAGES_DROPPED);
+	rs_flow_skip(in->flow, in->len - in->stashed);
+	rs_receipt_dropped(in);
+	rs_inbox_next(in);
 }
 
 /*
@@ -197,25 +251,26 @@ static size_t rs_inbox_make_room(struct rs_inbox *in, size_t window)
  */
 void rs_inbox_update(struct rs_inbox *in) __must_hold(&in->port->lock)
 {
+	struct rs_binding *b = in->binding;
 	struct rs_flow *flow = in->flow;
-	struct rs_port *port = in->port;
 	size_t window, need = 0;
 	bool over;
 
-	lockdep_assert_held(&port->lock);
-	if (in->retired || in->reading)
+	lockdep_assert_held(&in->port->lock);
+	if (in->retired)
 		return;
 
 	over = rs_flow_finished(flow) || rs_flow_ended(flow);
-	while (rs_inbox_size(in) && !port->sk) {
-		rs_stat_inc(flow->rn, RS_STAT_MESSAGES_DROPPED);
-		rs_flow_skip(flow, in->len - in->stashed);
-		rs_inbox_next(in);
-	}
+	if (b)
+		rs_receipt_queued(in);
+	if (in->reading)
+		goto tell;
+	while (rs_inbox_size(in) && !b)
+		rs_inbox_drop(in);
 
 	window = rs_inbox_window(in);
 	if (in->sized && rs_flow_readable(flow) >= in->len - in->stashed) {
-		rs_inbox_queue(in, &port->ready);
+		rs_inbox_queue(in, &b->ready);
 	} else if (over) {
 		/* The sender counts a message that was cut off. */
 		rs_inbox_retire(in);
@@ -225,32 +280,41 @@ void rs_inbox_update(struct rs_inbox *in) __must_hold(&in->port->lock)
 	}
 	if (!in->follows)
 		rs_flow_grant(flow, window, need);
+	if (b)
+		rs_backlog_update(in);
+tell:
+	rs_receipt_send(in);
 }
 
 static void rs_inbox_event(struct rs_flow *flow, unsigned int events)
 {
 	struct rs_inbox *in = flow->owner;
 	struct rs_port *port = in->port;
+	struct rs_binding *b;
+	bool expect = false;
 
 	spin_lock(&port->lock);
 	if (!in->retired && list_empty(&in->member)) {
 		rs_flow_get(flow);
 		in->follows = rs_inbox_follows(in);
 		list_add_tail(&in->member, &port->inboxes);
+		rs_inbox_attach(in, rs_port_lookup(port, &in->to));
 	}
 	rs_inbox_update(in);
 
-	if (port->sk) {
-		rs_flow_charge_to(flow, port->sk);
-		if (in->queued_on == &port->ready ||
-		    (in->queued_on == &port->arriving &&
-		     rs_flow_has_offers(flow)))
-			port->sk->sk_data_ready(port->sk);
+	b = in->binding;
+	if (b) {
+		rs_flow_charge_to(flow, b->sk);
+		rs_stamp_arrival(in);
+		expect = READ_ONCE(b->expect);
+		if (in->queued_on == &b->ready ||
+		    (in->queued_on == &b->arriving && rs_flow_has_offers(flow)))
+			b->sk->sk_data_ready(b->sk);
 	}
 	spin_unlock(&port->lock);
 
 	if (events & RS_EV_OFFER)
-		rs_flow_fetch(flow, READ_ONCE(port->expect));
+		rs_flow_fetch(flow, expect);
 	rs_flow_push(flow);
 }
 
@@ -271,7 +335,8 @@ static const struct rs_flow_ops rs_inbox_ops = {
 };
 
 static struct rs_flow *rs_inbox_new(struct rs_port *port,
-				    const struct rs_endpoint *from, u32 serial)
+				    const struct rs_endpoint *from,
+				    const struct rs_addr *to, u32 serial)
 {
 	struct rs_inbox *in = kzalloc(sizeof(*in), GFP_ATOMIC | __GFP_NOWARN);
 
@@ -284,9 +349,12 @@ static struct rs_flow *rs_inbox_new(struct rs_port *port,
 	}
 	in->port = port;
 	in->from = *from;
+	in->to = *to;
 	in->serial = serial;
 	INIT_LIST_HEAD(&in->member);
 	INIT_LIST_HEAD(&in->queue);
+	INIT_LIST_HEAD(&in->warned);
+	INIT_LIST_HEAD(&in->stamps);
 	atomic_inc(&port->nr_inboxes);
 	return in->flow;
 }
@@ -311,8 +379,9 @@ struct rs_flow *rs_message_accept(struct rs_lane *lane, u8 service,
 		return NULL;
 	/* The sender tries again. Short of memory, the reader must catch up first. */
 	if (atomic_read(&port->nr_inboxes) < RS_INBOXES_MAX &&
-	    (list_empty(&port->ready) || !rs_buffers_tight()))
-		flow = rs_inbox_new(port, &from, be32_to_cpu(open->tx_first));
+	    (!READ_ONCE(port->backlog) || !rs_buffers_tight()))
+		flow = rs_inbox_new(port, &from, &to.addr,
+				    be32_to_cpu(open->tx_first));
 	if (!flow)
 		rs_port_put(port);
 	return flow;

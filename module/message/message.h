@@ -7,6 +7,7 @@
 #define _RS_MESSAGE_H
 
 #include <linux/hashtable.h>
+#include <linux/rds.h>
 #include <net/sock.h>
 #include <rdmasock.h>
 
@@ -17,8 +18,9 @@
 /* Destinations that one socket may be using, and senders that one port may have. */
 #define RS_DESTS_MAX 8192
 #define RS_INBOXES_MAX 16384
+/* With so many notices unread, a send that could add one is refused. */
+#define RS_NOTICES_MAX 65536
 
-struct rs_dest;
 struct rs_inbox;
 
 struct rs_endpoint {
@@ -32,20 +34,49 @@ static inline bool rs_endpoint_equal(const struct rs_endpoint *a,
 	return a->port == b->port && rs_addr_equal(&a->addr, &b->addr);
 }
 
+/* What precedes a message; the cookie only if the header says so. */
+struct rs_message_head {
+	struct rs_wire_message hdr;
+	__be64 cookie;
+} __packed;
+
 /**
- * struct rs_port - an address and port to which messages come. It lives while a
- * socket is bound to it or a flow leads to it, so that binding and sending can
- * come in either order; with no socket, messages are dropped.
+ * struct rs_port - a port number of one IP family. It lives while a socket is
+ * bound to it or a flow leads to it, so that binding and sending can come in
+ * either order. Messages for an address with no socket are dropped.
  * @node: in the table of ports
- * @ref: held by the socket and by each inbox
+ * @ref: held by each binding and inbox
  * @rn: the namespace
- * @name: the address and port
- * @bound: a socket has claimed it; under the table's lock
+ * @number: the number
+ * @v4: the family
  * @nr_inboxes: how many lead here
- * @expect: the last read was large and blocking, so let offers wait for the next
- * @lock: guards the rest, and the inboxes
- * @sk: the socket, if there is one
+ * @lock: guards the rest, the bindings and the inboxes
+ * @bindings: one for any address, or one for each of some
  * @inboxes: all, oldest first
+ * @backlog: that of all its bindings
+ */
+struct rs_port {
+	struct hlist_node node;
+	refcount_t ref;
+	struct rs_net *rn;
+	__be16 number;
+	bool v4;
+	atomic_t nr_inboxes;
+
+	spinlock_t lock; /* outside the lanes' and the flows' */
+	struct list_head bindings;
+	struct list_head inboxes;
+	size_t backlog;
+};
+
+/**
+ * struct rs_binding - the receiving side of a socket
+ * @sk: the socket
+ * @port: set once, by bind(); its lock guards the members from @member on
+ * @name: the address, which may be the wildcard, and the port
+ * @expect: the last read was large and blocking, so let offers wait for the next
+ * @member: in the port's bindings
+ * @nr_inboxes: how many lead here
  * @ready: those with a whole message
  * @arriving: those with a large one that has all the window that it needs
  * @waiting: those with a message larger than their window
@@ -53,19 +84,21 @@ static inline bool rs_endpoint_equal(const struct rs_endpoint *a,
  * @turn_seen: how far that one had got when @referee last looked
  * @overdue: inboxes that lost the turn for being slow, but keep their room
  * @referee: watches the turn while others wait
+ * @backlog: bytes in the @ready inboxes
+ * @congested: senders are asked to hold back
+ * @warned: the inboxes whose senders have been told so
+ * @stirred: a message has been read since @watchdog was armed
+ * @watchdog: notices a reader that has stopped with an inbox full
+ * @nr_stamps: times of arrival that the inboxes keep
  */
-struct rs_port {
-	struct hlist_node node;
-	refcount_t ref;
-	struct rs_net *rn;
+struct rs_binding {
+	struct sock *sk;
+	struct rs_port *port;
 	struct rs_endpoint name;
-	bool bound;
-	atomic_t nr_inboxes;
 	bool expect;
 
-	spinlock_t lock; /* outside the lanes' and the flows' */
-	struct sock *sk;
-	struct list_head inboxes;
+	struct list_head member;
+	unsigned int nr_inboxes;
 	struct list_head ready;
 	struct list_head arriving;
 	struct list_head waiting;
@@ -73,34 +106,56 @@ struct rs_port {
 	u64 turn_seen;
 	unsigned int overdue;
 	struct delayed_work referee;
+	size_t backlog;
+	bool congested;
+	struct list_head warned;
+	bool stirred;
+	struct delayed_work watchdog;
+	unsigned int nr_stamps;
 };
 
 /**
  * struct rs_inbox - the receiving end of a flow; it is freed with that
  * @port: held
+ * @binding: the socket at @to, if there is one
  * @flow: held while the inbox is a @member
  * @from: the sending socket
+ * @to: the address that it sends to
  * @serial: orders the flows from that address and port
  * @member: in the port's inboxes, from the flow's first event on
- * @queue: in the port's ready, arriving or waiting
+ * @queue: in the binding's ready, arriving or waiting
  * @queued_on: which of those
+ * @warned: in the binding's list of that name
+ * @stamps: when its bytes arrived, oldest first
+ * @backlog: its part of the binding's
+ * @receipt: what has become of its messages
+ * @untold: the sender has not been sent that yet
+ * @cookie: the region that the next message names, or 0
  * @len: of the next message, if @sized
  * @stash: the start of that message, from a read that had to stop
  * @stashed: its length
  * @sized: the next message's header has been taken
  * @follows: an older flow from the same socket has to be read first
- * @overdue: see the port's
- * @reading: a reader has it, and nobody else may touch it
+ * @overdue: see the binding's
+ * @reading: a reader has it, and nobody else may touch its messages
  * @retired: nothing more will come
  */
 struct rs_inbox {
 	struct rs_port *port;
+	struct rs_binding *binding;
 	struct rs_flow *flow;
 	struct rs_endpoint from;
+	struct rs_addr to;
 	u32 serial;
 	struct list_head member;
 	struct list_head queue;
 	struct list_head *queued_on;
+	struct list_head warned;
+	struct list_head stamps;
+	size_t backlog;
+	struct rs_receipt receipt;
+	bool untold;
+	u64 cookie;
 	u32 len;
 	void *stash;
 	u32 stashed;
@@ -111,38 +166,161 @@ struct rs_inbox {
 	bool retired;
 };
 
+enum rs_notice_kind {
+	RS_NOTICE_REPORT,
+	RS_NOTICE_PONG,
+	RS_NOTICE_STATUS,
+	RS_NOTICE_COOKIE,
+	RS_NOTICE_KINDS,
+};
+
+/**
+ * struct rs_notice - the outcome of a send, for recvmsg(). Each is allocated
+ * by that send, at the start of whatever holds it, so none is ever lost.
+ * @list: in the socket's queue for its kind
+ * @peer: of a report or a pong
+ * @report: a message has failed
+ * @status: an operation has ended
+ * @cookie: the pages of a MSG_ZEROCOPY message are free
+ */
+struct rs_notice {
+	struct list_head list;
+	struct rs_endpoint peer;
+	union {
+		struct rdmasock_report report;
+		struct rds_rdma_notify status;
+		u32 cookie;
+	};
+};
+
+/**
+ * struct rs_notices - what a socket has to tell its owner
+ * @lock: guards the rest
+ * @queue: for each enum rs_notice_kind
+ * @nr: in all of those
+ * @relieved: RDS_CONG_MONITOR_MASK() of ports that no longer give ENOBUFS
+ * @monitor: RDS_CONG_MONITOR
+ */
+struct rs_notices {
+	spinlock_t lock; /* inside all others */
+	struct list_head queue[RS_NOTICE_KINDS];
+	unsigned int nr;
+	u64 relieved;
+	bool monitor;
+};
+
+/**
+ * struct rs_dest - a destination; it is freed with its flow
+ * @msk: the socket, which it holds, and whose lock guards it
+ * @flow: held until it has finished
+ * @to: the address and port
+ * @node: in the socket's table, while it takes new messages
+ * @work: watches for idleness, and after close() for a lack of progress
+ * @released: the flow's offset up to which the send buffer has been credited
+ * @seen: @released, when @work last looked
+ * @written: messages so far
+ * @delivered: how many of those are known to have arrived
+ * @check_count: what @delivered becomes once the peer has @check_offset
+ * @check_offset: see @check_count
+ * @held: parcels that wait for an operation
+ * @sent: parcels that wait for a receipt
+ * @charged: what both take of the send buffer, apart from the flow's queue
+ * @parked: what it takes of the send buffer, while it is @congested
+ * @receipt: the last that has been acted on
+ * @congested: as that said
+ * @refused: a send has failed for that
+ * @done: the flow has finished
+ */
+struct rs_dest {
+	struct rs_msock *msk;
+	struct rs_flow *flow;
+	struct rs_endpoint to;
+	struct hlist_node node;
+	struct delayed_work work;
+	u64 released;
+	u64 seen;
+	atomic_t written;
+	u32 delivered;
+	u32 check_count;
+	u64 check_offset;
+	struct list_head held;
+	struct list_head sent;
+	size_t charged;
+	size_t parked;
+	struct rs_wire_receipt receipt;
+	bool congested;
+	bool refused;
+	bool done;
+};
+
+/**
+ * struct rs_parcel - a message that has to be followed after send() returns
+ * @notice: becomes its report or pong; until then, in a list of @dest
+ * @dest: where it goes
+ * @draft: its bytes, until the flow has them
+ * @waiting: in the followers of the operation that it waits for
+ * @size: of its bytes, with their head
+ * @reported: RDMASOCK_REPORT was on
+ * @attached: it was sent with that operation, and fails with it
+ */
+struct rs_parcel {
+	struct rs_notice notice;
+	struct rs_dest *dest;
+	struct rs_draft draft;
+	struct list_head waiting;
+	u32 size;
+	bool reported;
+	bool attached;
+};
+
 /**
  * struct rs_msock - a message socket
  * @sk: the common part
  * @rn: its namespace, which it holds
- * @port: set once, by bind()
+ * @binding: the receiving side
+ * @notices: see there
  * @transport: SO_RDS_TRANSPORT
  * @tos: SIOCRDSSETTOS
- * @reader: lets one reader at a time at the port's inboxes
+ * @report: RDMASOCK_REPORT
+ * @recverr: RDS_RECVERR
+ * @reader: lets one reader at a time at the inboxes
  * @queued: bytes in the send buffer, with the messages' headers
  * @lock: guards the rest, and the destinations
+ * @parked: how much of @queued is for congested ports
  * @peer: from connect(), if @connected
  * @connected: see @peer
  * @dests: those that take new messages
  * @nr_dests: those and the ones that are closing
  * @last: the one most lately used, if it is still there
+ * @next_id: for the next report
  */
 struct rs_msock {
 	struct sock sk;
 	struct rs_net *rn;
-	struct rs_port *port;
+	struct rs_binding binding;
+	struct rs_notices notices;
 	int transport;
 	u8 tos;
+	bool report;
+	bool recverr;
 	struct mutex reader; /* outside the port's lock */
 	atomic_long_t queued;
 
 	spinlock_t lock; /* outside the lanes' and the flows' */
+	size_t parked;
 	struct rs_endpoint peer;
 	bool connected;
 	DECLARE_HASHTABLE(dests, RS_DEST_BITS);
 	unsigned int nr_dests;
 	struct rs_dest *last;
+	u32 next_id;
 };
+
+static inline bool rs_addr_is_any(const struct rs_addr *addr)
+{
+	return rs_addr_is_v4(addr) ? !addr->ip.s6_addr32[3] :
+				     ipv6_addr_any(&addr->ip);
+}
 
 static inline struct rs_msock *rs_msock_of(const struct sock *sk)
 {
@@ -151,8 +329,8 @@ static inline struct rs_msock *rs_msock_of(const struct sock *sk)
 
 static inline struct rs_port *rs_msock_port(const struct rs_msock *msk)
 {
-	/* Pairs with rs_message_bind(). */
-	return smp_load_acquire(&msk->port);
+	/* Pairs with rs_port_bind(). */
+	return smp_load_acquire(&msk->binding.port);
 }
 
 /* As for RDS, the buffers hold half of what the options report. */
@@ -161,9 +339,19 @@ static inline size_t rs_msock_sndbuf(const struct rs_msock *msk)
 	return READ_ONCE(msk->sk.sk_sndbuf) / 2;
 }
 
+/* Stalled destinations may overfill the send buffer, but only so far. */
+static inline bool rs_msock_has_reserve(const struct rs_msock *msk)
+{
+	/* A full buffer can hold nearly two messages of its own size. */
+	return atomic_long_read(&msk->queued) < 3 * (s64)rs_msock_sndbuf(msk);
+}
+
+/* What waits for a congested port does not count: sends there give ENOBUFS. */
 static inline bool rs_msock_writable(const struct rs_msock *msk)
 {
-	return atomic_long_read(&msk->queued) < (long)rs_msock_sndbuf(msk);
+	long live = atomic_long_read(&msk->queued) - READ_ONCE(msk->parked);
+
+	return live < (long)rs_msock_sndbuf(msk) && rs_msock_has_reserve(msk);
 }
 
 /* Counts @timeo down after a wait that returned @left. RDS reports ETIMEDOUT. */
@@ -182,27 +370,89 @@ int rs_message_create(struct net *net, struct socket *sock, int protocol);
 int rs_message_init(int family);
 void rs_message_exit(void);
 
+/* options.c */
+int rs_message_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
+int rs_message_setsockopt(struct socket *sock, int level, int name,
+			  sockptr_t value, unsigned int len);
+int rs_message_getsockopt(struct socket *sock, int level, int name,
+			  char __user *value, int __user *len);
+
 /* port.c */
 struct rs_port *rs_port_get(struct rs_net *rn, const struct rs_endpoint *name);
 void rs_port_put(struct rs_port *port);
-struct rs_port *rs_port_bind(struct rs_msock *msk, struct rs_endpoint *name);
-void rs_port_unbind(struct rs_port *port);
+struct rs_binding *rs_port_lookup(struct rs_port *port,
+				  const struct rs_addr *addr);
+int rs_port_bind(struct rs_msock *msk, const struct rs_endpoint *name);
+void rs_port_unbind(struct rs_binding *b);
 
 /* inbox.c */
+void rs_inbox_attach(struct rs_inbox *in, struct rs_binding *b);
+void rs_inbox_detach(struct rs_inbox *in);
 void rs_inbox_update(struct rs_inbox *in);
 void rs_inbox_next(struct rs_inbox *in);
-void rs_port_referee(struct work_struct *work);
+void rs_binding_referee(struct work_struct *work);
+
+/* receipt.c */
+void rs_receipt_queued(struct rs_inbox *in);
+void rs_receipt_dropped(struct rs_inbox *in);
+void rs_receipt_send(struct rs_inbox *in);
+void rs_backlog_update(struct rs_inbox *in);
+void rs_backlog_leave(struct rs_inbox *in);
+void rs_backlog_watchdog(struct work_struct *work);
+
+/* stamp.c */
+void rs_stamp_arrival(struct rs_inbox *in);
+void rs_stamps_drop(struct rs_inbox *in, u64 reach);
+ktime_t rs_stamp_of(struct rs_inbox *in, u64 end);
+int rs_stamp_put(struct sock *sk, struct msghdr *msg, ktime_t time);
 
 /* recv.c */
 int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 		       int flags);
 bool rs_msock_poll_in(struct rs_msock *msk);
 
+/* notice.c */
+void rs_notices_init(struct rs_notices *notices);
+void rs_notices_purge(struct rs_notices *notices);
+void rs_notice_post(struct rs_msock *msk, enum rs_notice_kind kind,
+		    struct rs_notice *notice);
+void rs_notice_relief(struct rs_msock *msk, __be16 port);
+void rs_notices_forget_relief(struct rs_notices *notices);
+void rs_notices_monitor(struct rs_notices *notices, bool on);
+bool rs_notices_waiting(struct rs_notices *notices);
+__poll_t rs_notices_poll(struct rs_notices *notices);
+int rs_notices_read(struct rs_notices *notices, struct msghdr *msg, int flags);
+int rs_notices_read_report(struct rs_notices *notices, struct msghdr *msg);
+bool rs_notices_read_cookies(struct rs_notices *notices, struct msghdr *msg);
+
 /* dest.c */
-struct rs_flow *rs_dest_flow(struct rs_msock *msk,
+int rs_msock_opening(struct rs_msock *msk, const struct rs_endpoint *to,
+		     enum rs_service service, struct rs_opening *how);
+int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
+		  struct rs_opening *how);
+struct rs_dest *rs_dest_find(struct rs_msock *msk,
 			     const struct rs_endpoint *to);
-void rs_dest_wrote(struct rs_flow *flow);
+struct rs_dest *rs_dest_get(struct rs_msock *msk, const struct rs_endpoint *to);
+void rs_dest_review(struct rs_dest *dest);
+bool rs_dest_refuses(struct rs_dest *dest);
+void rs_dest_cancel(struct rs_msock *msk, const struct rs_endpoint *to);
 void rs_dests_close(struct rs_msock *msk);
+
+/* Counts a message that the flow has taken. */
+static inline void rs_dest_wrote(struct rs_dest *dest)
+{
+	atomic_inc_return_release(&dest->written);
+}
+
+/* parcel.c */
+struct rs_parcel *rs_parcel_new(struct rs_dest *dest, size_t len,
+				size_t head_len);
+void rs_parcel_free(struct rs_parcel *parcel);
+void rs_parcel_post(struct rs_parcel *parcel, struct list_head *followers);
+void rs_parcel_release(struct rs_parcel *parcel, int error);
+void rs_parcels_settle(struct rs_dest *dest, const struct rs_wire_receipt *now);
+void rs_parcels_fail(struct rs_dest *dest, int error);
+int rs_outcome_errno(enum rs_outcome outcome);
 
 /* send.c */
 int rs_message_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);

@@ -12,21 +12,17 @@ static DEFINE_HASHTABLE(rs_ports, RS_PORT_BITS);
 /* Taken under a lane's lock, and takes no other. */
 static DEFINE_SPINLOCK(rs_ports_lock);
 
-static u32 rs_port_hash(const struct rs_net *rn, const struct rs_endpoint *name)
-{
-	return jhash_2words(ipv6_addr_hash(&name->addr.ip),
-			    (__force u32)name->port, net_hash_mix(rn->net));
-}
-
 static struct rs_port *__rs_port_get(struct rs_net *rn,
 				     const struct rs_endpoint *name)
 	__must_hold(&rs_ports_lock)
 {
-	u32 hash = rs_port_hash(rn, name);
+	u32 hash = jhash_1word((__force u32)name->port, net_hash_mix(rn->net));
+	bool v4 = rs_addr_is_v4(&name->addr);
 	struct rs_port *port;
 
 	hash_for_each_possible(rs_ports, port, node, hash) {
-		if (port->rn == rn && rs_endpoint_equal(&port->name, name)) {
+		if (port->rn == rn && port->number == name->port &&
+		    port->v4 == v4) {
 			refcount_inc(&port->ref);
 			return port;
 		}
@@ -37,13 +33,11 @@ static struct rs_port *__rs_port_get(struct rs_net *rn,
 		return NULL;
 	refcount_set(&port->ref, 1);
 	port->rn = rn;
-	port->name = *name;
+	port->number = name->port;
+	port->v4 = v4;
 	spin_lock_init(&port->lock);
 	INIT_LIST_HEAD(&port->inboxes);
-	INIT_LIST_HEAD(&port->ready);
-	INIT_LIST_HEAD(&port->arriving);
-	INIT_LIST_HEAD(&port->waiting);
-	INIT_DELAYED_WORK(&port->referee, rs_port_referee);
+	INIT_LIST_HEAD(&port->bindings);
 	hash_add(rs_ports, &port->node, hash);
 	return port;
 }
@@ -69,77 +63,101 @@ void rs_port_put(struct rs_port *port)
 	spin_unlock_bh(&rs_ports_lock);
 }
 
-static struct rs_port *rs_port_claim(struct rs_net *rn,
-				     const struct rs_endpoint *name)
+/* The binding that overlaps @addr, if there is one. */
+struct rs_binding *rs_port_lookup(struct rs_port *port,
+				  const struct rs_addr *addr)
+	__must_hold(&port->lock)
 {
-	struct rs_port *port;
-	bool taken;
+	struct rs_binding *b;
 
-	spin_lock_bh(&rs_ports_lock);
-	port = __rs_port_get(rn, name);
-	taken = port && port->bound;
-	if (port)
-		port->bound = true;
-	spin_unlock_bh(&rs_ports_lock);
-
-	if (!taken)
-		return port ?: ERR_PTR(-ENOMEM);
-	rs_port_put(port);
-	return ERR_PTR(-EADDRINUSE);
+	list_for_each_entry(b, &port->bindings, member)
+		if (rs_addr_equal(&b->name.addr, addr) ||
+		    rs_addr_is_any(&b->name.addr) || rs_addr_is_any(addr))
+			return b;
+	return NULL;
 }
 
-static struct rs_port *rs_port_claim_any(struct rs_net *rn,
-					 struct rs_endpoint *name)
-{
-	const u32 range = U16_MAX + 1 - RS_PORT_FIRST_FREE;
-	u32 i, start = get_random_u32() % range;
-	struct rs_port *port;
-
-	for (i = 0; i < range; i++) {
-		name->port = htons(RS_PORT_FIRST_FREE + (start + i) % range);
-		port = rs_port_claim(rn, name);
-		if (port != ERR_PTR(-EADDRINUSE))
-			break;
-		cond_resched();
-	}
-	return port;
-}
-
-/* Gives the port a socket or takes it away, and lets each inbox act on that. */
-static void rs_port_set_socket(struct rs_port *port, struct sock *sk)
+/* A binding has come or gone: lets the inboxes concerned act on that. */
+static void rs_port_reassign(struct rs_port *port) __must_hold(&port->lock)
 {
 	struct rs_inbox *in, *next;
 
-	spin_lock_bh(&port->lock);
-	port->sk = sk;
-	port->expect = false;
 	list_for_each_entry_safe(in, next, &port->inboxes, member) {
-		struct rs_flow *flow = rs_flow_get(in->flow);
+		struct rs_binding *b = rs_port_lookup(port, &in->to);
+		struct rs_flow *flow;
 
+		if (b == in->binding)
+			continue;
+		flow = rs_flow_get(in->flow);
+		rs_inbox_detach(in);
+		rs_inbox_attach(in, b);
 		rs_inbox_update(in);
 		rs_flow_push_later(flow);
 		rs_flow_put(flow);
 	}
+}
+
+static int rs_port_claim(struct rs_msock *msk, const struct rs_endpoint *name)
+{
+	struct rs_port *port = rs_port_get(msk->rn, name);
+	struct rs_binding *b = &msk->binding;
+	bool taken;
+
+	if (!port)
+		return -ENOMEM;
+	spin_lock_bh(&port->lock);
+	taken = rs_port_lookup(port, &name->addr);
+	if (!taken) {
+		b->name = *name;
+		/* Pairs with rs_msock_port(). */
+		smp_store_release(&b->port, port);
+		list_add(&b->member, &port->bindings);
+		rs_port_reassign(port);
+	}
 	spin_unlock_bh(&port->lock);
+
+	if (!taken)
+		return 0;
+	rs_port_put(port);
+	return -EADDRINUSE;
 }
 
 /* Port 0 asks for any that is free. */
-struct rs_port *rs_port_bind(struct rs_msock *msk, struct rs_endpoint *name)
+int rs_port_bind(struct rs_msock *msk, const struct rs_endpoint *name)
 {
-	struct rs_port *port = name->port ? rs_port_claim(msk->rn, name) :
-					    rs_port_claim_any(msk->rn, name);
+	const u32 range = U16_MAX + 1 - RS_PORT_FIRST_FREE;
+	u32 i, start = get_random_u32() % range;
+	struct rs_binding *b = &msk->binding;
+	struct rs_endpoint any = *name;
+	int err = -EADDRINUSE;
 
-	if (!IS_ERR(port))
-		rs_port_set_socket(port, &msk->sk);
-	return port;
+	b->sk = &msk->sk;
+	INIT_LIST_HEAD(&b->ready);
+	INIT_LIST_HEAD(&b->arriving);
+	INIT_LIST_HEAD(&b->waiting);
+	INIT_LIST_HEAD(&b->warned);
+	INIT_DELAYED_WORK(&b->referee, rs_binding_referee);
+	INIT_DELAYED_WORK(&b->watchdog, rs_backlog_watchdog);
+	if (name->port)
+		return rs_port_claim(msk, name);
+
+	for (i = 0; i < range && err == -EADDRINUSE; i++) {
+		any.port = htons(RS_PORT_FIRST_FREE + (start + i) % range);
+		err = rs_port_claim(msk, &any);
+		cond_resched();
+	}
+	return err;
 }
 
-void rs_port_unbind(struct rs_port *port)
+void rs_port_unbind(struct rs_binding *b)
 {
-	rs_port_set_socket(port, NULL);
-	cancel_delayed_work_sync(&port->referee);
-	spin_lock_bh(&rs_ports_lock);
-	port->bound = false;
-	spin_unlock_bh(&rs_ports_lock);
+	struct rs_port *port = b->port;
+
+	spin_lock_bh(&port->lock);
+	list_del(&b->member);
+	rs_port_reassign(port);
+	spin_unlock_bh(&port->lock);
+	cancel_delayed_work_sync(&b->referee);
+	cancel_delayed_work_sync(&b->watchdog);
 	rs_port_put(port);
 }

@@ -10,12 +10,12 @@
 #define RS_SENDER_PATIENCE (HZ / 2)
 
 /* The inbox of a large message that is on offer and fits in @direct bytes. */
-static struct rs_inbox *rs_port_offered(struct rs_port *port, size_t direct)
-	__must_hold(&port->lock)
+static struct rs_inbox *rs_binding_offered(struct rs_binding *b, size_t direct)
+	__must_hold(&b->port->lock)
 {
 	struct rs_inbox *in;
 
-	list_for_each_entry(in, &port->arriving, queue) {
+	list_for_each_entry(in, &b->arriving, queue) {
 		if (!rs_flow_has_offers(in->flow))
 			continue;
 		if (in->len <= direct)
@@ -25,11 +25,11 @@ static struct rs_inbox *rs_port_offered(struct rs_port *port, size_t direct)
 	return NULL;
 }
 
-static struct rs_inbox *rs_port_next(struct rs_port *port, size_t direct)
-	__must_hold(&port->lock)
+static struct rs_inbox *rs_binding_next(struct rs_binding *b, size_t direct)
+	__must_hold(&b->port->lock)
 {
-	return list_first_entry_or_null(&port->ready, struct rs_inbox, queue) ?:
-		       rs_port_offered(port, direct);
+	return list_first_entry_or_null(&b->ready, struct rs_inbox, queue) ?:
+		       rs_binding_offered(b, direct);
 }
 
 static bool rs_msock_has(struct rs_msock *msk, size_t direct)
@@ -40,7 +40,7 @@ static bool rs_msock_has(struct rs_msock *msk, size_t direct)
 	if (!port)
 		return false;
 	spin_lock_bh(&port->lock);
-	has = rs_port_next(port, direct);
+	has = rs_binding_next(&msk->binding, direct);
 	spin_unlock_bh(&port->lock);
 	return has;
 }
@@ -48,10 +48,7 @@ static bool rs_msock_has(struct rs_msock *msk, size_t direct)
 /* Whoever polls will not read before a message is whole. */
 bool rs_msock_poll_in(struct rs_msock *msk)
 {
-	struct rs_port *port = rs_msock_port(msk);
-
-	if (port)
-		WRITE_ONCE(port->expect, false);
+	WRITE_ONCE(msk->binding.expect, false);
 	return rs_msock_has(msk, 0);
 }
 
@@ -153,23 +150,41 @@ static int rs_message_result(struct msghdr *msg, const struct rs_inbox *in,
 	return flags & MSG_TRUNC ? in->len : size;
 }
 
-static int rs_port_read(struct rs_port *port, struct msghdr *msg, size_t size,
-			int flags, size_t direct)
+static int rs_message_annotate(struct rs_msock *msk, struct msghdr *msg,
+			       u64 cookie, ktime_t stamp)
+{
+	if (cookie &&
+	    put_cmsg(msg, SOL_RDS, RDS_CMSG_RDMA_DEST, sizeof(cookie), &cookie))
+		return -EFAULT;
+	if (stamp && rs_stamp_put(&msk->sk, msg, stamp))
+		return -EFAULT;
+	rs_notices_read_cookies(&msk->notices, msg);
+	return 0;
+}
+
+static int rs_message_read(struct rs_msock *msk, struct msghdr *msg,
+			   size_t size, int flags, size_t direct)
 {
 	bool whole, lost = false, peek = flags & MSG_PEEK;
+	struct rs_binding *b = &msk->binding;
+	struct rs_port *port = b->port;
+	ktime_t stamp = 0;
+	u64 cookie, end;
 	struct rs_inbox *in;
 	struct rs_flow *flow;
 	int ret;
 
 	spin_lock_bh(&port->lock);
-	in = rs_port_next(port, direct);
+	in = rs_binding_next(b, direct);
 	if (!in) {
 		spin_unlock_bh(&port->lock);
 		return -EAGAIN;
 	}
-	whole = in->queued_on == &port->ready;
+	whole = in->queued_on == &b->ready;
 	in->reading = true;
 	flow = rs_flow_get(in->flow);
+	cookie = in->cookie;
+	end = flow->rx.read + in->len - in->stashed;
 	spin_unlock_bh(&port->lock);
 
 	if (whole)
@@ -182,17 +197,24 @@ static int rs_port_read(struct rs_port *port, struct msghdr *msg, size_t size,
 
 	spin_lock_bh(&port->lock);
 	in->reading = false;
-	if ((ret >= 0 && !peek) || lost)
+	if (ret >= 0)
+		stamp = rs_stamp_of(in, end);
+	if ((ret >= 0 && !peek) || lost) {
+		b->stirred = true;
+		rs_stamps_drop(in, end);
 		rs_inbox_next(in);
+	}
 	rs_inbox_update(in);
 	/* Events that came while we had the inbox have woken nobody. */
-	if (!list_empty(&port->ready))
-		port->sk->sk_data_ready(port->sk);
+	if (!list_empty(&b->ready))
+		b->sk->sk_data_ready(b->sk);
 	spin_unlock_bh(&port->lock);
 
 	rs_flow_push(flow);
 	rs_flow_put(flow);
-	return ret;
+	if (ret < 0)
+		return ret;
+	return rs_message_annotate(msk, msg, cookie, stamp) ?: ret;
 }
 
 int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
@@ -201,7 +223,7 @@ int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 	struct rs_msock *msk = rs_msock_of(sock->sk);
 	long timeo = sock_rcvtimeo(&msk->sk, flags & MSG_DONTWAIT);
 	wait_queue_head_t *wq = sk_sleep(&msk->sk);
-	struct rs_port *port;
+	struct rs_notices *notices = &msk->notices;
 	size_t direct = 0;
 	long left;
 	int ret;
@@ -209,31 +231,35 @@ int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 	if (flags & MSG_OOB)
 		return -EOPNOTSUPP;
 	if (flags & MSG_ERRQUEUE)
-		return -EAGAIN;
+		return rs_notices_read_report(notices, msg);
 	if (timeo && !(flags & MSG_PEEK) && user_backed_iter(&msg->msg_iter) &&
 	    size >= rs_setting(pull_threshold))
 		direct = size;
 
 	for (;;) {
-		port = rs_msock_port(msk);
-		if (port) {
-			WRITE_ONCE(port->expect, direct);
+		ret = rs_notices_read(notices, msg, flags);
+		if (ret != -EAGAIN)
+			return ret;
+		if (rs_msock_port(msk)) {
+			WRITE_ONCE(msk->binding.expect, direct);
 			if (mutex_lock_interruptible(&msk->reader))
 				return sock_intr_errno(timeo);
-			ret = rs_port_read(port, msg, size, flags, direct);
+			ret = rs_message_read(msk, msg, size, flags, direct);
 			mutex_unlock(&msk->reader);
 			if (ret != -EAGAIN)
 				return ret;
 		}
 		if (flags & MSG_DONTWAIT)
-			return -EAGAIN;
+			return rs_notices_read_cookies(notices, msg) ? 0 :
+								       -EAGAIN;
 		if (signal_pending(current))
 			return sock_intr_errno(timeo);
 
-		left = wait_event_interruptible_timeout(*wq,
-							rs_msock_has(msk,
-								     direct),
-							timeo);
+		left = wait_event_interruptible_timeout(
+			*wq,
+			rs_notices_waiting(notices) ||
+				rs_msock_has(msk, direct),
+			timeo);
 		ret = rs_msock_slept(left, &timeo);
 		if (ret)
 			return ret;

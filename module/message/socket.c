@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Message sockets: their life, names and options. The errors are those of RDS. */
+/* Message sockets: their life and names. The errors are those of RDS. */
 
 #include <linux/module.h>
-#include <linux/rds.h>
 
 #include "carrier/carrier.h"
 #include "message/message.h"
@@ -32,48 +31,48 @@ int rs_endpoint_parse(struct rs_endpoint *to, const struct sockaddr *sa,
 	return 0;
 }
 
-static int rs_message_check_address(struct rs_msock *msk,
-				    const struct rs_addr *addr)
+/* The transport that the socket has once it is bound to @addr, or an error. */
+static int rs_message_transport(struct rs_msock *msk,
+				const struct rs_addr *addr)
 {
 	struct net *net = msk->rn->net;
-	bool local = rs_addr_reach(net, addr) == RS_REACH_LOCAL;
+	bool any = rs_addr_is_any(addr);
+	bool local = any || rs_addr_reach(net, addr) == RS_REACH_LOCAL;
+	bool rdma = local && !any && rs_rdma_has_device(net, addr);
 
-	if (msk->transport == RDS_TRANS_NONE)
-		return local ? 0 : -EADDRNOTAVAIL;
-	if (msk->transport == RDS_TRANS_IB)
-		local = local && rs_rdma_has_device(net, addr);
-	return local ? 0 : -ENOPROTOOPT;
+	switch (msk->transport) {
+	case RDS_TRANS_IB:
+		return rdma ? RDS_TRANS_IB : -ENOPROTOOPT;
+	case RDS_TRANS_TCP:
+		return local ? RDS_TRANS_TCP : -ENOPROTOOPT;
+	default:
+		if (!local)
+			return -EADDRNOTAVAIL;
+		return rdma ? RDS_TRANS_IB : RDS_TRANS_TCP;
+	}
 }
 
 static int rs_message_bind(struct socket *sock, struct sockaddr *sa, int len)
 {
 	struct rs_msock *msk = rs_msock_of(sock->sk);
 	struct rs_endpoint name;
-	struct rs_port *port;
-	int err;
+	int err, transport;
 
-	if (rs_endpoint_parse(&name, sa, len) ||
-	    ntohs(name.port) == RS_PROBE_PORT)
+	err = rs_endpoint_parse(&name, sa, len);
+	if (err == -EDESTADDRREQ && rs_addr_is_any(&name.addr))
+		err = 0;
+	if (err || ntohs(name.port) == RS_PROBE_PORT)
 		return -EINVAL;
 	rs_net_wait_started(msk->rn);
 
 	lock_sock(&msk->sk);
-	err = msk->port ? -EINVAL : rs_message_check_address(msk, &name.addr);
-	if (err)
-		goto unlock;
-
-	port = rs_port_bind(msk, &name);
-	err = PTR_ERR_OR_ZERO(port);
-	if (err)
-		goto unlock;
-	if (msk->transport == RDS_TRANS_NONE)
-		msk->transport = rs_rdma_has_device(msk->rn->net, &name.addr) ?
-					 RDS_TRANS_IB :
-					 RDS_TRANS_TCP;
-	/* Pairs with rs_msock_port(). */
-	smp_store_release(&msk->port, port);
-	msk->sk.sk_state_change(&msk->sk);
-unlock:
+	transport = msk->binding.port ? -EINVAL :
+					rs_message_transport(msk, &name.addr);
+	err = transport < 0 ? transport : rs_port_bind(msk, &name);
+	if (!err) {
+		WRITE_ONCE(msk->transport, transport);
+		msk->sk.sk_state_change(&msk->sk);
+	}
 	release_sock(&msk->sk);
 	return err;
 }
@@ -104,7 +103,7 @@ static int rs_message_getname(struct socket *sock, struct sockaddr *sa,
 {
 	union rs_sockaddr *out = (union rs_sockaddr *)sa;
 	struct rs_msock *msk = rs_msock_of(sock->sk);
-	struct rs_port *port = rs_msock_port(msk);
+	struct rs_endpoint *own = &msk->binding.name;
 	struct rs_endpoint name;
 	bool connected;
 
@@ -117,9 +116,8 @@ static int rs_message_getname(struct socket *sock, struct sockaddr *sa,
 		return connected ?
 			       rs_addr_to_sockaddr(&name.addr, name.port, out) :
 			       -ENOTCONN;
-	if (port)
-		return rs_addr_to_sockaddr(&port->name.addr, port->name.port,
-					   out);
+	if (rs_msock_port(msk))
+		return rs_addr_to_sockaddr(&own->addr, own->port, out);
 
 	/* Unbound: an empty address, of the peer's family if there is a peer. */
 	memset(out, 0, sizeof(*out));
@@ -132,83 +130,16 @@ static __poll_t rs_message_poll(struct file *file, struct socket *sock,
 				poll_table *wait)
 {
 	struct rs_msock *msk = rs_msock_of(sock->sk);
-	__poll_t mask = 0;
+	__poll_t mask;
 
 	sock_poll_wait(file, sock, wait);
+	mask = rs_notices_poll(&msk->notices);
 	if ((poll_requested_events(wait) & (EPOLLIN | EPOLLRDNORM)) &&
 	    rs_msock_poll_in(msk))
 		mask |= EPOLLIN | EPOLLRDNORM;
 	if (rs_msock_writable(msk))
 		mask |= EPOLLOUT | EPOLLWRNORM;
 	return mask;
-}
-
-/* A socket's messages to one place keep their order, so its class is fixed early. */
-static int rs_message_ioctl(struct socket *sock, unsigned int cmd,
-			    unsigned long arg)
-{
-	struct rs_msock *msk = rs_msock_of(sock->sk);
-	u8 __user *user = (u8 __user *)arg;
-	int err = 0;
-	u8 tos;
-
-	if (cmd == SIOCRDSGETTOS)
-		return put_user(READ_ONCE(msk->tos), user);
-	if (cmd != SIOCRDSSETTOS)
-		return -ENOIOCTLCMD;
-	if (get_user(tos, user))
-		return -EFAULT;
-
-	spin_lock_bh(&msk->lock);
-	if (msk->tos || msk->nr_dests)
-		err = -EINVAL;
-	else
-		WRITE_ONCE(msk->tos, tos);
-	spin_unlock_bh(&msk->lock);
-	return err;
-}
-
-static int rs_message_setsockopt(struct socket *sock, int level, int name,
-				 sockptr_t value, unsigned int len)
-{
-	struct rs_msock *msk = rs_msock_of(sock->sk);
-	int transport, err = 0;
-
-	if (level != SOL_RDS || name != SO_RDS_TRANSPORT)
-		return -ENOPROTOOPT;
-
-	lock_sock(&msk->sk);
-	if (msk->transport != RDS_TRANS_NONE)
-		err = -EOPNOTSUPP;
-	else if (len != sizeof(transport))
-		err = -EINVAL;
-	else if (copy_from_sockptr(&transport, value, sizeof(transport)))
-		err = -EFAULT;
-	else if (transport < 0 || transport >= RDS_TRANS_COUNT)
-		err = -EINVAL;
-	else if (transport != RDS_TRANS_IB && transport != RDS_TRANS_TCP)
-		err = -ENOPROTOOPT;
-	else
-		msk->transport = transport;
-	release_sock(&msk->sk);
-	return err;
-}
-
-static int rs_message_getsockopt(struct socket *sock, int level, int name,
-				 char __user *value, int __user *len)
-{
-	int transport = READ_ONCE(rs_msock_of(sock->sk)->transport);
-	int room;
-
-	if (level != SOL_RDS || name != SO_RDS_TRANSPORT)
-		return -ENOPROTOOPT;
-	if (get_user(room, len))
-		return -EFAULT;
-	if (room < (int)sizeof(transport))
-		return -EINVAL;
-	if (copy_to_user(value, &transport, sizeof(transport)))
-		return -EFAULT;
-	return put_user(sizeof(transport), len);
 }
 
 /* What send() has accepted is still delivered; its flows hold the sock. */
@@ -219,8 +150,8 @@ static int rs_message_release(struct socket *sock)
 	if (!sock->sk)
 		return 0;
 	msk = rs_msock_of(sock->sk);
-	if (msk->port)
-		rs_port_unbind(msk->port);
+	if (msk->binding.port)
+		rs_port_unbind(&msk->binding);
 	sock_orphan(&msk->sk);
 	rs_dests_close(msk);
 	rs_stat_dec(msk->rn, RS_STAT_MESSAGE_SOCKETS);
@@ -231,6 +162,7 @@ static int rs_message_release(struct socket *sock)
 
 static void rs_message_destruct(struct sock *sk)
 {
+	rs_notices_purge(&rs_msock_of(sk)->notices);
 	rs_net_put(rs_msock_of(sk)->rn);
 }
 
@@ -284,6 +216,7 @@ int rs_message_create(struct net *net, struct socket *sock, int protocol)
 	msk = rs_msock_of(sk);
 	msk->rn = rs_net_of(net);
 	msk->transport = RDS_TRANS_NONE;
+	rs_notices_init(&msk->notices);
 	mutex_init(&msk->reader);
 	spin_lock_init(&msk->lock);
 	rs_net_get(msk->rn);

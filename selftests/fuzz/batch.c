@@ -24,12 +24,25 @@ static void check_span(const struct rs_wire_frame *frame, u32 len)
 	assert(span.skip <= next && next + span.len <= edge);
 }
 
+/* Whatever it settles has a fate, and nothing after that has. */
+static void check_receipt(const struct rs_wire_receipt *receipt)
+{
+	static const struct rs_wire_receipt first;
+	u64 settled = be64_to_cpu(receipt->settled);
+
+	assert(be64_to_cpu(receipt->lost_to) <= settled);
+	assert(rs_receipt_fate(&first, receipt, settled) != RS_FATE_PENDING);
+	assert(!(settled + 1) ||
+	       rs_receipt_fate(&first, receipt, settled + 1) ==
+		       RS_FATE_PENDING);
+}
+
 static void check_frame(const struct rs_wire_frame *frame)
 {
 	const struct rs_wire_offer *offer = rs_frame_body(frame);
 	size_t len = be16_to_cpu(frame->len);
 
-	assert(frame->type >= RS_FRAME_OPEN && frame->type <= RS_FRAME_CLOSE);
+	assert(frame->type >= RS_FRAME_OPEN && frame->type <= RS_FRAME_RECEIPT);
 	assert(rs_outcome_from_wire(frame->code) < RS_OUT_LOCAL);
 
 	switch (frame->type) {
@@ -41,6 +54,10 @@ static void check_frame(const struct rs_wire_frame *frame)
 		break;
 	case RS_FRAME_CLOSE:
 		assert(len >= sizeof(struct rs_wire_close));
+		break;
+	case RS_FRAME_RECEIPT:
+		assert(len >= sizeof(struct rs_wire_receipt));
+		check_receipt(rs_frame_body(frame));
 		break;
 	case RS_FRAME_OFFER:
 		assert(len >= sizeof(*offer));

@@ -5,12 +5,6 @@
 
 #define PEERS 4
 
-/* The same socket, with its own count of messages to another destination. */
-static struct port also_to(const struct port *p, struct address peer)
-{
-	return (struct port){ .fd = p->fd, .name = p->name, .peer = peer };
-}
-
 /* The server binds a new port each time; the client reuses @hub. */
 static struct port open_spoke(const struct port *hub)
 {

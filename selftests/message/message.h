@@ -32,6 +32,12 @@ void port_meet(struct port *p);
 /* Both of those; later messages must all go by the link. */
 struct port port_open(void);
 
+/* The same socket, with its own count of messages to another destination. */
+static inline struct port also_to(const struct port *p, struct address peer)
+{
+	return (struct port){ .fd = p->fd, .name = p->name, .peer = peer };
+}
+
 void port_set_buffers(const struct port *p, int size);
 
 /* Fill in the next message to send, or check the one just received. */

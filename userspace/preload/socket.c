@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The preload shim. The kernel does everything else, so socket() is the only
+ * The preload shim. The kernel does everything else, so socket() is the main
  * call to replace: TCP sockets get our upper-layer protocol, and RDS sockets
- * our family.
+ * our family. setsockopt() translates the one option that the kernel keeps from
+ * a family that it does not know.
  */
 
 #include <dlfcn.h>
@@ -25,12 +26,15 @@
 #define __on_load __attribute__((constructor))
 
 static int (*next_socket)(int domain, int type, int protocol);
+static int (*next_setsockopt)(int fd, int level, int name, const void *value,
+			      socklen_t len);
 static int mode;
 static atomic_bool module_was_missing;
 
 static void configure(void)
 {
 	next_socket = dlsym(RTLD_NEXT, "socket");
+	next_setsockopt = dlsym(RTLD_NEXT, "setsockopt");
 	mode = rs_mode_from_env();
 }
 
@@ -155,4 +159,23 @@ __exported int socket(int domain, int type, int protocol)
 
 	errno = fd < 0 ? -fd : caller_errno;
 	return fd < 0 ? -1 : fd;
+}
+
+__exported int setsockopt(int fd, int level, int name, const void *value,
+			  socklen_t len)
+{
+	int caller_errno = errno;
+
+	configure_once();
+	if (!next_setsockopt(fd, level, name, value, len))
+		return 0;
+	if (level != SOL_SOCKET || name != SO_ZEROCOPY || errno != EOPNOTSUPP)
+		return -1;
+
+	if (next_setsockopt(fd, SOL_RDMASOCK, RDMASOCK_ZEROCOPY, value, len)) {
+		errno = EOPNOTSUPP;
+		return -1;
+	}
+	errno = caller_errno;
+	return 0;
 }

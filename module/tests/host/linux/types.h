@@ -17,7 +17,9 @@ typedef __s64 s64;
 /* These need <asm/byteorder.h>, as in the kernel. */
 #define be16_to_cpu __be16_to_cpu
 #define be32_to_cpu __be32_to_cpu
+#define be64_to_cpu __be64_to_cpu
 #define cpu_to_be16 __cpu_to_be16
 #define cpu_to_be32 __cpu_to_be32
+#define cpu_to_be64 __cpu_to_be64
 
 #endif /* _RS_HOST_TYPES_H */

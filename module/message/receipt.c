@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * What a port tells its senders: which messages it has queued or dropped, if
+ * they ask, and whether it is congested. All of it is under the port's lock.
+ */
+
+#include "message/message.h"
+#include "work.h"
+
+/* How long a reader may leave a full inbox before it is taken to have stopped. */
+#define RS_READER_PATIENCE HZ
+
+/* What has arrived so far has reached a socket. */
+void rs_receipt_queued(struct rs_inbox *in)
+{
+	u64 arrived = READ_ONCE(in->flow->rx.fetched);
+
+	if (arrived <= be64_to_cpu(in->receipt.body.settled))
+		return;
+	in->receipt.body.settled = cpu_to_be64(arrived);
+	in->untold = true;
+}
+
+/* The message that has just been skipped has not. */
+void rs_receipt_dropped(struct rs_inbox *in)
+{
+	struct rs_wire_receipt *body = &in->receipt.body;
+	u64 settled = be64_to_cpu(body->settled);
+	u64 end = READ_ONCE(in->flow->rx.read);
+
+	if (end <= settled)
+		return;
+	if (body->lost_to != body->settled)
+		body->lost_from = body->settled;
+	be64_add_cpu(&body->lost, end - settled);
+	body->lost_to = cpu_to_be64(end);
+	body->settled = body->lost_to;
+	in->untold = true;
+}
+
+void rs_receipt_send(struct rs_inbox *in)
+{
+	if (!in->untold || !rs_flow_marked(in->flow))
+		return;
+	in->untold = false;
+	rs_flow_send_receipt(in->flow, &in->receipt);
+}
+
+static void rs_inbox_warn(struct rs_inbox *in, bool congested)
+{
+	if (congested == !list_empty(&in->warned))
+		return;
+	if (congested)
+		list_add_tail(&in->warned, &in->binding->warned);
+	else
+		list_del_init(&in->warned);
+	in->receipt.flags = congested ? RS_RECEIPT_F_CONGESTED : 0;
+	rs_flow_send_receipt(in->flow, &in->receipt);
+	rs_flow_push_later(in->flow);
+}
+
+/* Senders with nothing queued here are told once they have. */
+static void rs_binding_congest(struct rs_binding *b, bool congested)
+{
+	struct rs_inbox *in, *next;
+
+	if (b->congested == congested)
+		return;
+	b->congested = congested;
+	if (!congested) {
+		list_for_each_entry_safe(in, next, &b->warned, warned)
+			rs_inbox_warn(in, false);
+		return;
+	}
+	rs_stat_inc(b->port->rn, RS_STAT_PORTS_CONGESTED);
+	list_for_each_entry(in, &b->ready, queue)
+		rs_inbox_warn(in, true);
+}
+
+/* The thresholds are those of RDS, whose buffer is half of sk_rcvbuf. */
+static void rs_backlog_set(struct rs_inbox *in, size_t backlog)
+{
+	struct rs_binding *b = in->binding;
+	size_t limit = READ_ONCE(b->sk->sk_rcvbuf) / 2;
+
+	b->backlog += backlog - in->backlog;
+	WRITE_ONCE(in->port->backlog,
+		   in->port->backlog + backlog - in->backlog);
+	in->backlog = backlog;
+
+	if (b->backlog > limit + sizeof(struct rs_wire_message))
+		rs_binding_congest(b, true);
+	else if (b->backlog < limit / 2 && (b->stirred || !b->backlog))
+		rs_binding_congest(b, false);
+}
+
+static bool rs_inbox_full(const struct rs_inbox *in)
+{
+	return !rs_flow_gap(&in->flow->rx.next, &in->flow->rx.edge);
+}
+
+void rs_backlog_update(struct rs_inbox *in)
+{
+	struct rs_binding *b = in->binding;
+
+	if (in->queued_on != &b->ready) {
+		rs_backlog_set(in, 0);
+		return;
+	}
+
+	/* With the header, so that an empty message counts. */
+	rs_backlog_set(in, sizeof(struct rs_wire_message) + in->stashed +
+				   rs_flow_readable(in->flow));
+	if (b->congested)
+		rs_inbox_warn(in, true);
+	else if (rs_inbox_full(in) &&
+		 queue_delayed_work(rs_wq, &b->watchdog, RS_READER_PATIENCE))
+		b->stirred = false;
+}
+
+void rs_backlog_leave(struct rs_inbox *in)
+{
+	rs_backlog_set(in, 0);
+	rs_inbox_warn(in, false);
+}
+
+/*
+ * One sender of many cannot reach the threshold within its window. If the reader
+ * has stopped, that sender must hear of it all the same, or its full buffer
+ * would take POLLOUT from its other destinations.
+ */
+void rs_backlog_watchdog(struct work_struct *work)
+{
+	struct rs_binding *b = container_of(work, struct rs_binding,
+					    watchdog.work);
+	struct rs_inbox *in;
+
+	spin_lock_bh(&b->port->lock);
+	list_for_each_entry(in, &b->ready, queue) {
+		if (!rs_inbox_full(in))
+			continue;
+		if (!b->stirred) {
+			rs_binding_congest(b, true);
+		} else if (!b->congested) {
+			b->stirred = false;
+			queue_delayed_work(rs_wq, &b->watchdog,
+					   RS_READER_PATIENCE);
+		}
+		break;
+	}
+	spin_unlock_bh(&b->port->lock);
+}

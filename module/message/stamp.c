@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* SO_TIMESTAMP: when the last byte of each message arrived. */
+
+#include "message/message.h"
+
+/* For one socket. A message that gets none is given a later time. */
+#define RS_STAMPS_MAX 16384
+
+/**
+ * struct rs_stamp - an arrival
+ * @list: in the inbox's stamps
+ * @reach: the offset in the flow that it got to
+ * @time: when
+ */
+struct rs_stamp {
+	struct list_head list;
+	u64 reach;
+	ktime_t time;
+};
+
+void rs_stamp_arrival(struct rs_inbox *in) __must_hold(&in->port->lock)
+{
+	u64 reach = READ_ONCE(in->flow->rx.fetched);
+	struct rs_binding *b = in->binding;
+	struct rs_stamp *stamp;
+
+	if (!sock_flag(b->sk, SOCK_RCVTSTAMP) || b->nr_stamps == RS_STAMPS_MAX)
+		return;
+	if (!list_empty(&in->stamps) &&
+	    list_last_entry(&in->stamps, struct rs_stamp, list)->reach == reach)
+		return;
+
+	stamp = kmalloc(sizeof(*stamp), GFP_ATOMIC | __GFP_NOWARN);
+	if (!stamp)
+		return;
+	stamp->reach = reach;
+	stamp->time = ktime_get_real();
+	list_add_tail(&stamp->list, &in->stamps);
+	b->nr_stamps++;
+}
+
+void rs_stamps_drop(struct rs_inbox *in, u64 reach) __must_hold(&in->port->lock)
+{
+	struct rs_stamp *stamp, *next;
+
+	list_for_each_entry_safe(stamp, next, &in->stamps, list) {
+		if (stamp->reach > reach)
+			break;
+		list_del(&stamp->list);
+		kfree(stamp);
+		in->binding->nr_stamps--;
+	}
+}
+
+/* For the message that ends at @end; 0 if the socket wants none. */
+ktime_t rs_stamp_of(struct rs_inbox *in, u64 end) __must_hold(&in->port->lock)
+{
+	struct rs_stamp *stamp;
+
+	if (!sock_flag(in->binding->sk, SOCK_RCVTSTAMP))
+		return 0;
+	list_for_each_entry(stamp, &in->stamps, list)
+		if (stamp->reach >= end)
+			return stamp->time;
+	return ktime_get_real();
+}
+
+int rs_stamp_put(struct sock *sk, struct msghdr *msg, ktime_t time)
+{
+	struct __kernel_old_timeval old = ns_to_kernel_old_timeval(time);
+	struct __kernel_sock_timeval new = { old.tv_sec, old.tv_usec };
+
+	if (sock_flag(sk, SOCK_TSTAMP_NEW))
+		return put_cmsg(msg, SOL_SOCKET, SO_TIMESTAMP_NEW, sizeof(new),
+				&new);
+	return put_cmsg(msg, SOL_SOCKET, SO_TIMESTAMP_OLD, sizeof(old), &old);
+}
