@@ -3,7 +3,7 @@
 ccflags-y := -I$(src)/module -I$(src)/uapi
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
-core := main addr net netlink settings trace
+core := main addr net netlink rules settings trace
 
 obj-m := rdmasock.o
 rdmasock-y := $(core:%=module/%.o)

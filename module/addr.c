@@ -6,6 +6,7 @@
 #include <net/route.h>
 
 #include "addr.h"
+#include "rules.h"
 
 /* Keeps @scope only where it means something, so that addresses compare. */
 void rs_addr_set(struct rs_addr *addr, const struct in6_addr *ip, u32 scope)
@@ -153,6 +154,13 @@ static bool rs_v6_is_near(struct net *net, const struct rs_addr *addr)
 	return near;
 }
 
+/* Private or on link: the peers that need no rule. */
+bool rs_addr_is_near(struct net *net, const struct rs_addr *addr)
+{
+	return rs_addr_is_v4(addr) ? rs_v4_is_near(net, addr->ip.s6_addr32[3]) :
+				     rs_v6_is_near(net, addr);
+}
+
 enum rs_reach rs_addr_reach(struct net *net, const struct rs_addr *addr)
 {
 	bool v4 = rs_addr_is_v4(addr);
@@ -161,10 +169,7 @@ enum rs_reach rs_addr_reach(struct net *net, const struct rs_addr *addr)
 		return RS_REACH_FAR;
 	if (rs_addr_is_loopback(addr) || rs_addr_is_local(net, addr))
 		return RS_REACH_LOCAL;
-	if (v4 ? rs_v4_is_near(net, addr->ip.s6_addr32[3]) :
-		 rs_v6_is_near(net, addr))
-		return RS_REACH_NEAR;
-	return RS_REACH_FAR;
+	return rs_rules_admit_link(net, addr) ? RS_REACH_NEAR : RS_REACH_FAR;
 }
 
 static bool rs_first_v4(struct net_device *dev, struct rs_addr *addr)

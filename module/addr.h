@@ -23,7 +23,7 @@ union rs_sockaddr {
 
 enum rs_reach {
 	RS_REACH_LOCAL, /* an address of this namespace */
-	RS_REACH_NEAR, /* on link, or private: a hello may go there */
+	RS_REACH_NEAR, /* admitted by the rules: a hello may go there */
 	RS_REACH_FAR,
 };
 
@@ -48,6 +48,7 @@ int rs_addr_to_sockaddr(const struct rs_addr *addr, __be16 port,
 bool rs_addr_is_unicast(const struct rs_addr *addr);
 bool rs_addr_is_loopback(const struct rs_addr *addr);
 bool rs_addr_is_local(struct net *net, const struct rs_addr *addr);
+bool rs_addr_is_near(struct net *net, const struct rs_addr *addr);
 enum rs_reach rs_addr_reach(struct net *net, const struct rs_addr *addr);
 unsigned int rs_addr_list_local(struct net *net, bool v4, struct rs_addr *addrs,
 				unsigned int max);

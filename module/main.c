@@ -8,6 +8,7 @@
 #include "link/seg.h"
 #include "message/message.h"
 #include "net.h"
+#include "rules.h"
 #include "settings.h"
 #include "stream/stream.h"
 #include "work.h"
@@ -99,6 +100,7 @@ static const struct {
 	{ rs_seg_init, rs_seg_exit },
 	{ rs_work_init, rs_work_exit },
 	{ rs_rdma_init, rs_rdma_exit },
+	{ rs_rules_init, rs_rules_exit },
 	{ rs_net_init, rs_net_exit },
 	{ rs_rdma_addresses_init, rs_rdma_addresses_exit },
 	{ rs_netlink_init, rs_netlink_exit },

@@ -5,6 +5,7 @@
 #include <net/inet_hashtables.h>
 
 #include "link/lane.h"
+#include "rules.h"
 #include "settings.h"
 #include "stream/stream.h"
 
@@ -151,19 +152,46 @@ void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code)
 	rs_stream_drop_invite(s);
 }
 
+/* Rules name a connection by the port of its listening end. */
+static u16 rs_stream_service_port(const struct rs_stream *s)
+{
+	const struct inet_sock *inet = inet_sk(s->sk);
+
+	return ntohs(rs_is(s, RS_S_PASSIVE) ? inet->inet_sport :
+					      inet->inet_dport);
+}
+
+static bool rs_stream_admitted(const struct rs_stream *s)
+{
+	struct rs_addr local, remote;
+
+	rs_addr_of_sock(s->sk, &local, &remote);
+	return rs_rules_admit(s->rn->net, &remote, rs_stream_service_port(s));
+}
+
+static bool rs_stream_required(const struct rs_stream *s)
+{
+	struct rs_addr local, remote;
+
+	rs_addr_of_sock(s->sk, &local, &remote);
+	if (s->mode == RDMASOCK_MODE_REQUIRE && !rs_addr_is_loopback(&remote))
+		return true;
+	/* A rule that came after Fast Open's data is too late for this stream. */
+	return tcp_sk(s->sk)->write_seq == s->tx_first &&
+	       rs_rules_require(s->rn->net, &remote, rs_stream_service_port(s));
+}
+
 /* TCP's handshake is done. The socket is locked, perhaps in a softirq. */
 void rs_stream_connected(struct rs_stream *s)
 {
 	struct tcp_sock *tp = tcp_sk(s->sk);
-	struct rs_addr local, remote;
 
 	/* The connecting end counts its SYN among the bytes acknowledged. */
 	s->tx_first = tp->snd_una - tp->bytes_acked + !rs_is(s, RS_S_PASSIVE);
 	s->rx_first = tp->rcv_nxt - tp->bytes_received;
 	s->retry = jiffies;
 
-	rs_addr_of_sock(s->sk, &local, &remote);
-	if (s->mode == RDMASOCK_MODE_REQUIRE && !rs_addr_is_loopback(&remote)) {
+	if (rs_stream_required(s)) {
 		s->deadline = jiffies + rs_timeout(require_timeout_ms);
 		rs_become(s, RS_S_REQUIRE);
 		rs_become(s, RS_S_TX_LINK);
@@ -260,7 +288,9 @@ void rs_stream_propose(struct rs_stream *s)
 		rs_stream_stay(s, RS_OUT_RESOURCES);
 		return;
 	}
-	if (!rs_is(s, RS_S_PASSIVE))
+	if (rs_flow_state(flow) == RS_FLOW_WAITING && !rs_stream_admitted(s))
+		rs_flow_close(flow, RS_OUT_RULE, false);
+	else if (!rs_is(s, RS_S_PASSIVE))
 		err = rs_stream_open(s, flow, RS_SERVICE_STREAM);
 	else if (rs_flow_state(flow) == RS_FLOW_WAITING)
 		err = rs_stream_invite(s);
@@ -388,6 +418,11 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 	if (!refcount_inc_not_zero(&s->ref))
 		return RS_OUT_GONE;
 	*stream = s;
+	/* To the peer, a socket that the rules keep on TCP is a plain one. */
+	if (!rs_stream_admitted(s)) {
+		WRITE_ONCE(s->reason, RDMASOCK_REASON_RULE);
+		return RS_OUT_PLAIN;
+	}
 	return lane->had_rdma ? rs_stream_check_route(s, lane) : RS_OUT_NOT_YET;
 }
 

@@ -14,6 +14,7 @@ struct command {
 	int (*main)(int argc, char **argv);
 };
 
+extern const struct command rule_command;
 extern const struct command run_command;
 extern const struct command stats_command;
 

@@ -9,6 +9,7 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
+	&rule_command,
 	&run_command,
 	&stats_command,
 	NULL,
