@@ -15,7 +15,8 @@ all: $(TOOL) $(SHIM)
 
 $(TOOL): $(wildcard tool/*.c lib/*.c) $(HEADERS) Makefile
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -lmnl -ljson-c
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -lmnl -ljson-c \
+		-lseccomp
 
 # The shim enters other people's programs, so it needs nothing but libc.
 $(SHIM): $(wildcard preload/*.c) lib/family.c lib/mode.c $(HEADERS) Makefile

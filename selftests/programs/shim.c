@@ -99,6 +99,15 @@ TEST(run, without_module, SHIM, .flags = SOLO | DISRUPTS)
 	shim_socket(&program, "--require", AF_INET, SOCK_STREAM);
 	CHECK_GE(program.status, 1);
 
+	/* When a unit sets LD_PRELOAD, the shim has to say so itself. */
+	OK(setenv("SHIM", "../lib/librdmasock-preload.so", 1));
+	fd = shim_socket(
+		&program,
+		"env LD_PRELOAD=$(dirname $(command -v rdmasock))/$SHIM",
+		AF_INET, SOCK_STREAM);
+	CHECK(strstr(program.err, "rdmasock-socket-maker runs on plain"));
+	CHECK(!has_our_ulp(fd));
+
 	capture(&program, STDIN_FILENO, "rdmasock stats");
 	CHECK_GE(program.status, 1);
 	check_one_line(&program);

@@ -18,6 +18,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "direct.h"
 #include "family.h"
 #include "mode.h"
 #include "rdmasock.h"
@@ -33,7 +34,7 @@ static atomic_bool module_was_missing;
 
 static void configure(void)
 {
-	next_socket = dlsym(RTLD_NEXT, "socket");
+	next_socket = rs_next_socket();
 	next_setsockopt = dlsym(RTLD_NEXT, "setsockopt");
 	mode = rs_mode_from_env();
 }
@@ -81,8 +82,10 @@ static int attach(int fd)
 	if (module_was_missing && rs_family() == -ENOENT)
 		return -ENOENT;
 
+	/* By way of another library, the socket may be the supervisor's. */
 	if (setsockopt(fd, IPPROTO_TCP, TCP_ULP, RDMASOCK_ULP_NAME,
-		       strlen(RDMASOCK_ULP_NAME))) {
+		       strlen(RDMASOCK_ULP_NAME)) &&
+	    errno != EEXIST) {
 		module_was_missing = errno == ENOENT;
 		return -errno;
 	}

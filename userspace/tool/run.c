@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmasock run: starting a program under the shim. */
+/* rdmasock run: starting a program under the shim and the notifier. */
 
 #include <err.h>
 #include <errno.h>
@@ -7,12 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "command.h"
 #include "family.h"
 #include "mode.h"
-#include "rdmasock.h"
+#include "notifier.h"
 
 /* As env(1) has them, clear of the statuses that programs use. */
 #define EXIT_NOT_STARTED 125
@@ -68,18 +70,70 @@ static void preload_shim(void)
 	free(shim);
 }
 
-static void check_mode(void)
+static bool gains_privileges(const char *file)
+{
+	struct stat st;
+
+	return !stat(file, &st) &&
+	       (st.st_mode & (S_ISUID | S_ISGID) ||
+		getxattr(file, "security.capability", NULL, 0) > 0);
+}
+
+/* Looks at the file that execvp() will choose. */
+static bool program_gains_privileges(const char *name)
+{
+	bool found = false, gains = false;
+	char *path, *rest;
+
+	if (strchr(name, '/'))
+		return gains_privileges(name);
+	rest = strdup(getenv("PATH") ?: "/bin:/usr/bin");
+	for (path = rest; rest && !found;) {
+		const char *dir = strsep(&rest, ":");
+		char *file = join(*dir ? dir : ".", '/', name);
+
+		found = !access(file, X_OK);
+		gains = found && gains_privileges(file);
+		free(file);
+	}
+	free(path);
+	return gains;
+}
+
+static void watch(const char *program, enum rdmasock_mode mode)
+{
+	const char *cause;
+
+	cause = notifier_install(mode, program_gains_privileges(program));
+	if (cause && mode == RDMASOCK_MODE_REQUIRE)
+		errx(EXIT_NOT_STARTED,
+		     "cannot hold every socket to RDMA: %s; --preload-only settles for the shim's",
+		     cause);
+	if (cause)
+		warnx("what the shim misses stays on TCP: %s", cause);
+}
+
+static void prepare(const char *program, bool preload_only)
 {
 	int mode = rs_mode_from_env();
 
 	if (mode < 0)
 		errx(EXIT_NOT_STARTED, RS_BAD_MODE);
-	if (mode == RDMASOCK_MODE_REQUIRE && rs_family() == -ENOENT)
-		errx(EXIT_NOT_STARTED, "RDMA is required, but " RS_NO_MODULE);
+	if (rs_family() == -ENOENT) {
+		if (mode == RDMASOCK_MODE_REQUIRE)
+			errx(EXIT_NOT_STARTED,
+			     "RDMA is required, but " RS_NO_MODULE);
+		warnx("the program runs on plain sockets: " RS_NO_MODULE);
+		return;
+	}
+	preload_shim();
+	if (!preload_only)
+		watch(program, mode);
 }
 
 static int run_main(int argc, char **argv)
 {
+	bool preload_only = false;
 	int i;
 
 	for (i = 1; i < argc && argv[i][0] == '-'; i++) {
@@ -89,23 +143,27 @@ static int run_main(int argc, char **argv)
 		}
 		if (!strcmp(argv[i], "--help") || !strcmp(argv[i], "-h"))
 			return command_help(&run_command);
-		if (strcmp(argv[i], "--require"))
+		if (!strcmp(argv[i], "--require"))
+			set_variable(RS_MODE_ENV, "require");
+		else if (!strcmp(argv[i], "--preload-only"))
+			preload_only = true;
+		else
 			return command_misused(&run_command, "unknown option",
 					       argv[i]);
-		set_variable(RS_MODE_ENV, "require");
 	}
 	if (i == argc)
 		return command_misused(&run_command, "no program to run", NULL);
 
-	check_mode();
-	preload_shim();
+	prepare(argv[i], preload_only);
 	execvp(argv[i], argv + i);
 	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE,
 	    "cannot run '%s'", argv[i]);
 }
 
 static const char details[] =
-	"  --require  fail a connection rather than leave it on TCP\n"
+	"  --require       fail a connection rather than leave it on TCP\n"
+	"  --preload-only  use no seccomp filter: static programs and children with a\n"
+	"                  new environment stay on TCP, but sudo works without root\n"
 	"\n"
 	"The exit status is the program's; or 125 if rdmasock could not set it up,\n"
 	"126 if it cannot be executed, and 127 if it was not found.\n"
@@ -116,7 +174,7 @@ static const char details[] =
 
 const struct command run_command = {
 	.name = "run",
-	.arguments = "[--require] PROGRAM [ARGUMENT...]",
+	.arguments = "[OPTION...] PROGRAM [ARGUMENT...]",
 	.summary = "Run a program with its TCP and RDS sockets on RDMA.",
 	.details = details,
 	.main = run_main,
