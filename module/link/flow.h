@@ -162,7 +162,6 @@ struct rs_flow_rx {
  * @ops: the owner's operations; none on a flow that we only refuse
  * @owner: the owner's own
  * @memcg: pays for what is received
- * @tight_until: its cgroup has refused memory lately
  * @wait: for calls whose pinned pages are in use
  * @work: opens the flow, and later pulls what no reader does
  * @events: RS_EV_* not yet delivered
@@ -196,7 +195,6 @@ struct rs_flow {
 	const struct rs_flow_ops *ops;
 	void *owner;
 	struct mem_cgroup *memcg;
-	unsigned long tight_until;
 	wait_queue_head_t wait;
 	struct delayed_work work;
 	atomic_t events;

@@ -221,6 +221,11 @@ static inline struct rs_carrier *rs_lane_carrier(struct rs_lane *lane)
 		       NULL;
 }
 
+static inline bool rs_lane_has(const struct rs_lane *lane, u64 feature)
+{
+	return lane->link->local || (lane->link->features & feature);
+}
+
 static inline void rs_lane_chore(struct rs_lane *lane)
 {
 	rs_link_queue(lane->link, rs_wq, &lane->chore, 0);

@@ -21,6 +21,9 @@ static struct rs_flow *rs_ask_service(struct rs_lane *lane,
 	case RS_SERVICE_MESSAGE:
 		return rs_message_accept(lane, frame->code,
 					 rs_frame_body(frame), refusal);
+	case RS_SERVICE_REGION:
+		return rs_region_accept(lane, frame->code, rs_frame_body(frame),
+					refusal);
 	default:
 		*refusal = RS_OUT_UNSUPPORTED;
 		return NULL;

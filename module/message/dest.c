@@ -7,8 +7,6 @@
 #include "settings.h"
 #include "work.h"
 
-#define RS_DEST_IDLE (30 * HZ)
-
 static atomic_t rs_dest_serial;
 
 static u32 rs_dest_hash(const struct rs_endpoint *to)
@@ -221,6 +219,20 @@ struct rs_dest *rs_dest_find(struct rs_msock *msk, const struct rs_endpoint *to)
 	return dest;
 }
 
+/* It holds the socket; @ops->release() must put that. */
+struct rs_flow *rs_msock_new_flow(struct rs_msock *msk,
+				  const struct rs_flow_ops *ops, void *owner)
+{
+	struct rs_flow *flow = rs_flow_new(msk->rn, ops, owner,
+					   GFP_KERNEL_ACCOUNT);
+
+	if (flow) {
+		sock_hold(&msk->sk);
+		rs_flow_charge_to(flow, &msk->sk);
+	}
+	return flow;
+}
+
 static struct rs_dest *rs_dest_alloc(struct rs_msock *msk,
 				     const struct rs_endpoint *to)
 {
@@ -228,19 +240,16 @@ static struct rs_dest *rs_dest_alloc(struct rs_msock *msk,
 
 	if (!dest)
 		return NULL;
-	dest->flow = rs_flow_new(msk->rn, &rs_dest_ops, dest,
-				 GFP_KERNEL_ACCOUNT);
+	dest->flow = rs_msock_new_flow(msk, &rs_dest_ops, dest);
 	if (!dest->flow) {
 		kfree(dest);
 		return NULL;
 	}
-	sock_hold(&msk->sk);
 	dest->msk = msk;
 	dest->to = *to;
 	INIT_LIST_HEAD(&dest->held);
 	INIT_LIST_HEAD(&dest->sent);
 	INIT_DELAYED_WORK(&dest->work, rs_dest_work);
-	rs_flow_charge_to(dest->flow, &msk->sk);
 	return dest;
 }
 

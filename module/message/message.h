@@ -15,12 +15,18 @@
 #include "net.h"
 
 #define RS_DEST_BITS 6
+#define RS_CHANNEL_BITS 4
+/* How long a flow is kept open with nothing to do. */
+#define RS_DEST_IDLE (30 * HZ)
 /* Destinations that one socket may be using, and senders that one port may have. */
 #define RS_DESTS_MAX 8192
 #define RS_INBOXES_MAX 16384
 /* With so many notices unread, a send that could add one is refused. */
 #define RS_NOTICES_MAX 65536
+/* Operations that a socket may have incomplete. */
+#define RS_OPS_MAX 256
 
+struct rs_channel;
 struct rs_inbox;
 
 struct rs_endpoint {
@@ -285,14 +291,21 @@ struct rs_parcel {
  * @recverr: RDS_RECVERR
  * @reader: lets one reader at a time at the inboxes
  * @queued: bytes in the send buffer, with the messages' headers
- * @lock: guards the rest, and the destinations
+ * @nr_ops: operations that are not complete
+ * @exposed: regions and reads by which a peer can still reach our memory
+ * @regions: under the lock of the table of regions
+ * @nr_regions: their number
+ * @lock: guards the rest, the destinations and the channels
  * @parked: how much of @queued is for congested ports
  * @peer: from connect(), if @connected
  * @connected: see @peer
  * @dests: those that take new messages
- * @nr_dests: those and the ones that are closing
+ * @nr_dests: those, the ones that are closing, and the channels
  * @last: the one most lately used, if it is still there
  * @next_id: for the next report
+ * @channels: those that take new operations
+ * @last_channel: as @last
+ * @closed: operations may no longer write to our memory
  */
 struct rs_msock {
 	struct sock sk;
@@ -305,6 +318,10 @@ struct rs_msock {
 	bool recverr;
 	struct mutex reader; /* outside the port's lock */
 	atomic_long_t queued;
+	atomic_t nr_ops;
+	atomic_t exposed;
+	struct list_head regions;
+	unsigned int nr_regions;
 
 	spinlock_t lock; /* outside the lanes' and the flows' */
 	size_t parked;
@@ -314,6 +331,9 @@ struct rs_msock {
 	unsigned int nr_dests;
 	struct rs_dest *last;
 	u32 next_id;
+	DECLARE_HASHTABLE(channels, RS_CHANNEL_BITS);
+	struct rs_channel *last_channel;
+	bool closed;
 };
 
 static inline bool rs_addr_is_any(const struct rs_addr *addr)
@@ -352,6 +372,12 @@ static inline bool rs_msock_writable(const struct rs_msock *msk)
 	long live = atomic_long_read(&msk->queued) - READ_ONCE(msk->parked);
 
 	return live < (long)rs_msock_sndbuf(msk) && rs_msock_has_reserve(msk);
+}
+
+static inline bool rs_msock_has_ops(const struct rs_msock *msk)
+{
+	/* Pairs with rs_op_complete(). */
+	return atomic_read_acquire(&msk->nr_ops);
 }
 
 /* Counts @timeo down after a wait that returned @left. RDS reports ETIMEDOUT. */
@@ -428,6 +454,8 @@ bool rs_notices_read_cookies(struct rs_notices *notices, struct msghdr *msg);
 /* dest.c */
 int rs_msock_opening(struct rs_msock *msk, const struct rs_endpoint *to,
 		     enum rs_service service, struct rs_opening *how);
+struct rs_flow *rs_msock_new_flow(struct rs_msock *msk,
+				  const struct rs_flow_ops *ops, void *owner);
 int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
 		  struct rs_opening *how);
 struct rs_dest *rs_dest_find(struct rs_msock *msk,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The options of message sockets. The errors are those of RDS. */
 
-#include "message/message.h"
+#include "message/region.h"
 
 /* A socket's messages to one place keep their order, so its class is fixed early. */
 int rs_message_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg)
@@ -73,7 +73,56 @@ static int rs_cancel_sent_to(struct rs_msock *msk, sockptr_t value,
 		rs_addr_set(&to.addr, &to.addr.ip,
 			    msk->binding.name.addr.scope);
 	rs_dest_cancel(msk, &to);
+	rs_channel_cancel(msk, &to);
 	return 0;
+}
+
+static int rs_copy_exactly(void *to, size_t size, sockptr_t value,
+			   unsigned int len)
+{
+	if (len != size)
+		return -EINVAL;
+	return copy_from_sockptr(to, value, size) ? -EFAULT : 0;
+}
+
+static int rs_get_mr(struct rs_msock *msk, sockptr_t value, unsigned int len)
+{
+	struct rds_get_mr_args args;
+	u64 cookie;
+
+	return rs_copy_exactly(&args, sizeof(args), value, len) ?:
+		       rs_region_make(msk, &args, &cookie);
+}
+
+/* Like RDS, we have no use for the destination. */
+static int rs_get_mr_for_dest(struct rs_msock *msk, sockptr_t value,
+			      unsigned int len)
+{
+	struct rds_get_mr_for_dest_args full;
+	struct rds_get_mr_args args;
+	u64 cookie;
+	int err;
+
+	err = rs_copy_exactly(&full, sizeof(full), value, len);
+	if (err)
+		return err;
+	args.vec = full.vec;
+	args.cookie_addr = full.cookie_addr;
+	args.flags = full.flags;
+	return rs_region_make(msk, &args, &cookie);
+}
+
+static int rs_free_mr(struct rs_msock *msk, sockptr_t value, unsigned int len)
+{
+	struct rds_free_mr_args args;
+	int err = rs_copy_exactly(&args, sizeof(args), value, len);
+
+	if (err)
+		return err;
+	/* That asks for freed regions to be flushed, and ours never linger. */
+	if (!args.cookie)
+		return rs_msock_port(msk) ? 0 : -EINVAL;
+	return rs_region_free(msk, args.cookie);
 }
 
 /* Returns 0, 1 or an error. */
@@ -105,6 +154,12 @@ static int rs_set_rds_option(struct rs_msock *msk, int name, sockptr_t value,
 		return rs_set_transport(msk, value, len);
 	case RDS_CANCEL_SENT_TO:
 		return rs_cancel_sent_to(msk, value, len);
+	case RDS_GET_MR:
+		return rs_get_mr(msk, value, len);
+	case RDS_GET_MR_FOR_DEST:
+		return rs_get_mr_for_dest(msk, value, len);
+	case RDS_FREE_MR:
+		return rs_free_mr(msk, value, len);
 	case RDS_RECVERR:
 		on = rs_copy_switch(value, len);
 		if (on >= 0)
@@ -162,6 +217,8 @@ static int rs_get_info(struct rs_msock *msk, char __user *value,
 	spin_lock_bh(&msk->lock);
 	dest = msk->connected ? rs_dest_find(msk, &msk->peer) : msk->last;
 	flow = dest ? dest->flow : NULL;
+	if (!flow || rs_flow_state(flow) != RS_FLOW_OPEN)
+		flow = rs_channel_flow(msk);
 	if (flow && rs_flow_state(flow) == RS_FLOW_OPEN)
 		info.tx_carrier = rs_flow_carrier(flow);
 	spin_unlock_bh(&msk->lock);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Sending a message. */
 
-#include "message/message.h"
+#include "message/region.h"
 
 /* Those that the socket layer adds by itself are among these. */
 #define RS_SEND_FLAGS                                                          \
@@ -30,6 +30,12 @@ struct rs_zerocopy {
  * @head: what precedes the message
  * @head_len: how much of that is used
  * @zcookie: from RDS_CMSG_ZCOPY_COOKIE
+ * @map: from RDS_CMSG_RDMA_MAP
+ * @cookie: from RDS_CMSG_RDMA_DEST
+ * @transfer: from RDS_CMSG_RDMA_ARGS
+ * @atomic: from one of the control messages for atomics
+ * @atomic_type: which of them
+ * @ops: made from those two, until they are sent
  * @lease: with MSG_ZEROCOPY
  * @loan: otherwise, the pages of a large blocking call
  */
@@ -42,6 +48,12 @@ struct rs_sending {
 	struct rs_message_head head;
 	size_t head_len;
 	const u32 *zcookie;
+	const struct rds_get_mr_args *map;
+	const u64 *cookie;
+	const struct rds_rdma_args *transfer;
+	const struct rds_atomic_args *atomic;
+	int atomic_type;
+	struct list_head ops;
 	struct rs_lease *lease;
 	struct rs_loan *loan;
 };
@@ -81,6 +93,26 @@ static bool rs_send_take_cmsg(struct rs_sending *call, struct cmsghdr *cmsg)
 	case RDS_CMSG_ZCOPY_COOKIE:
 		call->zcookie = rs_cmsg_data(cmsg, sizeof(u32), call->zcookie);
 		return call->zcookie;
+	case RDS_CMSG_RDMA_MAP:
+		call->map = rs_cmsg_data(cmsg, sizeof(*call->map),
+					 call->map || call->cookie);
+		return call->map;
+	case RDS_CMSG_RDMA_DEST:
+		call->cookie = rs_cmsg_data(cmsg, sizeof(*call->cookie),
+					    call->map || call->cookie);
+		return call->cookie;
+	case RDS_CMSG_RDMA_ARGS:
+		call->transfer = rs_cmsg_data(cmsg, sizeof(*call->transfer),
+					      call->transfer);
+		return call->transfer;
+	case RDS_CMSG_ATOMIC_FADD:
+	case RDS_CMSG_ATOMIC_CSWP:
+	case RDS_CMSG_MASKED_ATOMIC_FADD:
+	case RDS_CMSG_MASKED_ATOMIC_CSWP:
+		call->atomic_type = cmsg->cmsg_type;
+		call->atomic = rs_cmsg_data(cmsg, sizeof(*call->atomic),
+					    call->atomic);
+		return call->atomic;
 	default:
 		return false;
 	}
@@ -98,6 +130,9 @@ static int rs_send_parse(struct rs_sending *call)
 		    !rs_send_take_cmsg(call, cmsg))
 			return -EINVAL;
 	}
+	if ((call->transfer || call->atomic) &&
+	    (call->map || call->cookie || call->zcookie))
+		return -EINVAL;
 	if (!!call->zcookie != !!(msg->msg_flags & MSG_ZEROCOPY))
 		return -EINVAL;
 	if (call->zcookie && !sock_flag(&call->msk->sk, SOCK_ZEROCOPY))
@@ -164,11 +199,18 @@ static int rs_send_plain(struct rs_sending *call, struct rs_dest *dest)
 static int rs_send_post(struct rs_sending *call, struct rs_parcel *parcel)
 {
 	struct rs_msock *msk = call->msk;
+	struct list_head *followers = NULL;
 	int err = -EPIPE;
+
+	if (!list_empty(&call->ops))
+		return rs_channel_post(msk, &call->to, &call->ops, parcel);
 
 	spin_lock_bh(&msk->lock);
 	if (rs_dest_find(msk, &call->to) == parcel->dest) {
-		rs_parcel_post(parcel, NULL);
+		/* With a loan there were no operations when this call began. */
+		if (!call->loan)
+			followers = rs_channel_followers(msk, &call->to.addr);
+		rs_parcel_post(parcel, followers);
 		err = 0;
 	}
 	spin_unlock_bh(&msk->lock);
@@ -181,8 +223,6 @@ static int rs_send_parcel(struct rs_sending *call, struct rs_dest *dest)
 	struct rs_parcel *parcel;
 	int err;
 
-	if (READ_ONCE(call->msk->notices.nr) >= RS_NOTICES_MAX)
-		return -ENOBUFS;
 	parcel = rs_parcel_new(dest, call->len, call->head_len);
 	if (!parcel)
 		return -ENOMEM;
@@ -205,7 +245,7 @@ static int rs_send_to(struct rs_sending *call, struct rs_dest *dest)
 {
 	struct rs_flow *flow = dest->flow;
 	struct rs_loan loan;
-	bool lend;
+	bool lend, hold;
 	int err;
 
 	err = rs_send_await(call, dest);
@@ -213,10 +253,12 @@ static int rs_send_to(struct rs_sending *call, struct rs_dest *dest)
 		return err;
 
 	loan.nr = 0;
-	lend = call->timeo && !call->lease &&
+	hold = !list_empty(&call->ops) || rs_msock_has_ops(call->msk);
+	lend = call->timeo && !call->lease && !hold &&
 	       rs_flow_may_lend(flow, &call->msg->msg_iter);
 	call->loan = lend ? &loan : NULL;
-	if (call->lease || !call->to.port || READ_ONCE(call->msk->report))
+	if (hold || call->lease || !call->to.port ||
+	    READ_ONCE(call->msk->report))
 		err = rs_send_parcel(call, dest);
 	else
 		err = rs_send_plain(call, dest);
@@ -272,6 +314,99 @@ static int rs_send_zerocopy(struct rs_sending *call)
 	return err;
 }
 
+/* A message that names a region of ours, which it may have to make. */
+static int rs_send_with_region(struct rs_sending *call)
+{
+	u64 cookie;
+	int err;
+
+	if (call->map) {
+		err = rs_region_make(call->msk, call->map, &cookie);
+	} else {
+		cookie = *call->cookie;
+		err = rs_region_exists(call->msk, cookie) ? 0 : -EINVAL;
+	}
+	if (err)
+		return err;
+
+	call->head.hdr.len |= cpu_to_be32(RS_MESSAGE_F_COOKIE);
+	call->head.cookie = cpu_to_be64(cookie);
+	call->head_len = sizeof(call->head);
+	err = call->zcookie ? rs_send_zerocopy(call) : rs_send_message(call);
+	if (err && call->map)
+		rs_region_free(call->msk, cookie);
+	return err;
+}
+
+/* Waits until fewer than @limit operations are incomplete. */
+static int rs_send_await_ops(struct rs_sending *call, int limit)
+{
+	wait_queue_head_t *wq = sk_sleep(&call->msk->sk);
+	atomic_t *nr = &call->msk->nr_ops;
+	long left;
+
+	if (atomic_read(nr) < limit)
+		return 0;
+	if (!call->timeo)
+		return -EAGAIN;
+	left = wait_event_interruptible_timeout(*wq, atomic_read(nr) < limit,
+						call->timeo);
+	return rs_msock_slept(left, &call->timeo);
+}
+
+static int rs_send_add_op(struct rs_sending *call, struct rs_op *op)
+{
+	if (IS_ERR(op))
+		return PTR_ERR(op);
+	list_add_tail(&op->notice.list, &call->ops);
+	return 0;
+}
+
+static int rs_send_make_ops(struct rs_sending *call)
+{
+	struct rs_msock *msk = call->msk;
+	int err, limit = RS_OPS_MAX;
+
+	do {
+		rs_ops_free(&call->ops);
+		err = rs_send_await_ops(call, limit);
+		limit = min(atomic_read(&msk->nr_ops), RS_OPS_MAX);
+		if (!err && call->transfer)
+			err = rs_send_add_op(call,
+					     rs_op_transfer(msk,
+							    call->transfer));
+		if (!err && call->atomic)
+			err = rs_send_add_op(call,
+					     rs_op_atomic(msk,
+							  call->atomic_type,
+							  call->atomic));
+		/* Out of RLIMIT_MEMLOCK, of which earlier operations hold some. */
+	} while (err == -ENOBUFS && limit && call->timeo);
+	return err;
+}
+
+static int rs_send_ops(struct rs_sending *call)
+{
+	int err = rs_send_make_ops(call);
+	bool silent = !call->len;
+	struct rs_op *op;
+
+	list_for_each_entry(op, &call->ops, notice.list)
+		silent &= op->silent;
+	if (!err && silent)
+		err = rs_channel_post(call->msk, &call->to, &call->ops, NULL);
+	else if (!err)
+		err = rs_send_message(call);
+	rs_ops_free(&call->ops);
+	return err;
+}
+
+static bool rs_send_may_add_notice(const struct rs_sending *call)
+{
+	return call->transfer || call->atomic || call->zcookie ||
+	       !call->to.port || READ_ONCE(call->msk->report);
+}
+
 int rs_message_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 {
 	struct rs_msock *msk = rs_msock_of(sock->sk);
@@ -282,6 +417,7 @@ int rs_message_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 		.timeo = sock_sndtimeo(&msk->sk, msg->msg_flags & MSG_DONTWAIT),
 		.head.hdr.len = cpu_to_be32(len),
 		.head_len = sizeof(call.head.hdr),
+		.ops = LIST_HEAD_INIT(call.ops),
 	};
 	int err;
 
@@ -296,7 +432,18 @@ int rs_message_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 	if (err)
 		return err;
 
+	if (READ_ONCE(msk->notices.nr) >= RS_NOTICES_MAX &&
+	    rs_send_may_add_notice(&call))
+		return -ENOBUFS;
+
 	rs_notices_forget_relief(&msk->notices);
-	err = call.zcookie ? rs_send_zerocopy(&call) : rs_send_message(&call);
+	if (call.transfer || call.atomic)
+		err = rs_send_ops(&call);
+	else if (call.map || call.cookie)
+		err = rs_send_with_region(&call);
+	else if (call.zcookie)
+		err = rs_send_zerocopy(&call);
+	else
+		err = rs_send_message(&call);
 	return err ?: len;
 }

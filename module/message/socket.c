@@ -4,7 +4,7 @@
 #include <linux/module.h>
 
 #include "carrier/carrier.h"
-#include "message/message.h"
+#include "message/region.h"
 
 /* RDS keeps this port for itself. */
 #define RS_PROBE_PORT 1
@@ -137,9 +137,19 @@ static __poll_t rs_message_poll(struct file *file, struct socket *sock,
 	if ((poll_requested_events(wait) & (EPOLLIN | EPOLLRDNORM)) &&
 	    rs_msock_poll_in(msk))
 		mask |= EPOLLIN | EPOLLRDNORM;
-	if (rs_msock_writable(msk))
+	if (rs_msock_writable(msk) && atomic_read(&msk->nr_ops) < RS_OPS_MAX)
 		mask |= EPOLLOUT | EPOLLWRNORM;
 	return mask;
+}
+
+/* Once this returns, no peer can reach the application's memory. */
+static void rs_message_withdraw(struct rs_msock *msk)
+{
+	rs_regions_close(msk);
+	rs_channels_close(msk);
+	if (!(current->flags & PF_EXITING))
+		wait_var_event_killable(&msk->exposed,
+					!atomic_read(&msk->exposed));
 }
 
 /* What send() has accepted is still delivered; its flows hold the sock. */
@@ -154,6 +164,7 @@ static int rs_message_release(struct socket *sock)
 		rs_port_unbind(&msk->binding);
 	sock_orphan(&msk->sk);
 	rs_dests_close(msk);
+	rs_message_withdraw(msk);
 	rs_stat_dec(msk->rn, RS_STAT_MESSAGE_SOCKETS);
 	sock->sk = NULL;
 	sock_put(&msk->sk);
@@ -217,6 +228,7 @@ int rs_message_create(struct net *net, struct socket *sock, int protocol)
 	msk->rn = rs_net_of(net);
 	msk->transport = RDS_TRANS_NONE;
 	rs_notices_init(&msk->notices);
+	INIT_LIST_HEAD(&msk->regions);
 	mutex_init(&msk->reader);
 	spin_lock_init(&msk->lock);
 	rs_net_get(msk->rn);

@@ -1,0 +1,537 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Channels: the asking end of a region flow. An operation is settled by its
+ * answer, which lets the messages behind it go. It is complete, and reported,
+ * once no device can touch its pages. Both happen in order.
+ */
+
+#include "link/lane.h"
+#include "message/region.h"
+#include "settings.h"
+
+/**
+ * struct rs_channel - see above; it is freed with its flow
+ * @msk: the socket, which it holds, and whose lock guards up to @used
+ * @flow: held until it has finished, and every operation is complete
+ * @to: the host
+ * @node: in the socket's table, while it takes new operations
+ * @asked: operations that have not been settled
+ * @settled: those that have, but are not complete
+ * @used: when one was last settled
+ * @work: takes the answers. Only it frees an operation, and uses what follows.
+ * @reading: the read whose bytes are coming
+ * @placing: those bytes
+ * @done: the flow has been let go
+ */
+struct rs_channel {
+	struct rs_msock *msk;
+	struct rs_flow *flow;
+	struct rs_addr to;
+	struct hlist_node node;
+	struct list_head asked;
+	struct list_head settled;
+	unsigned long used;
+	struct delayed_work work;
+	struct rs_op *reading;
+	struct rs_placing placing;
+	bool done;
+};
+
+static struct rs_op *rs_op_first(struct list_head *ops)
+{
+	return list_first_entry_or_null(ops, struct rs_op, notice.list);
+}
+
+/* With an @error, every message that follows is dropped. */
+static void rs_op_settle(struct rs_op *op, int status, int error)
+	__must_hold(&op->channel->msk->lock)
+{
+	bool failed = status || op->spoiled;
+	struct rs_parcel *parcel, *next;
+	struct rs_dest *dest;
+
+	if (failed && op->paired)
+		list_next_entry(op, notice.list)->spoiled = true;
+	op->notice.status.status = status;
+	list_move_tail(&op->notice.list, &op->channel->settled);
+	op->channel->used = jiffies;
+
+	list_for_each_entry_safe(parcel, next, &op->followers, waiting) {
+		int own = failed && parcel->attached ? -EREMOTEIO : 0;
+
+		dest = parcel->dest;
+		rs_parcel_release(parcel, error ?: own);
+		rs_dest_review(dest);
+	}
+}
+
+/* Takes no more operations, and gives up on those that it has. */
+static void rs_channel_end(struct rs_channel *chan, int status, int error)
+	__must_hold(&chan->msk->lock)
+{
+	struct rs_op *op;
+
+	if (!hash_hashed(&chan->node))
+		return;
+	hash_del(&chan->node);
+	if (chan->msk->last_channel == chan)
+		chan->msk->last_channel = NULL;
+
+	if (list_empty(&chan->asked))
+		rs_flow_close(chan->flow, RS_OUT_DONE, false);
+	else
+		rs_flow_abort(chan->flow);
+	while ((op = rs_op_first(&chan->asked)))
+		rs_op_settle(op, status, error);
+	rs_flow_arm_work(chan->flow, &chan->work, 0);
+}
+
+static bool rs_channel_lost(struct rs_channel *chan)
+	__must_hold(&chan->msk->lock)
+{
+	struct rs_flow *flow = chan->flow;
+
+	if (!rs_flow_finished(flow))
+		return false;
+	rs_channel_end(chan,
+		       flow->outcome == RS_OUT_UNSUPPORTED ?
+			       RDS_RDMA_OTHER_ERROR :
+			       RDS_RDMA_DROPPED,
+		       rs_outcome_errno(flow->outcome));
+	return true;
+}
+
+/* Acts on the answer to @op, which has not been settled. */
+static void rs_op_answered(struct rs_op *op,
+			   const struct rs_wire_answer *answer)
+	__must_hold(&op->channel->msk->lock)
+{
+	struct rs_channel *chan = op->channel;
+	struct rs_msock *msk = chan->msk;
+	size_t len = sizeof(u64);
+	u64 *result;
+
+	if (answer->refused) {
+		rs_op_settle(op, RDS_RDMA_REMOTE_ERROR, 0);
+		return;
+	}
+	if (op->request.type == RS_OP_READ) {
+		chan->reading = op;
+		chan->placing = (struct rs_placing){ &op->area, 0,
+						     op->area.len };
+		op->exposed = !msk->closed;
+		atomic_add(op->exposed, &msk->exposed);
+		return;
+	}
+	if (op->request.type != RS_OP_WRITE && !msk->closed) {
+		result = rs_area_map(&op->area, 0, &len);
+		WRITE_ONCE(*result, be64_to_cpu(answer->value));
+		rs_area_unmap(&op->area, 0, result);
+	}
+	rs_op_settle(op, RDS_RDMA_SUCCESS, 0);
+}
+
+/* The steps return 0 to go on, -EAGAIN to await an event, or another error. */
+static int rs_channel_take_answer(struct rs_channel *chan)
+{
+	struct rs_wire_answer answer;
+	struct rs_op *op;
+
+	if (!rs_flow_peek_head(chan->flow, &answer, sizeof(answer)))
+		return -EAGAIN;
+	rs_flow_skip(chan->flow, sizeof(answer));
+
+	spin_lock_bh(&chan->msk->lock);
+	op = rs_op_first(&chan->asked);
+	if (op)
+		rs_op_answered(op, &answer);
+	spin_unlock_bh(&chan->msk->lock);
+	return op ? 0 : -EPROTO;
+}
+
+static int rs_channel_take_bytes(struct rs_channel *chan)
+{
+	struct rs_msock *msk = chan->msk;
+	int err = 0;
+
+	/* After close(), the memory is the application's again. */
+	if (READ_ONCE(msk->closed))
+		rs_flow_skip(chan->flow, chan->placing.left);
+	else
+		err = rs_flow_place(chan->flow, &chan->placing);
+	if (err)
+		return err;
+
+	spin_lock_bh(&msk->lock);
+	if (rs_op_first(&chan->asked) == chan->reading)
+		rs_op_settle(chan->reading, RDS_RDMA_SUCCESS, 0);
+	spin_unlock_bh(&msk->lock);
+	chan->reading = NULL;
+	chan->placing.left = 0;
+	return 0;
+}
+
+static int rs_channel_step(struct rs_channel *chan)
+{
+	if (!hash_hashed(&chan->node))
+		return -EPIPE;
+	return chan->reading ? rs_channel_take_bytes(chan) :
+			       rs_channel_take_answer(chan);
+}
+
+/* The last view of an operation's pages has gone. */
+void rs_op_unused(struct rs_lease *lease)
+{
+	struct rs_op *op = container_of(lease, struct rs_op, area.lease);
+	struct rs_channel *chan = op->channel;
+	struct rs_flow *flow = rs_flow_get(chan->flow);
+
+	/* Pairs with rs_channel_reap(), which may free @op at once. */
+	smp_store_release(&op->idle, true);
+	rs_flow_arm_work(flow, &chan->work, 0);
+	rs_flow_put(flow);
+}
+
+static void rs_op_complete(struct rs_msock *msk, struct rs_op *op)
+{
+	bool failed = op->notice.status.status;
+
+	rs_area_unpin(&op->area);
+	if (op->exposed)
+		rs_msock_unexpose(msk);
+	if (failed)
+		rs_stat_inc(msk->rn, RS_STAT_OPERATIONS_FAILED);
+	/* Pairs with rs_msock_has_ops(): its followers are in their flows. */
+	atomic_dec_return_release(&msk->nr_ops);
+
+	if (op->notify || (failed && op->recverr))
+		rs_notice_post(msk, RS_NOTICE_STATUS, &op->notice);
+	else
+		kfree(op);
+}
+
+/* Takes the oldest settled operation off the list, if it can be completed. */
+static struct rs_op *rs_channel_reap(struct rs_channel *chan)
+{
+	struct rs_op *op;
+
+	spin_lock_bh(&chan->msk->lock);
+	op = rs_op_first(&chan->settled);
+	/* One that was canceled in mid-read waits for our next run. */
+	if (op == chan->reading)
+		op = NULL;
+	if (op && !op->dropped) {
+		op->dropped = true;
+		if (refcount_dec_and_test(&op->area.lease.ref))
+			op->idle = true;
+	}
+	/* Pairs with rs_op_unused(). */
+	if (op && smp_load_acquire(&op->idle))
+		list_del(&op->notice.list);
+	else
+		op = NULL;
+	spin_unlock_bh(&chan->msk->lock);
+	return op;
+}
+
+/* Ends a channel that is idle, or stuck after close(); lets an ended one go. */
+static void rs_channel_review(struct rs_channel *chan)
+	__must_hold(&chan->msk->lock)
+{
+	bool idle = list_empty(&chan->asked);
+	struct rs_msock *msk = chan->msk;
+	unsigned long deadline = chan->used;
+
+	if (!hash_hashed(&chan->node)) {
+		if (chan->done || !rs_flow_finished(chan->flow) ||
+		    !list_empty(&chan->settled))
+			return;
+		chan->done = true;
+		msk->nr_dests--;
+		rs_flow_put(chan->flow);
+		return;
+	}
+
+	if (!idle && !msk->closed)
+		return;
+	if (!idle)
+		deadline += rs_timeout(close_timeout_ms);
+	else if (!msk->closed)
+		deadline += RS_DEST_IDLE;
+	if (time_before(jiffies, deadline))
+		rs_flow_arm_work(chan->flow, &chan->work, rs_until(deadline));
+	else
+		rs_channel_end(chan, RDS_RDMA_DROPPED, -ETIMEDOUT);
+}
+
+static void rs_channel_work(struct work_struct *work)
+{
+	struct rs_channel *chan = container_of(work, struct rs_channel,
+					       work.work);
+	struct rs_msock *msk = chan->msk;
+	struct rs_flow *flow = chan->flow;
+	unsigned int steps = RS_OPS_MAX;
+	struct rs_op *op;
+	int err;
+
+	do {
+		err = rs_channel_step(chan);
+	} while (!err && --steps);
+	if (!err || err == -ENOMEM)
+		rs_flow_arm_work(flow, &chan->work, !!err);
+
+	spin_lock_bh(&msk->lock);
+	if (err == -EPROTO && hash_hashed(&chan->node)) {
+		rs_stat_inc(msk->rn, RS_STAT_PROTOCOL_ERRORS);
+		rs_channel_end(chan, RDS_RDMA_DROPPED, -ECONNRESET);
+	} else if (err == -EAGAIN) {
+		rs_channel_lost(chan);
+	}
+	spin_unlock_bh(&msk->lock);
+
+	if (err == -EPIPE) {
+		/* Views of a read's pages may be among these. */
+		rs_flow_skip(flow, rs_flow_readable(flow));
+		chan->reading = NULL;
+	} else if (rs_flow_state(flow) == RS_FLOW_OPEN) {
+		rs_region_grant(flow, RS_REGION_WINDOW, &chan->placing);
+	}
+	rs_flow_push(flow);
+
+	while ((op = rs_channel_reap(chan)))
+		rs_op_complete(msk, op);
+	msk->sk.sk_write_space(&msk->sk);
+
+	spin_lock_bh(&msk->lock);
+	rs_channel_review(chan);
+	spin_unlock_bh(&msk->lock);
+	rs_flow_put(flow);
+}
+
+static void rs_channel_event(struct rs_flow *flow, unsigned int events)
+{
+	struct rs_channel *chan = flow->owner;
+
+	if (events != RS_EV_WRITE)
+		rs_flow_arm_work(flow, &chan->work, 0);
+}
+
+static enum rs_outcome rs_channel_admit(struct rs_flow *flow,
+					struct rs_lane *lane)
+{
+	return rs_lane_has(lane, RS_FEATURE_REGIONS) ? RS_OUT_DONE :
+						       RS_OUT_UNSUPPORTED;
+}
+
+static void rs_channel_release(struct rs_flow *flow)
+{
+	struct rs_channel *chan = flow->owner;
+
+	sock_put(&chan->msk->sk);
+	kfree(chan);
+}
+
+static const struct rs_flow_ops rs_channel_ops = {
+	.event = rs_channel_event,
+	.admit = rs_channel_admit,
+	.release = rs_channel_release,
+};
+
+static struct rs_channel *rs_channel_find(struct rs_msock *msk,
+					  const struct rs_addr *to)
+	__must_hold(&msk->lock)
+{
+	struct rs_channel *chan;
+
+	hash_for_each_possible(msk->channels, chan, node,
+			       ipv6_addr_hash(&to->ip))
+		if (rs_addr_equal(&chan->to, to))
+			return rs_channel_lost(chan) ? NULL : chan;
+	return NULL;
+}
+
+static struct rs_channel *rs_channel_alloc(struct rs_msock *msk,
+					   const struct rs_addr *to)
+{
+	struct rs_channel *chan = kzalloc(sizeof(*chan), GFP_KERNEL_ACCOUNT);
+
+	if (!chan)
+		return NULL;
+	chan->flow = rs_msock_new_flow(msk, &rs_channel_ops, chan);
+	if (!chan->flow) {
+		kfree(chan);
+		return NULL;
+	}
+	chan->msk = msk;
+	chan->to = *to;
+	chan->used = jiffies;
+	INIT_LIST_HEAD(&chan->asked);
+	INIT_LIST_HEAD(&chan->settled);
+	INIT_DELAYED_WORK(&chan->work, rs_channel_work);
+	return chan;
+}
+
+/* Returns a new one, with a reference on its flow; it is ended if one exists. */
+static struct rs_channel *rs_channel_open(struct rs_msock *msk,
+					  const struct rs_endpoint *to)
+{
+	struct rs_channel *chan;
+	struct rs_opening how;
+	int err;
+
+	err = rs_msock_opening(msk, to, RS_SERVICE_REGION, &how);
+	if (err)
+		return ERR_PTR(err);
+	chan = rs_channel_alloc(msk, &to->addr);
+	if (!chan)
+		return ERR_PTR(-ENOMEM);
+
+	spin_lock_bh(&msk->lock);
+	if (!rs_channel_find(msk, &to->addr)) {
+		err = rs_msock_open(msk, chan->flow, &how);
+		if (!err)
+			hash_add(msk->channels, &chan->node,
+				 ipv6_addr_hash(&to->addr.ip));
+	}
+	spin_unlock_bh(&msk->lock);
+	if (!err)
+		return chan;
+	rs_flow_put(chan->flow);
+	return ERR_PTR(err);
+}
+
+static void rs_channel_ask(struct rs_channel *chan, __be16 port,
+			   struct list_head *ops, struct rs_parcel *parcel)
+	__must_hold(&chan->msk->lock)
+{
+	struct list_head *followers = NULL;
+	struct rs_op *op;
+
+	while ((op = rs_op_first(ops))) {
+		list_move_tail(&op->notice.list, &chan->asked);
+		op->channel = chan;
+		op->port = port;
+		op->paired = !list_empty(ops);
+		atomic_inc(&chan->msk->nr_ops);
+		/* If the flow has only just finished, its event settles this. */
+		rs_flow_enqueue(chan->flow, &op->draft);
+		rs_segs_drop(&op->draft.segs);
+		followers = &op->followers;
+	}
+	if (parcel) {
+		parcel->attached = true;
+		rs_parcel_post(parcel, followers);
+	}
+	chan->msk->last_channel = chan;
+}
+
+/* -EAGAIN means that the channel has ended meanwhile. */
+static int rs_channel_try(struct rs_channel *chan, const struct rs_endpoint *to,
+			  struct list_head *ops, struct rs_parcel *parcel)
+{
+	struct rs_msock *msk = chan->msk;
+	struct rs_op *op;
+	int err = 0;
+
+	list_for_each_entry(op, ops, notice.list)
+		err = err ?: rs_op_draft(op, chan->flow);
+	if (err)
+		return err;
+
+	spin_lock_bh(&msk->lock);
+	if (parcel && rs_dest_find(msk, to) != parcel->dest)
+		err = -EPIPE;
+	else if (rs_channel_find(msk, &to->addr) != chan)
+		err = -EAGAIN;
+	else
+		rs_channel_ask(chan, to->port, ops, parcel);
+	spin_unlock_bh(&msk->lock);
+	rs_flow_push(chan->flow);
+	return err;
+}
+
+/*
+ * Sends @ops, and then @parcel if there is one; or on failure, leaves both to
+ * the caller. -EPIPE means that the parcel's destination has ended.
+ */
+int rs_channel_post(struct rs_msock *msk, const struct rs_endpoint *to,
+		    struct list_head *ops, struct rs_parcel *parcel)
+{
+	struct rs_channel *chan;
+	int err;
+
+	do {
+		spin_lock_bh(&msk->lock);
+		chan = rs_channel_find(msk, &to->addr);
+		if (chan)
+			rs_flow_get(chan->flow);
+		spin_unlock_bh(&msk->lock);
+
+		if (!chan)
+			chan = rs_channel_open(msk, to);
+		if (IS_ERR(chan))
+			return PTR_ERR(chan);
+		err = rs_channel_try(chan, to, ops, parcel);
+		/* The next would be refused just as quickly. */
+		if (err == -EAGAIN && chan->flow->outcome == RS_OUT_UNSUPPORTED)
+			err = -EOPNOTSUPP;
+		rs_flow_put(chan->flow);
+	} while (err == -EAGAIN && !fatal_signal_pending(current));
+	return err;
+}
+
+/* Where a message to that host has to wait, if anywhere. */
+struct list_head *rs_channel_followers(struct rs_msock *msk,
+				       const struct rs_addr *to)
+	__must_hold(&msk->lock)
+{
+	struct rs_channel *chan = rs_channel_find(msk, to);
+
+	if (!chan || list_empty(&chan->asked))
+		return NULL;
+	return &list_last_entry(&chan->asked, struct rs_op, notice.list)
+			->followers;
+}
+
+/* The flow of the channel to the peer, or else of the one most lately used. */
+struct rs_flow *rs_channel_flow(struct rs_msock *msk) __must_hold(&msk->lock)
+{
+	struct rs_channel *chan =
+		msk->connected ? rs_channel_find(msk, &msk->peer.addr) :
+				 msk->last_channel;
+
+	return chan ? chan->flow : NULL;
+}
+
+/* Requests cannot be taken out of the flow singly, so it is all or none. */
+void rs_channel_cancel(struct rs_msock *msk, const struct rs_endpoint *to)
+{
+	struct rs_channel *chan;
+	struct rs_op *op;
+
+	spin_lock_bh(&msk->lock);
+	chan = rs_channel_find(msk, &to->addr);
+	if (!chan || list_empty(&chan->asked))
+		goto unlock;
+	list_for_each_entry(op, &chan->asked, notice.list)
+		if (op->port != to->port || !list_empty(&op->followers))
+			goto unlock;
+	rs_channel_end(chan, RDS_RDMA_CANCELED, -ECANCELED);
+unlock:
+	spin_unlock_bh(&msk->lock);
+}
+
+/* Operations go on, for the messages behind them, but write nothing more here. */
+void rs_channels_close(struct rs_msock *msk)
+{
+	struct rs_channel *chan;
+	int bucket;
+
+	spin_lock_bh(&msk->lock);
+	WRITE_ONCE(msk->closed, true);
+	hash_for_each(msk->channels, bucket, chan, node) {
+		chan->used = jiffies;
+		rs_flow_arm_work(chan->flow, &chan->work, 0);
+	}
+	spin_unlock_bh(&msk->lock);
+}

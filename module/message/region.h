@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Regions, and operations on them. A socket has a flow of requests to each host
+ * that it operates on, apart from its messages, so that no unread message holds
+ * an operation up. The answers come back in the same flow. A flow delivers each
+ * byte once, whatever happens to its carrier, so each operation happens once.
+ */
+#ifndef _RS_REGION_H
+#define _RS_REGION_H
+
+#include "link/area.h"
+#include "message/message.h"
+#include "work.h"
+
+#define RS_REGION_MAX (16ULL << 30)
+/* Regions of one socket. */
+#define RS_REGIONS_MAX 65536
+/* The window of a region flow, and the most that a long transfer adds to it. */
+#define RS_REGION_WINDOW (2 * RS_CHUNK)
+#define RS_PLACING_WINDOW (RS_PIN_CHUNKS * RS_CHUNK)
+
+/**
+ * struct rs_region - memory that whoever has the cookie may use
+ * @area: the memory; the table holds its lease, and so does each operation
+ * @msk: the owner, held
+ * @cookie: its random name
+ * @node: in the table of regions, until it is freed or used up
+ * @member: likewise, in the owner's list
+ * @ref: on this structure: one until it is @gone, and one for each waiter
+ * @work: unpins it
+ * @once: RDS_RDMA_USE_ONCE
+ * @gone: it has been unpinned
+ */
+struct rs_region {
+	struct rs_area area;
+	struct rs_msock *msk;
+	u64 cookie;
+	struct rb_node node;
+	struct list_head member;
+	refcount_t ref;
+	struct work_struct work;
+	bool once;
+	bool gone;
+};
+
+/**
+ * struct rs_op - an operation, at the socket that asked for it
+ * @notice: becomes its status; until then, in a list of its order or channel
+ * @channel: once it has been sent
+ * @area: the local memory; the channel holds its lease until @dropped
+ * @request: what is asked
+ * @draft: that and a write's bytes, until the flow has them
+ * @followers: parcels that wait for it
+ * @port: to which it was addressed
+ * @notify: RDS_RDMA_NOTIFY_ME
+ * @recverr: RDS_RECVERR was on
+ * @silent: RDS_RDMA_SILENT
+ * @paired: the next operation came by the same call
+ * @spoiled: the one before it did, and failed
+ * @exposed: it counts in the socket's member of that name
+ * @dropped: see @area
+ * @idle: nothing uses @area any more
+ */
+struct rs_op {
+	struct rs_notice notice;
+	struct rs_channel *channel;
+	struct rs_area area;
+	struct rs_wire_request request;
+	struct rs_draft draft;
+	struct list_head followers;
+	__be16 port;
+	bool notify;
+	bool recverr;
+	bool silent;
+	bool paired;
+	bool spoiled;
+	bool exposed;
+	bool dropped;
+	bool idle;
+};
+
+/* The work holds the flow. */
+static inline void rs_flow_arm_work(struct rs_flow *flow,
+				    struct delayed_work *work,
+				    unsigned long delay)
+{
+	rs_flow_get(flow);
+	if (!rs_work_arm(rs_wq, work, delay))
+		rs_flow_put(flow);
+}
+
+/* What is being placed takes no memory of ours for long. */
+static inline void rs_region_grant(struct rs_flow *flow, size_t window,
+				   const struct rs_placing *placing)
+{
+	if (rs_flow_tight(flow))
+		window = 2 * RS_OFFER_MIN;
+	else
+		window += min_t(size_t, placing->left, RS_PLACING_WINDOW);
+	rs_flow_grant(flow, window, 0);
+}
+
+static inline void rs_msock_unexpose(struct rs_msock *msk)
+{
+	if (atomic_dec_and_test(&msk->exposed))
+		wake_up_var(&msk->exposed);
+}
+
+/* region.c */
+int rs_region_make(struct rs_msock *msk, const struct rds_get_mr_args *args,
+		   u64 *cookie);
+int rs_region_free(struct rs_msock *msk, u64 cookie);
+bool rs_region_exists(struct rs_msock *msk, u64 cookie);
+void rs_regions_close(struct rs_msock *msk);
+struct rs_region *rs_region_claim(struct rs_net *rn,
+				  const struct rs_wire_request *request);
+
+/* op.c */
+struct rs_op *rs_op_transfer(struct rs_msock *msk,
+			     const struct rds_rdma_args *args);
+struct rs_op *rs_op_atomic(struct rs_msock *msk, int type,
+			   const struct rds_atomic_args *args);
+int rs_op_draft(struct rs_op *op, struct rs_flow *flow);
+void rs_ops_free(struct list_head *ops);
+
+/* channel.c */
+int rs_channel_post(struct rs_msock *msk, const struct rs_endpoint *to,
+		    struct list_head *ops, struct rs_parcel *parcel);
+struct list_head *rs_channel_followers(struct rs_msock *msk,
+				       const struct rs_addr *to);
+struct rs_flow *rs_channel_flow(struct rs_msock *msk);
+void rs_channel_cancel(struct rs_msock *msk, const struct rs_endpoint *to);
+void rs_channels_close(struct rs_msock *msk);
+void rs_op_unused(struct rs_lease *lease);
+
+#endif /* _RS_REGION_H */

@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The owner's end of a region flow. A worker carries out the requests one after
+ * another, and the owning application takes no part.
+ */
+
+#include "link/lane.h"
+#include "message/region.h"
+#include "settings.h"
+
+/* No request is taken while so much is waiting to be sent. */
+#define RS_ANSWER_BYTES SZ_4M
+/* The windows of all servers together aim at this. */
+#define RS_SERVER_WINDOWS SZ_128M
+/* Requests that one run takes before it lets other work go first. */
+#define RS_SERVER_BUDGET 64
+
+/**
+ * struct rs_server - see above; it is freed with its flow, and only @work uses it
+ * @flow: held by its lane, and by @work
+ * @work: runs on every event, and watches a peer that holds a region
+ * @request: the present one, while it is @owed its @answer
+ * @answer: see @request
+ * @owed: see @request
+ * @region: that of @request, if that was granted
+ * @placing: what is left of a write
+ * @read_end: where in the flow the bytes of the latest read end
+ * @answers: how many have been queued since the queue was empty
+ * @progress: how far the flow had got, both ways, at @moved
+ * @moved: see @progress
+ */
+struct rs_server {
+	struct rs_flow *flow;
+	struct delayed_work work;
+	struct rs_wire_request request;
+	struct rs_wire_answer answer;
+	bool owed;
+	struct rs_region *region;
+	struct rs_placing placing;
+	u64 read_end;
+	unsigned int answers;
+	u64 progress;
+	unsigned long moved;
+};
+
+static atomic_t rs_nr_servers;
+
+/* Whether the peer has yet to fetch bytes that are still in a region. */
+static bool rs_server_reading(const struct rs_server *srv)
+{
+	return READ_ONCE(srv->flow->tx.base) < srv->read_end;
+}
+
+static bool rs_server_ready(struct rs_server *srv)
+{
+	size_t queued = rs_flow_queued(srv->flow);
+
+	if (!queued)
+		srv->answers = 0;
+	if (queued >= RS_ANSWER_BYTES || srv->answers >= RS_OPS_MAX)
+		return false;
+	/* Every read is fenced: it never sees what a later request changes. */
+	return srv->request.type == RS_OP_READ || !rs_server_reading(srv);
+}
+
+static u64 rs_serve_atomic(struct rs_area *area,
+			   const struct rs_wire_request *request)
+{
+	size_t offset = be64_to_cpu(request->offset), len = sizeof(u64);
+	u64 *word = rs_area_map(area, offset, &len);
+	u64 old, found = READ_ONCE(*word);
+
+	do {
+		old = found;
+		found = cmpxchg64(word, old, rs_atomic_apply(request, old));
+		cond_resched();
+	} while (found != old);
+	rs_area_unmap(area, offset, word);
+	return old;
+}
+
+/* The steps return 0 to go on, -EAGAIN to await an event, or another error. */
+static int rs_server_take(struct rs_server *srv)
+{
+	struct rs_wire_request *request = &srv->request;
+	struct rs_flow *flow = srv->flow;
+	struct rs_region *region;
+
+	if (!rs_flow_peek_head(flow, request, sizeof(*request)))
+		return -EAGAIN;
+	if (!rs_request_valid(request))
+		return -EPROTO;
+	if (!rs_server_ready(srv))
+		return -EAGAIN;
+	rs_flow_skip(flow, sizeof(*request));
+
+	region = rs_region_claim(flow->rn, request);
+	rs_stat_inc(flow->rn, region ? RS_STAT_OPERATIONS_SERVED :
+				       RS_STAT_OPERATIONS_REFUSED);
+	srv->region = region;
+	srv->answer = (struct rs_wire_answer){ .refused = !region };
+	srv->owed = true;
+
+	if (request->type == RS_OP_WRITE && !region)
+		rs_flow_skip(flow, be32_to_cpu(request->len));
+	else if (request->type == RS_OP_WRITE)
+		srv->placing = (struct rs_placing){
+			.area = &region->area,
+			.offset = be64_to_cpu(request->offset),
+			.left = be32_to_cpu(request->len),
+		};
+	else if (request->type != RS_OP_READ && region)
+		srv->answer.value =
+			cpu_to_be64(rs_serve_atomic(&region->area, request));
+	return 0;
+}
+
+static void rs_server_let_go(struct rs_server *srv)
+{
+	if (srv->region)
+		rs_lease_put(&srv->region->area.lease);
+	srv->region = NULL;
+	srv->placing.left = 0;
+	srv->owed = false;
+}
+
+static int rs_server_answer(struct rs_server *srv)
+{
+	bool read = srv->region && srv->request.type == RS_OP_READ;
+	struct rs_draft draft;
+	int err;
+
+	rs_draft_init(&draft);
+	err = rs_draft_add(srv->flow, &draft, &srv->answer, sizeof(srv->answer),
+			   NULL, 0);
+	if (!err && read)
+		err = rs_area_draft(&srv->region->area,
+				    be64_to_cpu(srv->request.offset),
+				    be32_to_cpu(srv->request.len), &draft);
+	if (!err)
+		err = rs_flow_enqueue(srv->flow, &draft);
+	rs_segs_drop(&draft.segs);
+	if (err)
+		return err;
+
+	if (read)
+		srv->read_end = draft.end;
+	srv->answers++;
+	rs_server_let_go(srv);
+	return 0;
+}
+
+static int rs_server_step(struct rs_server *srv)
+{
+	if (READ_ONCE(srv->flow->closing))
+		return -EPIPE;
+	if (srv->placing.left)
+		return rs_flow_place(srv->flow, &srv->placing);
+	return srv->owed ? rs_server_answer(srv) : rs_server_take(srv);
+}
+
+/* Freeing a region waits for its operations, so a peer must not sit on one. */
+static int rs_server_watch(struct rs_server *srv)
+{
+	u64 progress = srv->flow->rx.read + READ_ONCE(srv->flow->tx.base);
+	unsigned long deadline;
+
+	if (!srv->region && !rs_server_reading(srv))
+		return 0;
+	if (progress != srv->progress) {
+		srv->progress = progress;
+		srv->moved = jiffies;
+	}
+	/* If the peer is gone, the link's own limit comes first. */
+	deadline = srv->moved + 2 * rs_timeout(peer_timeout_ms);
+	if (time_after_eq(jiffies, deadline))
+		return -ETIMEDOUT;
+	rs_flow_arm_work(srv->flow, &srv->work, rs_until(deadline));
+	return 0;
+}
+
+static size_t rs_server_window(void)
+{
+	return clamp_t(size_t, RS_SERVER_WINDOWS / atomic_read(&rs_nr_servers),
+		       RS_OFFER_MIN, RS_REGION_WINDOW);
+}
+
+static void rs_server_work(struct work_struct *work)
+{
+	struct rs_server *srv = container_of(work, struct rs_server, work.work);
+	unsigned int steps = 2 * RS_SERVER_BUDGET;
+	struct rs_flow *flow = srv->flow;
+	int err;
+
+	do {
+		err = rs_server_step(srv);
+	} while (!err && --steps);
+
+	if (!err || err == -ENOMEM) {
+		rs_flow_arm_work(flow, &srv->work, !!err);
+		err = 0;
+	} else if (err == -EAGAIN) {
+		err = rs_server_watch(srv);
+	}
+
+	if (err == -EPROTO)
+		rs_stat_inc(flow->rn, RS_STAT_PROTOCOL_ERRORS);
+	if (err) {
+		rs_flow_abort(flow);
+		/* Views of the region may be among these. */
+		rs_flow_skip(flow, rs_flow_readable(flow));
+		rs_server_let_go(srv);
+	} else {
+		rs_region_grant(flow, rs_server_window(), &srv->placing);
+	}
+	rs_flow_push(flow);
+	rs_flow_put(flow);
+	cond_resched();
+}
+
+static void rs_server_event(struct rs_flow *flow, unsigned int events)
+{
+	struct rs_server *srv = flow->owner;
+
+	rs_flow_arm_work(flow, &srv->work, 0);
+}
+
+static void rs_server_release(struct rs_flow *flow)
+{
+	atomic_dec(&rs_nr_servers);
+	kfree(flow->owner);
+}
+
+static const struct rs_flow_ops rs_server_ops = {
+	.event = rs_server_event,
+	.release = rs_server_release,
+};
+
+struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
+				 const struct rs_wire_open *open,
+				 enum rs_outcome *refusal)
+{
+	struct rs_addr local, remote;
+	struct rs_server *srv;
+
+	*refusal = rs_lane_has(lane, RS_FEATURE_REGIONS) ?
+			   rs_link_vouch(lane->link, &open->tuple, &local,
+					 &remote) :
+			   RS_OUT_UNSUPPORTED;
+	if (*refusal)
+		return NULL;
+
+	*refusal = RS_OUT_RESOURCES;
+	srv = kzalloc(sizeof(*srv), GFP_ATOMIC | __GFP_NOWARN);
+	if (!srv)
+		return NULL;
+	srv->flow = rs_flow_new(lane->rn, &rs_server_ops, srv, GFP_ATOMIC);
+	if (!srv->flow) {
+		kfree(srv);
+		return NULL;
+	}
+	INIT_DELAYED_WORK(&srv->work, rs_server_work);
+	atomic_inc(&rs_nr_servers);
+	return srv->flow;
+}
