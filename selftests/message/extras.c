@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Pings, timestamps, MSG_ZEROCOPY, the wildcard address and other options. */
 
+#include <dlfcn.h>
 #include <sys/time.h>
 
 #include "control.h"
@@ -149,6 +150,28 @@ TEST(message, zerocopy_flag, MESSAGES)
 	}
 	if (variant->id == MSG)
 		CHECK_LE(counted("tx_bytes_copied"), 100 * KIB);
+}
+
+/* The shim is loaded into this process, and its setsockopt() called by hand. */
+TEST(message, zerocopy_under_shim, MSG, .flags = SOLO)
+{
+	int (*shimmed)(int fd, int level, int name, const void *value,
+		       socklen_t len);
+	int fd = message_socket(), on = 1;
+	struct capture preload;
+
+	capture(&preload, STDIN_FILENO,
+		"exec rdmasock run sh -c 'printf %s \"$LD_PRELOAD\"'");
+	shimmed = dlsym(dlopen(preload.out, RTLD_NOW), "setsockopt");
+	CHECK(shimmed && shimmed != setsockopt);
+
+	FAILS(setsockopt(fd, SOL_SOCKET, SO_ZEROCOPY, &on, sizeof(on)),
+	      EOPNOTSUPP);
+	OK(shimmed(fd, SOL_SOCKET, SO_ZEROCOPY, &on, sizeof(on)));
+	CHECK_EQ(get_option(fd, SOL_SOCKET, SO_ZEROCOPY), 1);
+	FAILS(shimmed(socket(AF_UNIX, SOCK_STREAM, 0), SOL_SOCKET, SO_ZEROCOPY,
+		      &on, sizeof(on)),
+	      EOPNOTSUPP);
 }
 
 static struct address wildcard(int port)

@@ -283,6 +283,41 @@ TEST(region, fence, OURS)
 	pattern_check(local, r.len, 0, 0);
 }
 
+TEST(region, cookie_in_message, OURS)
+{
+	struct region r = { port_open(), buffer(LEN), LEN, 0 };
+	struct rds_get_mr_args args = { { (uintptr_t)r.data, LEN },
+					(uintptr_t)&r.cookie,
+					0 };
+	struct control map = {}, dest = {};
+	struct arrival arrival;
+	uint64_t first = 0;
+
+	if (!is_client) {
+		pattern_fill(r.data, LEN, 0, 0);
+		control_add(&map, RDS_CMSG_RDMA_MAP, &args, sizeof(args));
+		CHECK_EQ(control_send(&r.port, &map, "map", 3, 0), 3);
+		control_add(&dest, RDS_CMSG_RDMA_DEST, &r.cookie, 8);
+		CHECK_EQ(control_send(&r.port, &dest, "dest", 4, 0), 4);
+		OK(control_send(&r.port, &(struct control){}, "plain", 5, 0));
+		barrier();
+		OK(region_free(r.port.fd, r.cookie));
+		FAILS(control_send(&r.port, &dest, "dest", 4, 0), EINVAL);
+		return;
+	}
+	for (int len = 3; len <= 5; len++) {
+		CHECK_EQ(arrival_receive(r.port.fd, &arrival, 0), len);
+		CHECK_EQ(arrival_has(&arrival, SOL_RDS, RDS_CMSG_RDMA_DEST,
+				     &r.cookie, sizeof(r.cookie)),
+			 len < 5);
+		CHECK_EQ(r.cookie, first ?: r.cookie);
+		first = r.cookie;
+	}
+	CHECK_EQ(region_read(&r, 0, r.data, LEN), 0);
+	pattern_check(r.data, LEN, 0, 0);
+	barrier();
+}
+
 #define FLOOD 600
 
 /* More than a socket may have incomplete, to an owner whose port is jammed. */
@@ -456,6 +491,22 @@ TEST(region, once_across_carriers, MSG, .flags = MEDDLES, .seconds = 120)
 	CHECK_GE(counted("carriers_failed") + swap(counted("carriers_failed")),
 		 1);
 	CHECK_EQ(counted("links_lost") + counted("protocol_errors"), 0);
+}
+
+TEST(region, tcp_carrier, MSG, .flags = MEDDLES)
+{
+	struct region r = roaming_region(600 * KIB);
+	uint64_t old;
+
+	if (is_client) {
+		defer("rdma link add r0 type $LAB_DEVICE netdev eth0");
+		CHECK_EQ(shell("rdma link delete r0"), 0);
+	}
+	try_sizes(&r);
+	barrier();
+	if (is_client)
+		CHECK_EQ(region_add(&r, 0, &old), 0);
+	CHECK_GE(counted("rx_bytes_tcp"), r.len);
 }
 
 TEST(region, owner_gone, MSG, .flags = TWO_HOSTS | DISRUPTS)
