@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# The programs that some of the SYSTEMS need. They know nothing of rdmasock.
+
+O ?= $(abspath ../../../build/apps)
+SYSTEMS ?= gloo go tensorpipe
+
+WARNINGS := -Wall -Werror
+PROGRAMS := gloo-collectives go-http tensorpipe-echo
+
+all: $(addprefix $(O)/,$(filter $(addsuffix -%,$(SYSTEMS)),$(PROGRAMS)))
+
+$(O)/gloo-collectives: gloo_collectives.cc
+	$(CXX) -std=c++17 -O1 $(WARNINGS) -pthread -o $@ $< -lgloo
+
+$(O)/go-http: http.go
+	CGO_ENABLED=0 GOCACHE=$(O).gocache go build -o $@ $<
+
+$(O)/tensorpipe-echo: tensorpipe_echo.cc
+	$(CXX) -std=c++17 -O1 $(WARNINGS) -pthread -o $@ $< -ltensorpipe
+
+.PHONY: all

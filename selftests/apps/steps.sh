@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# What the scripts in systems/ are written with. Every host runs the same list
+# of steps, and all meet after each. After a failure the rest do nothing.
+
+export CLIENT=192.0.2.1 SERVER=192.0.2.2 SELF=192.0.2.$LAB_HOST
+export MIB=$((1 << 20))
+PATIENCE=120
+
+# step client|server|all COMMAND...: any command that fails inside fails it.
+step() {
+	local -A host=([client]=1 [server]=2 [all]=$LAB_HOST)
+	local status
+
+	if ((host[$1] == LAB_HOST)) && [[ ! -e $FAILED ]]; then
+		echo "at $SECONDS s: ${*:2}" >>steps.log
+		(
+			set -eEo pipefail
+			trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
+			"${@:2}"
+		) >>steps.log 2>&1
+		status=$?
+		((!status)) || echo "step '${*:2}' failed" | tee -a "$FAILED" >>steps.log
+	fi
+	lab-sync || exit
+}
+
+on_rdma() {
+	timeout $((3 * PATIENCE)) rdmasock run --require "$@"
+}
+
+# start NAME COMMAND...: runs it on RDMA in the background, with NAME.log.
+start() {
+	rm -f "$1".{pid,status}
+	{
+		trap - ERR
+		set +e
+		rdmasock run --require "${@:2}" &
+		echo $! >"$1.pid"
+		wait $!
+		echo $? >"$1.status"
+	} >>"$1.log" 2>&1 &
+	await test -s "$1.pid"
+}
+
+# finish NAME [STATUS]: waits for it to exit, and checks how.
+finish() {
+	PATIENCE=$((3 * PATIENCE)) await test -s "$1.status"
+	equal "$(<"$1.status")" "${2-0}"
+}
+
+signal() {
+	kill "-$2" "$(<"$1.pid")"
+}
+
+await() {
+	local deadline=$((SECONDS + PATIENCE))
+
+	until "$@"; do
+		((SECONDS < deadline)) || { echo "gave up on: $*" && return 1; }
+		sleep 0.3
+	done
+}
+
+listening() {
+	[[ $(ss -Hltn "sport = :$1") ]]
+}
+
+equal() {
+	[[ $1 == "$2" ]] || { echo "expected '$2', got '$1'" && return 1; }
+}
+
+random_file() {
+	head -c "$2" /dev/urandom >"$1"
+}
+
+# counted REGEX: how far the counters so named have moved since the last check.
+counted() {
+	rdmasock stats | awk -v names="^($1)\$" '
+		$1 ~ names { sum += FILENAME == "counters" ? -$2 : $2 }
+		END { printf "%.0f\n", sum }' counters -
+}
+
+# carried WHAT BYTES: since the last such check, RDMA has taken at least that
+# much to and from this host, and TCP nothing.
+carried() {
+	local rdma carrier
+
+	rdma=$(counted '[tr]x_bytes_rdma')
+	echo "# $0, $1: $rdma bytes by RDMA" >&"$report"
+	rdmasock stats | diff counters - | grep -E '_bytes_|stayed|reset' || true
+	((rdma >= $2))
+	for carrier in anchor tcp; do
+		equal "$carrier: $(counted "[tr]x_bytes_$carrier")" "$carrier: 0"
+	done
+	rdmasock stats >counters
+}
+
+exec {report}>&1
+rdmasock stats >counters
