@@ -23,11 +23,25 @@ static int rs_set_mode(struct socket *sock, struct rs_stream *s, int mode)
 	return err;
 }
 
-/* The peer's proposal needs a socket to find, and it sends no data before. */
-static bool rs_fakes_defer_accept(struct rs_stream *s, int level, int name)
+static int rs_set_tcp_option(struct socket *sock, struct rs_stream *s, int name,
+			     sockptr_t value, unsigned int len)
 {
-	return level == SOL_TCP && name == TCP_DEFER_ACCEPT &&
-	       READ_ONCE(s->mode) == RDMASOCK_MODE_REQUIRE;
+	struct rs_flow *flow;
+	int err;
+
+	if (name == TCP_REPAIR)
+		return -EOPNOTSUPP;
+	err = rs_stack(s->sk)->ops->setsockopt(sock, SOL_TCP, name, value, len);
+	flow = err ? NULL : rs_stream_flow(s);
+	if (!flow)
+		return err;
+
+	if (name == TCP_CORK || name == TCP_NODELAY)
+		rs_flow_push(flow);
+	else if (name == TCP_USER_TIMEOUT)
+		rs_stream_kick(s, 0);
+	rs_flow_put(flow);
+	return 0;
 }
 
 int rs_stream_setsockopt(struct socket *sock, int level, int name,
@@ -36,26 +50,22 @@ int rs_stream_setsockopt(struct socket *sock, int level, int name,
 	struct rs_stream *s = rs_stream_of(sock->sk);
 	int number;
 
-	if (s && level == SOL_TCP && name == TCP_REPAIR)
-		return -EOPNOTSUPP;
+	if (s && level == SOL_TCP)
+		return rs_set_tcp_option(sock, s, name, value, len);
 	/* It would put TCP's own tables back, and only TCP's are checked for. */
 	if (level == SOL_IPV6 && name == IPV6_ADDRFORM)
 		return -EOPNOTSUPP;
-	if (!s ||
-	    (level != SOL_RDMASOCK && !rs_fakes_defer_accept(s, level, name)))
+	if (!s || level != SOL_RDMASOCK)
 		return rs_stack(sock->sk)->ops->setsockopt(sock, level, name,
 							   value, len);
 
-	if (level == SOL_RDMASOCK && name != RDMASOCK_MODE)
+	if (name != RDMASOCK_MODE)
 		return -ENOPROTOOPT;
 	if (len < sizeof(number))
 		return -EINVAL;
 	if (copy_from_sockptr(&number, value, sizeof(number)))
 		return -EFAULT;
-	if (level == SOL_RDMASOCK)
-		return rs_set_mode(sock, s, number);
-	WRITE_ONCE(s->defer_accept, max(number, 0));
-	return 0;
+	return rs_set_mode(sock, s, number);
 }
 
 static void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
@@ -104,14 +114,11 @@ int rs_stream_getsockopt(struct socket *sock, int level, int name,
 
 	if (s && level == SOL_TCP && name == TCP_ZEROCOPY_RECEIVE)
 		return -EOPNOTSUPP;
-	if (!s ||
-	    (level != SOL_RDMASOCK && !rs_fakes_defer_accept(s, level, name)))
+	if (!s || level != SOL_RDMASOCK)
 		return rs_stack(sock->sk)->ops->getsockopt(sock, level, name,
 							   value, len);
 
-	if (level == SOL_TCP) {
-		number = READ_ONCE(s->defer_accept);
-	} else if (name == RDMASOCK_MODE) {
+	if (name == RDMASOCK_MODE) {
 		number = READ_ONCE(s->mode);
 	} else if (name == RDMASOCK_INFO) {
 		rs_stream_info(s, &info);
@@ -161,7 +168,7 @@ int rs_stream_set_rcvlowat(struct sock *sk, int value)
 		rs_stream_grant(s, flow);
 		rs_stream_kick(s, 0);
 		if (rs_flow_readable(flow))
-			rs_stack(sk)->data_ready(sk);
+			rs_stream_wake_readers(s, flow, RS_EV_READ);
 		rs_flow_put(flow);
 	}
 	return err;

@@ -389,6 +389,30 @@ static struct sock *rs_anchor_lookup(struct rs_lane *lane,
 }
 
 /*
+ * TCP_DEFER_ACCEPT makes no socket before data comes, and a peer that requires
+ * the link sends none. So the wait is ended as its timer would end it: the
+ * SYN-ACK is repeated, and the answer to that is taken.
+ */
+static enum rs_outcome rs_request_check(struct request_sock *req,
+					const struct rs_wire_open *open)
+{
+	struct inet_connection_sock *listener = inet_csk(req->rsk_listener);
+	u8 rounds = READ_ONCE(listener->icsk_accept_queue.rskq_defer_accept);
+
+	if (!rounds || !inet_rsk(req)->acked ||
+	    be32_to_cpu(open->tx_first) != tcp_rsk(req)->rcv_isn + 1 ||
+	    be32_to_cpu(open->rx_first) != tcp_rsk(req)->snt_isn + 1)
+		return RS_OUT_NOT_YET;
+	if (READ_ONCE(listener->icsk_ulp_ops) != &rs_ulp_ops)
+		return RS_OUT_PLAIN;
+
+	/* TCP shifts a u64 by this count. More rounds would take two hours. */
+	req->num_timeout = min_t(u8, rounds, 63);
+	inet_rtx_syn_ack(req->rsk_listener, req);
+	return RS_OUT_NOT_YET;
+}
+
+/*
  * Whether @sk is the other end of the connection in @open, and can switch.
  * If it is that end, @stream is given a reference.
  */
@@ -399,7 +423,7 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 	struct rs_stream *s;
 
 	if (sk->sk_state == TCP_NEW_SYN_RECV)
-		return RS_OUT_NOT_YET;
+		return rs_request_check(inet_reqsk(sk), open);
 	if (sk->sk_state == TCP_TIME_WAIT)
 		return RS_OUT_GONE;
 

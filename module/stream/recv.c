@@ -54,9 +54,19 @@ static void rs_stream_consumed(struct rs_stream *s, struct rs_flow *flow)
 	}
 }
 
+/* Cuts @len down to the bytes that came before a shutdown of both directions. */
+static size_t rs_stream_heard(struct rs_stream *s, struct rs_flow *flow,
+			      size_t len)
+{
+	if (!rs_is(s, RS_S_DEAF))
+		return len;
+	return min(len, rs_flow_gap(&flow->rx.read, &s->deaf_at));
+}
+
 size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow)
 {
-	size_t linked = flow ? rs_flow_readable(flow) : 0;
+	size_t linked =
+		flow ? rs_stream_heard(s, flow, rs_flow_readable(flow)) : 0;
 
 	/* A byte on the flow means that the anchor has all of its own. */
 	smp_rmb();
@@ -66,7 +76,8 @@ size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow)
 /**
  * struct rs_recv - a call
  * @s: its stream
- * @msg: its message
+ * @msg: its message, unless it splices
+ * @pipe: if it does, where to
  * @flow: held, once the peer has switched
  * @flags: MSG_*
  * @direct: it may sleep to pull into its own pages
@@ -76,6 +87,7 @@ size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow)
 struct rs_recv {
 	struct rs_stream *s;
 	struct msghdr *msg;
+	struct pipe_inode_info *pipe;
 	struct rs_flow *flow;
 	int flags;
 	bool direct;
@@ -94,22 +106,32 @@ static bool rs_recv_switched(struct rs_recv *call)
 	return call->flow;
 }
 
-static int rs_recv_anchor(struct rs_recv *call)
+static int rs_anchor_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
+			     int flags)
 {
-	struct rs_stream *s = call->s;
-	struct msghdr *msg = call->msg;
 	struct msghdr saved = *msg;
-	struct sock *sk = s->sk;
 	int addr_len, ret;
 
-	ret = rs_stack(sk)->proto->recvmsg(sk, msg, call->len - call->copied,
-					   call->flags | MSG_DONTWAIT,
+	ret = rs_stack(sk)->proto->recvmsg(sk, msg, len, flags | MSG_DONTWAIT,
 					   &addr_len);
 	/* TCP_CM_INQ is ours to give, once, with the flow's bytes in it. */
 	if (tcp_sk(sk)->recvmsg_inq) {
 		saved.msg_iter = msg->msg_iter;
 		*msg = saved;
 	}
+	return ret;
+}
+
+static int rs_recv_anchor(struct rs_recv *call)
+{
+	size_t len = call->len - call->copied;
+	struct rs_stream *s = call->s;
+	int ret;
+
+	if (call->pipe)
+		ret = rs_splice_anchor(s->sk, call->pipe, len);
+	else
+		ret = rs_anchor_recvmsg(s->sk, call->msg, len, call->flags);
 	if (ret <= 0)
 		return ret;
 
@@ -130,11 +152,14 @@ static void rs_recv_keep_error(struct sock *sk, int ret)
 
 static ssize_t rs_recv_flow(struct rs_recv *call)
 {
-	size_t len = call->len - call->copied;
 	struct rs_flow *flow = call->flow;
+	size_t len = rs_stream_heard(call->s, flow, call->len - call->copied);
 	ssize_t ret;
 
-	if (call->flags & MSG_TRUNC) {
+	if (call->pipe) {
+		ret = rs_splice_flow(flow, call->pipe, len);
+		rs_flow_fetch(flow, false);
+	} else if (call->flags & MSG_TRUNC) {
 		ret = min(len, rs_flow_readable(flow));
 		if (ret && !(call->flags & MSG_PEEK))
 			rs_flow_consume(flow, ret);
@@ -152,7 +177,7 @@ static ssize_t rs_recv_flow(struct rs_recv *call)
 	return ret;
 }
 
-/* Takes what has arrived, in order. Returns an error only for a bad buffer. */
+/* Takes what has arrived, in order. Never returns the socket's own error. */
 static int rs_recv_both(struct rs_recv *call)
 {
 	bool anchor_whole = rs_is(call->s, RS_S_RX_LINK);
@@ -165,15 +190,15 @@ static int rs_recv_both(struct rs_recv *call)
 		if (ret == -EFAULT)
 			return ret;
 		rs_recv_keep_error(s->sk, ret);
-		/* TCP stops early at urgent data. */
-		if (ret > 0 &&
-		    (call->flags & MSG_PEEK ? ret < unread :
-					      rs_anchor_unread(s->sk)))
-			return 0;
+		/* TCP stops early at urgent data, and nothing may overtake it. */
+		if (call->flags & MSG_PEEK ? ret > 0 && ret < unread :
+					     rs_anchor_unread(s->sk))
+			return ret < 0 ? -EAGAIN : 0;
 	}
-	if (anchor_whole && call->copied < call->len)
-		ret = rs_recv_flow(call);
-	return ret == -EFAULT ? ret : 0;
+	if (!anchor_whole || call->copied == call->len)
+		return 0;
+	ret = rs_recv_flow(call);
+	return min_t(ssize_t, ret, 0);
 }
 
 /* Returns 1 for an end of file, -EAGAIN if more may come, or an error. */
@@ -255,11 +280,11 @@ static void rs_recv_restart_peek(struct rs_recv *call)
 	call->copied = 0;
 }
 
-static int rs_recv_all(struct rs_recv *call)
+/* Waits for @target bytes. */
+static int rs_recv_all(struct rs_recv *call, size_t target)
 {
-	struct rs_sleeper sleeper = { .events = EPOLLIN };
+	struct rs_sleeper sleeper = { .events = EPOLLIN | RS_POLL_NEWS };
 	struct sock *sk = call->s->sk;
-	size_t target = sock_rcvlowat(sk, call->flags & MSG_WAITALL, call->len);
 	long timeo = sock_rcvtimeo(sk, call->flags & MSG_DONTWAIT);
 	int disconnects = READ_ONCE(sk->sk_disconnects);
 	int ret;
@@ -333,9 +358,34 @@ int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
 						    addr_len);
 
 	rs_recv_expect(&call);
-	ret = rs_recv_all(&call);
+	/* A peek makes no room, so all that it waits for has to fit. */
+	if ((flags & MSG_PEEK) && (flags & MSG_WAITALL))
+		rs_window_grow(call.s, 2 * len);
+	ret = rs_recv_all(&call, sock_rcvlowat(sk, flags & MSG_WAITALL, len));
 	if (ret >= 0)
 		rs_recv_inq(&call);
+	if (call.flow)
+		rs_flow_put(call.flow);
+	return ret;
+}
+
+ssize_t rs_stream_splice_read(struct socket *sock, loff_t *pos,
+			      struct pipe_inode_info *pipe, size_t len,
+			      unsigned int flags)
+{
+	struct rs_recv call = {
+		.s = rs_stream_of(sock->sk),
+		.pipe = pipe,
+		.flags = sock->file->f_flags & O_NONBLOCK ? MSG_DONTWAIT : 0,
+		.len = len,
+	};
+	int ret;
+
+	if (!call.s || *pos)
+		return rs_stack(sock->sk)->ops->splice_read(sock, pos, pipe,
+							    len, flags);
+	WRITE_ONCE(call.s->expect, 0);
+	ret = rs_recv_all(&call, 1);
 	if (call.flow)
 		rs_flow_put(call.flow);
 	return ret;

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Writing to a stream: to the anchor until it switches, and then to the flow. */
 
+#include <net/inet_common.h>
+
+#include "rules.h"
 #include "stream/stream.h"
+#include "work.h"
 
 /* The send buffer, while memory is short. */
 #define RS_SNDBUF_TIGHT 16384
@@ -9,6 +13,9 @@
 #define RS_SEND_MIN 2048
 /* When TCP is short of memory, rather than of room, nothing wakes us. */
 #define RS_MEMORY_POLL (HZ / 20)
+/* A cork holds back less than this, and for no longer than TCP's does. */
+#define RS_CORK_BYTES SZ_8K
+#define RS_CORK_TIME (HZ / 5)
 
 /**
  * struct rs_send - a call
@@ -18,7 +25,8 @@
  * @timeo: how long it may still wait
  * @most: the longest that its next sleep may be
  * @sent: bytes taken so far
- * @loan: its pinned pages
+ * @note: for MSG_ZEROCOPY
+ * @loan: the pinned pages that it waits for
  */
 struct rs_send {
 	struct rs_stream *s;
@@ -27,6 +35,7 @@ struct rs_send {
 	long timeo;
 	long most;
 	size_t sent;
+	struct rs_note *note;
 	struct rs_loan loan;
 };
 
@@ -43,20 +52,35 @@ static size_t rs_stream_sndbuf(struct rs_stream *s, struct rs_flow *flow)
 				     size;
 }
 
-static size_t rs_stream_room(struct rs_stream *s, struct rs_flow *flow)
+static size_t rs_stream_free(struct rs_stream *s, struct rs_flow *flow)
 {
 	size_t size = rs_stream_sndbuf(s, flow);
 
-	if (rs_flow_unsent(flow) >= tcp_notsent_lowat(tcp_sk(s->sk)) &&
-	    !rs_flow_finished(flow))
-		return 0;
 	return size - min(size, rs_flow_queued(flow));
 }
 
-/* As for TCP: a third of the buffer is free. */
+static size_t rs_stream_unsent(struct rs_flow *flow)
+{
+	return rs_flow_finished(flow) ? 0 : rs_flow_unsent(flow);
+}
+
+/* TCP passes its low-water mark by at most one packet of 64 KiB. */
+static size_t rs_stream_room(struct rs_stream *s, struct rs_flow *flow)
+{
+	size_t lowat = tcp_notsent_lowat(tcp_sk(s->sk));
+	size_t unsent = rs_stream_unsent(flow);
+
+	if (unsent >= lowat)
+		return 0;
+	return min(rs_stream_free(s, flow),
+		   max_t(size_t, lowat - unsent, SZ_64K));
+}
+
+/* As for TCP: a third of the buffer is free, and half of the low-water mark. */
 bool rs_stream_writable(struct rs_stream *s, struct rs_flow *flow)
 {
-	return rs_stream_room(s, flow) > rs_flow_queued(flow) / 2;
+	return rs_stream_free(s, flow) > rs_flow_queued(flow) / 2 &&
+	       2 * rs_stream_unsent(flow) < tcp_notsent_lowat(tcp_sk(s->sk));
 }
 
 static bool rs_stream_broken(const struct sock *sk)
@@ -77,6 +101,20 @@ static int rs_send_before_connect(struct sock *sk, struct msghdr *msg)
 	return err ?: -EAGAIN;
 }
 
+/* A blocking Fast Open returns, as connect() would, once the handshake is over. */
+static ssize_t rs_send_await_connect(struct sock *sk, ssize_t ret)
+{
+	int err;
+
+	if (ret < 0 && ret != -EINPROGRESS)
+		return ret;
+	err = __inet_stream_connect(sk->sk_socket, NULL, 0, 0, 1);
+	/* SO_SNDTIMEO has run out. */
+	if (err == -EALREADY || err == -EINPROGRESS)
+		return ret;
+	return err ?: max_t(ssize_t, ret, 0);
+}
+
 /* These return the bytes taken, which may be none, or -EAGAIN to wait. */
 static ssize_t rs_send_anchor(struct rs_send *call)
 {
@@ -94,11 +132,15 @@ static ssize_t rs_send_anchor(struct rs_send *call)
 	/* An error is kept for the next call, if this one has sent anything. */
 	if (call->sent && rs_stream_broken(sk))
 		ret = -EPIPE;
-	else if (s->mode == RDMASOCK_MODE_REQUIRE && !rs_is(s, RS_S_CONNECTED))
+	else if (!rs_is(s, RS_S_CONNECTED) &&
+		 (s->mode == RDMASOCK_MODE_REQUIRE ||
+		  rs_rules_may_require(s->rn->net)))
 		ret = rs_send_before_connect(sk, msg);
 	else
 		ret = rs_tcp_sendmsg_locked(sk, msg);
 
+	if (call->timeo && sk->sk_state == TCP_SYN_SENT)
+		ret = rs_send_await_connect(sk, ret);
 	if (ret == -EAGAIN && sk->sk_state != TCP_SYN_SENT &&
 	    sk_stream_memory_free(sk))
 		call->most = RS_MEMORY_POLL;
@@ -110,7 +152,7 @@ unlock:
 		rs_stat_add(s->rn, RS_STAT_TX_BYTES_ANCHOR, ret);
 		rs_stream_account(s, &s->tx_anchor, ret);
 	}
-	return ret == -EINPROGRESS && call->timeo ? -EAGAIN : ret;
+	return ret;
 }
 
 static int rs_send_error(struct rs_send *call)
@@ -124,7 +166,8 @@ static int rs_send_error(struct rs_send *call)
 static ssize_t rs_send_late(struct rs_send *call)
 {
 	struct rs_stream *s = call->s;
-	size_t len = min_t(size_t, msg_data_left(call->msg), SZ_64K);
+	size_t len = min(msg_data_left(call->msg),
+			 rs_stream_sndbuf(s, call->flow));
 
 	rs_stream_run(s);
 	if (rs_stream_broken(s->sk))
@@ -137,6 +180,48 @@ static ssize_t rs_send_late(struct rs_send *call)
 	rs_stream_run(s);
 	iov_iter_advance(&call->msg->msg_iter, len);
 	return len;
+}
+
+void rs_stream_uncork(struct work_struct *work)
+{
+	struct rs_stream *s = container_of(work, struct rs_stream, uncork.work);
+	struct rs_flow *flow = rs_stream_flow(s);
+
+	if (flow) {
+		rs_flow_push(flow);
+		rs_flow_put(flow);
+	}
+	rs_stream_put(s);
+}
+
+/* Whether the writer has said that more follows. */
+static bool rs_send_corked(struct rs_send *call)
+{
+	unsigned int flags = call->msg->msg_flags;
+
+	if (flags & RS_MSG_NOT_LAST)
+		return true;
+	/* sendfile says MSG_MORE of a file's last page, if asked for more. */
+	return ((flags & (MSG_MORE | MSG_SPLICE_PAGES)) == MSG_MORE ||
+		(tcp_sk(call->s->sk)->nonagle & TCP_NAGLE_CORK)) &&
+	       rs_flow_unsent(call->flow) < RS_CORK_BYTES;
+}
+
+/* Sends what has just been queued, unless it is to wait for more. */
+static void rs_send_queued(struct rs_send *call, bool hold)
+{
+	struct rs_stream *s = call->s;
+
+	if (!hold) {
+		rs_flow_push(call->flow);
+	} else {
+		refcount_inc(&s->ref);
+		if (!rs_work_arm(rs_wq, &s->uncork, RS_CORK_TIME))
+			rs_stream_put(s);
+	}
+	if (READ_ONCE(inet_csk(s->sk)->icsk_user_timeout) &&
+	    rs_become(s, RS_S_TIMED))
+		rs_stream_kick(s, 0);
 }
 
 /* Waits for the loan, and gives back to the iterator what was never sent. */
@@ -159,39 +244,50 @@ static int rs_send_settle(struct rs_send *call, unsigned int keep)
 static ssize_t rs_send_lent(struct rs_send *call)
 {
 	struct iov_iter *iter = &call->msg->msg_iter;
-	size_t len = min_t(size_t, iov_iter_count(iter), RS_CHUNK);
+	size_t len = rs_chunk_of(iov_iter_count(iter));
 	unsigned int keep = RS_PIN_CHUNKS - 1;
 	int err;
 
-	if (iov_iter_count(iter) - len < RS_OFFER_MIN)
-		len = iov_iter_count(iter);
 	err = rs_flow_write(call->flow, NULL, 0, iter, len, &call->loan);
 	if (err)
 		return err;
 
 	call->sent += len;
-	rs_flow_push(call->flow);
+	rs_send_queued(call, false);
 	return rs_send_settle(call, iov_iter_count(iter) ? keep : 0);
 }
 
-static ssize_t rs_send_copied(struct rs_send *call, size_t room)
+static ssize_t rs_send_buffered(struct rs_send *call, size_t room)
 {
 	struct msghdr *msg = call->msg;
 	struct iov_iter *iter = &msg->msg_iter;
-	size_t len = min3(iov_iter_count(iter),
-			  max_t(size_t, room, RS_SEND_MIN), (size_t)RS_CHUNK);
+	size_t len = min(rs_chunk_of(iov_iter_count(iter)),
+			 max_t(size_t, room, RS_SEND_MIN));
 	ssize_t ret;
 
 	if (msg->msg_flags & MSG_SPLICE_PAGES)
 		ret = rs_flow_splice(call->flow, iter, len);
+	else if (rs_note_pins(call->note))
+		ret = rs_note_write(call->note, call->flow, iter, len) ?: len;
 	else
 		ret = rs_flow_write(call->flow, NULL, 0, iter, len, NULL) ?:
 									    len;
 
-	/* sendfile's next page follows at once. */
-	if (ret < 0 || !(msg->msg_flags & RS_MSG_NOT_LAST))
-		rs_flow_push(call->flow);
+	rs_send_queued(call, ret > 0 && rs_send_corked(call));
 	return ret;
+}
+
+/* What TCP would refuse of a call on a connected socket, and urgent data. */
+static int rs_send_check(struct sock *sk, struct msghdr *msg)
+{
+	struct sockcm_cookie cookie = {};
+
+	if ((msg->msg_flags & MSG_FASTOPEN) &&
+	    sk->sk_socket->state == SS_CONNECTED)
+		return -EISCONN;
+	if (msg->msg_controllen && sock_cmsg_send(sk, msg, &cookie))
+		return -EINVAL;
+	return msg->msg_flags & MSG_OOB ? -EOPNOTSUPP : 0;
 }
 
 static ssize_t rs_send_link(struct rs_send *call)
@@ -203,11 +299,11 @@ static ssize_t rs_send_link(struct rs_send *call)
 
 	if (rs_stream_broken(s->sk))
 		return rs_send_error(call);
-	if (msg->msg_flags & MSG_OOB)
-		return -EOPNOTSUPP;
-	if (!msg_data_left(msg))
-		return 0;
 	if (!call->flow) {
+		ret = rs_send_check(s->sk, msg);
+		if (ret || !msg_data_left(msg))
+			return ret;
+		sk_clear_bit(SOCKWQ_ASYNC_NOSPACE, s->sk);
 		call->flow = rs_stream_flow(s) ?: rs_stream_make_flow(s);
 		if (!call->flow)
 			return -ENOBUFS;
@@ -217,42 +313,19 @@ static ssize_t rs_send_link(struct rs_send *call)
 	room = rs_stream_room(s, call->flow);
 	if (!room) {
 		rs_flow_push(call->flow);
-		sk_set_bit(SOCKWQ_ASYNC_NOSPACE, s->sk);
-		rs_become(s, RS_S_WANT_SPACE);
-		/* Pairs with the barrier before events are delivered. */
-		smp_mb();
+		rs_stream_want_space(s);
 		if (rs_stream_room(s, call->flow))
 			return 0;
 		/* Pages are not left pinned while we wait for the reader. */
 		return call->loan.nr ? rs_send_settle(call, 0) : -EAGAIN;
 	}
 
-	if (call->timeo &&
+	if (call->timeo && !rs_note_pins(call->note) &&
 	    (rs_flow_may_lend(call->flow, &msg->msg_iter) || call->loan.nr))
 		ret = rs_send_lent(call);
 	else
-		ret = rs_send_copied(call, room);
+		ret = rs_send_buffered(call, room);
 	return ret == -EPIPE ? rs_send_late(call) : ret;
-}
-
-/* The bytes were copied or pulled within the call, which is what TCP calls copied. */
-static struct ubuf_info *rs_zerocopy_begin(struct sock *sk, struct msghdr *msg,
-					   size_t size)
-{
-	struct ubuf_info *uarg;
-
-	if (!(msg->msg_flags & MSG_ZEROCOPY) || !size)
-		return NULL;
-	/* A call may span the switch, so TCP is not told either. */
-	msg->msg_flags &= ~MSG_ZEROCOPY;
-	if (msg->msg_ubuf || !sock_flag(sk, SOCK_ZEROCOPY))
-		return NULL;
-
-	uarg = msg_zerocopy_realloc(sk, size, NULL);
-	if (!uarg)
-		return ERR_PTR(-ENOBUFS);
-	uarg_to_msgzc(uarg)->zerocopy = 0;
-	return uarg;
 }
 
 static ssize_t rs_send_all(struct rs_send *call)
@@ -283,13 +356,8 @@ static ssize_t rs_send_all(struct rs_send *call)
 int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 {
 	unsigned int flags = msg->msg_flags;
-	struct ubuf_info *uarg;
 	struct rs_send call;
 	ssize_t ret;
-
-	uarg = rs_zerocopy_begin(sk, msg, size);
-	if (IS_ERR(uarg))
-		return PTR_ERR(uarg);
 
 	/* Field by field, as the loan is large and small writes never use it. */
 	call.s = rs_stream_of(sk);
@@ -298,14 +366,15 @@ int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 	call.timeo = sock_sndtimeo(sk, flags & MSG_DONTWAIT);
 	call.sent = 0;
 	call.loan.nr = 0;
+	call.note = rs_note_begin(call.s, msg);
+	if (IS_ERR(call.note))
+		return PTR_ERR(call.note);
 
 	ret = rs_send_all(&call);
 	if (call.flow)
 		rs_flow_put(call.flow);
-	if (uarg && ret > 0)
-		net_zcopy_put(uarg);
-	else if (uarg)
-		net_zcopy_put_abort(uarg, true);
+	if (call.note)
+		rs_note_end(call.note, ret > 0);
 	msg->msg_flags = flags;
 	return ret;
 }

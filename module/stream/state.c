@@ -21,6 +21,8 @@
 #define RS_RESET_FLUSH (5 * HZ)
 /* With SO_RCVLOWAT, TCP may not tell us that the switch point has come. */
 #define RS_LOWAT_POLL (HZ / 100)
+/* TCP heeds a user timeout only when it would retransmit. */
+#define RS_USER_TIMEOUT_MIN (2 * TCP_RTO_MIN)
 
 static atomic_t rs_closing_streams;
 
@@ -175,17 +177,52 @@ static bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow)
 	if (rs_rx_switching(flow) && sock_flag(sk, SOCK_DONE) &&
 	    !rs_flow_ended(flow))
 		return true;
+	if (rs_is(s, RS_S_DEAF) && READ_ONCE(flow->rx.next) > s->deaf_at)
+		return true;
 	if (!rs_is(s, RS_S_CLOSING))
 		return false;
 	return rs_anchor_unread(sk) || rs_flow_unread(flow) ||
 	       (sock_flag(sk, SOCK_LINGER) && !sk->sk_lingertime);
 }
 
+/* A number that changes whenever bytes get on their way. */
+static u32 rs_stream_progress(struct rs_stream *s, struct rs_flow *flow)
+{
+	return READ_ONCE(flow->tx.base) + tcp_sk(s->sk)->snd_una;
+}
+
+/* Whether TCP_USER_TIMEOUT has run out. Progress is looked for four times. */
+static bool rs_stream_overdue(struct rs_stream *s, struct rs_flow *flow,
+			      struct rs_plan *plan)
+{
+	u32 ms = READ_ONCE(inet_csk(s->sk)->icsk_user_timeout);
+	u32 progress = rs_stream_progress(s, flow);
+	unsigned long limit, due;
+
+	clear_bit(RS_S_TIMED, &s->flags);
+	/* Pairs with rs_send_queued(): we see its bytes, or it wakes us. */
+	smp_mb__after_atomic();
+	if (!ms || !flow->opened || !rs_flow_unacked(flow)) {
+		s->timed_since = 0;
+		return false;
+	}
+	rs_become(s, RS_S_TIMED);
+
+	limit = max_t(unsigned long, msecs_to_jiffies(ms), RS_USER_TIMEOUT_MIN);
+	if (!s->timed_since || progress != s->timed) {
+		s->timed = progress;
+		s->timed_since = jiffies ?: 1;
+	}
+	due = s->timed_since + limit;
+	rs_plan_again(plan, min(limit / 4, rs_until(due)));
+	return time_after_eq(jiffies, due);
+}
+
 /* Whether a closed stream has gone too long without sending anything. */
 static bool rs_stream_stuck(struct rs_stream *s, struct rs_flow *flow,
 			    struct rs_plan *plan)
 {
-	u32 progress = READ_ONCE(flow->tx.base) + tcp_sk(s->sk)->snd_una;
+	u32 progress = rs_stream_progress(s, flow);
 
 	if (progress != s->progress) {
 		s->progress = progress;
@@ -260,6 +297,8 @@ static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 		   !rs_is(s, RS_S_RESETTING) && rs_stream_late(s, plan)) {
 		rs_stream_stay(s, RS_OUT_NOT_YET);
 		plan->abort = -EPROTONOSUPPORT;
+	} else if (rs_stream_overdue(s, flow, plan)) {
+		plan->abort = -ETIMEDOUT;
 	}
 	if (plan->abort)
 		return;
@@ -426,7 +465,7 @@ void rs_stream_event(struct rs_flow *flow, unsigned int events)
 	if (events & RS_EV_OFFER)
 		rs_flow_fetch(flow, READ_ONCE(s->expect));
 	if (arrived)
-		rs_stack(sk)->data_ready(sk);
+		rs_stream_wake_readers(s, flow, events);
 	/* END changes more of the poll mask than data does. */
 	if ((events & RS_EV_STATE) && rs_flow_ended(flow))
 		rs_stack(sk)->state_change(sk);
@@ -437,14 +476,26 @@ void rs_stream_event(struct rs_flow *flow, unsigned int events)
 
 	/* Pairs with rs_stream_close(): one of us sees that bytes are unread. */
 	smp_mb();
-	if ((events & RS_EV_STATE) || (arrived && rs_is(s, RS_S_CLOSING)))
+	if ((events & RS_EV_STATE) ||
+	    (arrived && (rs_is(s, RS_S_CLOSING) || rs_is(s, RS_S_DEAF))))
 		rs_stream_kick(s, 0);
 }
 
 /* The caller records the shutdown, and its state change wakes the worker. */
 void rs_stream_shutdown(struct sock *sk, int how)
 {
-	if (!rs_is(rs_stream_of(sk), RS_S_TX_LINK))
+	struct rs_stream *s = rs_stream_of(sk);
+	struct rs_flow *flow;
+
+	if (sk->sk_shutdown == SHUTDOWN_MASK && rs_is(s, RS_S_CONNECTED) &&
+	    !rs_is(s, RS_S_DEAF)) {
+		rcu_read_lock();
+		flow = rcu_dereference(s->flow);
+		s->deaf_at = flow ? READ_ONCE(flow->rx.next) : 0;
+		rcu_read_unlock();
+		rs_become(s, RS_S_DEAF);
+	}
+	if (!rs_is(s, RS_S_TX_LINK))
 		rs_stack(sk)->proto->shutdown(sk, how);
 }
 
@@ -529,6 +580,7 @@ int rs_stream_disconnect(struct sock *sk, int flags)
 	WRITE_ONCE(s->calls, 0);
 	WRITE_ONCE(s->window, 0);
 	s->grown_at = 0;
+	s->timed_since = 0;
 	atomic64_set(&s->tx_anchor, 0);
 	atomic64_set(&s->rx_anchor, 0);
 	return rs_stack(sk)->proto->disconnect(sk, flags);

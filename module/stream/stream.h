@@ -25,6 +25,8 @@ enum rs_stream_flag {
 	RS_S_SWITCHED, /* counted as that */
 	RS_S_COUNTED, /* counted as staying on TCP */
 	RS_S_WANT_SPACE, /* a writer was refused, or a poller told to wait */
+	RS_S_TIMED, /* the worker will look at TCP_USER_TIMEOUT unasked */
+	RS_S_DEAF, /* shut down both ways, so that more bytes draw a reset */
 	RS_S_WROTE_LATE, /* after the peer had closed */
 	RS_S_SECOND, /* the peer ended its direction before we did ours */
 	RS_S_HOLDING, /* our FIN is waiting for the peer's */
@@ -45,18 +47,24 @@ enum rs_stream_flag {
  * @invite: a flow that only asks the peer to propose
  * @flags: enum rs_stream_flag
  * @work: the worker, in state.c, which makes every transition
+ * @uncork: sends what a writer has held back for too long
+ * @notes_lock: guards the next two
+ * @notes: MSG_ZEROCOPY calls that are yet to be notified, oldest first
+ * @nr_notes: how many
  * @reader: lets one reader at a time at the flow
  * @mode: enum rdmasock_mode
  * @reason: enum rdmasock_reason, once a proposal has failed
  * @expect: reads to go for which offers wait for the reader
  * @calls: data calls so far, up to the number that causes a proposal
- * @defer_accept: TCP_DEFER_ACCEPT, in require mode
  * @tx_first: the sequence number of the first byte that we send
  * @rx_first: and of the first that we receive
  * @window: how much the peer may send ahead of the reader
  * @grown_at: the flow's read offset when that last grew
  * @progress: what had been sent when @deadline was last put back
  * @deadline: of whatever the worker is waiting for
+ * @timed: what had been sent at @timed_since
+ * @timed_since: when TCP_USER_TIMEOUT began to run, or 0
+ * @deaf_at: how far the flow had got when the stream became DEAF
  * @retry: no new proposal before this
  * @tx_anchor: payload written to TCP
  * @rx_anchor: payload read from TCP
@@ -71,18 +79,24 @@ struct rs_stream {
 	struct rs_flow *invite;
 	unsigned long flags;
 	struct delayed_work work;
+	struct delayed_work uncork;
+	spinlock_t notes_lock; /* inside the flow's */
+	struct list_head notes;
+	unsigned int nr_notes;
 	struct mutex reader; /* outside the socket's lock */
 	u8 mode;
 	u8 reason;
 	u8 expect;
 	u8 calls;
-	int defer_accept;
 	u32 tx_first;
 	u32 rx_first;
 	u32 window;
 	u32 grown_at;
 	u32 progress;
 	unsigned long deadline;
+	u32 timed;
+	unsigned long timed_since;
+	u64 deaf_at;
 	unsigned long retry;
 	atomic64_t tx_anchor;
 	atomic64_t rx_anchor;
@@ -162,6 +176,9 @@ static inline u32 rs_anchor_unread(const struct sock *sk)
 	return max(n - sock_flag(sk, SOCK_DONE), 0);
 }
 
+/* A wake-up for our own readers alone: nothing has become readable to poll. */
+#define RS_POLL_NEWS EPOLLMSG
+
 /**
  * struct rs_sleeper - a data call that may have to wait
  * @wait: on the socket's queue, once @queued
@@ -210,19 +227,38 @@ int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
 void rs_sleep_end(struct sock *sk, struct rs_sleeper *sleeper);
 __poll_t rs_stream_poll(struct file *file, struct socket *sock,
 			poll_table *wait);
+void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
+			    unsigned int events);
+void rs_stream_want_space(struct rs_stream *s);
 void rs_stream_wake_writers(struct rs_stream *s);
 
 /* send.c */
 bool rs_stream_writable(struct rs_stream *s, struct rs_flow *flow);
+void rs_stream_uncork(struct work_struct *work);
 int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size);
 int rs_stream_sendpage(struct sock *sk, struct page *page, int offset,
 		       size_t size, int flags);
+
+/* zerocopy.c */
+struct rs_note *rs_note_begin(struct rs_stream *s, struct msghdr *msg);
+bool rs_note_pins(const struct rs_note *note);
+int rs_note_write(struct rs_note *note, struct rs_flow *flow,
+		  struct iov_iter *iter, size_t len);
+void rs_note_end(struct rs_note *note, bool sent);
 
 /* recv.c */
 void rs_stream_grant(struct rs_stream *s, struct rs_flow *flow);
 size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow);
 int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
 		      int flags, int *addr_len);
+ssize_t rs_stream_splice_read(struct socket *sock, loff_t *pos,
+			      struct pipe_inode_info *pipe, size_t len,
+			      unsigned int flags);
+
+/* splice.c */
+int rs_splice_anchor(struct sock *sk, struct pipe_inode_info *pipe, size_t len);
+ssize_t rs_splice_flow(struct rs_flow *flow, struct pipe_inode_info *pipe,
+		       size_t len);
 
 /* options.c */
 int rs_stream_setsockopt(struct socket *sock, int level, int name,

@@ -37,6 +37,9 @@ static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 	spin_lock_init(&s->lock);
 	mutex_init(&s->reader);
 	INIT_DELAYED_WORK(&s->work, rs_stream_work);
+	INIT_DELAYED_WORK(&s->uncork, rs_stream_uncork);
+	spin_lock_init(&s->notes_lock);
+	INIT_LIST_HEAD(&s->notes);
 	rs_stat_inc(s->rn, RS_STAT_STREAMS);
 
 	rcu_assign_pointer(inet_csk(sk)->icsk_ulp_data, s);
@@ -131,6 +134,8 @@ static void rs_ulp_release(struct sock *sk)
 	rs_stream_drop_flows(s, RS_OUT_RESET);
 	rs_stream_fit(sk, true);
 	RCU_INIT_POINTER(inet_csk(sk)->icsk_ulp_data, NULL);
+	if (cancel_delayed_work(&s->uncork))
+		rs_stream_put(s);
 	if (cancel_delayed_work(&s->work))
 		rs_stream_put(s);
 	rs_stream_put(s);
@@ -256,9 +261,9 @@ static void __init rs_stack_override(struct rs_tcp_stack *stack)
 	ops->setsockopt = rs_stream_setsockopt;
 	ops->getsockopt = rs_stream_getsockopt;
 	ops->set_rcvlowat = rs_stream_set_rcvlowat;
-	/* These would reach TCP's queues alone. splice falls back to recvmsg. */
+	ops->splice_read = rs_stream_splice_read;
+	/* These would reach TCP's queues alone. */
 	ops->mmap = sock_no_mmap;
-	ops->splice_read = NULL;
 	ops->read_sock = NULL;
 	ops->read_skb = NULL;
 	ops->peek_len = NULL;

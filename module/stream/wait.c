@@ -41,7 +41,12 @@ int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
 		return 0;
 	}
 
+	/* No SIGIO announces bytes that a reader is waiting for. */
+	if (sleeper->events & EPOLLIN)
+		sk_set_bit(SOCKWQ_ASYNC_WAITDATA, sk);
 	left = wait_woken(&sleeper->wait, TASK_INTERRUPTIBLE, slice);
+	if (sleeper->events & EPOLLIN)
+		sk_clear_bit(SOCKWQ_ASYNC_WAITDATA, sk);
 	if (*timeo != MAX_SCHEDULE_TIMEOUT)
 		*timeo -= slice - left;
 	return 0;
@@ -51,6 +56,42 @@ void rs_sleep_end(struct sock *sk, struct rs_sleeper *sleeper)
 {
 	if (sleeper->queued)
 		remove_wait_queue(sk_sleep(sk), &sleeper->wait);
+}
+
+/* A full window, as when memory is short, counts for the low-water mark. */
+static bool rs_stream_has_enough(struct rs_stream *s, struct rs_flow *flow)
+{
+	return rs_stream_readable(s, flow) >=
+		       sock_rcvlowat(s->sk, 0, INT_MAX) ||
+	       (rs_flow_readable(flow) &&
+		!rs_flow_gap(&flow->rx.fetched, &flow->rx.edge));
+}
+
+/* SIGIO and io_uring take a wake-up at its word, without polling. */
+void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
+			    unsigned int events)
+{
+	struct socket_wq *wq;
+
+	if ((events & RS_EV_READ) && rs_rx_switching(flow) &&
+	    (rs_flow_ended(flow) || rs_stream_has_enough(s, flow))) {
+		rs_stack(s->sk)->data_ready(s->sk);
+		return;
+	}
+	rcu_read_lock();
+	wq = rcu_dereference(s->sk->sk_wq);
+	if (skwq_has_sleeper(wq))
+		wake_up_interruptible_poll(&wq->wait, RS_POLL_NEWS);
+	rcu_read_unlock();
+}
+
+/* Asks for a wake-up. The caller then looks for space once more. */
+void rs_stream_want_space(struct rs_stream *s)
+{
+	sk_set_bit(SOCKWQ_ASYNC_NOSPACE, s->sk);
+	rs_become(s, RS_S_WANT_SPACE);
+	/* Pairs with the barrier before events are delivered. */
+	smp_mb();
 }
 
 /* TCP's own would look at TCP's queue. */
@@ -77,10 +118,7 @@ static __poll_t rs_poll_in(struct rs_stream *s, struct rs_flow *flow,
 		return EPOLLIN | EPOLLRDNORM | EPOLLRDHUP |
 		       (READ_ONCE(sk->sk_shutdown) & SEND_SHUTDOWN ? EPOLLHUP :
 								     0);
-	/* A full window, as when memory is short, counts for the low-water mark. */
-	if (rs_stream_readable(s, flow) >= sock_rcvlowat(sk, 0, INT_MAX) ||
-	    (rs_flow_readable(flow) &&
-	     !rs_flow_gap(&flow->rx.fetched, &flow->rx.edge)))
+	if (rs_stream_has_enough(s, flow))
 		return EPOLLIN | EPOLLRDNORM;
 
 	/* Whoever polls will not read before the bytes are here. */
@@ -96,10 +134,7 @@ static bool rs_poll_out(struct rs_stream *s, struct rs_flow *flow)
 {
 	if (rs_stream_writable(s, flow))
 		return true;
-	sk_set_bit(SOCKWQ_ASYNC_NOSPACE, s->sk);
-	rs_become(s, RS_S_WANT_SPACE);
-	/* Pairs with the barrier before events are delivered. */
-	smp_mb();
+	rs_stream_want_space(s);
 	return rs_stream_writable(s, flow);
 }
 
