@@ -24,10 +24,11 @@ MAKER := $(O)/bin/rdmasock-socket-maker
 all: $(TESTS) $(FAULT_TESTS) $(MAKER)
 
 $(TESTS): $(OBJECTS)
+$(TESTS): LIBS := -luring
 $(FAULT_TESTS): $(FAULT_OBJECTS)
 $(TESTS) $(FAULT_TESTS):
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lmnl -ljson-c
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lmnl -ljson-c $(LIBS)
 
 $(MAKER): socket-maker.c Makefile
 	@mkdir -p $(@D)

@@ -79,6 +79,8 @@ void await_one_link(void)
 
 enum rdmasock_carrier expected_carrier(void)
 {
+	if (variant->id == BEFORE)
+		return RDMASOCK_CARRIER_ANCHOR;
 	return crosses_hosts(variant) ? RDMASOCK_CARRIER_RDMA :
 					RDMASOCK_CARRIER_LOCAL;
 }
@@ -105,10 +107,23 @@ void carriage_check(void)
 	if (!carriage_begun)
 		return;
 	sent = swap(received);
+	if (variant->id == BEFORE) {
+		CHECK_GE(counted("rx_bytes_anchor"), received);
+		CHECK_EQ(counted(rx), 0);
+		return;
+	}
 	RANGE(tx, counted(tx), sent, INT64_MAX);
 	RANGE(rx, counted(rx), received, INT64_MAX);
 	CHECK_EQ(counted("tx_bytes_anchor"), 0);
 	CHECK_EQ(counted("rx_bytes_anchor"), 0);
+}
+
+void carriage_end(void)
+{
+	barrier();
+	carriage_check();
+	carriage_begun = false;
+	barrier();
 }
 
 void check_zero_copy(long long bytes)

@@ -18,7 +18,7 @@ void await_gauge(const char *name, long long max);
 /* Both ends call this; a link that lost a race may take a moment to go. */
 void await_one_link(void);
 
-/* RDMA between hosts, else the local carrier. */
+/* RDMA between hosts, else the local carrier; the anchor before the switch. */
 enum rdmasock_carrier expected_carrier(void);
 
 /*
@@ -27,6 +27,9 @@ enum rdmasock_carrier expected_carrier(void);
  */
 void carriage_begin(void);
 void carriage_check(void);
+
+/* Checks now, and lets later bytes go any way. */
+void carriage_end(void);
 
 /* For a test whose client has sent @bytes since carriage_begin(). */
 void check_zero_copy(long long bytes);

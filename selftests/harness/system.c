@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -120,7 +121,16 @@ int our_family(void)
 	return family;
 }
 
-static int receive_descriptor(int channel)
+int get_ioctl(int fd, unsigned long request)
+{
+	int answer;
+
+	if (ioctl(fd, request, &answer))
+		fail("ioctl(%#lx): %m", request);
+	return answer;
+}
+
+int receive_descriptor(int channel)
 {
 	size_t control[CMSG_SPACE(sizeof(int)) / sizeof(size_t)];
 	struct msghdr msg = { .msg_control = control,

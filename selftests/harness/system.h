@@ -31,6 +31,12 @@ int await_events(int fd, int events);
 /* AF_RDMASOCK, or the number that the module was given instead. */
 int our_family(void);
 
+/* The result of an ioctl that gives a number, such as FIONREAD. */
+int get_ioctl(int fd, unsigned long request);
+
+/* Takes the descriptor that waits on a Unix socket. */
+int receive_descriptor(int channel);
+
 /* Runs a program that makes a socket, under "rdmasock run OPTIONS". */
 int shim_socket(struct capture *result, const char *options, int domain,
 		int type);

@@ -4,6 +4,8 @@
 
 const struct variant variants[] = {
 	{ TCP, "tcp", MAKE_PLAIN, IP_V4, PATH_CROSS_HOST, false },
+	{ BEFORE, "before", MAKE_ULP, IP_V4, PATH_OWN_ADDRESS, false },
+	{ ACROSS, "across", MAKE_ULP, IP_V4, PATH_CROSS_HOST, false },
 	{ PREFER, "prefer", MAKE_ULP, IP_V4, PATH_CROSS_HOST, false },
 	{ REQUIRE, "require", MAKE_FAMILY, IP_V4, PATH_CROSS_HOST, true },
 	{ PREFER6, "prefer6", MAKE_FAMILY, IP_V6, PATH_CROSS_HOST, false },

@@ -24,9 +24,14 @@ enum variant_id {
 	RDS6 = 1 << 13,
 	/* Real programs, which make their own sockets. */
 	SHIM = 1 << 14,
+	/* A stream that never switches, and one that does within the test. */
+	BEFORE = 1 << 15,
+	ACROSS = 1 << 16,
 };
 
 #define STREAMS (TCP | PREFER | LOCAL)
+/* The reference, and a stream before, across and after its switch. */
+#define PHASES (TCP | BEFORE | ACROSS | PREFER)
 #define ALL_STREAMS (STREAMS | REQUIRE | PREFER6 | REQUIRE6 | MAPPED | LOOPBACK)
 #define MESSAGES (RDS | MSG | MSG_LOCAL)
 #define ALL_MESSAGES (MESSAGES | RDS6 | MSG6 | MSG_LOOPBACK)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* How streams end: end of file, resets, and the death of a process. */
 
+#include <pthread.h>
+
 #include "stream.h"
 
 TEST(stream, refused, STREAMS | REQUIRE)
@@ -17,7 +19,7 @@ TEST(stream, refused, STREAMS | REQUIRE)
 	}
 }
 
-TEST(stream, half_close, STREAMS | REQUIRE)
+TEST(stream, half_close, PHASES | LOCAL | REQUIRE)
 {
 	struct stream s = stream_open();
 
@@ -79,7 +81,7 @@ static void await_closed_server(struct stream *s)
 }
 
 /* The first write succeeds, and draws the reset that fails the next. */
-TEST(stream, write_to_closed, STREAMS | REQUIRE)
+TEST(stream, write_to_closed, STREAMS | ACROSS | REQUIRE)
 {
 	struct stream s = stream_open();
 	pid_t victim;
@@ -101,7 +103,7 @@ TEST(stream, write_to_closed, STREAMS | REQUIRE)
 	CHECK_EQ(reap(victim), 128 + SIGPIPE);
 }
 
-TEST(stream, flood_closed, STREAMS)
+TEST(stream, flood_closed, STREAMS | ACROSS)
 {
 	struct stream s = stream_open();
 
@@ -110,11 +112,12 @@ TEST(stream, flood_closed, STREAMS)
 		FAILS(stream_flood(&s, MSG_NOSIGNAL), EPIPE);
 }
 
-TEST(stream, close_wakes_writer, STREAMS)
+TEST(stream, close_wakes_writer, PHASES | LOCAL)
 {
 	struct stream s = stream_open();
 
 	if (is_client) {
+		stream_shrink(&s);
 		FAILS(stream_flood(&s, MSG_DONTWAIT), EAGAIN);
 		barrier();
 		FAILS_EITHER(stream_flood(&s, MSG_NOSIGNAL), ECONNRESET, EPIPE);
@@ -133,7 +136,7 @@ static void expect_reset(struct stream *s)
 	FAILS(stream_send(s, 1, MSG_NOSIGNAL), EPIPE);
 }
 
-TEST(stream, close_with_unread, STREAMS)
+TEST(stream, close_with_unread, PHASES | LOCAL)
 {
 	struct stream s = stream_open();
 
@@ -146,7 +149,7 @@ TEST(stream, close_with_unread, STREAMS)
 	}
 }
 
-TEST(stream, linger_zero, STREAMS)
+TEST(stream, linger_zero, PHASES | LOCAL)
 {
 	struct linger abort = { .l_onoff = 1 };
 	struct stream s = stream_open();
@@ -161,7 +164,7 @@ TEST(stream, linger_zero, STREAMS)
 }
 
 /* As a web server does when it refuses an upload. */
-TEST(stream, reply_then_reset, STREAMS)
+TEST(stream, reply_then_reset, PHASES | LOCAL)
 {
 	struct stream s = stream_open();
 
@@ -219,4 +222,116 @@ TEST(stream, kill_reader, STREAMS)
 		FAILS_EITHER(stream_flood(&s, MSG_NOSIGNAL), ECONNRESET, EPIPE);
 	}
 	stream_exchange(&bystander, 200 * KIB);
+}
+
+/* Reading stops waiting, but what comes is still delivered. */
+TEST(stream, shutdown_read, PHASES)
+{
+	struct stream s = stream_open();
+
+	stream_exchange(&s, 10);
+	if (!is_client) {
+		OK(shutdown(s.fd, SHUT_RD));
+		CHECK_EQ(stream_recv(&s, 1, 0), 0);
+		CHECK_EQ(poll_events(s.fd, POLLIN | POLLRDHUP, 0),
+			 POLLIN | POLLRDHUP);
+	}
+	barrier();
+	if (is_client) {
+		stream_write(&s, 100);
+		stream_read(&s, 100);
+	} else {
+		stream_await_queued(&s, 100);
+		stream_read(&s, 100);
+		stream_write(&s, 100);
+	}
+}
+
+/* What came before the shutdown can be read. What comes after draws a reset. */
+TEST(stream, shutdown_both, PHASES | LOCAL)
+{
+	struct stream s = stream_open();
+
+	if (is_client) {
+		stream_write(&s, 100);
+		CHECK_EQ(stream_recv(&s, 1, 0), 0);
+		stream_write(&s, 100);
+		await_events(s.fd, POLLHUP);
+		FAILS(stream_send(&s, 1, MSG_NOSIGNAL), EPIPE);
+		barrier();
+	} else {
+		stream_await_queued(&s, 100);
+		OK(shutdown(s.fd, SHUT_RDWR));
+		barrier();
+		CHECK_EQ(stream_recv(&s, 1000, 0), 100);
+	}
+}
+
+static void *read_to_end(void *s)
+{
+	CHECK_EQ(stream_drain(s), 0);
+	return NULL;
+}
+
+static void *write_to_end(void *s)
+{
+	FAILS(stream_flood(s, MSG_NOSIGNAL), EPIPE);
+	return NULL;
+}
+
+TEST(stream, shutdown_wakes_threads, PHASES)
+{
+	struct stream s = stream_open();
+	pthread_t reader, writer;
+
+	stream_exchange(&s, 10);
+	if (!is_client) {
+		await_events(s.fd, POLLIN);
+		tell(0);
+		return;
+	}
+	stream_shrink(&s);
+	CHECK_EQ(pthread_create(&reader, NULL, read_to_end, &s), 0);
+	CHECK_EQ(pthread_create(&writer, NULL, write_to_end, &s), 0);
+	hear();
+	OK(shutdown(s.fd, SHUT_RDWR));
+	CHECK_EQ(pthread_join(reader, NULL), 0);
+	CHECK_EQ(pthread_join(writer, NULL), 0);
+}
+
+/* Once close() has returned, every byte is at the other end. */
+TEST(stream, linger, PHASES)
+{
+	struct linger patient = { .l_onoff = 1, .l_linger = 30 };
+	struct stream s = stream_open();
+
+	if (is_client) {
+		OK(setsockopt(s.fd, SOL_SOCKET, SO_LINGER, &patient,
+			      sizeof(patient)));
+		stream_write(&s, 100);
+		stream_write(&s, 40 * KIB);
+		OK(close(s.fd));
+	}
+	barrier();
+	if (!is_client) {
+		CHECK_EQ(stream_recv(&s, MIB, MSG_DONTWAIT), 100 + 40 * KIB);
+		CHECK_EQ(stream_recv(&s, MIB, 0), 0);
+	}
+}
+
+/* Connecting to AF_UNSPEC resets the peer, and the socket can be used again. */
+TEST(stream, reconnect, STREAMS | REQUIRE)
+{
+	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
+	struct stream s = stream_fresh();
+
+	stream_switch(&s, 1);
+	if (is_client)
+		OK(connect(s.fd, &nowhere, sizeof(nowhere)));
+	else
+		expect_reset(&s);
+	s = stream_join(is_client ? s.fd : stream_socket());
+	stream_switch(&s, 1);
+	carriage_begin();
+	stream_exchange(&s, 100 * KIB);
 }

@@ -159,7 +159,7 @@ TEST(stream, random_sizes, STREAMS, .seconds = 120)
 	CHECK_EQ(s.received, swap(s.sent));
 }
 
-TEST(stream, vectors, STREAMS)
+TEST(stream, vectors, PHASES | LOCAL)
 {
 	static const size_t sizes[] = { 100, 9001, 700001 };
 	struct stream s = stream_open();
@@ -185,7 +185,7 @@ TEST(stream, vectors, STREAMS)
 }
 
 /* Large enough to be offered for pulling, which no reader will do. */
-TEST(stream, both_write_first, STREAMS | REQUIRE)
+TEST(stream, both_write_first, PHASES | LOCAL | REQUIRE)
 {
 	struct stream s = stream_open();
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Non-blocking sockets under poll and epoll. */
+/* Non-blocking sockets under select, poll, epoll and SIGIO. */
 
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "stream.h"
@@ -10,7 +11,7 @@
 #define TOTAL (2 * MIB)
 #define CALL (96 * KIB + 1)
 
-TEST(stream, poll_masks, STREAMS)
+TEST(stream, poll_masks, PHASES | LOCAL)
 {
 	struct stream s = stream_open();
 
@@ -48,6 +49,9 @@ TEST(stream, nonblocking_connect, STREAMS | REQUIRE)
 		FAILS(connect(s.fd, &server.sa, server.len), EINPROGRESS);
 		CHECK_EQ(await_events(s.fd, POLLOUT), POLLOUT);
 		CHECK_EQ(get_option(s.fd, SOL_SOCKET, SO_ERROR), 0);
+		/* As Ceph does, to learn the outcome. */
+		OK(connect(s.fd, &server.sa, server.len));
+		FAILS(connect(s.fd, &server.sa, server.len), EISCONN);
 		OK(fcntl(s.fd, F_SETFL, 0));
 	} else {
 		FAILS(accept(s.fd, NULL, NULL), EAGAIN);
@@ -103,25 +107,7 @@ TEST(stream, poll_transfer, STREAMS)
 	}
 }
 
-static int watch(int fd, uint32_t events)
-{
-	struct epoll_event event = { .events = events };
-	int epoll = OK(epoll_create1(0));
-
-	OK(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event));
-	return epoll;
-}
-
-static uint32_t next_events(int epoll, int ms)
-{
-	struct epoll_event event = {};
-
-	if (epoll_wait(epoll, &event, 1, ms) < 0)
-		fail("epoll_wait: %m");
-	return event.events;
-}
-
-TEST(stream, epoll_level, STREAMS)
+TEST(stream, epoll_level, PHASES | LOCAL)
 {
 	struct stream s = stream_open();
 	int epoll = watch(s.fd, EPOLLIN | EPOLLRDHUP);
@@ -173,4 +159,107 @@ TEST(stream, epoll_edge_across_switch, STREAMS | REQUIRE)
 	transfer_by_edges(&s);
 	barrier();
 	stream_switch(&s, 1);
+}
+
+/* As a mask of POLLIN, POLLOUT and POLLPRI. */
+static int selected(int fd, bool wait)
+{
+	struct timeval timeout = { .tv_sec = wait ? PATIENCE_MS / 1000 : 0 };
+	fd_set in, out, urgent;
+
+	FD_ZERO(&in);
+	FD_SET(fd, &in);
+	out = in;
+	urgent = in;
+	OK(select(fd + 1, &in, wait ? NULL : &out, &urgent, &timeout));
+	return (FD_ISSET(fd, &in) ? POLLIN : 0) |
+	       (!wait && FD_ISSET(fd, &out) ? POLLOUT : 0) |
+	       (FD_ISSET(fd, &urgent) ? POLLPRI : 0);
+}
+
+TEST(stream, select, PHASES)
+{
+	struct stream s = stream_open();
+
+	CHECK_EQ(selected(s.fd, false), POLLOUT);
+	barrier();
+	stream_write(&s, 10);
+	CHECK_EQ(selected(s.fd, true), POLLIN);
+	CHECK_EQ(selected(s.fd, false), POLLIN | POLLOUT);
+	stream_read(&s, 10);
+	CHECK_EQ(selected(s.fd, false), POLLOUT);
+	barrier();
+	OK(shutdown(s.fd, SHUT_WR));
+	CHECK_EQ(selected(s.fd, true), POLLIN);
+}
+
+/* Three instances watch the same unread bytes pile up. */
+TEST(stream, epoll_kinds, PHASES)
+{
+	struct epoll_event again = { .events = EPOLLIN | EPOLLONESHOT };
+	struct stream s = stream_open();
+	int edge = watch(s.fd, EPOLLIN | EPOLLET);
+	int once = watch(s.fd, again.events);
+	int exclusive = watch(s.fd, EPOLLIN | EPOLLEXCLUSIVE);
+
+	for (int i = 1; i <= 3; i++) {
+		barrier();
+		if (is_client) {
+			stream_write(&s, 100);
+			continue;
+		}
+		CHECK_EQ(next_events(edge, PATIENCE_MS), EPOLLIN);
+		stream_await_queued(&s, i * 100);
+		CHECK_EQ(next_events(exclusive, PATIENCE_MS), EPOLLIN);
+		if (i == 3)
+			OK(epoll_ctl(once, EPOLL_CTL_MOD, s.fd, &again));
+		CHECK_EQ(next_events(once, i == 2 ? 0 : PATIENCE_MS),
+			 i == 2 ? 0 : EPOLLIN);
+	}
+	if (!is_client)
+		stream_read(&s, 300);
+}
+
+/* Waits for a signal with this code, passing over any others. */
+static void await_sigio(const sigset_t *set, int fd, int code)
+{
+	struct timespec patience = { .tv_sec = PATIENCE_MS / 1000 };
+	siginfo_t info;
+
+	context("waiting for code %d", code);
+	do {
+		OK(sigtimedwait(set, &info, &patience));
+		CHECK_EQ(info.si_fd, fd);
+	} while (info.si_code != code);
+}
+
+TEST(stream, sigio, PHASES | LOCAL)
+{
+	struct stream s = stream_open();
+	sigset_t set;
+
+	stream_exchange(&s, 10);
+	sigemptyset(&set);
+	sigaddset(&set, SIGRTMIN);
+	OK(sigprocmask(SIG_BLOCK, &set, NULL));
+	barrier();
+	OK(fcntl(s.fd, F_SETOWN, getpid()));
+	OK(fcntl(s.fd, F_SETSIG, SIGRTMIN));
+	OK(fcntl(s.fd, F_SETFL, O_ASYNC));
+	barrier();
+
+	if (is_client) {
+		stream_shrink(&s);
+		FAILS(stream_flood(&s, MSG_DONTWAIT), EAGAIN);
+		stream_report(&s);
+		await_sigio(&set, s.fd, POLL_OUT);
+		await_sigio(&set, s.fd, POLL_IN);
+		CHECK_EQ(stream_recv(&s, 1, MSG_DONTWAIT), 0);
+	} else {
+		/* Bytes that are only on offer must not raise it. */
+		await_sigio(&set, s.fd, POLL_IN);
+		CHECK_GE(stream_recv(&s, 1, MSG_DONTWAIT), 1);
+		stream_catch_up(&s);
+		OK(shutdown(s.fd, SHUT_WR));
+	}
 }

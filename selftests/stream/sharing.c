@@ -56,7 +56,7 @@ TEST(sharing, stopped_reader, STREAMS)
 	long switches = 0;
 
 	if (is_client) {
-		set_option(s.fd, SOL_SOCKET, SO_SNDBUF, 64 * KIB);
+		stream_shrink(&s);
 		stream_stuff(&s);
 		sender = spawn();
 		if (!sender) {

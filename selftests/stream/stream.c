@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "stream.h"
 
 /* No pair of socket buffers holds this much. */
 #define UNBOUNDED (256 * MIB)
+/* The data call of the connecting end that proposes the link. */
+#define PROPOSING_CALL 16
 
 static int ip_family(void)
 {
@@ -27,24 +31,41 @@ int shimmed_socket(const char *options)
 	return fd;
 }
 
-int stream_socket(void)
+/* A signed connection stays on its anchor. Once closed, it sends no reset. */
+static void sign(int fd)
 {
-	int protocol = variant->ip == IP_V4 ? RDMASOCK_PROTO_IPV4 :
-					      RDMASOCK_PROTO_IPV6;
+	struct tcp_md5sig key = { .tcpm_addr.ss_family = AF_INET,
+				  .tcpm_flags = TCP_MD5SIG_FLAG_PREFIX,
+				  .tcpm_keylen = 1 };
+
+	OK(setsockopt(fd, SOL_TCP, TCP_MD5SIG_EXT, &key, sizeof(key)));
+}
+
+int stream_socket_of(int family)
+{
+	int protocol = family == AF_INET ? RDMASOCK_PROTO_IPV4 :
+					   RDMASOCK_PROTO_IPV6;
 	int fd;
 
 	if (variant->maker == MAKE_FAMILY)
 		fd = OK(socket(our_family(), SOCK_STREAM, protocol));
 	else
-		fd = plain_socket();
+		fd = OK(socket(family, SOCK_STREAM, 0));
 	if (variant->maker == MAKE_ULP)
 		OK(setsockopt(fd, IPPROTO_TCP, TCP_ULP, RDMASOCK_ULP_NAME,
 			      sizeof(RDMASOCK_ULP_NAME)));
 	if (variant->require)
 		set_option(fd, SOL_RDMASOCK, RDMASOCK_MODE,
 			   RDMASOCK_MODE_REQUIRE);
+	if (variant->id == BEFORE)
+		sign(fd);
 	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	return fd;
+}
+
+int stream_socket(void)
+{
+	return stream_socket_of(ip_family());
 }
 
 struct address stream_meet(int fd)
@@ -105,6 +126,27 @@ static __noreturn void fail_unswitched(int fd)
 	     expected_carrier(), info.tx_carrier, info.rx_carrier, info.reason);
 }
 
+void stream_await_switch(int fd)
+{
+	struct pollfd end = { .fd = fd, .events = POLLRDHUP };
+	int64_t start = now_ms();
+
+	while (is_ours() && stream_info(fd).tx_carrier != expected_carrier() &&
+	       poll(&end, 1, 0) <= 0)
+		if (!keep_waiting(start))
+			fail_unswitched(fd);
+}
+
+struct tcp_info tcp_info(int fd)
+{
+	struct tcp_info info;
+	socklen_t len = sizeof(info);
+
+	if (getsockopt(fd, SOL_TCP, TCP_INFO, &info, &len))
+		fail("then TCP_INFO: %m");
+	return info;
+}
+
 /* The bytes of this exchange are outside the pattern. */
 static void nudge(struct stream *streams, int count, bool write)
 {
@@ -149,9 +191,23 @@ struct stream stream_open(void)
 {
 	struct stream s = stream_fresh();
 
+	if (variant->id == ACROSS) {
+		for (int call = 1; call < PROPOSING_CALL; call++)
+			nudge(&s, 1, is_client);
+		s.crossing = is_client;
+		barrier();
+		return s;
+	}
 	stream_switch(&s, 1);
 	carriage_begin();
 	return s;
+}
+
+static void cross(struct stream *s)
+{
+	if (s->crossing)
+		stream_await_switch(s->fd);
+	s->crossing = false;
 }
 
 void stream_fill(const struct stream *s, void *data, size_t len)
@@ -186,8 +242,10 @@ ssize_t stream_send(struct stream *s, size_t len, int flags)
 	len = MIN(len, MIB);
 	stream_fill(s, scratch(), len);
 	sent = send(s->fd, scratch(), len, flags);
-	if (sent > 0)
+	if (sent > 0) {
 		s->sent += sent;
+		cross(s);
+	}
 	return sent;
 }
 
@@ -195,9 +253,39 @@ ssize_t stream_recv(struct stream *s, size_t len, int flags)
 {
 	ssize_t received = recv(s->fd, scratch(), MIN(len, MIB), flags);
 
-	if (received > 0)
+	if (received > 0) {
 		stream_take(s, scratch(), received);
+		cross(s);
+	}
 	return received;
+}
+
+ssize_t recv_inq(int fd, struct iovec *iov, int count, int flags, int *inq)
+{
+	size_t control[CMSG_SPACE(sizeof(*inq)) / sizeof(size_t)];
+	struct msghdr msg = { .msg_iov = iov,
+			      .msg_iovlen = count,
+			      .msg_control = control,
+			      .msg_controllen = sizeof(control) };
+	ssize_t received = recvmsg(fd, &msg, flags);
+	struct cmsghdr *cmsg = received < 0 ? NULL : CMSG_FIRSTHDR(&msg);
+
+	*inq = -1;
+	if (cmsg && cmsg->cmsg_level == SOL_TCP &&
+	    cmsg->cmsg_type == TCP_CM_INQ)
+		memcpy(inq, CMSG_DATA(cmsg), sizeof(*inq));
+	return received;
+}
+
+int stream_file(const struct stream *s, size_t len)
+{
+	int file = OK(memfd_create("file", 0));
+	char *data = buffer(len);
+
+	stream_fill(s, data, len);
+	CHECK_EQ(pwrite(file, data, len, 0), len);
+	OK(munmap(data, len ?: 1));
+	return file;
 }
 
 void stream_write(struct stream *s, size_t len)
@@ -271,15 +359,18 @@ void stream_stuff(struct stream *s)
 	} while (poll_events(s->fd, POLLOUT, 200) || s->sent != before);
 }
 
+void stream_shrink(const struct stream *s)
+{
+	set_option(s->fd, SOL_SOCKET, SO_SNDBUF, 64 * KIB);
+}
+
 void stream_await_queued(const struct stream *s, int len)
 {
 	int64_t start = now_ms();
-	int queued;
 
-	do {
-		OK(ioctl(s->fd, FIONREAD, &queued));
-	} while (queued < len && keep_waiting(start));
-	CHECK_EQ(queued, len);
+	while (get_ioctl(s->fd, FIONREAD) < len && keep_waiting(start))
+		;
+	CHECK_EQ(get_ioctl(s->fd, FIONREAD), len);
 }
 
 void stream_report(const struct stream *s)
@@ -290,4 +381,22 @@ void stream_report(const struct stream *s)
 void stream_catch_up(struct stream *s)
 {
 	stream_read(s, hear() - s->received);
+}
+
+int watch(int fd, uint32_t events)
+{
+	struct epoll_event event = { .events = events };
+	int epoll = OK(epoll_create1(0));
+
+	OK(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event));
+	return epoll;
+}
+
+uint32_t next_events(int epoll, int ms)
+{
+	struct epoll_event event = {};
+
+	if (epoll_wait(epoll, &event, 1, ms) < 0)
+		fail("epoll_wait: %m");
+	return event.events;
 }
