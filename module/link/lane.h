@@ -129,6 +129,7 @@ struct rs_dialer {
  * @events: flows whose owners have something to hear
  * @revoking: settled offers whose keys still work
  * @lingering: offers that a dead carrier may still be reading
+ * @audited: when overdue offers were last looked for
  * @pulls: those that wait for room on the carrier
  * @nr_pulls: those and the ones in flight
  * @pulled: when a pull last ended, or the first of those began
@@ -172,6 +173,7 @@ struct rs_lane {
 
 	struct list_head revoking;
 	struct list_head lingering;
+	unsigned long audited;
 	struct list_head pulls;
 	u32 nr_pulls;
 	unsigned long pulled;
@@ -268,6 +270,7 @@ bool rs_lane_pack(struct rs_lane *lane, struct rs_batch *batch);
 struct rs_offer *rs_offer_make(struct rs_lane *lane, struct rs_flow *flow,
 			       struct rs_seg *seg, u32 len);
 void rs_offers_settle(struct rs_lane *lane, struct rs_flow *flow, u64 fetched);
+bool rs_offers_overdue(struct rs_lane *lane);
 void rs_offers_release(struct rs_lane *lane, struct list_head *offers);
 void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow);
 

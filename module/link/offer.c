@@ -2,6 +2,7 @@
 /* The sender's side of a pull: offers, from their key to its revocation. */
 
 #include "link/lane.h"
+#include "settings.h"
 
 /* Offers the next @len bytes, in @seg. -EAGAIN means that keys have run out. */
 struct rs_offer *rs_offer_make(struct rs_lane *lane, struct rs_flow *flow,
@@ -74,6 +75,31 @@ void rs_offers_settle(struct rs_lane *lane, struct rs_flow *flow, u64 fetched)
 		list_move_tail(&offer->list, &lane->revoking);
 		carrier->ops->revoke(carrier, offer);
 	}
+}
+
+/*
+ * Whether the peer is sitting on an offer, and so on a key and pinned pages,
+ * although it answers probes. That takes a walk of every flow, so it is only
+ * looked for now and then.
+ */
+bool rs_offers_overdue(struct rs_lane *lane) __must_hold(&lane->lock)
+{
+	unsigned long patience = rs_timeout(peer_timeout_ms);
+	struct rs_offer *offer;
+	struct rs_flow *flow;
+
+	if (time_in_range(jiffies, lane->audited, lane->audited + patience))
+		return false;
+	lane->audited = jiffies;
+
+	/* A flow's offers change only under both locks. */
+	list_for_each_entry(flow, &lane->members, member) {
+		offer = list_first_entry_or_null(&flow->tx.offers,
+						 struct rs_offer, list);
+		if (offer && time_after(jiffies, offer->made + 2 * patience))
+			return true;
+	}
+	return false;
 }
 
 /*

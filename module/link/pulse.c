@@ -88,6 +88,10 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 	    time_after(jiffies, lane->pulled + rs_timeout(peer_timeout_ms)))
 		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
 
+	/* Or on our offers, which a new carrier makes void. */
+	if (rs_offers_overdue(lane))
+		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
+
 	if (expects || rx->probing || rx->owed)
 		return RS_ACK_DELAY;
 	return rs_until(rx->heard + quiet);
