@@ -267,6 +267,34 @@ TEST(region, failure_drops_message, OURS)
 	FAILS(recv(r.port.fd, NULL, 0, MSG_ERRQUEUE), EAGAIN);
 }
 
+/* One call may bring a write and an atomic. Its message needs both to succeed. */
+TEST(region, write_and_atomic, MSG)
+{
+	struct region r = region_share(port_open(), 16, WRITABLE);
+	uint64_t *words = (uint64_t *)r.data, value = 40, old;
+	struct rds_iovec vec = { (uintptr_t)&value, sizeof(value) };
+	struct rds_atomic_args add = { .cookie = r.cookie,
+				       .local_addr = (uintptr_t)&old,
+				       .fadd.add = 2,
+				       .flags = RDS_RDMA_NOTIFY_ME };
+
+	for (int good = 0; is_client && good < 2; good++) {
+		struct control control = {};
+
+		control_transfer(&control, &r, good ? 0 : r.len, &vec, 1,
+				 QUIETLY | WRITABLE, 1);
+		control_add(&control, RDS_CMSG_ATOMIC_FADD, &add, sizeof(add));
+		OK(control_send(&r.port, &control, "ab", 1 + good, 0));
+		CHECK_EQ(region_status(&r, 1),
+			 good ? 0 : RDS_RDMA_REMOTE_ERROR);
+		CHECK_EQ(region_status(&r, 0), 0);
+	}
+	if (!is_client) {
+		CHECK_EQ(recv(r.port.fd, NULL, 0, MSG_TRUNC), 2);
+		CHECK_EQ(words[0], 42);
+	}
+}
+
 /* A read does not see the write that follows it. */
 TEST(region, fence, OURS)
 {
