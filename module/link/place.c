@@ -99,7 +99,7 @@ static int rs_place_holes(struct rs_flow *flow, struct rs_placing *placing)
 /*
  * Returns 0 once every byte is in place; -EAGAIN if the flow's next event is
  * needed first; or -ENOMEM, to be called again shortly. The owner of such a flow
- * does not call rs_flow_fetch().
+ * calls rs_flow_fetch() only for offers that it cannot place for now.
  */
 int rs_flow_place(struct rs_flow *flow, struct rs_placing *placing)
 {

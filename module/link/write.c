@@ -64,9 +64,7 @@ static struct rs_seg *rs_flat_tail(struct rs_flow *flow, struct list_head *segs,
 	if (seg && seg->kind == RS_SEG_FLAT && seg->len < seg->room)
 		return seg;
 
-	/* The longer the queue, the likelier that more will follow. */
-	seg = rs_flow_alloc(flow, RS_SEG_FLAT, len + rs_flow_queued(flow),
-			    GFP_KERNEL);
+	seg = rs_flow_alloc(flow, RS_SEG_FLAT, len, GFP_KERNEL);
 	if (seg)
 		list_add_tail(&seg->list, segs);
 	return seg;
@@ -74,9 +72,9 @@ static struct rs_seg *rs_flat_tail(struct rs_flow *flow, struct list_head *segs,
 
 /* These three add some of @len bytes to @segs, and return how many. */
 static ssize_t rs_add_flat(struct rs_flow *flow, struct list_head *segs,
-			   struct iov_iter *iter, size_t len)
+			   struct iov_iter *iter, size_t len, size_t spare)
 {
-	struct rs_seg *seg = rs_flat_tail(flow, segs, len);
+	struct rs_seg *seg = rs_flat_tail(flow, segs, len + spare);
 
 	if (!seg)
 		return -ENOMEM;
@@ -116,7 +114,7 @@ static ssize_t rs_add_pinned(struct rs_flow *flow, struct rs_draft *draft,
 }
 
 static int rs_gather(struct rs_flow *flow, struct rs_draft *draft,
-		     struct iov_iter *iter, size_t len, bool pin)
+		     struct iov_iter *iter, size_t len, bool pin, size_t spare)
 {
 	bool large = len >= rs_setting(pull_threshold);
 	size_t span;
@@ -134,7 +132,7 @@ static int rs_gather(struct rs_flow *flow, struct rs_draft *draft,
 			n = rs_add_pages(flow, &draft->segs, iter,
 					 rs_chunk_of(len));
 		else
-			n = rs_add_flat(flow, &draft->segs, iter, span);
+			n = rs_add_flat(flow, &draft->segs, iter, span, spare);
 		if (n < 0)
 			return n;
 		if (draft->lease)
@@ -143,13 +141,10 @@ static int rs_gather(struct rs_flow *flow, struct rs_draft *draft,
 	return 0;
 }
 
-/*
- * Gives an empty @draft some framing, a few bytes at most, and then @len bytes
- * of @iter, if there are any. On failure the draft, its loan and @iter are as
- * they were.
- */
-int rs_draft_add(struct rs_flow *flow, struct rs_draft *draft, const void *head,
-		 size_t head_len, struct iov_iter *iter, size_t len)
+/* Copied bytes get up to @spare more room, for later writes. */
+static int rs_draft_fill(struct rs_flow *flow, struct rs_draft *draft,
+			 const void *head, size_t head_len,
+			 struct iov_iter *iter, size_t len, size_t spare)
 {
 	struct rs_loan *loan = draft->loan;
 	bool pin = len && (loan || draft->lease) && user_backed_iter(iter);
@@ -160,7 +155,7 @@ int rs_draft_add(struct rs_flow *flow, struct rs_draft *draft, const void *head,
 
 	if (head_len) {
 		seg = rs_flat_tail(flow, &draft->segs,
-				   head_len + (pin ? 0 : len));
+				   head_len + (pin ? 0 : len) + spare);
 		if (!seg)
 			return -ENOMEM;
 		memcpy(rs_seg_data(seg), head, head_len);
@@ -168,7 +163,7 @@ int rs_draft_add(struct rs_flow *flow, struct rs_draft *draft, const void *head,
 	}
 	draft->framing = head_len;
 
-	err = rs_gather(flow, draft, iter, len, pin);
+	err = rs_gather(flow, draft, iter, len, pin, spare);
 	if (err) {
 		iov_iter_revert(iter, before - iov_iter_count(iter));
 		rs_segs_drop(&draft->segs);
@@ -176,6 +171,17 @@ int rs_draft_add(struct rs_flow *flow, struct rs_draft *draft, const void *head,
 			rs_seg_put(loan->segs[--loan->nr]);
 	}
 	return err;
+}
+
+/*
+ * Gives an empty @draft some framing, a few bytes at most, and then @len bytes
+ * of @iter, if there are any. On failure the draft, its loan and @iter are as
+ * they were.
+ */
+int rs_draft_add(struct rs_flow *flow, struct rs_draft *draft, const void *head,
+		 size_t head_len, struct iov_iter *iter, size_t len)
+{
+	return rs_draft_fill(flow, draft, head, head_len, iter, len, 0);
 }
 
 /* Empties @draft into the flow; or leaves it, with -EPIPE. Atomic. */
@@ -205,8 +211,11 @@ static int rs_flow_write_draft(struct rs_flow *flow, struct rs_draft *draft,
 {
 	struct rs_loan *loan = draft->loan;
 	unsigned int lent = loan ? loan->nr : 0;
-	int err = rs_draft_add(flow, draft, head, head_len, iter, len);
+	int err;
 
+	/* The longer the queue, the likelier that more will follow. */
+	err = rs_draft_fill(flow, draft, head, head_len, iter, len,
+			    rs_flow_queued(flow));
 	if (err || !rs_flow_enqueue(flow, draft))
 		return err;
 	iov_iter_revert(iter, len);

@@ -412,6 +412,8 @@ static void rs_channel_ask(struct rs_channel *chan, __be16 port,
 		op->channel = chan;
 		op->port = port;
 		op->paired = !list_empty(ops);
+		op->exposed = op->request.type == RS_OP_WRITE;
+		atomic_add(op->exposed, &chan->msk->exposed);
 		atomic_inc(&chan->msk->nr_ops);
 		/* If the flow has only just finished, its event settles this. */
 		rs_flow_enqueue(chan->flow, &op->draft);

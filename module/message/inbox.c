@@ -150,36 +150,47 @@ void rs_inbox_detach(struct rs_inbox *in) __must_hold(&in->port->lock)
 	in->binding = NULL;
 }
 
-/* Whether an earlier flow from the same address and port is still to be read. */
-static bool rs_inbox_follows(const struct rs_inbox *in)
+/* Earlier flows from the same address and port have to be read first. */
+static void rs_inbox_join(struct rs_inbox *in)
 {
-	struct rs_inbox *other;
+	struct rs_inbox *other, *before = NULL, *eldest = NULL;
 
-	list_for_each_entry(other, &in->port->inboxes, member)
-		if (rs_endpoint_equal(&other->from, &in->from) &&
-		    rs_addr_equal(&other->to, &in->to) &&
-		    rs_seq_before(other->serial, in->serial))
-			return true;
-	return false;
+	list_for_each_entry(other, &in->port->inboxes, member) {
+		if (!rs_endpoint_equal(&other->from, &in->from) ||
+		    !rs_addr_equal(&other->to, &in->to))
+			continue;
+		if (other->eldest)
+			eldest = other;
+		if (rs_seq_before(other->serial, in->serial) &&
+		    (!before || rs_seq_before(before->serial, other->serial)))
+			before = other;
+	}
+
+	in->follows = before;
+	in->eldest = !before;
+	if (before) {
+		list_add(&in->kin, &before->kin);
+	} else if (eldest) {
+		eldest->eldest = false;
+		list_add_tail(&in->kin, &eldest->kin);
+	}
+	list_add_tail(&in->member, &in->port->inboxes);
 }
 
 static void rs_inbox_retire(struct rs_inbox *in)
 {
-	struct rs_port *port = in->port;
-	struct rs_inbox *next;
+	struct rs_inbox *next = list_next_entry(in, kin);
 
 	rs_inbox_next(in);
 	rs_inbox_detach(in);
 	rs_receipt_send(in);
 	in->retired = true;
 	list_del_init(&in->member);
-	atomic_dec(&port->nr_inboxes);
+	list_del_init(&in->kin);
+	atomic_dec(&in->port->nr_inboxes);
 
-	list_for_each_entry(next, &port->inboxes, member) {
-		if (!next->follows ||
-		    !rs_endpoint_equal(&next->from, &in->from) ||
-		    rs_inbox_follows(next))
-			continue;
+	if (in->eldest && next != in) {
+		next->eldest = true;
 		next->follows = false;
 		rs_flow_grant(next->flow, rs_inbox_window(next), 0);
 		rs_flow_push_later(next->flow);
@@ -296,8 +307,7 @@ static void rs_inbox_event(struct rs_flow *flow, unsigned int events)
 	spin_lock(&port->lock);
 	if (!in->retired && list_empty(&in->member)) {
 		rs_flow_get(flow);
-		in->follows = rs_inbox_follows(in);
-		list_add_tail(&in->member, &port->inboxes);
+		rs_inbox_join(in);
 		rs_inbox_attach(in, rs_port_lookup(port, &in->to));
 	}
 	rs_inbox_update(in);
@@ -352,6 +362,7 @@ static struct rs_flow *rs_inbox_new(struct rs_port *port,
 	in->to = *to;
 	in->serial = serial;
 	INIT_LIST_HEAD(&in->member);
+	INIT_LIST_HEAD(&in->kin);
 	INIT_LIST_HEAD(&in->queue);
 	INIT_LIST_HEAD(&in->warned);
 	INIT_LIST_HEAD(&in->stamps);

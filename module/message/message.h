@@ -129,6 +129,7 @@ struct rs_binding {
  * @to: the address that it sends to
  * @serial: orders the flows from that address and port
  * @member: in the port's inboxes, from the flow's first event on
+ * @kin: a ring of those with the same @from and @to, by @serial
  * @queue: in the binding's ready, arriving or waiting
  * @queued_on: which of those
  * @warned: in the binding's list of that name
@@ -141,6 +142,7 @@ struct rs_binding {
  * @stash: the start of that message, from a read that had to stop
  * @stashed: its length
  * @sized: the next message's header has been taken
+ * @eldest: it is the first of its @kin
  * @follows: an older flow from the same socket has to be read first
  * @overdue: see the binding's
  * @reading: a reader has it, and nobody else may touch its messages
@@ -154,6 +156,7 @@ struct rs_inbox {
 	struct rs_addr to;
 	u32 serial;
 	struct list_head member;
+	struct list_head kin;
 	struct list_head queue;
 	struct list_head *queued_on;
 	struct list_head warned;
@@ -166,6 +169,7 @@ struct rs_inbox {
 	void *stash;
 	u32 stashed;
 	bool sized;
+	bool eldest;
 	bool follows;
 	bool overdue;
 	bool reading;
@@ -292,7 +296,7 @@ struct rs_parcel {
  * @reader: lets one reader at a time at the inboxes
  * @queued: bytes in the send buffer, with the messages' headers
  * @nr_ops: operations that are not complete
- * @exposed: regions and reads by which a peer can still reach our memory
+ * @exposed: regions and transfers by which a peer can still reach our memory
  * @regions: under the lock of the table of regions
  * @nr_regions: their number
  * @lock: guards the rest, the destinations and the channels

@@ -6,7 +6,7 @@
 #include "message/message.h"
 #include "settings.h"
 
-/* How long a reader waits on one sender in mid-message, before it looks at others. */
+/* How long a reader waits for each chunk of a message, before it looks at others. */
 #define RS_SENDER_PATIENCE (HZ / 2)
 
 /* The inbox of a large message that is on offer and fits in @direct bytes. */
@@ -103,12 +103,15 @@ static bool rs_inbox_stirred(struct rs_inbox *in)
 }
 
 /* Reads a message while it arrives, pulling its offers straight into @iter. */
-static int rs_inbox_pull(struct rs_inbox *in, struct iov_iter *iter, bool *lost)
+static int rs_inbox_pull(struct rs_inbox *in, struct iov_iter *iter, long timeo,
+			 bool *lost)
 {
 	struct rs_flow *flow = in->flow;
-	size_t done = 0;
+	size_t done = 0, renewal = 0;
+	long patience = 0;
 	ssize_t n;
 	u64 next;
+	int err;
 
 	do {
 		next = READ_ONCE(flow->rx.next);
@@ -119,22 +122,30 @@ static int rs_inbox_pull(struct rs_inbox *in, struct iov_iter *iter, bool *lost)
 		if (done == in->len)
 			return 0;
 		rs_flow_push(flow);
-	} while (!(rs_flow_finished(flow) && !rs_flow_readable(flow)) &&
-		 !signal_pending(current) &&
-		 wait_event_interruptible_timeout(
-			 flow->wait,
-			 rs_inbox_stirred(in) ||
-				 READ_ONCE(flow->rx.next) != next,
-			 RS_SENDER_PATIENCE) > 0);
+		if ((rs_flow_finished(flow) && !rs_flow_readable(flow)) ||
+		    signal_pending(current))
+			break;
 
-	if (rs_inbox_stash(in, iter, done)) {
+		if (done >= renewal) {
+			renewal = done + RS_CHUNK;
+			patience = min_t(long, timeo, RS_SENDER_PATIENCE);
+		}
+		patience = wait_event_interruptible_timeout(
+			flow->wait,
+			rs_inbox_stirred(in) ||
+				READ_ONCE(flow->rx.next) != next,
+			patience);
+	} while (patience > 0);
+
+	err = rs_inbox_stash(in, iter, done);
+	if (err) {
 		rs_stat_inc(flow->rn, RS_STAT_MESSAGES_DROPPED);
 		rs_flow_skip(flow, in->len - done);
 		*lost = true;
 	}
 	iov_iter_revert(iter, done);
 	rs_flow_fetch(flow, false);
-	return n < 0 ? n : -EAGAIN;
+	return n < 0 ? n : err ?: -EAGAIN;
 }
 
 static int rs_message_result(struct msghdr *msg, const struct rs_inbox *in,
@@ -191,7 +202,8 @@ static int rs_message_read(struct rs_msock *msk, struct msghdr *msg,
 		ret = rs_inbox_copy(in, &msg->msg_iter,
 				    min_t(size_t, size, in->len), peek);
 	else
-		ret = rs_inbox_pull(in, &msg->msg_iter, &lost);
+		ret = rs_inbox_pull(in, &msg->msg_iter,
+				    sock_rcvtimeo(&msk->sk, false), &lost);
 	if (!ret)
 		ret = rs_message_result(msg, in, size, flags);
 

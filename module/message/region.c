@@ -35,7 +35,9 @@ static struct rs_region *rs_region_find(u64 cookie)
 static void rs_region_unlist(struct rs_region *region)
 	__must_hold(&rs_regions_lock)
 {
-	rb_erase(&region->node, &rs_regions);
+	/* RDS_FREE_MR must still find one that is in use, to wait for it. */
+	if (!region->used)
+		rb_erase(&region->node, &rs_regions);
 	list_del(&region->member);
 	region->msk->nr_regions--;
 }
@@ -50,6 +52,11 @@ static void rs_region_unpin(struct rs_region *region)
 {
 	struct rs_msock *msk = region->msk;
 
+	if (region->used) {
+		spin_lock(&rs_regions_lock);
+		rb_erase(&region->node, &rs_regions);
+		spin_unlock(&rs_regions_lock);
+	}
 	rs_area_unpin(&region->area);
 	rs_stat_dec(msk->rn, RS_STAT_REGIONS);
 	/* The barrier is the one that wake_up_var() needs. */
@@ -150,23 +157,28 @@ int rs_region_make(struct rs_msock *msk, const struct rds_get_mr_args *args,
 int rs_region_free(struct rs_msock *msk, u64 cookie)
 {
 	struct rs_region *region;
+	bool used;
 	int err;
 
 	spin_lock(&rs_regions_lock);
 	region = rs_region_find(cookie);
-	if (region && region->msk == msk)
-		rs_region_unlist(region);
-	else
-		region = NULL;
-	spin_unlock(&rs_regions_lock);
-	if (!region)
+	if (!region || region->msk != msk) {
+		spin_unlock(&rs_regions_lock);
 		return -EINVAL;
-
+	}
 	refcount_inc(&region->ref);
-	rs_region_drop(region);
+	used = region->used;
+	if (!used)
+		rs_region_unlist(region);
+	spin_unlock(&rs_regions_lock);
+
+	if (!used)
+		rs_region_drop(region);
 	err = wait_var_event_killable(region, READ_ONCE(region->gone));
 	rs_region_put(region);
-	return err ? -EINTR : 0;
+	if (err)
+		return -EINTR;
+	return used ? -EINVAL : 0;
 }
 
 bool rs_region_exists(struct rs_msock *msk, u64 cookie)
@@ -176,7 +188,7 @@ bool rs_region_exists(struct rs_msock *msk, u64 cookie)
 
 	spin_lock(&rs_regions_lock);
 	region = rs_region_find(cookie);
-	exists = region && region->msk == msk;
+	exists = region && !region->used && region->msk == msk;
 	spin_unlock(&rs_regions_lock);
 	return exists;
 }
@@ -220,13 +232,15 @@ struct rs_region *rs_region_claim(struct rs_net *rn,
 
 	spin_lock(&rs_regions_lock);
 	region = rs_region_find(be64_to_cpu(request->cookie));
-	if (!region || region->msk->rn != rn ||
-	    !rs_region_allows(region, request))
+	if (!region || region->used || region->msk->rn != rn ||
+	    !rs_region_allows(region, request)) {
 		region = NULL;
-	else if (region->once)
+	} else if (region->once) {
+		region->used = true;
 		rs_region_unlist(region);
-	else
+	} else {
 		rs_lease_get(&region->area.lease);
+	}
 	spin_unlock(&rs_regions_lock);
 	return region;
 }

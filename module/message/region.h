@@ -24,11 +24,12 @@
  * @area: the memory; the table holds its lease, and so does each operation
  * @msk: the owner, held
  * @cookie: its random name
- * @node: in the table of regions, until it is freed or used up
- * @member: likewise, in the owner's list
+ * @node: in the table of regions, until it is freed or @gone
+ * @member: in the owner's list, until it is freed or @used
  * @ref: on this structure: one until it is @gone, and one for each waiter
  * @work: unpins it
  * @once: RDS_RDMA_USE_ONCE
+ * @used: by that one operation, which has taken over the table's hold
  * @gone: it has been unpinned
  */
 struct rs_region {
@@ -40,6 +41,7 @@ struct rs_region {
 	refcount_t ref;
 	struct work_struct work;
 	bool once;
+	bool used;
 	bool gone;
 };
 

@@ -12,6 +12,8 @@
 #define RS_ANSWER_BYTES SZ_4M
 /* The windows of all servers together aim at this. */
 #define RS_SERVER_WINDOWS SZ_128M
+/* Short of memory, a peer with so many flows on a lane gets no more servers. */
+#define RS_SERVERS_TIGHT 1024
 /* Requests that one run takes before it lets other work go first. */
 #define RS_SERVER_BUDGET 64
 
@@ -26,7 +28,7 @@
  * @placing: what is left of a write
  * @read_end: where in the flow the bytes of the latest read end
  * @answers: how many have been queued since the queue was empty
- * @progress: how far the flow had got, both ways, at @moved
+ * @progress: how far the flow had got, both ways, at @moved; 0 if idle
  * @moved: see @progress
  */
 struct rs_server {
@@ -57,7 +59,8 @@ static bool rs_server_ready(struct rs_server *srv)
 
 	if (!queued)
 		srv->answers = 0;
-	if (queued >= RS_ANSWER_BYTES || srv->answers >= RS_OPS_MAX)
+	if (queued >= RS_ANSWER_BYTES || srv->answers >= RS_OPS_MAX ||
+	    (queued && rs_flow_tight(srv->flow)))
 		return false;
 	/* Every read is fenced: it never sees what a later request changes. */
 	return srv->request.type == RS_OP_READ || !rs_server_reading(srv);
@@ -90,8 +93,11 @@ static int rs_server_take(struct rs_server *srv)
 		return -EAGAIN;
 	if (!rs_request_valid(request))
 		return -EPROTO;
-	if (!rs_server_ready(srv))
+	if (!rs_server_ready(srv)) {
+		/* Offers hold the peer's keys, which its own answers may need. */
+		rs_flow_fetch(flow, true);
 		return -EAGAIN;
+	}
 	rs_flow_skip(flow, sizeof(*request));
 
 	region = rs_region_claim(flow->rn, request);
@@ -165,9 +171,11 @@ static int rs_server_watch(struct rs_server *srv)
 	u64 progress = srv->flow->rx.read + READ_ONCE(srv->flow->tx.base);
 	unsigned long deadline;
 
-	if (!srv->region && !rs_server_reading(srv))
+	if (!srv->region && !rs_server_reading(srv)) {
+		srv->progress = 0;
 		return 0;
-	if (progress != srv->progress) {
+	}
+	if (!srv->progress || progress - srv->progress >= RS_CHUNK) {
 		srv->progress = progress;
 		srv->moved = jiffies;
 	}
@@ -227,6 +235,7 @@ static void rs_server_event(struct rs_flow *flow, unsigned int events)
 
 static void rs_server_release(struct rs_flow *flow)
 {
+	rs_buffer_charge(-RS_OFFER_MIN);
 	atomic_dec(&rs_nr_servers);
 	kfree(flow->owner);
 }
@@ -251,6 +260,8 @@ struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
 		return NULL;
 
 	*refusal = RS_OUT_RESOURCES;
+	if (lane->nr_flows[1] >= RS_SERVERS_TIGHT && rs_buffers_tight())
+		return NULL;
 	srv = kzalloc(sizeof(*srv), GFP_ATOMIC | __GFP_NOWARN);
 	if (!srv)
 		return NULL;
@@ -261,5 +272,7 @@ struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
 	}
 	INIT_DELAYED_WORK(&srv->work, rs_server_work);
 	atomic_inc(&rs_nr_servers);
+	/* The least window, which can never be taken back. */
+	rs_buffer_charge(RS_OFFER_MIN);
 	return srv->flow;
 }

@@ -142,7 +142,7 @@ static __poll_t rs_message_poll(struct file *file, struct socket *sock,
 	return mask;
 }
 
-/* Once this returns, no peer can reach the application's memory. */
+/* Once this returns, no operation can reach the application's memory. */
 static void rs_message_withdraw(struct rs_msock *msk)
 {
 	rs_regions_close(msk);

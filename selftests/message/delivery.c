@@ -89,6 +89,24 @@ TEST(message, sender_exits, MSG | MSG_LOCAL)
 		port_read(&p, parting_size(i));
 }
 
+/* Sockets that had one name, one after another, are read in that order. */
+TEST(message, successive_senders, MSG | MSG_LOCAL)
+{
+	struct port p = port_open();
+	const int senders = 5;
+
+	for (int i = 0; is_client && i < senders; i++) {
+		port_write(&p, 100);
+		port_write(&p, 100);
+		OK(close(p.fd));
+		p.fd = message_socket();
+		OK(bind(p.fd, &p.name.sa, p.name.len));
+	}
+	barrier();
+	for (int i = 0; !is_client && i < 2 * senders; i++)
+		port_read(&p, 100);
+}
+
 #define FILLER (4 * KIB)
 
 /* Sends until the port has refused a message for a good while. */

@@ -398,6 +398,53 @@ TEST(region, close_under_way, OURS)
 	}
 }
 
+TEST(region, free_under_way, MSG)
+{
+	for (int once = 0; once < 2; once++) {
+		struct region r =
+			region_share(port_open(), 2 * MIB,
+				     WRITABLE | (once ? RDS_RDMA_USE_ONCE : 0));
+		int64_t start = now_ms();
+
+		if (is_client) {
+			OK(region_start(&r, 0, buffer(r.len), r.len,
+					QUIETLY | WRITABLE, 0));
+			CHECK_EQ(region_status(&r, 0), 0);
+		} else {
+			while (!counted("operations_served"))
+				CHECK(keep_waiting(start));
+			CHECK_EQ(region_free(r.port.fd, r.cookie), -once);
+			CHECK_EQ(r.data[r.len - 1] | r.data[r.len - 2], 0);
+		}
+	}
+}
+
+#define CROSSERS 4
+#define CROSSING_WRITES 30
+
+/* Each host's writes, held up behind its reads, could take all its keys. */
+TEST(region, crossing, MSG, .flags = TWO_HOSTS)
+{
+	struct region r = { port_open(), buffer(MIB), MIB, 0 }, by[CROSSERS];
+	char *local = buffer(MIB);
+
+	OK(region_try(r.port.fd, r.data, r.len, WRITABLE, &r.cookie));
+	r.cookie = swap(r.cookie);
+	for (int i = 0; i < CROSSERS; i++) {
+		by[i] = r;
+		by[i].port.fd = port_bind().fd;
+	}
+	for (int i = 0; i < CROSSERS; i++) {
+		OK(region_start(&by[i], 0, local, 512 * KIB, QUIETLY, 0));
+		for (int n = 1; n <= CROSSING_WRITES; n++)
+			OK(region_start(&by[i], 0, local, 16 * KIB,
+					QUIETLY | WRITABLE, n));
+	}
+	for (int i = 0; i < CROSSERS; i++)
+		for (int n = 0; n <= CROSSING_WRITES; n++)
+			CHECK_EQ(region_status(&by[i], n), 0);
+}
+
 TEST(region, bad_arguments, MSG, .flags = SOLO)
 {
 	struct region r = { port_bind(), buffer(LEN), LEN, 0 };
