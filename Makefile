@@ -1,33 +1,81 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 #   make          the module for the running kernel, or for KDIR=..., and the
-#                 tool and shim, all under build/
+#                 tool, shim, library and examples, all under build/
+#   make install, make uninstall
+#                 with PREFIX=... and DESTDIR=...; see Documentation/install.md
+#   make deb      Debian packages, in build/deb
 #   make demo     unmodified programs over RDMA between two emulated hosts
 #   make test     lint, then the tests on every kernel and device; narrow it
 #                 with KERNELS=..., DEVICES=... and STEPS=...
-#   make bench    latency and throughput beside RDS, rsockets, verbs and TCP
+#   make bench    latency and throughput beside RDS, rsockets, verbs and TCP;
+#                 pauses at faults; and, as make bench-groups, barriers and
+#                 broadcasts beside Open MPI
 #   make fuzz     fuzz each parser for FUZZ_SECONDS
 #   make soak     FAULTS faults under traffic, on the debug kernel; takes hours
-#   make deps     install the Debian packages that those five lack
+#   make test-apps
+#                 real systems between guests; APPS=... picks some
+#   make test-packaging
+#                 reproducible builds, and installs in a clean Debian 12
+#   make test-wireshark
+#                 the dissector, on captures from the lab; needs tshark
+#   make deps     install the Debian packages that those lack
 #   make lint, make format, make clean (keeps the cache), make distclean
 
+VERSION := 0.1.0
+
+PREFIX ?= /usr/local
 KDIR ?= /lib/modules/$(shell uname -r)/build
 FUZZ_SECONDS ?= 300
 FAULTS ?= 1000
 SEED ?= 1
 OUT := $(CURDIR)/build/out
+MODULE_OUT := build/module/host
 
-.PHONY: all module userspace kselftest-headers deps lint format demo bench \
-	test fuzz soak clean distclean
+# No product may depend on the folder in which it was built.
+export CPPFLAGS += -ffile-prefix-map=$(CURDIR)=.
+KBUILD := KCFLAGS="$(KCFLAGS) -ffile-prefix-map=$(CURDIR)/$(MODULE_OUT)=."
+
+# A vendor OFED's headers must be found before the kernel's own.
+ifdef OFED
+ifeq ($(wildcard $(OFED)/Module.symvers),)
+$(error OFED=$(OFED) has no Module.symvers; name the folder with that and include/)
+endif
+KBUILD += KBUILD_EXTRA_SYMBOLS="$(abspath $(OFED))/Module.symvers" \
+	NOSTDINC_FLAGS="-nostdinc $(addprefix -I$(abspath $(OFED))/,include include/uapi)"
+endif
+
+INSTALL = VERSION="$(VERSION)" DESTDIR="$(DESTDIR)" PREFIX="$(PREFIX)" \
+	LIBDIR="$(LIBDIR)" KDIR="$(KDIR)" userspace/packaging/install
+
+.PHONY: all module userspace install install-module install-tools \
+	install-library install-dev install-dkms uninstall deb \
+	kselftest-headers deps lint format demo bench bench-groups test \
+	test-apps test-packaging test-wireshark fuzz soak clean distclean
 
 all: module userspace
 
 module:
-	@scripts/build-module "$(KDIR)" build/module/host
-	@echo "built build/module/host/rdmasock.ko"
+	@scripts/build-module "$(KDIR)" $(MODULE_OUT) $(KBUILD)
+	@echo "built $(MODULE_OUT)/rdmasock.ko"
 
 userspace:
 	@$(MAKE) --no-print-directory -C userspace O="$(OUT)"
+	@$(MAKE) --no-print-directory -C userspace/examples O="$(OUT)"
+
+install: all
+	@$(INSTALL) add module tools library dev
+
+install-module: module
+install-tools install-library install-dev: userspace
+install-module install-tools install-library install-dev install-dkms:
+	@$(INSTALL) add $(@:install-%=%)
+
+uninstall:
+	@$(INSTALL) remove module tools library dev dkms
+
+deb:
+	@userspace/packaging/make-deb $(VERSION)
 
 deps:
 	@scripts/deps
@@ -41,12 +89,31 @@ lint: deps
 format:
 	@scripts/lint --format
 
-demo bench: deps
-	@selftests/$@/run
+demo: deps
+	@selftests/demo/run
+
+bench: deps
+	@selftests/bench/run
+	@selftests/fault/soak --measure
+	@$(MAKE) --no-print-directory bench-groups
+
+bench-groups:
+	@scripts/deps --apps
+	@selftests/library/bench
 
 test: deps
 	@selftests/matrix $(addprefix --kernel ,$(KERNELS)) \
 		$(addprefix --device ,$(DEVICES)) $(STEPS)
+
+test-apps:
+	@scripts/deps --apps
+	@selftests/apps/run $(APPS)
+
+test-packaging: deps
+	@selftests/packaging/run $(STEPS)
+
+test-wireshark: deps
+	@selftests/wireshark/run $(DEVICES)
 
 fuzz: deps
 	@selftests/fuzz/run $(FUZZ_SECONDS)
