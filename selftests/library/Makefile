@@ -16,7 +16,7 @@ TESTS := $(O)/bin/rdmasock-library-tests
 all: $(TESTS)
 
 # Cases run in this order.
-$(TESTS): main.c sockets.c groups.c culprits.c examples.c cases.h \
+$(TESTS): main.c sockets.c regions.c groups.c culprits.c examples.c cases.h \
 		../harness/check.c ../harness/pattern.c $(LIB)/counters.c \
 		$(LIBRARY)/librdmasock.h Makefile | library
 	@mkdir -p $(@D)

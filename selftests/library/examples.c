@@ -62,6 +62,27 @@ CASE(examples, echo, 2, SPREAD)
 	check_received(!rank, strlen("hello"));
 }
 
+/* The first two keys have the same hash. */
+CASE(examples, kv, 2, SPREAD)
+{
+	static const char kv[] = "rdmasock-example-kv";
+	const char *server = address(0, 1), *client = address(1, 1);
+	struct rdmasock_group *group = join_all(LONG_MS);
+
+	if (!rank)
+		expect_line(START(kv, "serve", server, "Aa=red", "BB=round"),
+			    "ready");
+	OK(rdmasock_barrier(group, NULL));
+	if (rank) {
+		expect_end(START(kv, "get", client, server, "Aa"), "red", 0);
+		expect_end(START(kv, "get", client, server, "BB"), "round", 0);
+		expect_end(START(kv, "get", client, server, "size"),
+			   "rdmasock-example-kv: no such key: size", 1);
+		check_received(0, 4 * 256);
+	}
+	OK(rdmasock_barrier(group, NULL));
+}
+
 CASE(examples, group, 4, SPREAD)
 {
 	const char **list = addresses(members, 0);

@@ -58,12 +58,13 @@ CASE(sockets, refusals, 1, TOGETHER)
 
 	CHECK_EQ(fcntl(fd, F_GETFD), FD_CLOEXEC);
 	FAILS(rdmasock_open(address(0, 0), 0), EADDRINUSE);
-	FAILS(rdmasock_open(address(0, 1), RDMASOCK_FENCE), EINVAL);
+	FAILS(rdmasock_open(address(0, 1), RDMASOCK_ONCE), EINVAL);
 	FAILS(rdmasock_open("127.0.0.1:0", RDMASOCK_REQUIRE), ENOPROTOOPT);
 	FAILS(rdmasock_connect(address(0, 1), 0), ECONNREFUSED);
 	FAILS(rdmasock_send(fd, NULL, "", 1, 0), ENOTCONN);
 	FAILS(rdmasock_send(fd, NULL, "", 1, RDMASOCK_ONCE), EINVAL);
 	FAILS(rdmasock_receive(fd, NULL, 0, &event, RDMASOCK_NONBLOCK), EAGAIN);
+	FAILS(rdmasock_get_carrier(fd, NULL), ENOTCONN);
 	FAILS(rdmasock_get_carrier(plain, NULL), ENOPROTOOPT);
 	CHECK(!strcmp(rdmasock_carrier_name(-1), "unknown"));
 	CHECK(!strcmp(rdmasock_reason_text(200), "unknown"));
@@ -158,4 +159,5 @@ CASE(sockets, messages, 2, SPREAD)
 	}
 	check_received(!rank, PAYLOAD);
 	OK(rdmasock_barrier(group, NULL));
+	CHECK_EQ(rdmasock_get_carrier(fd, NULL), carrier_between(0, 1));
 }

@@ -22,7 +22,6 @@ extern "C" {
 #define RDMASOCK_REQUIRE 0x02
 #define RDMASOCK_WRITABLE 0x04
 #define RDMASOCK_ONCE 0x08
-#define RDMASOCK_FENCE 0x10
 
 /* Sockets. Addresses are written HOST:PORT, or [IPV6]:PORT. */
 
@@ -66,6 +65,32 @@ int rdmasock_send(int fd, const struct rdmasock_address *to, const void *buf,
 		  size_t len, int flags);
 int rdmasock_receive(int fd, void *buf, size_t size,
 		     struct rdmasock_event *event, int flags);
+
+/* Regions */
+
+struct rdmasock_op {
+	/* The socket that registered the region; NULL for the connected peer. */
+	const struct rdmasock_address *owner;
+	uint64_t cookie;
+	uint64_t offset;
+	/* Comes back in the completion. */
+	uint64_t token;
+	/* If not NULL, the owner gets this message with the operation. */
+	const void *message;
+	size_t message_len;
+	int flags;
+};
+
+int rdmasock_register(int fd, void *buf, size_t len, int flags,
+		      uint64_t *cookie);
+int rdmasock_unregister(int fd, uint64_t cookie);
+int rdmasock_read(int fd, const struct rdmasock_op *op, void *buf, size_t len);
+int rdmasock_write(int fd, const struct rdmasock_op *op, const void *buf,
+		   size_t len);
+int rdmasock_fetch_add(int fd, const struct rdmasock_op *op, uint64_t add,
+		       uint64_t *old);
+int rdmasock_compare_swap(int fd, const struct rdmasock_op *op,
+			  uint64_t expected, uint64_t desired, uint64_t *old);
 
 /* Groups. On failure, *culprit is the rank of the member at fault, or -1. */
 
