@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Faults that cannot be survived must be reported, and must not block close. */
 
+#include "../message/control.h"
 #include "host.h"
 #include "traffic.h"
 
@@ -22,6 +23,7 @@ static struct port used_port(void)
 
 	port_meet(&p);
 	port_exchange(&p, 100);
+	set_option(p.fd, SOL_RDMASOCK, RDMASOCK_REPORT, 1);
 	return p;
 }
 
@@ -33,7 +35,7 @@ static void send_into_the_void(struct stream *s, struct port *p)
 }
 
 /* As TCP does, a stream reports its error once, and is broken from then on. */
-static void expect_loss(struct stream *s, int error)
+static void expect_loss(struct stream *s, struct port *p, int error)
 {
 	FAILS(stream_recv(s, 1, 0), error);
 	FAILS(stream_send(s, 1, MSG_NOSIGNAL), EPIPE);
@@ -41,6 +43,12 @@ static void expect_loss(struct stream *s, int error)
 	await_gauge("links", 0);
 	/* The last message that did arrive may be unacknowledged too. */
 	CHECK_IN(counted("messages_dropped"), MESSAGES_LOST, MESSAGES_LOST + 1);
+	for (unsigned int id = 0; id < MESSAGES_LOST; id++) {
+		struct rdmasock_report report = port_report(p);
+
+		CHECK_EQ(report.id, id);
+		CHECK_EQ(report.error, error);
+	}
 }
 
 static void expect_new_link(void)
@@ -60,7 +68,7 @@ FAULT_TEST(gone, unreachable, PREFER)
 	barrier();
 	send_into_the_void(&s, &p);
 	give_up_soon();
-	expect_loss(&s, ETIMEDOUT);
+	expect_loss(&s, &p, ETIMEDOUT);
 	barrier();
 	pass_packets();
 	restore_settings();
@@ -88,7 +96,7 @@ FAULT_TEST(gone, reloaded, PREFER)
 	barrier();
 	pass_packets();
 	if (is_client)
-		expect_loss(&s, ECONNRESET);
+		expect_loss(&s, &p, ECONNRESET);
 	expect_new_link();
 }
 

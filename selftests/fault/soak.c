@@ -3,7 +3,7 @@
 
 #include "fault.h"
 
-#define PAUSE_MAX_MS 300
+#define PAUSE_MAX_MS 200
 #define FAULTS_PER_RELOAD 10
 
 enum notice {
@@ -20,13 +20,13 @@ static const struct kind {
 	int rails;
 	enum notice notice;
 } kinds[] = {
-	{ "queue pair error", fault_queue_pair, 60, 1, REPORTED },
-	{ "device deleted", fault_device, 16, 1, REPORTED },
-	{ "rail down", fault_rail_down, 4, 2, REPORTED },
-	{ "RDMA dropped", fault_rdma_dropped, 5, 1, SILENT },
-	{ "RDMA dropped one way", fault_rdma_dropped_one_way, 5, 1, SILENT },
-	{ "rail cut", fault_rail_cut, 5, 2, SILENT },
-	{ "loss", fault_loss, 4, 1, NO_OTHER_PATH },
+	{ "queue pair error", fault_queue_pair, 100, 1, REPORTED },
+	{ "device deleted", fault_device, 8, 1, REPORTED },
+	{ "rail down", fault_rail_down, 2, 2, REPORTED },
+	{ "RDMA dropped", fault_rdma_dropped, 2, 1, SILENT },
+	{ "RDMA dropped one way", fault_rdma_dropped_one_way, 2, 1, SILENT },
+	{ "rail cut", fault_rail_cut, 3, 2, SILENT },
+	{ "loss", fault_loss, 2, 1, NO_OTHER_PATH },
 	{ "wire cut", fault_wire_cut, 1, 1, NO_OTHER_PATH },
 };
 
@@ -46,8 +46,14 @@ static bool is_possible(const struct kind *kind)
 	return kind->rails <= settings.rails;
 }
 
+/* Each kind comes once before any is drawn, so that a short run has them all. */
 static const struct kind *draw_kind(void)
 {
+	static size_t next;
+
+	while (next < ARRAY_SIZE(kinds))
+		if (is_possible(&kinds[next++]))
+			return &kinds[next - 1];
 	for (;;) {
 		const struct kind *kind = &kinds[draw(ARRAY_SIZE(kinds))];
 

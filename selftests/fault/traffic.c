@@ -29,6 +29,8 @@ static struct stream stream;
 static struct port port;
 static atomic_bool stopping;
 static atomic_long longest_stall;
+static pthread_mutex_t pace_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t pace = PTHREAD_COND_INITIALIZER;
 
 static size_t call_size(bool from_client, unsigned int call)
 {
@@ -94,6 +96,33 @@ static void note_stall(long stall)
 		;
 }
 
+static bool is_ahead(const struct worker *writer)
+{
+	for (unsigned int i = 1; i < running; i += 2)
+		if (writer->calls >= workers[i].calls + ROUND)
+			return true;
+	return false;
+}
+
+/*
+ * The four directions keep within a round of each other. Otherwise one would
+ * crowd out the rest and fill its window, and then be copied instead of pulled.
+ */
+static void keep_pace(const struct worker *writer)
+{
+	pthread_mutex_lock(&pace_lock);
+	while (is_ahead(writer) && !stopping)
+		pthread_cond_wait(&pace, &pace_lock);
+	pthread_mutex_unlock(&pace_lock);
+}
+
+static void wake_writers(void)
+{
+	pthread_mutex_lock(&pace_lock);
+	pthread_cond_broadcast(&pace);
+	pthread_mutex_unlock(&pace_lock);
+}
+
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
@@ -103,9 +132,13 @@ static void *work(void *argument)
 	context("%s", worker->name);
 	while (worker->step(worker->calls)) {
 		worker->calls++;
-		if (worker->reads)
+		if (worker->reads) {
 			note_stall(now_ms() - last);
-		last = now_ms();
+			last = now_ms();
+			wake_writers();
+		} else {
+			keep_pace(worker);
+		}
 	}
 	return NULL;
 }
@@ -119,13 +152,13 @@ static void start(unsigned int count)
 	port_set_buffers(&port, LARGE_MAX);
 	port_meet(&port);
 	stopping = false;
-	for (running = 0; running < count; running++) {
-		struct worker *worker = &workers[running];
-
-		worker->calls = 0;
-		CHECK_EQ(pthread_create(&worker->thread, NULL, work, worker),
+	running = count;
+	for (unsigned int i = 0; i < count; i++)
+		workers[i].calls = 0;
+	for (unsigned int i = 0; i < count; i++)
+		CHECK_EQ(pthread_create(&workers[i].thread, NULL, work,
+					&workers[i]),
 			 0);
-	}
 }
 
 void traffic_start(void)
@@ -144,6 +177,7 @@ void traffic_start_messages(void)
 void traffic_stop(void)
 {
 	stopping = true;
+	wake_writers();
 	for (unsigned int i = 0; i < running; i++)
 		CHECK_EQ(pthread_join(workers[i].thread, NULL), 0);
 	CHECK_EQ(port.received, swap(port.sent));
@@ -161,7 +195,7 @@ static void await_rounds(unsigned int rounds)
 	int64_t start = now_ms();
 
 	for (unsigned int i = 1; i < running; i += 2)
-		goals[i] = workers[i].calls + rounds * ROUND;
+		goals[i] = workers[i].calls + rounds * ROUND + 1;
 	for (unsigned int i = 1; i < running; i += 2)
 		while (workers[i].calls < goals[i])
 			await_recovery(start, workers[i].name);
