@@ -15,17 +15,17 @@ enum notice {
 static const struct kind {
 	const char *name;
 	long (*fault)(bool here);
-	/* How often it is drawn; the quick ones most. */
+	/* How often it is drawn; the quick ones most, and the first most of all. */
 	int weight;
 	int rails;
 	enum notice notice;
 } kinds[] = {
-	{ "queue pair error", fault_queue_pair, 100, 1, REPORTED },
-	{ "device deleted", fault_device, 8, 1, REPORTED },
-	{ "rail down", fault_rail_down, 2, 2, REPORTED },
+	{ "queue pair error", fault_queue_pair, 160, 1, REPORTED },
+	{ "device deleted", fault_device, 6, 1, REPORTED },
+	{ "rail down", fault_rail_down, 1, 2, REPORTED },
 	{ "RDMA dropped", fault_rdma_dropped, 2, 1, SILENT },
 	{ "RDMA dropped one way", fault_rdma_dropped_one_way, 2, 1, SILENT },
-	{ "rail cut", fault_rail_cut, 3, 2, SILENT },
+	{ "rail cut", fault_rail_cut, 2, 2, SILENT },
 	{ "loss", fault_loss, 2, 1, NO_OTHER_PATH },
 	{ "wire cut", fault_wire_cut, 1, 1, NO_OTHER_PATH },
 };
@@ -57,7 +57,7 @@ static const struct kind *draw_kind(void)
 	for (;;) {
 		const struct kind *kind = &kinds[draw(ARRAY_SIZE(kinds))];
 
-		if (draw(100) < kind->weight && is_possible(kind))
+		if (draw(kinds[0].weight) < kind->weight && is_possible(kind))
 			return kind;
 	}
 }

@@ -8,10 +8,11 @@
 #include "traffic.h"
 
 /*
- * One call in each round is large enough to be pulled. Most of those are near
- * the least size, so that a round is quick even on the debug kernel.
+ * One call in each round is large enough to be pulled. Now and then it takes
+ * several chunks; not always, so that rounds are quick on the debug kernel too.
  */
-#define ROUND 4
+#define ROUND 3
+#define HUGE_ROUNDS 32
 #define SMALL_MAX (8 * KIB)
 #define LARGE_MIN (16 * KIB)
 #define LARGE_MAX (LARGE_MIN + 256 * KIB)
@@ -38,7 +39,9 @@ static size_t call_size(bool from_client, unsigned int call)
 
 	if (call % ROUND)
 		return random_size(seed, call, SMALL_MAX);
-	return LARGE_MIN + random_size(seed, call, LARGE_MAX - LARGE_MIN);
+	if (call % (HUGE_ROUNDS * ROUND))
+		return LARGE_MIN + random_size(seed, call, SMALL_MAX);
+	return LARGE_MAX - random_size(seed, call, SMALL_MAX);
 }
 
 /* An empty message is the last. */
