@@ -53,11 +53,11 @@ build_debug_kernel() {
 
 	say "unpacking linux-source-$DEBUG_SERIES"
 	mkdir headers
-	(cd headers && unpack_source $DEBUG_SERIES && unsanitize)
+	(cd headers && unpack_source $DEBUG_SERIES && unsanitize && mend_siw)
 	logged log "${make[@]}" KCONFIG_ALLCONFIG="$DEBUG_CONFIG" allnoconfig
 	check_debug_config
 	# -g1 gives line numbers at little cost.
-	slow "building the debug kernel, once (about 1,900 lines)" log \
+	slow "building the debug kernel, once (about 2,200 lines)" log \
 		nice -n 19 "${make[@]}" KCFLAGS=-g1 bzImage modules
 	logged log "${make[@]}" INSTALL_MOD_PATH="$PWD" INSTALL_MOD_STRIP=1 \
 		modules_install

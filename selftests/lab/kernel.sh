@@ -86,12 +86,20 @@ decompress_image() {
 		zstd -d
 }
 
+# siw takes the close of a connection that it has yet to accept for that of its
+# listener, frees the listener, and crashes when that is destroyed.
+mend_siw() {
+	sed -i '/case TCP_CLOSE_WAIT:/a if (cep->state == SIW_EPSTATE_LISTENING) break;' \
+		drivers/infiniband/sw/siw/siw_cm.c
+}
+
 # build_siw SERIES DESTINATION
 build_siw() {
 	local siw=drivers/infiniband/sw/siw
 
 	source_version "$1" >/dev/null
 	unpack_source "$1" $siw
+	mend_siw
 	logged log make -C headers -j"$(nproc)" M="$PWD/$siw" \
 		CONFIG_RDMA_SIW=m CONFIG_DEBUG_INFO_BTF_MODULES= modules
 	strip -g -o "$2/siw.ko" $siw/siw.ko
