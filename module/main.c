@@ -15,6 +15,7 @@
 
 struct workqueue_struct *rs_wq __read_mostly;
 struct workqueue_struct *rs_slow_wq __read_mostly;
+struct workqueue_struct *rs_dial_wq __read_mostly;
 struct workqueue_struct *rs_hail_wq __read_mostly;
 
 static int family = AF_RDMASOCK;
@@ -65,6 +66,8 @@ static void rs_work_exit(void)
 {
 	if (rs_hail_wq)
 		destroy_workqueue(rs_hail_wq);
+	if (rs_dial_wq)
+		destroy_workqueue(rs_dial_wq);
 	if (rs_slow_wq)
 		destroy_workqueue(rs_slow_wq);
 	if (rs_wq)
@@ -79,8 +82,10 @@ static int __init rs_work_init(void)
 	rs_wq = alloc_workqueue("rdmasock", WQ_HIGHPRI, 0);
 	rs_slow_wq = alloc_workqueue("rdmasock_slow", WQ_UNBOUND,
 				     WQ_MAX_ACTIVE);
+	rs_dial_wq = alloc_workqueue("rdmasock_dial", WQ_UNBOUND,
+				     WQ_MAX_ACTIVE);
 	rs_hail_wq = alloc_workqueue("rdmasock_hail", WQ_UNBOUND, 0);
-	if (rs_wq && rs_slow_wq && rs_hail_wq)
+	if (rs_wq && rs_slow_wq && rs_dial_wq && rs_hail_wq)
 		return 0;
 	rs_work_exit();
 	return -ENOMEM;

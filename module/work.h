@@ -9,6 +9,8 @@
 extern struct workqueue_struct *rs_wq;
 /* For work that waits for a peer or a device. */
 extern struct workqueue_struct *rs_slow_wq;
+/* For dials, of which each unreachable peer keeps two waiting. */
+extern struct workqueue_struct *rs_dial_wq;
 /* For hails, of which any user can keep many waiting. */
 extern struct workqueue_struct *rs_hail_wq;
 

@@ -111,6 +111,9 @@ static int rs_dial_path(struct rs_lane *lane, const struct rs_addr *path,
 		rs_dial_reached(lane);
 		rs_link_set_paths(link, &proof);
 		err = dial ? dial(lane, &call, &proof) : 0;
+	} else if (err == -ENOLINK && !dial) {
+		/* The lane works, so it is only the address that has moved. */
+		rs_link_drop_name(link, path);
 	} else if (err == -ENOLINK && proven) {
 		rs_link_kill(link, RS_CAUSE_DISOWNED);
 	}
@@ -220,11 +223,23 @@ static void rs_dial_rdma_failed(struct rs_lane *lane, int err,
 
 	/* A request that crossed the peer's has left a carrier on its way. */
 	if (!lane->link->local)
-		rs_link_queue(lane->link, rs_slow_wq, &dialer->tcp_work,
+		rs_link_queue(lane->link, rs_dial_wq, &dialer->tcp_work,
 			      err == -ESTALE ? RS_TCP_DELAY : 0);
 	pause = rs_dial_backoff(&dialer->rdma_backoff,
 				absent ? RS_BACKOFF_ABSENT : RS_BACKOFF_MAX);
-	rs_link_queue(lane->link, rs_slow_wq, &dialer->rdma_work, pause ?: 1);
+	rs_link_queue(lane->link, rs_dial_wq, &dialer->rdma_work, pause ?: 1);
+}
+
+static void rs_dial_for_paths(struct rs_lane *lane)
+{
+	struct rs_link *link = lane->link;
+
+	if (link->local || lane != link->lanes[0] ||
+	    atomic_dec_if_positive(&link->path_rounds) < 0)
+		return;
+	rs_dial_round(lane, NULL, RS_WANT_PATHS);
+	rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work,
+		      RS_BACKOFF_MAX);
 }
 
 static void rs_dial_rdma_work(struct work_struct *work)
@@ -236,14 +251,14 @@ static void rs_dial_rdma_work(struct work_struct *work)
 	int err = 0;
 
 	if (rs_dial_shuns_rdma(lane) && !rs_link_dead(link))
-		rs_link_queue(link, rs_slow_wq, &lane->dialer.rdma_work,
+		rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work,
 			      rs_until(READ_ONCE(lane->dialer.shunned)));
 	else if (rs_dial_needed(lane, RS_WANT_RDMA))
 		err = link->local ?
 			      rs_local_attach(lane) :
 			      rs_dial_round(lane, rs_dial_rdma, RS_WANT_RDMA);
-	else if (!link->local && atomic_xchg(&link->paths_stale, 0))
-		rs_dial_round(lane, NULL, RS_WANT_PATHS);
+	else if (!rs_link_dead(link))
+		rs_dial_for_paths(lane);
 	if (err && !rs_link_dead(link))
 		rs_dial_rdma_failed(lane, err, began);
 	rs_link_put(link);
@@ -268,7 +283,7 @@ static void rs_dial_tcp_work(struct work_struct *work)
 		pause = rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX) ?:
 										1;
 	if (pause)
-		rs_link_queue(link, rs_slow_wq, &dialer->tcp_work, pause);
+		rs_link_queue(link, rs_dial_wq, &dialer->tcp_work, pause);
 out:
 	rs_link_put(link);
 }
@@ -283,7 +298,7 @@ void rs_dialer_init(struct rs_lane *lane)
 void rs_dial_in(struct rs_lane *lane, unsigned long delay)
 {
 	WRITE_ONCE(lane->dialer.rdma_backoff, 0);
-	rs_link_queue(lane->link, rs_slow_wq, &lane->dialer.rdma_work, delay);
+	rs_link_queue(lane->link, rs_dial_wq, &lane->dialer.rdma_work, delay);
 }
 
 /* The lane has lost its carrier; if @idle, with nothing waiting on it. */
@@ -307,7 +322,7 @@ void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle)
 	pause = rs_dial_backoff(&dialer->rdma_backoff, RS_BACKOFF_MAX);
 	if (!link->dialed && cause != RS_CAUSE_SILENT)
 		pause += HZ / 8;
-	rs_link_queue(link, rs_slow_wq, &dialer->rdma_work, pause);
+	rs_link_queue(link, rs_dial_wq, &dialer->rdma_work, pause);
 
 	if (link->local)
 		return;
@@ -315,6 +330,6 @@ void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle)
 			0 :
 			rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX) +
 				RS_TCP_DELAY;
-	rs_link_queue(link, rs_slow_wq, &dialer->tcp_work,
+	rs_link_queue(link, rs_dial_wq, &dialer->tcp_work,
 		      pause + (link->dialed ? 0 : HZ / 8));
 }

@@ -99,7 +99,7 @@ void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk)
 #endif
 }
 
-/* Whether the flow's cgroup, or one above it, is past its limit. */
+/* Whether the flow's cgroup, or one above it, is past either of its limits. */
 static bool rs_flow_overdrawn(const struct rs_flow *flow)
 {
 #ifdef CONFIG_MEMCG
@@ -108,7 +108,7 @@ static bool rs_flow_overdrawn(const struct rs_flow *flow)
 	unsigned long max;
 
 	for (; used; used = used->parent) {
-		max = READ_ONCE(used->max);
+		max = min(READ_ONCE(used->max), READ_ONCE(used->high));
 		/* With no limit, leave the busy cache line of the count alone. */
 		if (max != PAGE_COUNTER_MAX && page_counter_read(used) > max)
 			return true;
@@ -149,6 +149,9 @@ struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 	struct rs_seg *seg;
 
 	gfp |= __GFP_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN;
+	/* Throttled in its place, a worker would hold up the lane's keys. */
+	if (current_work() && rs_flow_overdrawn(flow))
+		gfp &= ~__GFP_DIRECT_RECLAIM;
 	seg = rs_seg_of_kind(kind, len, gfp);
 	if (!seg) {
 		/* Reclaim has just failed, and would run again for each page. */

@@ -162,8 +162,8 @@ void rs_lane_shut(struct rs_lane *lane, enum rs_outcome outcome)
 	rs_lane_unlock(lane);
 
 	rs_link_queue(link, rs_wq, &lane->pulse, 0);
-	rs_link_queue(link, rs_slow_wq, &lane->dialer.rdma_work, 0);
-	rs_link_queue(link, rs_slow_wq, &lane->dialer.tcp_work, 0);
+	rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work, 0);
+	rs_link_queue(link, rs_dial_wq, &lane->dialer.tcp_work, 0);
 }
 
 /* Notes events for the owner of @flow, which hears when the lane is unlocked. */

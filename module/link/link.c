@@ -7,6 +7,8 @@
 #include "link/lane.h"
 #include "settings.h"
 
+/* A call can fail, and a new IPv6 address is not listed while it is tentative. */
+#define RS_LINK_PATH_ROUNDS 3
 /* How long a link that no socket uses may wait for its first carrier. */
 #define RS_LINK_CONFIRM (10 * HZ)
 
@@ -206,7 +208,7 @@ void rs_links_redial(struct rs_net *rn)
 
 	spin_lock_bh(&rn->lock);
 	list_for_each_entry(link, &rn->links, list) {
-		atomic_set(&link->paths_stale, 1);
+		atomic_set(&link->path_rounds, RS_LINK_PATH_ROUNDS);
 		for (i = 0; i < RS_LINK_LANES && link->lanes[i]; i++)
 			rs_dial_in(link->lanes[i], 0);
 	}

@@ -44,7 +44,7 @@ enum rs_link_state {
  * @confirmed: it has had a carrier
  * @flows: on all lanes; negative once the link has been dropped as idle
  * @used: when a flow last ended
- * @paths_stale: we have a new address or device, which may reach more of the peer's
+ * @path_rounds: how many more times to ask the peer for its addresses
  * @list: in the namespace
  * @state: enum rs_link_state
  * @cause: why it died
@@ -73,7 +73,7 @@ struct rs_link {
 	bool confirmed;
 	atomic_t flows;
 	unsigned long used;
-	atomic_t paths_stale;
+	atomic_t path_rounds;
 
 	struct list_head list;
 	u8 state;

@@ -122,7 +122,8 @@ void rs_lane_recover(struct work_struct *work)
 	if (cause) {
 		rs_stat_inc(lane->rn, RS_STAT_CARRIERS_FAILED);
 		rs_lane_lock(lane);
-		idle = !rs_lane_expects(lane, lane->carrier);
+		idle = cause != RS_CAUSE_MEMORY &&
+		       !rs_lane_expects(lane, lane->carrier);
 		rs_lane_unlock(lane);
 		rs_lane_retire(lane, cause);
 		rs_dial_again(lane, cause, idle);
@@ -185,7 +186,7 @@ int rs_carrier_attach(struct rs_carrier *carrier,
 	if (rs_carrier_failed(carrier))
 		rs_link_queue(link, rs_slow_wq, &lane->recover, 0);
 	if (carrier->ops->kind == RDMASOCK_CARRIER_TCP)
-		rs_link_queue(link, rs_slow_wq, &lane->dialer.rdma_work,
+		rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work,
 			      HZ / 2);
 	up_write(&lane->carrier_sem);
 	return err;
