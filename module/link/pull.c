@@ -140,7 +140,13 @@ void rs_lane_run_pulls(struct rs_lane *lane)
 	struct rs_pull *pull;
 	int err;
 
-	down_read(&lane->carrier_sem);
+	/* A change of carrier can wait on the device, which only a worker may. */
+	if (current_work()) {
+		down_read(&lane->carrier_sem);
+	} else if (!down_read_trylock(&lane->carrier_sem)) {
+		rs_lane_chore(lane);
+		return;
+	}
 	rs_lane_lock(lane);
 	while ((carrier = rs_lane_carrier(lane)) && !list_empty(&lane->pulls) &&
 	       carrier->pulls < carrier->max_pulls) {
