@@ -406,6 +406,8 @@ static enum rs_outcome rs_request_check(struct request_sock *req,
 	if (READ_ONCE(listener->icsk_ulp_ops) != &rs_ulp_ops)
 		return RS_OUT_PLAIN;
 
+	if (!req->num_timeout)
+		atomic_dec(&listener->icsk_accept_queue.young);
 	/* TCP shifts a u64 by this count. More rounds would take two hours. */
 	req->num_timeout = min_t(u8, rounds, 63);
 	inet_rtx_syn_ack(req->rsk_listener, req);

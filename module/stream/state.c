@@ -549,6 +549,9 @@ void rs_stream_close(struct sock *sk, long timeout)
 	if (atomic_read(&rs_closing_streams) > RS_CLOSING_MAX)
 		rs_anchor_abort(s, -ENOBUFS);
 	rs_stream_run(s);
+	/* The user timeout's timer may be pending, and later than our deadline. */
+	if (rs_is(s, RS_S_TIMED))
+		rs_stream_kick(s, 0);
 
 	flow = timeout ? rs_stream_flow(s) : NULL;
 	if (flow) {
