@@ -118,6 +118,9 @@ TEST(message, zerocopy_flag, MESSAGES)
 	char *data[ARRAY_SIZE(sizes)];
 	unsigned int done = 0, bits;
 
+	if (!is_ours() &&
+	    get_option(p.fd, SOL_RDS, SO_RDS_TRANSPORT) == RDS_TRANS_IB)
+		skip("the kernel's RDS has no MSG_ZEROCOPY over RDMA");
 	port_set_buffers(&p, 4 * MIB);
 	for (unsigned int i = 0; !is_client && i < count; i++)
 		port_read(&p, sizes[i]);
