@@ -81,8 +81,12 @@ counted() {
 		END { printf "%.0f\n", sum }' counters -
 }
 
-# carried WHAT BYTES: since the last such check, RDMA has taken at least that
-# much to and from this host, and TCP nothing.
+has_counted() {
+	(($(counted "$1") >= $2))
+}
+
+# carried WHAT BYTES [OTHER_CARRIERS]: since the last such check, RDMA has taken
+# at least that much to and from this host, and TCP nothing but as named.
 carried() {
 	local rdma carrier
 
@@ -91,9 +95,27 @@ carried() {
 	rdmasock stats | diff counters - | grep -E '_bytes_|stayed|reset' || true
 	((rdma >= $2))
 	for carrier in anchor tcp; do
-		equal "$carrier: $(counted "[tr]x_bytes_$carrier")" "$carrier: 0"
+		[[ ${3-} == *$carrier* ]] ||
+			equal "$carrier: $(counted "[tr]x_bytes_$carrier")" "$carrier: 0"
 	done
 	rdmasock stats >counters
+}
+
+# delete_device BYTES: once RDMA has carried that much.
+delete_device() {
+	await has_counted '[tr]x_bytes_rdma' "$1"
+	rdma link delete r0
+}
+
+on_rdma_again() {
+	[[ $(rdmasock stats --json | jq .tcp_carriers) == 0 ]]
+}
+
+# The work has gone on without the device. Brings that back.
+restore_device() {
+	has_counted '[tr]x_bytes_tcp' 1
+	rdma link add r0 type "$LAB_DEVICE" netdev eth0
+	await on_rdma_again
 }
 
 exec {report}>&1

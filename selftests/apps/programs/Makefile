@@ -2,10 +2,10 @@
 # The programs that some of the SYSTEMS need. They know nothing of rdmasock.
 
 O ?= $(abspath ../../../build/apps)
-SYSTEMS ?= gloo go tensorpipe
+SYSTEMS ?= gloo go mpi tensorpipe
 
 WARNINGS := -Wall -Werror
-PROGRAMS := gloo-collectives go-http tensorpipe-echo
+PROGRAMS := gloo-collectives go-http mpi-exchange tensorpipe-echo
 
 all: $(addprefix $(O)/,$(filter $(addsuffix -%,$(SYSTEMS)),$(PROGRAMS)))
 
@@ -14,6 +14,9 @@ $(O)/gloo-collectives: gloo_collectives.cc
 
 $(O)/go-http: http.go
 	CGO_ENABLED=0 GOCACHE=$(O).gocache go build -o $@ $<
+
+$(O)/mpi-exchange: mpi_exchange.c
+	mpicc -O2 $(WARNINGS) -o $@ $<
 
 $(O)/tensorpipe-echo: tensorpipe_echo.cc
 	$(CXX) -std=c++17 -O1 $(WARNINGS) -pthread -o $@ $< -ltensorpipe

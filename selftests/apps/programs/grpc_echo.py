@@ -1,0 +1,79 @@
+#!/usr/bin/python3 -B
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""usage: grpc_echo.py serve|call ADDRESS"""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import grpc  # type: ignore[import]
+
+MIB = 1 << 20
+
+
+def serve(address: str) -> None:
+    unary = grpc.unary_unary_rpc_method_handler
+    methods = {
+        "Echo": unary(lambda request, _: request),
+        "Stream": grpc.stream_stream_rpc_method_handler(
+            lambda requests, _: requests),
+        "Pid": unary(lambda *_: b"%d" % os.getpid()),
+        "Hang": unary(lambda *_: threading.Event().wait()),
+        "Exit": unary(lambda *_: os._exit(0)),
+    }
+    server = grpc.server(ThreadPoolExecutor(4), handlers=[
+        grpc.method_handlers_generic_handler("Test", methods)])
+    server.add_insecure_port(address)
+    server.start()
+    server.wait_for_termination()
+
+
+def connect(address: str) -> Any:
+    """A channel with a connection of its own."""
+    return grpc.insecure_channel(
+        address, options=[("grpc.use_local_subchannel_pool", 1)])
+
+
+def echo(channel: Any, size: int) -> None:
+    message = os.urandom(size)
+    assert channel.unary_unary("/Test/Echo")(message) == message
+
+
+def status_of(call: Callable[[], object]) -> Any:
+    try:
+        call()
+    except grpc.RpcError as error:
+        return error.code()
+    return grpc.StatusCode.OK
+
+
+def call(address: str) -> None:
+    channel = connect(address)
+    for size in 0, 1, 70000, 3 * MIB:
+        echo(channel, size)
+
+    messages = [os.urandom(size) for size in [100, MIB // 16] * 32]
+    replies = channel.stream_stream("/Test/Stream")(iter(messages))
+    assert list(replies) == messages
+
+    with ThreadPoolExecutor(32) as pool:
+        channels = [connect(address) for _ in range(32)]
+        list(pool.map(lambda each: echo(each, MIB // 8), channels))
+
+    status = status_of(
+        lambda: channel.unary_unary("/Test/Hang")(b"", timeout=0.5))
+    assert status == grpc.StatusCode.DEADLINE_EXCEEDED, status
+
+    pid = channel.unary_unary("/Test/Pid")
+    first = pid(b"")
+    status = status_of(lambda: channel.unary_unary("/Test/Exit")(b""))
+    assert status == grpc.StatusCode.UNAVAILABLE, status
+    assert pid(b"", wait_for_ready=True) != first
+    echo(channel, MIB)
+
+
+if __name__ == "__main__":
+    {"serve": serve, "call": call}[sys.argv[1]](sys.argv[2])

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2154
+# Ceph: a monitor and an OSD on the server, and rados on the client. The pool at
+# first wants a second copy, so the OSD holds one write and throttles the rest.
+
+export CEPH_CONF=$PWD/ceph.conf
+FSID=7d1c4f0e-0000-4000-8000-000000000001
+OSD=7d1c4f0e-0000-4000-8000-000000000002
+TRACE=/sys/kernel/tracing
+
+configure() {
+	cat >ceph.conf <<-EOF
+		[global]
+		fsid = $FSID
+		mon_host = v2:$SERVER:3300
+		public_addr = $SELF
+		auth_cluster_required = none
+		auth_service_required = none
+		auth_client_required = none
+		ms_bind_msgr1 = false
+		ms_async_op_threads = 1
+		run_dir = $PWD
+		log_file = $PWD/\$name.log
+		mon_data = $PWD/mon
+		mon_data_avail_crit = 1
+		osd_data = $PWD/osd
+		osd_objectstore = memstore
+		osd_class_update_on_start = false
+		osd_crush_chooseleaf_type = 0
+		osd_client_message_cap = 1
+		osd_op_num_shards = 1
+		osd_op_queue = wpq
+		osd_pool_default_size = 2
+		osd_pool_default_min_size = 2
+	EOF
+}
+
+serve() {
+	mkdir mon osd
+	monmaptool --create --fsid $FSID --addv a "[v2:$SERVER:3300]" monmap
+	ceph-mon --id a --mkfs --monmap monmap
+	start mon ceph-mon --id a --foreground
+	await listening 3300
+	printf '%s\n' "osd new $OSD" "osd pool create data 1" | on_rdma ceph
+	on_rdma ceph-osd --id 0 --mkfs --osd-uuid $OSD
+	start osd ceph-osd --id 0 --foreground
+}
+
+start_writes() {
+	start bench rados --pool data bench 600 write -b "$MIB" -t 8 --max-objects 8 \
+		--no-cleanup
+}
+
+# Whether five seconds pass with nothing but probes and Ceph's own chatter. A
+# poll at the rate of Ceph's throttle would run 5,000 times.
+is_idle() {
+	local completions runs
+
+	completions=$(counted completions)
+	: >$TRACE/trace
+	echo 1 >$TRACE/events/workqueue/workqueue_execute_start/enable
+	sleep 5
+	echo 0 >$TRACE/events/workqueue/workqueue_execute_start/enable
+	runs=$(grep -c 'function rs_' $TRACE/trace)
+	completions=$(($(counted completions) - completions))
+	echo "# $0, throttled for 5 s: $runs runs of our workers, $completions completions" >&"$report"
+	((runs <= 50 && completions <= 50))
+}
+
+throttled() {
+	await has_counted '[tr]x_bytes_rdma' "$MIB"
+	PATIENCE=20 await is_idle
+	(($(counted rx_bytes_rdma) < 2 * MIB))
+}
+
+release() {
+	on_rdma ceph osd pool set data min_size 1
+	finish bench
+	on_rdma rados --pool data bench 600 seq -t 4
+}
+
+put_and_get() {
+	random_file object $((6 * MIB))
+	on_rdma rados --pool data put object object
+	on_rdma rados --pool data get object copy
+	cmp object copy
+}
+
+step all configure
+step server serve
+step client start_writes
+step all throttled
+step client release
+step all carried "rados bench" $((16 * MIB))
+step client put_and_get
+step all carried "put and get" $((12 * MIB))
