@@ -314,10 +314,10 @@ static void rs_recv_inq(struct rs_recv *call)
 
 	rs_recv_switched(call);
 	msg->msg_inq = rs_stream_readable(call->s, call->flow);
-	/* As TCP does, so that the reader comes back for the end of file. */
-	if (!msg->msg_inq && (sock_flag(sk, SOCK_DONE) ||
-			      (call->flow && rs_flow_ended(call->flow))))
-		msg->msg_inq = 1;
+	/* As with TCP, the end counts as one, so that the reader comes back. */
+	if (sock_flag(sk, SOCK_DONE) ||
+	    (call->flow && rs_flow_ended(call->flow)))
+		msg->msg_inq++;
 	if (cmsg)
 		put_cmsg(msg, SOL_TCP, TCP_CM_INQ, sizeof(msg->msg_inq),
 			 &msg->msg_inq);

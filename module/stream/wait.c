@@ -73,7 +73,10 @@ void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
 {
 	struct socket_wq *wq;
 
-	if ((events & RS_EV_READ) && rs_rx_switching(flow) &&
+	/* A reader that took part of its low-water mark would wait for it all. */
+	if (!rs_rx_switching(flow))
+		return;
+	if ((events & RS_EV_READ) &&
 	    (rs_flow_ended(flow) || rs_stream_has_enough(s, flow))) {
 		rs_stack(s->sk)->data_ready(s->sk);
 		return;

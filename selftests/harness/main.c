@@ -20,14 +20,18 @@ static bool matches(const char *pattern, const char *name)
 }
 
 /* A pattern after '!' leaves out; with only those, all else is selected. */
-static bool is_selected(const char *name, char **patterns)
+static bool is_selected(const struct test_case *entry, char **patterns)
 {
-	bool picking = false, picked = false;
+	const char *name = entry->name, *test = entry->test->name;
+	bool is_long = entry->test->flags & LONG;
+	bool picking = is_long, picked = false;
 
 	for (char **pattern = patterns; *pattern; pattern++) {
 		if (**pattern != '!') {
 			picking = true;
-			picked |= matches(*pattern, name);
+			picked |= matches(*pattern, name) &&
+				  (!is_long ||
+				   !strncmp(*pattern, test, strlen(test)));
 		} else if (matches(*pattern + 1, name)) {
 			return false;
 		}
@@ -74,7 +78,7 @@ int main(int argc, char **argv)
 	for (char **pattern = patterns; *pattern; pattern++)
 		check_pattern(*pattern);
 	for (unsigned int i = 0; i < plan_size; i++)
-		if (is_selected(plan[i].name, patterns))
+		if (is_selected(&plan[i], patterns))
 			cases[count++] = &plan[i];
 
 	if (list) {

@@ -12,6 +12,7 @@ struct settings {
 	int port;
 	int seed;
 	int faults;
+	int rounds;
 	/* From the lab; elsewhere there are no rails. */
 	int rails;
 	const char *device;

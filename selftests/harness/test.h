@@ -50,6 +50,8 @@ enum test_flag {
 	REPORTS = 1 << 3,
 	/* Deletes devices or cuts wires, by the names that the lab gives them. */
 	LAB_ONLY = 1 << 4,
+	/* Runs only for a pattern that begins with its whole name. */
+	LONG = 1 << 5,
 };
 
 struct test {

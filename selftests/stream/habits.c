@@ -184,3 +184,9 @@ TEST(stream, habits, PHASES, .seconds = 120)
 	for (size_t i = 0; i < ARRAY_SIZE(habits); i++)
 		imitate(&habits[i], MIN(habits[i].payload, 300 * KIB));
 }
+
+TEST(stream, full_habits, TCP | PREFER, .flags = LONG, .seconds = 600)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(habits); i++)
+		imitate(&habits[i], habits[i].payload);
+}

@@ -64,7 +64,7 @@ TEST(stream, outq, PHASES)
 	CHECK_EQ(get_ioctl(s.fd, SIOCOUTQNSD), 0);
 }
 
-TEST(stream, rcvlowat, STREAMS | ACROSS)
+TEST(stream, rcvlowat, PHASES | LOCAL)
 {
 	static const size_t writes[] = { 999, 1, 200 * KIB, 10 };
 	struct stream s = stream_open();
@@ -91,6 +91,7 @@ TEST(stream, rcvlowat, STREAMS | ACROSS)
 	/* More than a first window holds. */
 	set_option(s.fd, SOL_SOCKET, SO_RCVLOWAT, 200 * KIB);
 	barrier();
+	await_events(s.fd, POLLIN);
 	CHECK_EQ(stream_recv(&s, MIB, 0), 200 * KIB);
 
 	barrier();
