@@ -3,15 +3,27 @@
 # to the file "results": passed, failed or skipped, then the test's name.
 # TAP is read from the lines that start with "prefix"; nested TAP is not
 # counted. A plan that is missing, empty or not kept is a failure.
+# A failure is followed by what any host said before it, as indented lines.
 
-function record(verdict, name)
+BEGIN {
+	CONTEXT = 12
+}
+
+function record(verdict, name, i)
 {
 	print verdict, step ": " name >>results
+	if (verdict == "failed") {
+		for (i = said > CONTEXT ? said - CONTEXT : 0; i < said; i++)
+			print "    " recent[i % CONTEXT] >>results
+	}
+	said = 0
 }
 
 {
 	print
 	fflush()
+	if (!/^(\[1\] )?(not )?ok /)
+		recent[said++ % CONTEXT] = $0
 	if (substr($0, 1, length(prefix)) != prefix)
 		next
 	$0 = substr($0, length(prefix) + 1)
