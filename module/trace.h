@@ -20,6 +20,7 @@
 	X(PROTOCOL, "protocol error")			\
 	X(REPLACED, "replaced")				\
 	X(SILENT, "probe unanswered")			\
+	X(STUCK, "pull unanswered")			\
 	X(DISCONNECTED, "disconnected")			\
 	X(TRANSPORT, "transport error")			\
 	X(DEVICE, "device gone or down")		\

@@ -53,8 +53,10 @@ static void rs_dial_judge(struct rs_lane *lane, enum rs_cause cause, bool idle)
 
 	if (lane->kind != RDMASOCK_CARRIER_RDMA || cause == RS_CAUSE_DEVICE)
 		return;
-	if (lane->done >= RS_PROVEN_WORK ||
-	    time_after(jiffies, lane->attached + RS_PROVEN_LIFE)) {
+	/* Small batches go on beside a stuck pull, and prove nothing. */
+	if (cause != RS_CAUSE_STUCK &&
+	    (lane->done >= RS_PROVEN_WORK ||
+	     time_after(jiffies, lane->attached + RS_PROVEN_LIFE))) {
 		WRITE_ONCE(dialer->strikes, 0);
 		return;
 	}
@@ -320,7 +322,8 @@ void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle)
 
 	/* Both ends have probably noticed: let the one that sent the hello lead. */
 	pause = rs_dial_backoff(&dialer->rdma_backoff, RS_BACKOFF_MAX);
-	if (!link->dialed && cause != RS_CAUSE_SILENT)
+	if (!link->dialed && cause != RS_CAUSE_SILENT &&
+	    cause != RS_CAUSE_STUCK)
 		pause += HZ / 8;
 	rs_link_queue(link, rs_dial_wq, &dialer->rdma_work, pause);
 

@@ -83,12 +83,12 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 		rx->probed = jiffies;
 	}
 
-	/* A peer may answer probes, and yet sit on our READs. */
-	if (lane->nr_pulls &&
-	    time_after(jiffies, lane->pulled + rs_timeout(peer_timeout_ms)))
-		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
+	/* Probes are small, and can pass where the answers to READs do not. */
+	timeout = min(2 * timeout, rs_timeout(peer_timeout_ms));
+	if (lane->nr_pulls && time_after(jiffies, lane->pulled + timeout))
+		rs_carrier_fail(carrier, RS_CAUSE_STUCK);
 
-	/* Or on our offers, which a new carrier makes void. */
+	/* A peer may also sit on our offers, which a new carrier makes void. */
 	if (rs_offers_overdue(lane))
 		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
 

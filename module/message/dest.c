@@ -282,9 +282,13 @@ int rs_msock_opening(struct rs_msock *msk, const struct rs_endpoint *to,
 {
 	struct rs_endpoint from = msk->binding.name;
 	struct net *net = msk->rn->net;
+	enum rs_reach reach = rs_addr_reach(net, &to->addr);
 
-	if (rs_addr_reach(net, &to->addr) == RS_REACH_FAR)
+	if (reach == RS_REACH_FAR)
 		return -ENETUNREACH;
+	/* No other host would ever believe that the address is ours. */
+	if (reach != RS_REACH_LOCAL && rs_addr_is_loopback(&from.addr))
+		return -EINVAL;
 	if (rs_addr_is_any(&from.addr) &&
 	    rs_route_source(net, &to->addr, &from.addr))
 		return -ENETUNREACH;
