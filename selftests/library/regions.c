@@ -123,12 +123,13 @@ CASE(regions, atomics, 4, SPREAD)
 	OK(rdmasock_broadcast(group, 0, &memory, 2 * sizeof(uint64_t), NULL));
 	CHECK_EQ(memory.words[1], ADDS * (1 + 2 + 3));
 	CHECK_IN(memory.words[0], 1, 3);
-	if (rank)
-		CHECK_EQ(old[0], memory.words[0] == (uint64_t)rank ?
-					 0 :
-					 memory.words[0]);
-	else
-		check_received(1, ADDS * sizeof(uint64_t));
+	if (!rank)
+		return;
+	CHECK_EQ(old[0],
+		 memory.words[0] == (uint64_t)rank ? 0 : memory.words[0]);
+	/* An atomic has no payload for the byte counters to show. */
+	CHECK_EQ(rdmasock_get_carrier(fd, NULL), carrier_between(0, rank));
+	check_received(0, 2 * sizeof(uint64_t));
 }
 
 CASE(regions, refused, 2, SPREAD)

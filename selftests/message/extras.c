@@ -206,6 +206,17 @@ TEST(message, wildcard, MSG | MSG6 | MSG_LOOPBACK)
 	port_exchange(&p, 100 * KIB);
 }
 
+TEST(message, loopback_stays_home, MSG, .flags = TWO_HOSTS)
+{
+	struct address home = address_parse("127.0.0.1", 0);
+	struct port p = port_open();
+	int fd = message_socket();
+
+	OK(bind(fd, &home.sa, home.len));
+	FAILS(sendto(fd, "x", 1, 0, &p.peer.sa, p.peer.len), EINVAL);
+	port_exchange(&p, 100);
+}
+
 /* One number on two addresses is two ports. */
 TEST(message, same_number, RDS | MSG, .flags = SOLO)
 {
