@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash disable=SC2154
-# Ceph: a monitor and an OSD on the server, and rados on the client. The pool at
-# first wants a second copy, so the OSD holds one write and throttles the rest.
+# Ceph: a monitor and an OSD on the server, and rados on the client. The OSD is
+# made to dawdle over one write, so that it throttles the rest.
 
 export CEPH_CONF=$PWD/ceph.conf
 FSID=7d1c4f0e-0000-4000-8000-000000000001
@@ -27,11 +27,12 @@ configure() {
 		osd_objectstore = memstore
 		osd_class_update_on_start = false
 		osd_crush_chooseleaf_type = 0
-		osd_client_message_cap = 1
+		osd_client_message_size_cap = $((3 * MIB / 2))
 		osd_op_num_shards = 1
 		osd_op_queue = wpq
-		osd_pool_default_size = 2
-		osd_pool_default_min_size = 2
+		osd_op_num_threads_per_shard = 1
+		osd_pool_default_size = 1
+		osd_debug_inject_dispatch_delay_duration = 20
 	EOF
 }
 
@@ -44,6 +45,11 @@ serve() {
 	printf '%s\n' "osd new $OSD" "osd pool create data 1" | on_rdma ceph
 	on_rdma ceph-osd --id 0 --mkfs --osd-uuid $OSD
 	start osd ceph-osd --id 0 --foreground
+}
+
+# dawdle 1|0
+dawdle() {
+	ceph daemon osd.0 config set osd_debug_inject_dispatch_delay_probability "$1"
 }
 
 start_writes() {
@@ -70,11 +76,11 @@ is_idle() {
 throttled() {
 	await has_counted '[tr]x_bytes_rdma' "$MIB"
 	PATIENCE=20 await is_idle
-	(($(counted rx_bytes_rdma) < 2 * MIB))
+	echo "read $(counted rx_bytes_rdma) bytes of the 8 MiB written"
+	(($(counted rx_bytes_rdma) < 4 * MIB))
 }
 
-release() {
-	on_rdma ceph osd pool set data min_size 1
+read_back() {
 	finish bench
 	on_rdma rados --pool data bench 600 seq -t 4
 }
@@ -88,9 +94,11 @@ put_and_get() {
 
 step all configure
 step server serve
-step client start_writes
-step all throttled
-step client release
-step all carried "rados bench" $((16 * MIB))
 step client put_and_get
 step all carried "put and get" $((12 * MIB))
+step server dawdle 1
+step client start_writes
+step all throttled
+step server dawdle 0
+step client read_back
+step all carried "rados bench" $((16 * MIB))
