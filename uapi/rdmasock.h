@@ -27,6 +27,8 @@
 #define RDMASOCK_MODE 1
 /* struct rdmasock_info, read only. For messages, only what carries them. */
 #define RDMASOCK_INFO 2
+/* Streams; int. Large non-blocking calls may sleep briefly, to copy nothing. */
+#define RDMASOCK_ZEROCOPY_MODE 3
 /* Messages; int. Report those that fail, by a control message of this type. */
 #define RDMASOCK_REPORT 16
 /* Messages; int. Stands for SO_ZEROCOPY, which the kernel refuses to us. */

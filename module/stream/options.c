@@ -59,13 +59,16 @@ int rs_stream_setsockopt(struct socket *sock, int level, int name,
 		return rs_stack(sock->sk)->ops->setsockopt(sock, level, name,
 							   value, len);
 
-	if (name != RDMASOCK_MODE)
+	if (name != RDMASOCK_MODE && name != RDMASOCK_ZEROCOPY_MODE)
 		return -ENOPROTOOPT;
 	if (len < sizeof(number))
 		return -EINVAL;
 	if (copy_from_sockptr(&number, value, sizeof(number)))
 		return -EFAULT;
-	return rs_set_mode(sock, s, number);
+	if (name == RDMASOCK_MODE)
+		return rs_set_mode(sock, s, number);
+	WRITE_ONCE(s->zerocopy, number);
+	return 0;
 }
 
 static void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
@@ -120,6 +123,8 @@ int rs_stream_getsockopt(struct socket *sock, int level, int name,
 
 	if (name == RDMASOCK_MODE) {
 		number = READ_ONCE(s->mode);
+	} else if (name == RDMASOCK_ZEROCOPY_MODE) {
+		number = READ_ONCE(s->zerocopy);
 	} else if (name == RDMASOCK_INFO) {
 		rs_stream_info(s, &info);
 		return rs_put_option(value, len, &info, sizeof(info));
@@ -143,7 +148,7 @@ int rs_stream_ioctl(struct sock *sk, int cmd, rs_ioctl_arg_t arg)
 	slow = lock_sock_fast(sk);
 	if (cmd == SIOCINQ && rs_rx_switching(flow)) {
 		answer = rs_stream_readable(s, flow);
-		rs_flow_fetch(flow, false);
+		rs_flow_fetch(flow, READ_ONCE(s->zerocopy));
 	} else if (cmd == SIOCOUTQ) {
 		answer = tp->write_seq - tp->snd_una + rs_flow_queued(flow);
 	} else if (cmd == SIOCOUTQNSD) {

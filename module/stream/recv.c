@@ -63,10 +63,17 @@ static size_t rs_stream_heard(struct rs_stream *s, struct rs_flow *flow,
 	return min(len, rs_flow_gap(&flow->rx.read, &s->deaf_at));
 }
 
+/* In zerocopy mode, bytes count from when they are offered. */
+static size_t rs_stream_linked(struct rs_stream *s, struct rs_flow *flow)
+{
+	return rs_stream_heard(s, flow,
+			       READ_ONCE(s->zerocopy) ? rs_flow_unread(flow) :
+							rs_flow_readable(flow));
+}
+
 size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow)
 {
-	size_t linked =
-		flow ? rs_stream_heard(s, flow, rs_flow_readable(flow)) : 0;
+	size_t linked = flow ? rs_stream_linked(s, flow) : 0;
 
 	/* A byte on the flow means that the anchor has all of its own. */
 	smp_rmb();
@@ -150,10 +157,9 @@ static void rs_recv_keep_error(struct sock *sk, int ret)
 		cmpxchg(&sk->sk_err, 0, -ret);
 }
 
-static ssize_t rs_recv_flow(struct rs_recv *call)
+static ssize_t rs_recv_flow(struct rs_recv *call, size_t len)
 {
 	struct rs_flow *flow = call->flow;
-	size_t len = rs_stream_heard(call->s, flow, call->len - call->copied);
 	ssize_t ret;
 
 	if (call->pipe) {
@@ -177,6 +183,43 @@ static ssize_t rs_recv_flow(struct rs_recv *call)
 	return ret;
 }
 
+/* Waits for @len offered bytes. Any that come later raise an edge of their own. */
+static bool rs_recv_nap(struct rs_flow *flow, size_t len, long *timeo)
+{
+	*timeo = wait_event_killable_timeout(flow->wait,
+					     rs_flow_readable(flow) >= len ||
+						     !rs_flow_has_offers(flow),
+					     *timeo);
+	return *timeo > 0 && rs_flow_readable(flow);
+}
+
+/* Zerocopy mode has called offered bytes readable, so the call must get them. */
+static ssize_t rs_recv_offered(struct rs_recv *call, size_t len)
+{
+	struct rs_flow *flow = call->flow;
+	size_t offered = min(len, rs_flow_unread(flow));
+	size_t start = call->copied;
+	long timeo = RS_NAP_MAX;
+	ssize_t ret;
+
+	if (!call->direct) {
+		if (rs_flow_readable(flow) < offered) {
+			rs_flow_fetch(flow, false);
+			rs_recv_nap(flow, offered, &timeo);
+		}
+		return rs_recv_flow(call, len);
+	}
+
+	if (call->flags & MSG_DONTWAIT)
+		len = clamp_t(size_t, RS_NAP_BYTES, offered, len);
+	/* It stops at what the kernel is pulling, or could not be pinned. */
+	do {
+		ret = rs_recv_flow(call, len - (call->copied - start));
+	} while (ret >= 0 && call->copied - start < offered &&
+		 rs_recv_nap(flow, 1, &timeo));
+	return ret;
+}
+
 /* Takes what has arrived, in order. Never returns the socket's own error. */
 static int rs_recv_both(struct rs_recv *call)
 {
@@ -184,6 +227,7 @@ static int rs_recv_both(struct rs_recv *call)
 	struct rs_stream *s = call->s;
 	u32 unread = rs_anchor_unread(s->sk);
 	ssize_t ret = 0;
+	size_t len;
 
 	if (unread) {
 		ret = rs_recv_anchor(call);
@@ -197,7 +241,9 @@ static int rs_recv_both(struct rs_recv *call)
 	}
 	if (!anchor_whole || call->copied == call->len)
 		return 0;
-	ret = rs_recv_flow(call);
+	len = rs_stream_heard(s, call->flow, call->len - call->copied);
+	ret = READ_ONCE(s->zerocopy) ? rs_recv_offered(call, len) :
+				       rs_recv_flow(call, len);
 	return min_t(ssize_t, ret, 0);
 }
 
@@ -327,10 +373,12 @@ static void rs_recv_inq(struct rs_recv *call)
 static void rs_recv_expect(struct rs_recv *call)
 {
 	struct rs_stream *s = call->s;
+	bool may_sleep = !(call->flags & MSG_DONTWAIT) ||
+			 READ_ONCE(s->zerocopy);
 	u8 expect = READ_ONCE(s->expect);
 
-	call->direct = call->len >= rs_setting(pull_threshold) &&
-		       !(call->flags & (MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC)) &&
+	call->direct = may_sleep && call->len >= rs_setting(pull_threshold) &&
+		       !(call->flags & (MSG_PEEK | MSG_TRUNC)) &&
 		       user_backed_iter(&call->msg->msg_iter);
 	if (call->direct) {
 		WRITE_ONCE(s->expect, RS_EXPECT_READS);

@@ -24,6 +24,8 @@
  * @flow: held, once the stream has switched
  * @timeo: how long it may still wait
  * @most: the longest that its next sleep may be
+ * @naps: it does not block, but zerocopy mode lets it wait for a loan
+ * @nap: for how much longer
  * @sent: bytes taken so far
  * @note: for MSG_ZEROCOPY
  * @loan: the pinned pages that it waits for
@@ -34,6 +36,8 @@ struct rs_send {
 	struct rs_flow *flow;
 	long timeo;
 	long most;
+	bool naps;
+	long nap;
 	size_t sent;
 	struct rs_note *note;
 	struct rs_loan loan;
@@ -224,10 +228,20 @@ static void rs_send_queued(struct rs_send *call, bool hold)
 		rs_stream_kick(s, 0);
 }
 
+/* Ends a nap with a short count, which promises the writer an edge. */
+static int rs_send_cut_short(struct rs_send *call)
+{
+	rs_stream_want_space(call->s);
+	if (rs_stream_writable(call->s, call->flow))
+		rs_stream_wake_writers(call->s);
+	return -EAGAIN;
+}
+
 /* Waits for the loan, and gives back to the iterator what was never sent. */
 static int rs_send_settle(struct rs_send *call, unsigned int keep)
 {
-	int err = rs_loan_wait(call->flow, &call->loan, keep, &call->timeo);
+	int err = rs_loan_wait(call->flow, &call->loan, keep,
+			       call->naps ? &call->nap : &call->timeo);
 	size_t taken;
 
 	if (!err)
@@ -237,7 +251,12 @@ static int rs_send_settle(struct rs_send *call, unsigned int keep)
 	call->sent -= taken;
 	rs_flow_push(call->flow);
 	rs_loan_end(call->flow, &call->loan);
-	return err == -ENOBUFS ? 0 : err;
+	if (!call->naps)
+		return err == -ENOBUFS ? 0 : err;
+
+	/* With the reader stopped, or nothing to show, it copies as TCP would. */
+	call->naps = false;
+	return err == -ENOBUFS || !call->sent ? 0 : rs_send_cut_short(call);
 }
 
 /* Pinned pages take no buffer, so only the loan's own limit holds them back. */
@@ -254,7 +273,11 @@ static ssize_t rs_send_lent(struct rs_send *call)
 
 	call->sent += len;
 	rs_send_queued(call, false);
-	return rs_send_settle(call, iov_iter_count(iter) ? keep : 0);
+	if (!iov_iter_count(iter))
+		return rs_send_settle(call, 0);
+	if (call->naps && call->sent >= RS_NAP_BYTES)
+		return rs_send_settle(call, 0) ?: rs_send_cut_short(call);
+	return rs_send_settle(call, keep);
 }
 
 static ssize_t rs_send_buffered(struct rs_send *call, size_t room)
@@ -320,7 +343,7 @@ static ssize_t rs_send_link(struct rs_send *call)
 		return call->loan.nr ? rs_send_settle(call, 0) : -EAGAIN;
 	}
 
-	if (call->timeo && !rs_note_pins(call->note) &&
+	if ((call->timeo || call->naps) && !rs_note_pins(call->note) &&
 	    (rs_flow_may_lend(call->flow, &msg->msg_iter) || call->loan.nr))
 		ret = rs_send_lent(call);
 	else
@@ -364,6 +387,8 @@ int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 	call.msg = msg;
 	call.flow = NULL;
 	call.timeo = sock_sndtimeo(sk, flags & MSG_DONTWAIT);
+	call.naps = !call.timeo && READ_ONCE(call.s->zerocopy);
+	call.nap = RS_NAP_MAX;
 	call.sent = 0;
 	call.loan.nr = 0;
 	call.note = rs_note_begin(call.s, msg);

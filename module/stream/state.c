@@ -463,7 +463,8 @@ void rs_stream_event(struct rs_flow *flow, unsigned int events)
 	struct sock *sk = s->sk;
 
 	if (events & RS_EV_OFFER)
-		rs_flow_fetch(flow, READ_ONCE(s->expect));
+		rs_flow_fetch(flow,
+			      READ_ONCE(s->expect) || READ_ONCE(s->zerocopy));
 	if (arrived)
 		rs_stream_wake_readers(s, flow, events);
 	/* END changes more of the poll mask than data does. */

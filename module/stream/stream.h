@@ -13,6 +13,10 @@
 #include "link/flow.h"
 #include "net.h"
 
+/* In zerocopy mode, a non-blocking call waits this long, for about this much. */
+#define RS_NAP_MAX (HZ / 4)
+#define RS_NAP_BYTES (2 * RS_PIN_CHUNKS * RS_CHUNK)
+
 enum rs_stream_flag {
 	RS_S_PASSIVE, /* a listener's child */
 	RS_S_CONNECTED, /* TCP's handshake is done */
@@ -53,6 +57,7 @@ enum rs_stream_flag {
  * @nr_notes: how many
  * @reader: lets one reader at a time at the flow
  * @mode: enum rdmasock_mode
+ * @zerocopy: RDMASOCK_ZEROCOPY_MODE
  * @reason: enum rdmasock_reason, once a proposal has failed
  * @expect: reads to go for which offers wait for the reader
  * @calls: data calls so far, up to the number that causes a proposal
@@ -85,6 +90,7 @@ struct rs_stream {
 	unsigned int nr_notes;
 	struct mutex reader; /* outside the socket's lock */
 	u8 mode;
+	bool zerocopy;
 	u8 reason;
 	u8 expect;
 	u8 calls;

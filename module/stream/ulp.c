@@ -99,11 +99,14 @@ static void rs_ulp_clone(const struct request_sock *req, struct sock *sk,
 	struct inet_connection_sock *icsk = inet_csk(sk);
 	struct rs_stream *parent, *s = NULL;
 	u8 mode = RDMASOCK_MODE_PREFER;
+	bool zerocopy = false;
 
 	rcu_read_lock();
 	parent = rcu_dereference(icsk->icsk_ulp_data);
-	if (parent)
+	if (parent) {
 		mode = READ_ONCE(parent->mode);
+		zerocopy = READ_ONCE(parent->zerocopy);
+	}
 	rcu_read_unlock();
 
 	/* The core will drop a reference that it never took. */
@@ -114,6 +117,7 @@ static void rs_ulp_clone(const struct request_sock *req, struct sock *sk,
 	}
 	if (s) {
 		s->mode = mode;
+		s->zerocopy = zerocopy;
 		rs_become(s, RS_S_PASSIVE);
 		return;
 	}

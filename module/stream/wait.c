@@ -76,7 +76,7 @@ void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
 	/* A reader that took part of its low-water mark would wait for it all. */
 	if (!rs_rx_switching(flow))
 		return;
-	if ((events & RS_EV_READ) &&
+	if (((events & RS_EV_READ) || READ_ONCE(s->zerocopy)) &&
 	    (rs_flow_ended(flow) || rs_stream_has_enough(s, flow))) {
 		rs_stack(s->sk)->data_ready(s->sk);
 		return;

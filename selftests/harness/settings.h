@@ -8,6 +8,7 @@
 struct settings {
 	bool two_hosts;
 	bool disrupt;
+	bool zerocopy;
 	int host;
 	int port;
 	int seed;

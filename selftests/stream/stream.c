@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "settings.h"
 #include "stream.h"
 
 /* No pair of socket buffers holds this much. */
@@ -57,6 +58,9 @@ int stream_socket_of(int family)
 	if (variant->require)
 		set_option(fd, SOL_RDMASOCK, RDMASOCK_MODE,
 			   RDMASOCK_MODE_REQUIRE);
+	if (settings.zerocopy &&
+	    (variant->maker == MAKE_FAMILY || variant->maker == MAKE_ULP))
+		set_option(fd, SOL_RDMASOCK, RDMASOCK_ZEROCOPY_MODE, 1);
 	if (variant->id == BEFORE)
 		sign(fd);
 	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);

@@ -30,6 +30,7 @@ static int (*next_socket)(int domain, int type, int protocol);
 static int (*next_setsockopt)(int fd, int level, int name, const void *value,
 			      socklen_t len);
 static int mode;
+static bool zerocopy;
 static atomic_bool module_was_missing;
 
 static void configure(void)
@@ -37,6 +38,7 @@ static void configure(void)
 	next_socket = rs_next_socket();
 	next_setsockopt = dlsym(RTLD_NEXT, "setsockopt");
 	mode = rs_mode_from_env();
+	zerocopy = rs_zerocopy_from_env();
 }
 
 /*
@@ -92,7 +94,7 @@ static int attach(int fd)
 	if (mode == RDMASOCK_MODE_REQUIRE &&
 	    setsockopt(fd, SOL_RDMASOCK, RDMASOCK_MODE, &mode, sizeof(mode)))
 		return -errno;
-	return 0;
+	return zerocopy && rs_set_zerocopy(fd) ? -errno : 0;
 }
 
 static int stream_socket(int domain, int type, int protocol)

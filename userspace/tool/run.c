@@ -145,6 +145,8 @@ static int run_main(int argc, char **argv)
 			return command_help(&run_command);
 		if (!strcmp(argv[i], "--require"))
 			set_variable(RS_MODE_ENV, "require");
+		else if (!strcmp(argv[i], "--zerocopy"))
+			set_variable(RS_ZEROCOPY_ENV, "1");
 		else if (!strcmp(argv[i], "--preload-only"))
 			preload_only = true;
 		else
@@ -162,6 +164,7 @@ static int run_main(int argc, char **argv)
 
 static const char details[] =
 	"  --require       fail a connection rather than leave it on TCP\n"
+	"  --zerocopy      let large non-blocking calls sleep briefly, to copy nothing\n"
 	"  --preload-only  use no seccomp filter: static programs and children with a\n"
 	"                  new environment stay on TCP, but sudo works without root\n"
 	"\n"

@@ -15,6 +15,7 @@
 
 #include "direct.h"
 #include "family.h"
+#include "mode.h"
 #include "notifier.h"
 
 /* Returns a descriptor or a negative errno, as do the next two. */
@@ -27,7 +28,8 @@ static int stream_socket(int domain, int type, int mode)
 		return -errno;
 	if (!setsockopt(fd, IPPROTO_TCP, TCP_ULP, RDMASOCK_ULP_NAME,
 			strlen(RDMASOCK_ULP_NAME)) &&
-	    !setsockopt(fd, SOL_RDMASOCK, RDMASOCK_MODE, &mode, sizeof(mode)))
+	    !setsockopt(fd, SOL_RDMASOCK, RDMASOCK_MODE, &mode, sizeof(mode)) &&
+	    !(rs_zerocopy_from_env() && rs_set_zerocopy(fd)))
 		return fd;
 	err = -errno;
 	close(fd);

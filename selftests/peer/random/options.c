@@ -44,6 +44,7 @@ static const struct option favourites[] = {
 	{ SOL_RDS, SO_RDS_TRANSPORT },
 	{ SOL_RDMASOCK, RDMASOCK_MODE },
 	{ SOL_RDMASOCK, RDMASOCK_INFO },
+	{ SOL_RDMASOCK, RDMASOCK_ZEROCOPY_MODE },
 };
 
 /* Every name below these. */
