@@ -120,6 +120,9 @@ struct rs_flow_tx {
  * @edge: the end of the window that we have granted
  * @forgone: once we are closing, the end of the offers that we will not pull
  * @grace: when the reader's grace ends, if @graced
+ * @graced_at: when that began
+ * @waited: the grace that the reader has used up on the offers below @waited_for
+ * @waited_for: see @waited
  * @epoch: counts the times that @pending was thrown away
  * @pulls: pulls queued or in flight
  * @mark: the argument of the peer's MARK
@@ -130,6 +133,7 @@ struct rs_flow_tx {
  * @overlapped: an offer on this carrier has begun with bytes that we had
  * @direct: a reader is pulling into its own pages
  * @graced: offers are waiting for a reader
+ * @due: the kernel has been asked to pull them, which no later grace undoes
  * @ended: END has arrived
  */
 struct rs_flow_rx {
@@ -141,6 +145,9 @@ struct rs_flow_rx {
 	u64 edge;
 	u64 forgone;
 	unsigned long grace;
+	unsigned long graced_at;
+	unsigned long waited;
+	u64 waited_for;
 	u32 epoch;
 	u32 pulls;
 	u32 mark;
@@ -151,6 +158,7 @@ struct rs_flow_rx {
 	bool overlapped;
 	bool direct;
 	bool graced;
+	bool due;
 	bool ended;
 };
 
@@ -397,6 +405,13 @@ static inline size_t rs_flow_unsent(const struct rs_flow *flow)
 static inline size_t rs_flow_readable(const struct rs_flow *flow)
 {
 	return rs_flow_gap(&flow->rx.read, &flow->rx.fetched);
+}
+
+/* Nothing more can come until the owner reads, or grants a wider window. */
+static inline bool rs_flow_full(const struct rs_flow *flow)
+{
+	return rs_flow_readable(flow) &&
+	       !rs_flow_gap(&flow->rx.fetched, &flow->rx.edge);
 }
 
 /* Bytes that are here or on offer. */

@@ -9,6 +9,8 @@
 #include "link/lane.h"
 
 #define RS_GRACE_MAX (HZ / 4)
+/* For a reader that takes what is on offer in many pieces. */
+#define RS_GRACE_TOTAL (2 * RS_GRACE_MAX)
 #define RS_GRACE_UNKNOWN (HZ / 25)
 #define RS_MISSES_MAX 6
 /* A shorter piece of a vector is not worth a READ of its own. */
@@ -35,6 +37,20 @@ struct rs_seg *rs_flow_first_hole(struct rs_flow *flow) __must_hold(&flow->lock)
 		if (seg->kind == RS_SEG_HOLE)
 			return seg;
 	return NULL;
+}
+
+static void rs_flow_begin_grace(struct rs_flow *flow, struct rs_lane *lane)
+	__must_hold(&flow->lock)
+{
+	struct rs_flow_rx *rx = &flow->rx;
+
+	if (rx->fetched >= rx->waited_for) {
+		rx->waited = 0;
+		rx->waited_for = rx->next;
+	}
+	rx->graced_at = jiffies;
+	rx->grace = jiffies + min(rs_grace(&lane->pull_time),
+				  RS_GRACE_TOTAL - rx->waited);
 }
 
 /* The length of the hole that begins at @at, if one does. */
@@ -116,7 +132,7 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 	spin_lock(&flow->lock);
 	flow->rx.pulls--;
 	if (flow->rx.direct)
-		flow->rx.grace = jiffies + rs_grace(&lane->pull_time);
+		rs_flow_begin_grace(flow, lane);
 	if (flow->flush)
 		flow->todo |= BIT(RS_FRAME_STATUS);
 	if (!ok)
@@ -184,16 +200,19 @@ void rs_flow_fetch(struct rs_flow *flow, bool reader_expected)
 
 	if (rx->direct) {
 		reader_expected = true;
+	} else if (rx->due) {
+		reader_expected = false;
 	} else if (reader_expected && rx->penalty) {
 		rx->penalty--;
 		reader_expected = false;
 	}
 	if (!reader_expected) {
 		rx->graced = false;
+		rx->due = true;
 		rs_flow_arm(flow, 0);
 	} else if (!rx->graced) {
 		rx->graced = true;
-		rx->grace = jiffies + rs_grace(&lane->pull_time);
+		rs_flow_begin_grace(flow, lane);
 		rs_flow_arm(flow, rs_until(rx->grace));
 	}
 unlock:
@@ -211,6 +230,7 @@ static size_t rs_flow_next_hole(struct rs_flow *flow, u64 *start, u32 *epoch)
 	hole = rs_flow_first_hole(flow);
 	if (!hole) {
 		rx->graced = false;
+		rx->due = false;
 	} else if (rx->direct && rx->pulls) {
 		/* It is at work. One that is stuck in a page fault is not. */
 		rs_flow_arm(flow, RS_GRACE_MAX);
@@ -361,6 +381,11 @@ ssize_t rs_flow_pull_direct(struct rs_flow *flow, struct iov_iter *iter,
 
 	spin_lock_bh(&flow->lock);
 	flow->rx.direct = true;
+	flow->rx.due = false;
+	if (flow->rx.graced)
+		flow->rx.waited =
+			min_t(unsigned long, RS_GRACE_TOTAL,
+			      flow->rx.waited + jiffies - flow->rx.graced_at);
 	d.epoch = flow->rx.epoch;
 	d.at = flow->rx.read;
 	d.end = d.at + len;

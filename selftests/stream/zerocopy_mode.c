@@ -32,9 +32,10 @@ static void move_block(struct stream *s, int epoll, char *data)
 		ssize_t moved = is_client ? send(s->fd, data + done, len, 0) :
 					    recv(s->fd, data + done, len, 0);
 
-		CHECK(moved > 0 || (moved && errno == EAGAIN));
 		if (moved > 0)
 			done += moved;
+		else if (!moved || errno != EAGAIN)
+			fail("a call gave %zd: %m", moved);
 		if (done < BLOCK)
 			CHECK(next_events(epoll, PATIENCE_MS));
 	}
@@ -67,9 +68,7 @@ TEST(zerocopy_mode, stopped_reader, PREFER | LOCAL)
 	struct stream s = open_in_mode();
 
 	if (is_client) {
-		while (stream_send(&s, MIB, 0) > 0)
-			;
-		CHECK_EQ(errno, EAGAIN);
+		FAILS(stream_flood(&s, 0), EAGAIN);
 		CHECK_GE(s.sent, MIB);
 		CHECK_EQ(counter("pinned_pages"), 0);
 		stream_report(&s);
