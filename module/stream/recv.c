@@ -129,12 +129,26 @@ static int rs_anchor_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
 	return ret;
 }
 
+/* As with TCP, a call that has read anything ends at the urgent mark. */
+static bool rs_recv_at_mark(const struct rs_recv *call)
+{
+	const struct tcp_sock *tp = tcp_sk(call->s->sk);
+	u32 peeked = call->flags & MSG_PEEK ? call->copied : 0;
+
+	/* TCP sets the mark before it queues the byte. */
+	smp_rmb();
+	return call->copied && READ_ONCE(tp->urg_data) &&
+	       READ_ONCE(tp->urg_seq) == READ_ONCE(tp->copied_seq) + peeked;
+}
+
 static int rs_recv_anchor(struct rs_recv *call)
 {
 	size_t len = call->len - call->copied;
 	struct rs_stream *s = call->s;
 	int ret;
 
+	if (rs_recv_at_mark(call))
+		return -EAGAIN;
 	if (call->pipe)
 		ret = rs_splice_anchor(s->sk, call->pipe, len);
 	else
@@ -264,7 +278,7 @@ static int rs_recv_switched_once(struct rs_recv *call)
 	smp_rmb();
 	ended = rs_flow_ended(flow);
 
-	if (mutex_lock_interruptible(&s->reader))
+	if (mutex_lock_killable(&s->reader))
 		return -ERESTARTSYS;
 	err = rs_recv_both(call);
 	mutex_unlock(&s->reader);
@@ -326,6 +340,20 @@ static void rs_recv_restart_peek(struct rs_recv *call)
 	call->copied = 0;
 }
 
+/* How long a call that has just read @fresh bytes, and wants more, may sleep. */
+static long rs_recv_patience(const struct rs_recv *call, size_t fresh)
+{
+	struct rs_flow *flow = call->flow;
+
+	/* Nothing announces that there is memory for a wider window again. */
+	if (call->flags & MSG_PEEK)
+		return flow && rs_flow_full(flow) ? RS_MEMORY_POLL :
+						    MAX_SCHEDULE_TIMEOUT;
+	/* Nor does TCP announce the rest of a low-water mark. */
+	return fresh && rs_anchor_unread(call->s->sk) ? 1 :
+							MAX_SCHEDULE_TIMEOUT;
+}
+
 /* Waits for @target bytes. */
 static int rs_recv_all(struct rs_recv *call, size_t target)
 {
@@ -333,13 +361,17 @@ static int rs_recv_all(struct rs_recv *call, size_t target)
 	struct sock *sk = call->s->sk;
 	long timeo = sock_rcvtimeo(sk, call->flags & MSG_DONTWAIT);
 	int disconnects = READ_ONCE(sk->sk_disconnects);
+	size_t had;
 	int ret;
 
 	for (;; rs_recv_restart_peek(call)) {
+		had = call->copied;
 		ret = rs_recv_once(call);
-		if (ret == -EAGAIN && call->copied < target)
+		if (ret == -EAGAIN && call->copied < target &&
+		    !rs_recv_at_mark(call))
 			ret = rs_sleep(sk, &sleeper, &timeo,
-				       MAX_SCHEDULE_TIMEOUT);
+				       rs_recv_patience(call,
+							call->copied - had));
 		if (!ret && READ_ONCE(sk->sk_disconnects) != disconnects)
 			ret = -EPIPE;
 		if (ret)

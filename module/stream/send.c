@@ -11,8 +11,6 @@
 #define RS_SNDBUF_TIGHT 16384
 /* Less room than this is not worth a piece of a longer write. */
 #define RS_SEND_MIN 2048
-/* When TCP is short of memory, rather than of room, nothing wakes us. */
-#define RS_MEMORY_POLL (HZ / 20)
 /* A cork holds back less than this, and for no longer than TCP's does. */
 #define RS_CORK_BYTES SZ_8K
 #define RS_CORK_TIME (HZ / 5)
@@ -251,6 +249,10 @@ static int rs_send_settle(struct rs_send *call, unsigned int keep)
 	call->sent -= taken;
 	rs_flow_push(call->flow);
 	rs_loan_end(call->flow, &call->loan);
+	/* Another writer may be waiting for the room that was taken back. */
+	if (taken && rs_is(call->s, RS_S_WANT_SPACE) &&
+	    rs_stream_writable(call->s, call->flow))
+		rs_stream_wake_writers(call->s);
 	if (!call->naps)
 		return err == -ENOBUFS ? 0 : err;
 
@@ -387,13 +389,13 @@ int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 	call.msg = msg;
 	call.flow = NULL;
 	call.timeo = sock_sndtimeo(sk, flags & MSG_DONTWAIT);
-	call.naps = !call.timeo && READ_ONCE(call.s->zerocopy);
 	call.nap = RS_NAP_MAX;
 	call.sent = 0;
 	call.loan.nr = 0;
 	call.note = rs_note_begin(call.s, msg);
 	if (IS_ERR(call.note))
 		return PTR_ERR(call.note);
+	call.naps = !call.timeo && !call.note && READ_ONCE(call.s->zerocopy);
 
 	ret = rs_send_all(&call);
 	if (call.flow)

@@ -13,6 +13,8 @@
 #include "link/flow.h"
 #include "net.h"
 
+/* A call that is short of memory, rather than of room, is woken by nothing. */
+#define RS_MEMORY_POLL (HZ / 20)
 /* In zerocopy mode, a non-blocking call waits this long, for about this much. */
 #define RS_NAP_MAX (HZ / 4)
 #define RS_NAP_BYTES (2 * RS_PIN_CHUNKS * RS_CHUNK)

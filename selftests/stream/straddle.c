@@ -133,3 +133,24 @@ TEST(stream, urgent_before_switch, VARIANTS)
 	if (is_ours())
 		CHECK_EQ(stream_info(s.fd).rx_bytes_link, TOTAL - EARLY);
 }
+
+/* A read that would wait for more ends at the mark as well. */
+TEST(stream, urgent_ends_waitall, VARIANTS)
+{
+	struct stream s = roomy_stream();
+	char byte = '!';
+
+	if (is_client) {
+		stream_write(&s, 100);
+		barrier();
+		CHECK_EQ(send(s.fd, &byte, 1, MSG_OOB), 1);
+		stream_write(&s, 50);
+		return;
+	}
+	barrier();
+	CHECK_EQ(recv(s.fd, buffer(KIB), KIB, MSG_WAITALL | MSG_PEEK), 100);
+	CHECK_EQ(stream_recv(&s, KIB, MSG_WAITALL), 100);
+	CHECK_EQ(recv(s.fd, &byte, 1, MSG_OOB), 1);
+	CHECK_EQ(byte, '!');
+	stream_read(&s, 50);
+}
