@@ -10,6 +10,7 @@
 struct rs_settings rs_settings __read_mostly = {
 	.close_timeout_ms = 120000,
 	.link_idle_ms = 300000,
+	.local_carrier = 1,
 	.peer_timeout_ms = 60000,
 	.probe_timeout_ms = 2000,
 	.pull_threshold = SZ_64K,
@@ -33,6 +34,7 @@ static struct ctl_table rs_sysctls[] = {
 	RS_SETTING(buffer_budget_mb, SYSCTL_ONE, SYSCTL_INT_MAX),
 	RS_SETTING(close_timeout_ms, &rs_time_min, SYSCTL_INT_MAX),
 	RS_SETTING(link_idle_ms, &rs_time_min, SYSCTL_INT_MAX),
+	RS_SETTING(local_carrier, SYSCTL_ZERO, SYSCTL_ONE),
 	RS_SETTING(peer_timeout_ms, &rs_time_min, SYSCTL_INT_MAX),
 	RS_SETTING(probe_timeout_ms, &rs_time_min, SYSCTL_INT_MAX),
 	RS_SETTING(pull_threshold, &rs_pull_min, SYSCTL_INT_MAX),

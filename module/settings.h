@@ -9,6 +9,7 @@ struct rs_settings {
 	int buffer_budget_mb;
 	int close_timeout_ms;
 	int link_idle_ms;
+	int local_carrier;
 	int peer_timeout_ms;
 	int probe_timeout_ms;
 	int pull_threshold;

@@ -71,6 +71,34 @@ int rs_call_open(struct rs_call *call, struct rs_net *rn,
 	return err;
 }
 
+/* A TCP connection whose two ends are one socket. */
+struct socket *rs_call_self(struct rs_net *rn)
+{
+	struct sockaddr_in self = {
+		.sin_family = AF_INET,
+		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
+	};
+	struct sockaddr *sa = (struct sockaddr *)&self;
+	struct socket *sock;
+	int err;
+
+	err = sock_create_kern(rn->net, AF_INET, SOCK_STREAM, IPPROTO_TCP,
+			       &sock);
+	if (err)
+		return ERR_PTR(err);
+
+	rs_call_tune(sock->sk);
+	err = kernel_bind(sock, sa, sizeof(self));
+	if (!err) {
+		self.sin_port = inet_sk(sock->sk)->inet_sport;
+		err = kernel_connect(sock, sa, sizeof(self), 0);
+	}
+	if (!err)
+		return sock;
+	sock_release(sock);
+	return ERR_PTR(err);
+}
+
 void rs_call_close(struct rs_call *call)
 {
 	if (call->sock)

@@ -60,6 +60,8 @@ static void rs_dial_judge(struct rs_lane *lane, enum rs_cause cause, bool idle)
 		WRITE_ONCE(dialer->strikes, 0);
 		return;
 	}
+	if (time_after(lane->pulled, lane->attached + RS_PROVEN_LIFE))
+		WRITE_ONCE(dialer->strikes, 0);
 	/* It was given nothing to do, which says nothing about its path. */
 	if (idle)
 		return;
@@ -199,6 +201,26 @@ static int rs_dial_tcp(struct rs_lane *lane, struct rs_call *call,
 	return rs_tcp_attach(lane, sock, generation, true);
 }
 
+/* Within one host, the local carrier has RDMA's part. */
+static int rs_dial_best(struct rs_lane *lane)
+{
+	if (!lane->link->local)
+		return rs_dial_round(lane, rs_dial_rdma, RS_WANT_RDMA);
+	return rs_setting(local_carrier) ? rs_local_attach(lane) : -ENODEV;
+}
+
+static int rs_dial_fallback(struct rs_lane *lane)
+{
+	struct socket *sock;
+
+	if (!lane->link->local)
+		return rs_dial_round(lane, rs_dial_tcp, RS_WANT_CARRIER);
+	sock = rs_call_self(lane->rn);
+	if (IS_ERR(sock))
+		return PTR_ERR(sock);
+	return rs_tcp_attach(lane, sock, READ_ONCE(lane->generation) + 1, true);
+}
+
 /* The next pause, jittered so that the two ends do not keep crossing. */
 static unsigned long rs_dial_backoff(unsigned long *backoff, unsigned long max)
 {
@@ -224,7 +246,7 @@ static void rs_dial_rdma_failed(struct rs_lane *lane, int err,
 	wake_up_all(&lane->rn->wait);
 
 	/* A request that crossed the peer's has left a carrier on its way. */
-	if (!lane->link->local)
+	if (!lane->link->local || absent)
 		rs_link_queue(lane->link, rs_dial_wq, &dialer->tcp_work,
 			      err == -ESTALE ? RS_TCP_DELAY : 0);
 	pause = rs_dial_backoff(&dialer->rdma_backoff,
@@ -256,9 +278,7 @@ static void rs_dial_rdma_work(struct work_struct *work)
 		rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work,
 			      rs_until(READ_ONCE(lane->dialer.shunned)));
 	else if (rs_dial_needed(lane, RS_WANT_RDMA))
-		err = link->local ?
-			      rs_local_attach(lane) :
-			      rs_dial_round(lane, rs_dial_rdma, RS_WANT_RDMA);
+		err = rs_dial_best(lane);
 	else if (!rs_link_dead(link))
 		rs_dial_for_paths(lane);
 	if (err && !rs_link_dead(link))
@@ -281,7 +301,7 @@ static void rs_dial_tcp_work(struct work_struct *work)
 	if (time_in_range_open(jiffies, connecting - RS_CONNECT_GRACE,
 			       connecting))
 		pause = rs_until(connecting);
-	else if (rs_dial_round(lane, rs_dial_tcp, RS_WANT_CARRIER))
+	else if (rs_dial_fallback(lane))
 		pause = rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX) ?:
 										1;
 	if (pause)

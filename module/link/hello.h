@@ -28,6 +28,7 @@ void rs_call_adopt(struct rs_call *call, struct rs_net *rn, struct socket *sock,
 		   bool dialed);
 int rs_call_open(struct rs_call *call, struct rs_net *rn,
 		 const struct rs_addr *addr);
+struct socket *rs_call_self(struct rs_net *rn);
 void rs_call_close(struct rs_call *call);
 void rs_hello_init(struct rs_wire_hello *hello, struct rs_net *rn,
 		   enum rs_hello_type type);

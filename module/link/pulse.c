@@ -114,7 +114,9 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 	    time_after(rx->heard, lane->tx.moved + rs_timeout(peer_timeout_ms)))
 		rs_link_kill(lane->link, RS_CAUSE_UNREACHABLE);
 
-	if (lane->kind == RDMASOCK_CARRIER_TCP && !rs_setting(tcp_carrier))
+	if ((lane->kind == RDMASOCK_CARRIER_TCP && !rs_setting(tcp_carrier)) ||
+	    (lane->kind == RDMASOCK_CARRIER_LOCAL &&
+	     !rs_setting(local_carrier)))
 		rs_carrier_fail(carrier, RS_CAUSE_DISABLED);
 	if (rx->owed && time_after_eq(jiffies, rx->owed_since + RS_ACK_DELAY))
 		lane->tx.answer = true;

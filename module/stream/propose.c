@@ -48,6 +48,9 @@ static enum rs_outcome rs_stream_check_route(struct rs_stream *s,
 static enum rs_outcome rs_stream_admit(struct rs_flow *flow,
 				       struct rs_lane *lane)
 {
+	/* The tcp carrier would be no better than the anchor. */
+	if (lane->link->local && !rs_setting(local_carrier))
+		return RS_OUT_NO_RDMA;
 	return rs_stream_check_route(flow->owner, lane);
 }
 
@@ -213,6 +216,7 @@ static bool rs_reason_passes(enum rdmasock_reason reason)
 	return reason == RDMASOCK_REASON_NONE ||
 	       reason == RDMASOCK_REASON_NO_LINK ||
 	       reason == RDMASOCK_REASON_NO_RDMA ||
+	       reason == RDMASOCK_REASON_UNANSWERED ||
 	       reason == RDMASOCK_REASON_RESOURCES;
 }
 

@@ -179,6 +179,26 @@ TEST(pairing, no_added_wait, PREFER, .flags = TWO_HOSTS | DISRUPTS)
 			fail("no hello was sent");
 }
 
+/* The server cannot prove the client's address at first, and then it can. */
+TEST(pairing, asks_again, PREFER, .flags = TWO_HOSTS | DISRUPTS)
+{
+	struct stream s;
+
+	need_program("nft");
+	modules_restart();
+	if (is_client)
+		drop_packets("input", "tcp dport 977");
+	barrier();
+
+	s = pair(true, true, "");
+	converse_until(&s, RDMASOCK_REASON_UNANSWERED);
+	if (is_client)
+		pass_packets();
+	stream_switch(&s, 1);
+	carriage_begin();
+	converse(&s);
+}
+
 TEST(require, both_shimmed, REQUIRE, .flags = TWO_HOSTS)
 {
 	struct stream s = pair(true, true, "--require");

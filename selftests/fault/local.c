@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Turning the local carrier off and on. */
+
+#include "fault.h"
+
+static void await_tcp_carriers(long count)
+{
+	int64_t start = now_ms();
+
+	while (counter("tcp_carriers") != count)
+		await_recovery(start, "the other carrier");
+}
+
+static void set_local_carrier(int value)
+{
+	barrier();
+	if (is_client)
+		set_setting("local_carrier", value);
+	barrier();
+}
+
+TEST(local_carrier, off_under_traffic, MSG_LOCAL, .flags = DISRUPTS,
+     .seconds = 120)
+{
+	traffic_start_messages();
+	set_local_carrier(0);
+	await_tcp_carriers(1);
+	counters_restart();
+	traffic_await();
+	CHECK_GE(counted("tx_bytes_tcp"), 1);
+	CHECK_EQ(counted("tx_bytes_local"), 0);
+
+	set_local_carrier(1);
+	await_tcp_carriers(0);
+	counters_restart();
+	traffic_await();
+	CHECK_GE(counted("tx_bytes_local"), 1);
+	CHECK_EQ(counted("tx_bytes_tcp"), 0);
+	traffic_stop();
+}
+
+TEST(local_carrier, streams_stay, LOCAL, .flags = DISRUPTS)
+{
+	int64_t start = now_ms();
+	struct stream s;
+
+	set_local_carrier(0);
+	s = stream_fresh();
+	do {
+		await_recovery(start, "the proposal to fail");
+		stream_exchange(&s, 10000);
+	} while (!both_ends(stream_info(s.fd).reason ==
+			    RDMASOCK_REASON_NO_RDMA));
+	CHECK_EQ(stream_info(s.fd).tx_bytes_anchor, s.sent);
+}
