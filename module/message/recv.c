@@ -5,6 +5,7 @@
 
 #include "message/message.h"
 #include "settings.h"
+#include "spin.h"
 
 /* How long a reader waits for each chunk of a message, before it looks at others. */
 #define RS_SENDER_PATIENCE (HZ / 2)
@@ -254,7 +255,9 @@ int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 			return ret;
 		if (rs_msock_port(msk)) {
 			WRITE_ONCE(msk->binding.expect, direct);
-			if (mutex_lock_interruptible(&msk->reader))
+			/* A call that does not block never gives EINTR. */
+			if (timeo ? mutex_lock_interruptible(&msk->reader) :
+				    mutex_lock_killable(&msk->reader))
 				return sock_intr_errno(timeo);
 			ret = rs_message_read(msk, msg, size, flags, direct);
 			mutex_unlock(&msk->reader);
@@ -267,6 +270,9 @@ int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 		if (signal_pending(current))
 			return sock_intr_errno(timeo);
 
+		rs_spin_until(&msk->sk,
+			      rs_notices_waiting(notices) ||
+				      !list_empty(&msk->binding.ready));
 		left = wait_event_interruptible_timeout(
 			*wq,
 			rs_notices_waiting(notices) ||

@@ -3,6 +3,7 @@
 
 #include <linux/sched/signal.h>
 
+#include "spin.h"
 #include "stream/stream.h"
 
 static int rs_sleeper_wake(struct wait_queue_entry *wait, unsigned int mode,
@@ -42,8 +43,11 @@ int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
 	}
 
 	/* No SIGIO announces bytes that a reader is waiting for. */
-	if (sleeper->events & EPOLLIN)
+	if (sleeper->events & EPOLLIN) {
 		sk_set_bit(SOCKWQ_ASYNC_WAITDATA, sk);
+		rs_spin_until(sk,
+			      READ_ONCE(sleeper->wait.flags) & WQ_FLAG_WOKEN);
+	}
 	left = wait_woken(&sleeper->wait, TASK_INTERRUPTIBLE, slice);
 	if (sleeper->events & EPOLLIN)
 		sk_clear_bit(SOCKWQ_ASYNC_WAITDATA, sk);
@@ -63,8 +67,7 @@ static bool rs_stream_has_enough(struct rs_stream *s, struct rs_flow *flow)
 {
 	return rs_stream_readable(s, flow) >=
 		       sock_rcvlowat(s->sk, 0, INT_MAX) ||
-	       (rs_flow_readable(flow) &&
-		!rs_flow_gap(&flow->rx.fetched, &flow->rx.edge));
+	       rs_flow_full(flow);
 }
 
 /* SIGIO and io_uring take a wake-up at its word, without polling. */

@@ -2,6 +2,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "end.h"
 #include "family.h"
@@ -87,6 +88,26 @@ void set_timeout(int fd, int name, int ms)
 	struct timeval timeout = { ms / 1000, ms % 1000 * 1000 };
 
 	OK(setsockopt(fd, SOL_SOCKET, name, &timeout, sizeof(timeout)));
+}
+
+static int64_t thread_cpu_ms(void)
+{
+	struct timespec used;
+
+	OK(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used));
+	return used.tv_sec * 1000 + used.tv_nsec / 1000000;
+}
+
+void check_busy_poll(int fd, int timeout_errno)
+{
+	const int spin_ms = 400;
+	int64_t start = thread_cpu_ms();
+
+	set_option(fd, SOL_SOCKET, SO_BUSY_POLL, spin_ms * 1000);
+	set_timeout(fd, SO_RCVTIMEO, 100);
+	FAILS(recv(fd, buffer(1), 1, 0), timeout_errno);
+	CHECK_GE(thread_cpu_ms() - start, spin_ms / 10);
+	set_timeout(fd, SO_RCVTIMEO, 0);
 }
 
 void set_nonblocking(int fd)

@@ -24,6 +24,9 @@ int get_option(int fd, int level, int name);
 void set_timeout(int fd, int name, int ms);
 void set_nonblocking(int fd);
 
+/* With nothing on its way, a read of @fd must spin, then sleep, then time out. */
+void check_busy_poll(int fd, int timeout_errno);
+
 /* Both return the events; await_events() fails if none of @events comes. */
 int poll_events(int fd, int events, int ms);
 int await_events(int fd, int events);

@@ -217,6 +217,15 @@ TEST(message, loopback_stays_home, MSG, .flags = TWO_HOSTS)
 	port_exchange(&p, 100);
 }
 
+TEST(message, busy_poll, MSG)
+{
+	struct port p = port_open();
+
+	check_busy_poll(p.fd, ETIMEDOUT);
+	barrier();
+	port_exchange(&p, 100);
+}
+
 /* One number on two addresses is two ports. */
 TEST(message, same_number, RDS | MSG, .flags = SOLO)
 {

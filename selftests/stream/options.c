@@ -284,3 +284,12 @@ TEST(stream, inherited_options, TCP | PREFER | REQUIRE)
 	OK(getsockopt(s.fd, SOL_TCP, TCP_CONGESTION, algorithm, &len));
 	CHECK(*algorithm);
 }
+
+TEST(stream, busy_poll, PREFER)
+{
+	struct stream s = stream_open();
+
+	check_busy_poll(s.fd, EAGAIN);
+	barrier();
+	stream_exchange(&s, 100);
+}
