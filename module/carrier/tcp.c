@@ -255,6 +255,9 @@ int rs_tcp_attach(struct rs_lane *lane, struct socket *sock, u32 generation,
 	tcp->state_change = sock->sk->sk_state_change;
 	INIT_WORK(&tcp->work, rs_tcp_work);
 	rs_carrier_init(&tcp->carrier, &rs_tcp_ops, lane, dialed);
+	/* A lane whose two ends are the same has one ring, and holds it already. */
+	if (lane->link->local)
+		tcp->carrier.credit.owed = 0;
 	tcp->carrier.generation = generation;
 	rs_stat_inc(lane->rn, RS_STAT_TCP_CARRIERS);
 	return rs_carrier_attach(&tcp->carrier, rs_tcp_start);

@@ -39,6 +39,28 @@ TEST(local_carrier, off_under_traffic, MSG_LOCAL, .flags = DISRUPTS,
 	traffic_stop();
 }
 
+/* Enough at once for the ring to grow, and for every credit to be spent. */
+TEST(local_carrier, off_in_bulk, MSG_LOCAL, .flags = DISRUPTS, .seconds = 120)
+{
+	struct port p;
+
+	set_local_carrier(0);
+	p = port_bind();
+	port_set_buffers(&p, 4 * MIB);
+	port_meet(&p);
+	port_exchange(&p, 1);
+	await_tcp_carriers(1);
+	counters_restart();
+	barrier();
+	for (int i = 0; i < 4; i++)
+		port_transfer(&p, 4 * MIB);
+	barrier();
+	CHECK_GE(counted("rx_bytes_tcp"), 16 * MIB);
+	CHECK_EQ(counted("protocol_errors"), 0);
+	set_local_carrier(1);
+	await_tcp_carriers(0);
+}
+
 TEST(local_carrier, streams_stay, LOCAL, .flags = DISRUPTS)
 {
 	int64_t start = now_ms();
