@@ -26,7 +26,7 @@ step() {
 }
 
 on_rdma() {
-	timeout $((3 * PATIENCE)) rdmasock run --require "$@"
+	timeout $((3 * PATIENCE)) rdmasock run --require ${ZEROCOPY:+--zerocopy} "$@"
 }
 
 # start NAME COMMAND...: runs it on RDMA in the background, with NAME.log.
@@ -35,7 +35,7 @@ start() {
 	{
 		trap - ERR
 		set +e
-		rdmasock run --require "${@:2}" &
+		rdmasock run --require ${ZEROCOPY:+--zerocopy} "${@:2}" &
 		echo $! >"$1.pid"
 		wait $!
 		echo $? >"$1.status"
@@ -85,13 +85,22 @@ has_counted() {
 	(($(counted "$1") >= $2))
 }
 
+# copied tx|rx: the percentage of what the link has carried that way.
+copied() {
+	local all
+
+	all=$(counted "$1_bytes_(rdma|local|tcp)")
+	echo $((all ? 100 * $(counted "$1_bytes_copied") / all : 0))
+}
+
 # carried WHAT BYTES [OTHER_CARRIERS]: since the last such check, RDMA has taken
 # at least that much to and from this host, and TCP nothing but as named.
 carried() {
 	local rdma carrier
 
 	rdma=$(counted '[tr]x_bytes_rdma')
-	echo "# $0, $1: $rdma bytes by RDMA" >&"$report"
+	echo "# $0, $1: $rdma bytes by RDMA;" \
+		"copied $(copied tx)% of those sent, $(copied rx)% of those read" >&"$report"
 	rdmasock stats | diff counters - | grep -E '_bytes_|stayed|reset' || true
 	((rdma >= $2))
 	for carrier in anchor tcp; do

@@ -20,7 +20,7 @@ launch() {
 		--mca plm_rsh_no_tree_spawn 1 --mca mpi_yield_when_idle 1 \
 		--mca pml ob1 --mca btl tcp,self --mca osc pt2pt \
 		--mca btl_tcp_if_include eth0 --mca oob_tcp_if_include eth0 \
-		/opt/rdmasock/bin/rdmasock run --require \
+		/opt/rdmasock/bin/rdmasock run --require ${ZEROCOPY:+--zerocopy} \
 		/share/bin/mpi-exchange /share/mpi.stop
 }
 
