@@ -5,12 +5,14 @@
 #include <net/net_namespace.h>
 
 #include "compat/compat.h"
+#include "link/wire.h"
 #include "settings.h"
 
 struct rs_settings rs_settings __read_mostly = {
 	.close_timeout_ms = 120000,
 	.link_idle_ms = 300000,
 	.local_carrier = 1,
+	.max_rails = RS_RAILS_MAX,
 	.peer_timeout_ms = 60000,
 	.probe_timeout_ms = 2000,
 	.pull_threshold = SZ_64K,
@@ -20,6 +22,7 @@ struct rs_settings rs_settings __read_mostly = {
 
 static int rs_time_min = 100;
 static int rs_pull_min = SZ_16K;
+static int rs_rails_max = RS_RAILS_MAX;
 static int rs_tos_max = U8_MAX;
 
 #define RS_SETTING(name, least, most)                                    \
@@ -35,6 +38,7 @@ static struct ctl_table rs_sysctls[] = {
 	RS_SETTING(close_timeout_ms, &rs_time_min, SYSCTL_INT_MAX),
 	RS_SETTING(link_idle_ms, &rs_time_min, SYSCTL_INT_MAX),
 	RS_SETTING(local_carrier, SYSCTL_ZERO, SYSCTL_ONE),
+	RS_SETTING(max_rails, SYSCTL_ONE, &rs_rails_max),
 	RS_SETTING(peer_timeout_ms, &rs_time_min, SYSCTL_INT_MAX),
 	RS_SETTING(probe_timeout_ms, &rs_time_min, SYSCTL_INT_MAX),
 	RS_SETTING(pull_threshold, &rs_pull_min, SYSCTL_INT_MAX),

@@ -10,6 +10,7 @@ struct rs_settings {
 	int close_timeout_ms;
 	int link_idle_ms;
 	int local_carrier;
+	int max_rails;
 	int peer_timeout_ms;
 	int probe_timeout_ms;
 	int pull_threshold;

@@ -51,6 +51,7 @@
 	X(HELLOS_REFUSED, hellos_refused)			\
 	X(LINKS, links)						\
 	X(QUEUE_PAIRS, queue_pairs)				\
+	X(STRIPES, stripes)					\
 	X(TCP_CARRIERS, tcp_carriers)				\
 	X(PINNED_PAGES, pinned_pages)				\
 	X(STREAMS, streams)					\

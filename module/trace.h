@@ -23,6 +23,7 @@
 	X(STUCK, "pull unanswered")			\
 	X(DISCONNECTED, "disconnected")			\
 	X(TRANSPORT, "transport error")			\
+	X(STRIPE, "stripe failed")			\
 	X(DEVICE, "device gone or down")		\
 	X(MEMORY, "out of memory")			\
 	X(DISABLED, "turned off")

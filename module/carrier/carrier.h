@@ -36,6 +36,7 @@ struct rs_batch {
  * @made: when, in jiffies
  * @key: set by the carrier, for the peer
  * @addr: likewise
+ * @stripe: likewise
  * @priv: the carrier's own
  */
 struct rs_offer {
@@ -47,6 +48,7 @@ struct rs_offer {
 	unsigned long made;
 	u32 key;
 	u64 addr;
+	u8 stripe;
 	void *priv;
 };
 
@@ -57,6 +59,7 @@ struct rs_offer {
  * @sink: held; all of it is to be filled
  * @addr: the peer's
  * @key: the peer's
+ * @stripe: the peer's
  * @started: when it was queued, in jiffies
  */
 struct rs_pull {
@@ -65,6 +68,7 @@ struct rs_pull {
 	struct rs_seg *sink;
 	u64 addr;
 	u32 key;
+	u8 stripe;
 	unsigned long started;
 };
 
@@ -77,6 +81,7 @@ struct rs_pull {
  * @send: queues @hdr, and the frames of @batch if there is one
  * @flush: optional; ends a run of the calls around it. With @report, call
  *	   rs_lane_sent() once the last batch has left.
+ * @watch: optional; fails the carrier if a part of it has stood still for @limit
  * @expose: optional; gives @offer a key. -EAGAIN if there is none for now.
  * @revoke: takes the key back, then calls rs_offer_revoked()
  * @pull: starts @pull, which ends in rs_pull_done() unless this fails
@@ -90,6 +95,7 @@ struct rs_carrier_ops {
 	void (*send)(struct rs_carrier *carrier,
 		     const struct rs_wire_batch *hdr, struct rs_batch *batch);
 	void (*flush)(struct rs_carrier *carrier, bool report);
+	void (*watch)(struct rs_carrier *carrier, unsigned long limit);
 	int (*expose)(struct rs_carrier *carrier, struct rs_offer *offer);
 	void (*revoke)(struct rs_carrier *carrier, struct rs_offer *offer);
 	int (*pull)(struct rs_carrier *carrier, struct rs_pull *pull);
@@ -107,8 +113,10 @@ struct rs_carrier_ops {
  * @max_pulls: how many pulls may be in flight
  * @ifindex: for rdma, the interface of its route
  * @failure: enum rs_cause; once set, nothing more is taken from the carrier
+ * @owner: of a stripe, the carrier that fails with it, and outlives it
  * @credit: under the lane's lock, like what follows
  * @pulls: in flight
+ * @striped: pulls and registrations that are in flight on its stripes
  * @dialed: we asked for it
  * @heard: a batch has come
  * @starved: the peer wants a larger ring
@@ -123,8 +131,10 @@ struct rs_carrier {
 	u32 max_pulls;
 	int ifindex;
 	atomic_t failure;
+	struct rs_carrier *owner;
 	struct rs_credit credit;
 	u32 pulls;
+	u32 striped;
 	bool dialed;
 	bool heard;
 	bool starved;
@@ -144,9 +154,12 @@ void rs_carrier_init(struct rs_carrier *carrier,
 int rs_carrier_attach(struct rs_carrier *carrier,
 		      int (*start)(struct rs_carrier *carrier));
 void rs_carrier_fail(struct rs_carrier *carrier, enum rs_cause cause);
+void rs_carrier_bind(struct rs_carrier *stripe, struct rs_carrier *owner);
 void rs_carrier_discard(struct rs_carrier *carrier);
 
 /* link/carry.c */
+void rs_carry_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
+		   u32 generation);
 void rs_carry_ask(struct rs_lane *lane, struct rs_wire_carry *carry);
 struct rs_lane *rs_carry_admit(struct rs_net *rn, const void *data, size_t len);
 bool rs_carry_answer(struct rs_lane *lane, struct rs_wire_carry *carry,
@@ -168,10 +181,11 @@ int rs_tcp_attach(struct rs_lane *lane, struct socket *sock, u32 generation,
 		  bool dialed);
 
 bool rs_rdma_has_device(struct net *net, const struct rs_addr *local);
+bool rs_rdma_has_rails(void);
 bool rs_rdma_listen(struct rs_net *rn, const struct rs_addr *local);
 void rs_rdma_unlisten(struct rs_net *rn);
 int rs_rdma_dial(struct rs_lane *lane, const struct rs_addr *local,
-		 const struct rs_addr *peer);
+		 const struct rs_addr *peer, bool stripe);
 int rs_rdma_init(void);
 void rs_rdma_exit(void);
 int rs_rdma_addresses_init(void);

@@ -90,6 +90,13 @@ struct rs_rdma_send {
  * @keys_out: how many are not free
  * @short_of_keys: more are wanted
  * @reads: pulls in flight
+ * @read_at: when one last ended, or the first of them began
+ * @stripe: its number, if it is a stripe of another
+ * @knock_cqe: for the empty SENDs that open a stripe, which count in @posted
+ * @knock_at: when the next may go
+ * @stripes: its own, which either end dialed; added, and never taken away
+ * @nr_stripes: how many
+ * @registering: their keys that are not yet valid, for which its SENDs wait
  */
 struct rs_rdma {
 	struct rs_carrier carrier;
@@ -132,7 +139,25 @@ struct rs_rdma {
 	u32 keys_out;
 	bool short_of_keys;
 	struct list_head reads;
+	unsigned long read_at;
+
+	u8 stripe;
+	struct ib_cqe knock_cqe;
+	unsigned long knock_at;
+	struct rs_rdma *stripes[2 * (RS_RAILS_MAX - 1)];
+	unsigned int nr_stripes;
+	u32 registering;
 };
+
+static inline struct rs_rdma *rs_stripe_at(struct rs_rdma *rdma, unsigned int i)
+{
+	/* Pairs with rs_stripe_add(). */
+	return i < smp_load_acquire(&rdma->nr_stripes) ? rdma->stripes[i] :
+							 NULL;
+}
+
+#define rs_for_each_stripe(stripe, rdma, i) \
+	for ((i) = 0; ((stripe) = rs_stripe_at(rdma, i)); (i)++)
 
 static inline struct rs_rdma *rs_rdma_of(struct rs_carrier *carrier)
 {
@@ -176,5 +201,16 @@ void rs_rdma_grow_keys(struct rs_rdma *rdma);
 void rs_rdma_drop_keys(struct rs_rdma *rdma);
 void rs_rdma_pulls_free(struct rs_rdma *rdma);
 void rs_rdma_abandon_reads(struct rs_rdma *rdma);
+
+/* rdma_stripe.c */
+int rs_stripe_number(struct rs_rdma *stripe);
+bool rs_stripe_helps(struct rs_rdma *stripe);
+int rs_stripe_init(struct rs_rdma *stripe);
+int rs_stripe_attach(struct rs_rdma *stripe,
+		     int (*start)(struct rs_carrier *carrier));
+void rs_stripes_watch(struct rs_carrier *carrier, unsigned long limit);
+void rs_stripes_knock(struct rs_rdma *rdma);
+struct rs_rdma *rs_stripe_pick(struct rs_rdma *rdma);
+struct rs_rdma *rs_stripe_find(struct rs_rdma *rdma, u8 number, bool dialed);
 
 #endif /* _RS_RDMA_H */

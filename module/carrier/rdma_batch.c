@@ -18,7 +18,8 @@ bool rs_rdma_completed(struct rs_rdma *rdma, struct ib_wc *wc)
 		rs_carrier_fail(carrier, RS_CAUSE_TRANSPORT);
 	}
 	lockdep_assert_held(&carrier->lane->lock);
-	if (rs_carrier_failed(carrier))
+	if (rs_carrier_failed(carrier) ||
+	    (carrier->owner && rs_carrier_failed(carrier->owner)))
 		return false;
 	rs_stat_inc(carrier->lane->rn, RS_STAT_COMPLETIONS);
 	return true;
@@ -260,20 +261,31 @@ void rs_rdma_send(struct rs_carrier *carrier, const struct rs_wire_batch *hdr,
 	rs_rdma_chain(rdma, &send->wr);
 }
 
-void rs_rdma_flush(struct rs_carrier *carrier, bool report)
+static void rs_rdma_ring(struct rs_rdma *rdma)
 {
-	struct rs_rdma *rdma = rs_rdma_of(carrier);
-	struct rs_net *rn = carrier->lane->rn;
+	struct rs_net *rn = rdma->carrier.lane->rn;
 
 	if (!rdma->chained)
 		return;
-	if (report && rdma->last_batch)
-		rs_rdma_signal(rdma, rdma->last_batch);
-
 	rs_stat_add(rn, RS_STAT_WORK_REQUESTS, rdma->chained);
 	rs_stat_inc(rn, RS_STAT_DOORBELLS);
 	if (ib_post_send(rdma->qp, rdma->first, NULL))
-		rs_carrier_fail(carrier, RS_CAUSE_TRANSPORT);
+		rs_carrier_fail(&rdma->carrier, RS_CAUSE_TRANSPORT);
 	rdma->chained = 0;
 	rdma->last_batch = NULL;
+}
+
+void rs_rdma_flush(struct rs_carrier *carrier, bool report)
+{
+	struct rs_rdma *rdma = rs_rdma_of(carrier), *stripe;
+	unsigned int i;
+
+	rs_for_each_stripe(stripe, rdma, i)
+		rs_rdma_ring(stripe);
+	/* Nothing orders two queue pairs, and an offer must not pass its key. */
+	if (rdma->registering)
+		return;
+	if (report && rdma->last_batch)
+		rs_rdma_signal(rdma, rdma->last_batch);
+	rs_rdma_ring(rdma);
 }

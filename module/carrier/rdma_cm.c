@@ -95,6 +95,20 @@ static u8 rs_rdma_agree(struct rs_rdma *rdma)
 	return depth;
 }
 
+static int rs_rdma_prepare(struct rs_rdma *rdma)
+{
+	if (rdma->stripe && !rs_stripe_helps(rdma))
+		return -EEXIST;
+	return rs_rdma_create_qp(rdma);
+}
+
+static int rs_rdma_attach(struct rs_rdma *rdma,
+			  int (*start)(struct rs_carrier *carrier))
+{
+	return rdma->stripe ? rs_stripe_attach(rdma, start) :
+			      rs_carrier_attach(&rdma->carrier, start);
+}
+
 static int rs_rdma_accept(struct rs_carrier *carrier)
 {
 	struct rs_rdma *rdma = rs_rdma_of(carrier);
@@ -114,12 +128,12 @@ static void rs_rdma_accept_work(struct work_struct *work)
 {
 	struct rs_rdma *rdma = container_of(work, struct rs_rdma, accept_work);
 
-	if (rs_rdma_create_qp(rdma)) {
+	if (rs_rdma_prepare(rdma)) {
 		rs_carrier_discard(&rdma->carrier);
 		return;
 	}
 	rdma->carry.read_depth = rs_rdma_agree(rdma);
-	rs_carrier_attach(&rdma->carrier, rs_rdma_accept);
+	rs_rdma_attach(rdma, rs_rdma_accept);
 }
 
 static int rs_rdma_adopt(struct rs_lane *lane, struct rdma_cm_id *id,
@@ -132,6 +146,7 @@ static int rs_rdma_adopt(struct rs_lane *lane, struct rdma_cm_id *id,
 		return -ENOMEM;
 	rdma->id = id;
 	rdma->carry = *carry;
+	rdma->stripe = carry->stripe;
 	rdma->carrier.generation = be32_to_cpu(carry->generation);
 	err = rs_rdma_enlist(rdma);
 	if (err) {
@@ -161,10 +176,12 @@ int rs_rdma_request(struct rs_net *rn, struct rdma_cm_id *id,
 
 	lane = rs_carry_admit(rn, &request, sizeof(request));
 	if (lane) {
+		bool later = rs_carry_answer(lane, &answer,
+					     be32_to_cpu(request.generation));
+
 		err = -ESTALE;
-		if (rs_carry_answer(lane, &answer,
-				    be32_to_cpu(request.generation)) &&
-		    !rs_dial_shuns_rdma(lane))
+		if (request.stripe ? !rs_widen_shunned(lane) :
+				     later && !rs_dial_shuns_rdma(lane))
 			err = rs_rdma_adopt(lane, id, &request);
 		rs_carry_done(lane);
 	}
@@ -213,7 +230,12 @@ static int rs_rdma_handshake(struct rs_rdma *rdma, unsigned long deadline)
 	struct rs_wire_carry request;
 	int err;
 
-	rs_carry_ask(rdma->carrier.lane, &request);
+	if (rdma->stripe)
+		rs_carry_fill(rdma->carrier.lane, &request,
+			      rdma->carrier.generation);
+	else
+		rs_carry_ask(rdma->carrier.lane, &request);
+	request.stripe = rdma->stripe;
 	rdma->carrier.generation = be32_to_cpu(request.generation);
 	rs_rdma_param(&connect.param, &request, rs_rdma_read_depth(rdma));
 
@@ -255,7 +277,7 @@ static int rs_rdma_resolve(struct rs_rdma *rdma, const struct rs_addr *local,
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	rdma->id = id;
-	rdma_set_service_type(id, lane->id ?: rs_setting(tos));
+	rdma_set_service_type(id, rs_lane_class(lane) ?: rs_setting(tos));
 
 	rs_addr_to_sockaddr(local, 0, &src);
 	rs_addr_to_sockaddr(peer, htons(RS_RDMA_PORT), &dst);
@@ -271,8 +293,9 @@ static int rs_rdma_resolve(struct rs_rdma *rdma, const struct rs_addr *local,
 	return err;
 }
 
+/* -ENOSPC means that the lane can take no other @stripe. */
 int rs_rdma_dial(struct rs_lane *lane, const struct rs_addr *local,
-		 const struct rs_addr *peer)
+		 const struct rs_addr *peer, bool stripe)
 {
 	unsigned long deadline = jiffies + msecs_to_jiffies(RS_RDMA_DIAL_MS);
 	struct rs_rdma *rdma = rs_rdma_alloc(lane, true);
@@ -281,9 +304,11 @@ int rs_rdma_dial(struct rs_lane *lane, const struct rs_addr *local,
 	if (!rdma)
 		return -ENOMEM;
 
-	err = rs_rdma_resolve(rdma, local, peer, deadline);
+	err = stripe ? rs_stripe_number(rdma) : 0;
 	if (!err)
-		err = rs_rdma_create_qp(rdma);
+		err = rs_rdma_resolve(rdma, local, peer, deadline);
+	if (!err)
+		err = rs_rdma_prepare(rdma);
 	if (!err)
 		err = rs_rdma_handshake(rdma, deadline);
 	if (err) {
@@ -291,5 +316,5 @@ int rs_rdma_dial(struct rs_lane *lane, const struct rs_addr *local,
 		return err;
 	}
 	rs_rdma_agree(rdma);
-	return rs_carrier_attach(&rdma->carrier, NULL);
+	return rs_rdma_attach(rdma, NULL);
 }

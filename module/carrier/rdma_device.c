@@ -13,6 +13,12 @@ static LIST_HEAD(rs_rdma_list);
 /* Also guards each carrier's id against a queue pair's event. */
 static DEFINE_SPINLOCK(rs_rdma_lock);
 static DECLARE_WAIT_QUEUE_HEAD(rs_rdma_gone);
+static atomic_t rs_rdma_ports;
+
+bool rs_rdma_has_rails(void)
+{
+	return atomic_read(&rs_rdma_ports) > 1;
+}
 
 bool rs_rdma_device_usable(struct ib_device *dev)
 {
@@ -123,6 +129,7 @@ static int rs_rdma_device_add(struct ib_device *dev)
 	INIT_IB_EVENT_HANDLER(handler, dev, rs_rdma_device_event);
 	ib_register_event_handler(handler);
 	ib_set_client_data(dev, &rs_ib_client, handler);
+	atomic_add(dev->phys_port_cnt, &rs_rdma_ports);
 	rs_nets_redial();
 	return 0;
 }
@@ -130,6 +137,7 @@ static int rs_rdma_device_add(struct ib_device *dev)
 static void rs_rdma_device_remove(struct ib_device *dev, void *handler)
 {
 	ib_set_client_data(dev, &rs_ib_client, NULL);
+	atomic_sub(dev->phys_port_cnt, &rs_rdma_ports);
 	ib_unregister_event_handler(handler);
 	kfree(handler);
 	rs_rdma_unlisten_device(dev);

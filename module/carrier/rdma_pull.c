@@ -15,7 +15,7 @@
  * @mr: the region
  * @offer: what it covers, until it has been invalidated
  * @reg: registers it
- * @reg_cqe: for that, which completes only if it fails
+ * @reg_cqe: for that, which completes only if it fails or is on a stripe
  * @inv: invalidates it
  * @inv_cqe: for that
  * @nents: entries of @sg that are mapped
@@ -66,9 +66,14 @@ static void rs_key_unmap(struct rs_rdma *rdma, struct rs_key *key)
 static void rs_key_reg_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rs_rdma *rdma = cq->cq_context;
+	struct rs_carrier *carrier = &rdma->carrier;
 
-	if (wc->status != IB_WC_SUCCESS)
-		rs_carrier_fail(&rdma->carrier, RS_CAUSE_TRANSPORT);
+	rs_lane_lock(carrier->lane);
+	if (rs_rdma_completed(rdma, wc) && carrier->owner) {
+		rs_rdma_of(carrier->owner)->registering--;
+		carrier->owner->striped--;
+	}
+	rs_lane_unlock(carrier->lane);
 }
 
 static void rs_key_inv_done(struct ib_cq *cq, struct ib_wc *wc)
@@ -105,6 +110,7 @@ static struct rs_key *rs_key_alloc(struct rs_rdma *rdma)
 	key->reg_cqe.done = rs_key_reg_done;
 	key->reg.wr.opcode = IB_WR_REG_MR;
 	key->reg.wr.wr_cqe = &key->reg_cqe;
+	key->reg.wr.send_flags = rdma->stripe ? IB_SEND_SIGNALED : 0;
 	key->reg.mr = key->mr;
 	key->reg.access = IB_ACCESS_REMOTE_READ;
 	key->inv_cqe.done = rs_key_inv_done;
@@ -143,7 +149,7 @@ void rs_rdma_grow_keys(struct rs_rdma *rdma)
 
 int rs_rdma_expose(struct rs_carrier *carrier, struct rs_offer *offer)
 {
-	struct rs_rdma *rdma = rs_rdma_of(carrier);
+	struct rs_rdma *rdma = rs_stripe_pick(rs_rdma_of(carrier));
 	struct rs_key *key;
 	int mapped;
 
@@ -171,6 +177,8 @@ int rs_rdma_expose(struct rs_carrier *carrier, struct rs_offer *offer)
 	ib_update_fast_reg_key(key->mr, ib_inc_rkey(key->mr->rkey));
 	key->reg.key = key->mr->rkey;
 	rs_rdma_chain(rdma, &key->reg.wr);
+	rs_rdma_of(carrier)->registering += !!rdma->stripe;
+	carrier->striped += !!rdma->stripe;
 
 	list_del(&key->free);
 	rdma->keys_out++;
@@ -178,6 +186,7 @@ int rs_rdma_expose(struct rs_carrier *carrier, struct rs_offer *offer)
 	offer->priv = key;
 	offer->key = key->mr->rkey;
 	offer->addr = key->mr->iova;
+	offer->stripe = rdma->stripe;
 	return 0;
 }
 
@@ -186,7 +195,8 @@ void rs_rdma_revoke(struct rs_carrier *carrier, struct rs_offer *offer)
 	struct rs_key *key = offer->priv;
 
 	key->inv.ex.invalidate_rkey = offer->key;
-	rs_rdma_chain(rs_rdma_of(carrier), &key->inv);
+	rs_rdma_chain(rs_stripe_find(rs_rdma_of(carrier), offer->stripe, false),
+		      &key->inv);
 }
 
 /*
@@ -220,6 +230,8 @@ static void rs_read_done(struct ib_cq *cq, struct ib_wc *wc)
 	rs_lane_lock(lane);
 	if (rs_rdma_completed(rdma, wc)) {
 		rs_read_unmap(rdma, read);
+		rdma->read_at = jiffies;
+		lane->carrier->striped -= !!rdma->stripe;
 		rs_pull_done(lane, read->pull, true);
 		list_del(&read->list);
 		kfree(read);
@@ -269,12 +281,15 @@ static void rs_read_hide_sink(struct rs_read *read)
 
 int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 {
-	struct rs_rdma *rdma = rs_rdma_of(carrier);
 	struct rs_lane *lane = carrier->lane;
 	struct rs_seg *sink = pull->sink;
+	struct rs_rdma *rdma;
 	struct rs_read *read;
 	int wrs;
 
+	rdma = rs_stripe_find(rs_rdma_of(carrier), pull->stripe, true);
+	if (!rdma)
+		return -EPROTO;
 	read = kzalloc(struct_size(read, sg, sink->nr_pages), GFP_KERNEL);
 	if (!read)
 		return -ENOMEM;
@@ -292,13 +307,21 @@ int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 		rs_read_hide_sink(read);
 
 	spin_lock_bh(&lane->lock);
+	if (list_empty(&rdma->reads))
+		rdma->read_at = jiffies;
 	list_add_tail(&read->list, &rdma->reads);
+	if (rdma->stripe) {
+		rdma->carrier.heard = true;
+		carrier->striped++;
+	} else {
+		rs_stripes_knock(rdma);
+	}
 	rs_stat_add(lane->rn, RS_STAT_WORK_REQUESTS, wrs + rdma->doubt_reads);
 	rs_stat_inc(lane->rn, RS_STAT_DOORBELLS);
 	/* Part of a chain that fails has been posted, so stopping ends it. */
 	if (rdma_rw_ctx_post(&read->ctx, rdma->qp, rdma->port, &read->cqe,
 			     rs_read_witness(rdma, read)))
-		rs_carrier_fail(carrier, RS_CAUSE_TRANSPORT);
+		rs_carrier_fail(&rdma->carrier, RS_CAUSE_TRANSPORT);
 	spin_unlock_bh(&lane->lock);
 	return 0;
 }

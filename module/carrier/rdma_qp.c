@@ -128,7 +128,7 @@ int rs_rdma_create_qp(struct rs_rdma *rdma)
 		rdma->max_keys = 0;
 	/* siw gives its READ responses' pages to TCP, which may outlive it. */
 	rdma->carrier.reads_late = soft && iwarp;
-	return rs_rdma_rings_init(rdma);
+	return rdma->stripe ? rs_stripe_init(rdma) : rs_rdma_rings_init(rdma);
 }
 
 static void rs_rdma_break(struct rs_rdma *rdma)
@@ -140,8 +140,11 @@ static void rs_rdma_break(struct rs_rdma *rdma)
 
 static void rs_rdma_grow(struct rs_carrier *carrier)
 {
-	struct rs_rdma *rdma = rs_rdma_of(carrier);
+	struct rs_rdma *rdma = rs_rdma_of(carrier), *stripe;
+	unsigned int i;
 
+	rs_for_each_stripe(stripe, rdma, i)
+		rs_rdma_grow_keys(stripe);
 	rs_rdma_grow_keys(rdma);
 	rs_rdma_grow_ring(rdma);
 	if (READ_ONCE(rdma->sabotaged))
@@ -151,13 +154,16 @@ static void rs_rdma_grow(struct rs_carrier *carrier)
 /* Nothing posts any more, and completions are ignored. */
 static void rs_rdma_stop(struct rs_carrier *carrier)
 {
-	struct rs_rdma *rdma = rs_rdma_of(carrier);
+	struct rs_rdma *rdma = rs_rdma_of(carrier), *stripe;
+	unsigned int i;
 
 	if (!rdma->qp)
 		return;
 
 	/* First, as a graceful close on siw would leave READs unflushed. */
 	rs_rdma_break(rdma);
+	rs_for_each_stripe(stripe, rdma, i)
+		rs_rdma_stop(&stripe->carrier);
 
 	/* The other requests use our own buffers, which outlive the queue pair. */
 	if (rdma->keys_out || !list_empty(&rdma->reads))
@@ -168,10 +174,17 @@ static void rs_rdma_stop(struct rs_carrier *carrier)
 
 static void rs_rdma_destroy(struct rs_carrier *carrier)
 {
-	struct rs_rdma *rdma = rs_rdma_of(carrier);
+	struct rs_rdma *rdma = rs_rdma_of(carrier), *stripe;
+	struct rs_link *link = carrier->lane->link;
+	unsigned int i;
 
 	/* This disconnects, and ends the events. */
 	rs_rdma_destroy_id(rdma);
+	rs_for_each_stripe(stripe, rdma, i) {
+		rs_rdma_destroy(&stripe->carrier);
+		rs_stat_dec(link->rn, RS_STAT_STRIPES);
+		rs_link_put(link);
+	}
 	if (rdma->qp) {
 		ib_destroy_qp(rdma->qp);
 		ib_free_cq(rdma->cq);
@@ -190,6 +203,7 @@ static const struct rs_carrier_ops rs_rdma_ops = {
 	.reserve = rs_rdma_reserve,
 	.send = rs_rdma_send,
 	.flush = rs_rdma_flush,
+	.watch = rs_stripes_watch,
 	.expose = rs_rdma_expose,
 	.revoke = rs_rdma_revoke,
 	.pull = rs_rdma_pull,

@@ -9,8 +9,8 @@
 
 #include "link/lane.h"
 
-static void rs_carry_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
-			  u32 generation)
+void rs_carry_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
+		   u32 generation)
 {
 	*carry = (struct rs_wire_carry){
 		.magic = cpu_to_be32(RS_WIRE_MAGIC),
@@ -51,7 +51,8 @@ struct rs_lane *rs_carry_admit(struct rs_net *rn, const void *data, size_t len)
 	struct rs_link *link = NULL;
 	struct rs_lane *lane;
 
-	if (rs_carry_valid(data, len) && be16_to_cpu(carry->lane) <= U8_MAX)
+	if (rs_carry_valid(data, len) &&
+	    be16_to_cpu(carry->lane) < RS_LANE_SPARE + RS_SPARE_LANES)
 		link = rs_link_by_token(rn, carry);
 	if (link) {
 		lane = rs_link_lane(link, be16_to_cpu(carry->lane), false);

@@ -32,9 +32,6 @@ enum rs_want {
 	RS_WANT_PATHS, /* only the peer's addresses */
 };
 
-typedef int rs_dial_fn(struct rs_lane *lane, struct rs_call *call,
-		       struct rs_wire_hello *proof);
-
 /*
  * A path can connect and yet not carry, as when the MTUs differ. Then the lane
  * has to be left on TCP for a while, or it would replay the same batch for ever.
@@ -51,7 +48,8 @@ static void rs_dial_judge(struct rs_lane *lane, enum rs_cause cause, bool idle)
 	struct rs_dialer *dialer = &lane->dialer;
 	unsigned int order;
 
-	if (lane->kind != RDMASOCK_CARRIER_RDMA || cause == RS_CAUSE_DEVICE)
+	if (lane->kind != RDMASOCK_CARRIER_RDMA || cause == RS_CAUSE_DEVICE ||
+	    cause == RS_CAUSE_STRIPE)
 		return;
 	/* Small batches go on beside a stuck pull, and prove nothing. */
 	if (cause != RS_CAUSE_STUCK &&
@@ -93,15 +91,24 @@ static void rs_dial_reached(struct rs_lane *lane)
 	rs_lane_unlock(lane);
 }
 
-static int rs_dial_path(struct rs_lane *lane, const struct rs_addr *path,
-			bool proven, rs_dial_fn *dial)
+/* Has the peer prove the link at that path, and then calls @dial, if given. */
+int rs_dial_path(struct rs_lane *lane, unsigned int index, rs_dial_fn *dial)
 {
 	struct rs_link *link = lane->link;
 	struct rs_wire_hello proof;
+	struct rs_addr path;
 	struct rs_call call;
+	bool proven;
 	int err;
 
-	err = rs_call_open(&call, lane->rn, path);
+	spin_lock_bh(&lane->rn->lock);
+	index %= link->nr_paths;
+	path = link->paths[index];
+	/* The hello's own address needs no proof to speak for it. */
+	proven = !index || rs_link_has_name(link, &path);
+	spin_unlock_bh(&lane->rn->lock);
+
+	err = rs_call_open(&call, lane->rn, &path);
 	if (err) {
 		/* Nothing listens, so the module has gone with the link. */
 		if (err == -ECONNREFUSED && proven &&
@@ -115,9 +122,10 @@ static int rs_dial_path(struct rs_lane *lane, const struct rs_addr *path,
 		rs_dial_reached(lane);
 		rs_link_set_paths(link, &proof);
 		err = dial ? dial(lane, &call, &proof) : 0;
-	} else if (err == -ENOLINK && !dial) {
+	} else if (err == -ENOLINK &&
+		   (!dial || !rs_dial_needed(lane, RS_WANT_RDMA))) {
 		/* The lane works, so it is only the address that has moved. */
-		rs_link_drop_name(link, path);
+		rs_link_drop_name(link, &path);
 	} else if (err == -ENOLINK && proven) {
 		rs_link_kill(link, RS_CAUSE_DISOWNED);
 	}
@@ -132,21 +140,13 @@ static int rs_dial_round(struct rs_lane *lane, rs_dial_fn *dial,
 	unsigned int i, index, first = READ_ONCE(lane->dialer.path);
 	struct rs_link *link = lane->link;
 	int err, result = -ENODEV;
-	struct rs_addr path;
-	bool proven;
 
 	for (i = 0; i < READ_ONCE(link->nr_paths); i++) {
 		if (!rs_dial_needed(lane, want))
 			return 0;
 
-		spin_lock_bh(&lane->rn->lock);
-		index = (first + i) % link->nr_paths;
-		path = link->paths[index];
-		/* The hello's own address needs no proof to speak for it. */
-		proven = !index || rs_link_has_name(link, &path);
-		spin_unlock_bh(&lane->rn->lock);
-
-		err = rs_dial_path(lane, &path, proven, dial);
+		index = (first + i) % READ_ONCE(link->nr_paths);
+		err = rs_dial_path(lane, index, dial);
 		trace_rdmasock_dial(link->id, lane->id, want != RS_WANT_CARRIER,
 				    err);
 		if (!err) {
@@ -172,7 +172,7 @@ static int rs_dial_rdma(struct rs_lane *lane, struct rs_call *call,
 		return 0;
 
 	WRITE_ONCE(lane->dialer.connecting, jiffies + RS_CONNECT_GRACE);
-	err = rs_rdma_dial(lane, &call->local, &call->remote);
+	err = rs_rdma_dial(lane, &call->local, &call->remote, false);
 	WRITE_ONCE(lane->dialer.connecting, jiffies);
 	return err;
 }
@@ -314,12 +314,14 @@ void rs_dialer_init(struct rs_lane *lane)
 {
 	INIT_DELAYED_WORK(&lane->dialer.rdma_work, rs_dial_rdma_work);
 	INIT_DELAYED_WORK(&lane->dialer.tcp_work, rs_dial_tcp_work);
+	INIT_DELAYED_WORK(&lane->widener.work, rs_widen_work);
 }
 
 /* Looks for RDMA afresh, if the lane lacks it. */
 void rs_dial_in(struct rs_lane *lane, unsigned long delay)
 {
 	WRITE_ONCE(lane->dialer.rdma_backoff, 0);
+	WRITE_ONCE(lane->widener.pause, 0);
 	rs_link_queue(lane->link, rs_dial_wq, &lane->dialer.rdma_work, delay);
 }
 
@@ -337,13 +339,15 @@ void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle)
 		WRITE_ONCE(dialer->tcp_backoff, 0);
 	}
 	/* The path is under suspicion: try it last. */
-	if (cause != RS_CAUSE_MEMORY)
+	if (cause == RS_CAUSE_STRIPE)
+		rs_widen_failed(lane);
+	else if (cause != RS_CAUSE_MEMORY)
 		WRITE_ONCE(dialer->path, dialer->path + 1);
 
 	/* Both ends have probably noticed: let the one that sent the hello lead. */
 	pause = rs_dial_backoff(&dialer->rdma_backoff, RS_BACKOFF_MAX);
 	if (!link->dialed && cause != RS_CAUSE_SILENT &&
-	    cause != RS_CAUSE_STUCK)
+	    cause != RS_CAUSE_STUCK && cause != RS_CAUSE_STRIPE)
 		pause += HZ / 8;
 	rs_link_queue(link, rs_dial_wq, &dialer->rdma_work, pause);
 

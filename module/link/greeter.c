@@ -125,7 +125,7 @@ static int rs_answer_carry(struct rs_answer *answer)
 		return rs_call_send(call, reply);
 
 	if (rs_carry_answer(lane, &reply->carry, generation) &&
-	    rs_setting(tcp_carrier))
+	    !carry->stripe && rs_setting(tcp_carrier))
 		reply->type = RS_HELLO_YES;
 	err = rs_call_send(call, reply);
 	if (!err && reply->type == RS_HELLO_YES) {

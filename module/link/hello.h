@@ -41,6 +41,11 @@ int rs_call_prove(struct rs_call *call, struct rs_link *link,
 		  struct rs_wire_hello *hello);
 struct rs_link *rs_call_new_link(const struct rs_call *call, bool dialed);
 
+/* dial.c */
+typedef int rs_dial_fn(struct rs_lane *lane, struct rs_call *call,
+		       struct rs_wire_hello *proof);
+int rs_dial_path(struct rs_lane *lane, unsigned int index, rs_dial_fn *dial);
+
 /* greeter.c */
 int rs_greeter_start(struct rs_net *rn);
 void rs_greeter_stop(struct rs_net *rn);

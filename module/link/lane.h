@@ -100,10 +100,26 @@ struct rs_dialer {
 };
 
 /**
+ * struct rs_widener - the search for stripes
+ * @work: tries each path; waits for the peer
+ * @tried: when that was last asked for
+ * @pause: how long until it may be again
+ * @failed: when a stripe last failed
+ * @shun: for how long after that the lane has none
+ */
+struct rs_widener {
+	struct delayed_work work;
+	unsigned long tried;
+	unsigned long pause;
+	unsigned long failed;
+	unsigned long shun;
+};
+
+/**
  * struct rs_lane - a lane
  * @link: its link, as long as which it lives
  * @rn: its namespace
- * @id: its name on the wire, which is its traffic class
+ * @id: its name on the wire: see RS_LANE_SPARE
  * @carrier_sem: held for writing to change @carrier, for reading to sleep on it
  * @lock: guards the rest, and a carrier's own state
  * @carrier: the present one, if any
@@ -139,6 +155,7 @@ struct rs_dialer {
  * @pulse: sends late acknowledgments and probes
  * @recover: retires a failed carrier
  * @dialer: finds the next
+ * @widener: finds it more rails
  * @rcu: flows reach their lane under RCU
  */
 struct rs_lane {
@@ -184,6 +201,7 @@ struct rs_lane {
 	struct delayed_work pulse;
 	struct delayed_work recover;
 	struct rs_dialer dialer;
+	struct rs_widener widener;
 	struct rcu_head rcu;
 };
 
@@ -221,6 +239,11 @@ static inline struct rs_carrier *rs_lane_carrier(struct rs_lane *lane)
 	return lane->carrier && !rs_carrier_failed(lane->carrier) ?
 		       lane->carrier :
 		       NULL;
+}
+
+static inline u8 rs_lane_class(const struct rs_lane *lane)
+{
+	return lane->id < RS_LANE_SPARE ? lane->id : 0;
 }
 
 static inline bool rs_lane_has(const struct rs_lane *lane, u64 feature)
@@ -289,6 +312,15 @@ void rs_dialer_init(struct rs_lane *lane);
 void rs_dial_in(struct rs_lane *lane, unsigned long delay);
 bool rs_dial_shuns_rdma(const struct rs_lane *lane);
 void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle);
+
+/* spread.c */
+struct rs_lane *rs_lane_spread(struct rs_lane *first);
+
+/* widen.c */
+void rs_widen_consider(struct rs_lane *lane);
+void rs_widen_work(struct work_struct *work);
+void rs_widen_failed(struct rs_lane *lane);
+bool rs_widen_shunned(const struct rs_lane *lane);
 
 /* flow.c */
 void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,

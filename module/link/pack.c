@@ -226,6 +226,7 @@ static int rs_pack_offer(struct rs_lane *lane, struct rs_batch *batch,
 		.len = cpu_to_be32(offer->len),
 		.generation = cpu_to_be32(lane->generation),
 		.lane = cpu_to_be16(lane->id),
+		.stripe = offer->stripe,
 	};
 	rs_sent(lane, &flow->tx, offer->len, seg->kind == RS_SEG_PAGES);
 	return 0;

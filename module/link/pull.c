@@ -88,6 +88,7 @@ bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
 		pull->sink = rs_seg_get(sink);
 		pull->addr = hole->hole.addr;
 		pull->key = hole->hole.key;
+		pull->stripe = hole->hole.stripe;
 		pull->started = jiffies;
 		list_add_tail(&pull->list, &lane->pulls);
 		if (!lane->nr_pulls++)
@@ -127,6 +128,7 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 		rs_stat_inc(lane->rn, RS_STAT_RX_PULLS);
 		if (!list_empty(&lane->pulls))
 			rs_lane_chore(lane);
+		rs_widen_consider(lane);
 	}
 
 	spin_lock(&flow->lock);

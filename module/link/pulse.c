@@ -74,9 +74,15 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 	if (lane->kind == RDMASOCK_CARRIER_TCP)
 		timeout *= 2;
 
+	if (carrier->ops->watch)
+		carrier->ops->watch(carrier, timeout);
+
+	/* A stripe's keys can hold the probe back. */
 	if (rx->probing) {
 		if (time_after(jiffies, rx->probed + timeout - timeout / 4))
-			rs_carrier_fail(carrier, RS_CAUSE_SILENT);
+			rs_carrier_fail(carrier, carrier->striped ?
+							 RS_CAUSE_STRIPE :
+							 RS_CAUSE_SILENT);
 	} else if (time_after_eq(jiffies, rx->heard + quiet)) {
 		lane->tx.ask = true;
 		rx->probing = true;

@@ -178,6 +178,7 @@ static int rs_take_hole(struct rs_lane *lane, struct rs_flow *flow,
 	hole->len = span->len;
 	hole->hole.addr = be64_to_cpu(offer->addr) + span->skip;
 	hole->hole.key = be32_to_cpu(offer->key);
+	hole->hole.stripe = offer->stripe;
 	list_add_tail(&hole->list, &flow->rx.pending);
 	WRITE_ONCE(flow->rx.next, flow->rx.next + span->len);
 	rs_flow_advance(flow);

@@ -41,9 +41,22 @@ void rs_carrier_discard(struct rs_carrier *carrier)
 void rs_carrier_fail(struct rs_carrier *carrier, enum rs_cause cause)
 {
 	struct rs_lane *lane = carrier->lane;
+	struct rs_carrier *owner;
 
-	if (!atomic_cmpxchg(&carrier->failure, 0, cause))
-		rs_link_queue(lane->link, rs_slow_wq, &lane->recover, 0);
+	if (atomic_cmpxchg(&carrier->failure, 0, cause))
+		return;
+	owner = READ_ONCE(carrier->owner);
+	if (owner)
+		atomic_cmpxchg(&owner->failure, 0, RS_CAUSE_STRIPE);
+	rs_link_queue(lane->link, rs_slow_wq, &lane->recover, 0);
+}
+
+void rs_carrier_bind(struct rs_carrier *stripe, struct rs_carrier *owner)
+{
+	/* Either we see its failure, or that sees its owner. */
+	smp_store_mb(stripe->owner, owner);
+	if (rs_carrier_failed(stripe))
+		rs_carrier_fail(owner, RS_CAUSE_STRIPE);
 }
 
 /* The peer drops all that follows the first void offer, and we resend it. */
@@ -140,6 +153,7 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 	WRITE_ONCE(lane->kind, carrier->ops->kind);
 	lane->attached = jiffies;
 	lane->done = 0;
+	WRITE_ONCE(lane->widener.pause, 0);
 	lane->tx.moved = jiffies;
 	lane->rx.heard = jiffies;
 	lane->tx.ask = carrier->dialed;

@@ -103,6 +103,7 @@ struct rs_seg {
 		struct {
 			u64 addr;
 			u32 key;
+			u8 stripe;
 		} hole;
 		struct {
 			struct mmpin memlock;

@@ -31,7 +31,8 @@ bool rs_carry_valid(const void *data, size_t len)
 
 	return data && len >= sizeof(*carry) &&
 	       be32_to_cpu(carry->magic) == RS_WIRE_MAGIC &&
-	       carry->version == RS_WIRE_VERSION;
+	       carry->version == RS_WIRE_VERSION &&
+	       carry->stripe < RS_RAILS_MAX;
 }
 
 bool rs_batch_valid(const void *data, size_t len)
@@ -46,7 +47,8 @@ static bool rs_offer_valid(const struct rs_wire_offer *offer)
 {
 	u32 len = be32_to_cpu(offer->len);
 
-	return len >= RS_OFFER_MIN && len <= RS_OFFER_MAX;
+	return offer->stripe < RS_RAILS_MAX && len >= RS_OFFER_MIN &&
+	       len <= RS_OFFER_MAX;
 }
 
 static bool rs_receipt_valid(const struct rs_wire_receipt *receipt)

@@ -31,8 +31,13 @@
 /* The bounds of an offer's length. */
 #define RS_OFFER_MIN 16384
 #define RS_OFFER_MAX 262144
+/* A carrier's own queue pair, and the stripes that one end may add to it. */
+#define RS_RAILS_MAX 4
 /* No window is larger, which lets a frame give an offset in 32 bits. */
 #define RS_WINDOW_MAX 0x2000000
+/* A lane's id is its traffic class, or one of these more for the default class. */
+#define RS_LANE_SPARE 256
+#define RS_SPARE_LANES 3
 /* Flows that one end may have opened on a lane. */
 #define RS_LANE_FLOWS 65536
 
@@ -51,7 +56,8 @@ struct rs_wire_carry {
 	u8 read_depth; /* RDMA READs that the sender can have open, each way */
 	__be16 lane;
 	__be32 generation;
-	__be32 reserved;
+	u8 stripe; /* if not 0, asks for that stripe of the present carrier */
+	u8 reserved[3];
 	__be64 link; /* the receiver's id */
 	u8 token[RS_TOKEN_LEN]; /* the receiver's token */
 };
@@ -181,7 +187,8 @@ struct rs_wire_offer {
 	__be32 len;
 	__be32 generation; /* of the carrier that holds the key */
 	__be16 lane;
-	__be16 reserved;
+	u8 stripe; /* of those that the receiver dialed; 0 for none */
+	u8 reserved;
 };
 
 /* END has taken effect. */

@@ -97,6 +97,7 @@ FAULT_TEST(network, address_comes_and_goes, PREFER)
 	defer(RAILS_FROM(2, ADD_DEVICE));
 	CHECK_EQ(shell(RAILS_FROM(2, "rdma link delete r$r")), 0);
 	modules_restart();
+	set_setting("max_rails", 1);
 	traffic_start();
 
 	CHECK_EQ(shell("ip address add " RAIL_ADDRESS), 0);

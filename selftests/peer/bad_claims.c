@@ -56,7 +56,7 @@ static void spoil_request(struct mock *mock, long offset)
 	struct rs_wire_carry request = mock->request;
 
 	request.generation = htobe32(GENERATION + 2);
-	((u8 *)&request)[offset] ^= 1;
+	((u8 *)&request)[offset] ^= 0x80;
 	expect_no_carrier(mock, &request);
 }
 
@@ -145,7 +145,8 @@ const struct bad_case bad_claims[] = {
 	  COSTS_HELLO, ON_BOTH },
 	{ "carrier for no link", spoil_request, IN_CARRY(link), COSTS_HELLO,
 	  ON_RDMA },
-	{ "carrier for lane 256", spoil_request, IN_CARRY(lane), COSTS_HELLO,
+	{ "stripe 128", spoil_request, IN_CARRY(stripe), COSTS_HELLO, ON_RDMA },
+	{ "carrier for lane 32768", spoil_request, IN_CARRY(lane), COSTS_HELLO,
 	  ON_TCP },
 	{ "repeated request for a carrier", ask_again, GENERATION,
 	  COSTS_NOTHING, ON_BOTH },

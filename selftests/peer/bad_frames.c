@@ -62,7 +62,8 @@ static void stray_data(struct mock *mock, long flow)
 }
 
 /* The mock has registered nothing for reading, so no key is good. */
-static void send_offer(struct mock *mock, u32 offset, u32 len, u16 lane)
+static void send_offer(struct mock *mock, u32 offset, u32 len, u16 lane,
+		       u8 stripe)
 {
 	struct rs_wire_offer *offer;
 	struct batch batch;
@@ -73,22 +74,28 @@ static void send_offer(struct mock *mock, u32 offset, u32 len, u16 lane)
 	offer->len = htobe32(len);
 	offer->generation = htobe32(GENERATION);
 	offer->lane = htobe16(lane);
+	offer->stripe = stripe;
 	batch_send(mock, &batch);
 }
 
 static void offer_of(struct mock *mock, long len)
 {
-	send_offer(mock, mock->offset, len, 0);
+	send_offer(mock, mock->offset, len, 0, 0);
 }
 
 static void offer_at(struct mock *mock, long offset)
 {
-	send_offer(mock, offset, RS_OFFER_MIN, 0);
+	send_offer(mock, offset, RS_OFFER_MIN, 0, 0);
 }
 
 static void offer_on(struct mock *mock, long lane)
 {
-	send_offer(mock, mock->offset, RS_OFFER_MIN, lane);
+	send_offer(mock, mock->offset, RS_OFFER_MIN, lane, 0);
+}
+
+static void offer_striped(struct mock *mock, long stripe)
+{
+	send_offer(mock, mock->offset, RS_OFFER_MIN, 0, stripe);
 }
 
 static void send_status(struct mock *mock, u64 edge, u64 fetched, u8 flags)
@@ -189,6 +196,9 @@ const struct bad_case bad_frames[] = {
 	{ "offer outside the window", offer_at, OUTSIDE_WINDOW, COSTS_LINK,
 	  ON_RDMA },
 	{ "offer on another lane", offer_on, 1, COSTS_LINK, ON_RDMA },
+	{ "offer on stripe 4", offer_striped, 4, COSTS_LINK, ON_RDMA },
+	{ "offer on a stripe that was never dialed", offer_striped, 1,
+	  COSTS_CARRIER, ON_RDMA },
 	{ "offer that cannot be pulled", offer_on, 0, COSTS_LINK, ON_TCP },
 	{ "offer with a bad key", offer_on, 0, COSTS_CARRIER, ON_RDMA },
 	{ "oversized window", window_of, OUTSIDE_WINDOW + 1, COSTS_LINK,

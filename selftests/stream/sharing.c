@@ -8,6 +8,7 @@
 
 #define FEW 10
 #define MANY 1000
+#define CROWD 40
 
 static void open_streams(int listener, const struct address *server,
 			 struct stream *streams, int count)
@@ -22,6 +23,13 @@ static void open_streams(int listener, const struct address *server,
 		}
 	}
 	stream_switch(streams, count);
+}
+
+static long spare_lanes(void)
+{
+	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+
+	return (cpus < 4 ? cpus : 4) - 1;
 }
 
 TEST(sharing, thousand_streams, REQUIRE, .seconds = 400)
@@ -44,8 +52,33 @@ TEST(sharing, thousand_streams, REQUIRE, .seconds = 400)
 		stream_transfer(&streams[i], 64);
 	barrier();
 	CHECK_GE(counter("streams"), MANY);
-	CHECK_LE(counter("queue_pairs"), queue_pairs);
+	CHECK_LE(counter("queue_pairs"), queue_pairs + spare_lanes());
 	CHECK_LE(counter("pinned_pages"), pinned_pages);
+}
+
+/* A crowd gets a lane for each CPU, and loses nothing when they all fail. */
+TEST(lanes, one_for_each_cpu, PREFER, .flags = TWO_HOSTS | DISRUPTS,
+     .seconds = 200)
+{
+	static struct stream streams[CROWD];
+	long theirs = swap(spare_lanes());
+	long lanes = 1 + (is_client ? spare_lanes() : theirs);
+	struct address server;
+	int listener;
+
+	modules_restart();
+	listener = stream_socket();
+	server = stream_meet(listener);
+	for (int i = 0; i < CROWD; i += 4)
+		open_streams(listener, &server, streams + i, 4);
+	await_gauge("queue_pairs", lanes);
+
+	barrier();
+	if (is_client)
+		write_text("/sys/kernel/debug/rdmasock/break_queue_pairs", "1");
+	for (int i = 0; i < CROWD; i++)
+		stream_exchange(&streams[i], 1000);
+	CHECK_EQ(counted("streams_reset"), 0);
 }
 
 TEST(sharing, stopped_reader, STREAMS)

@@ -59,7 +59,8 @@ local show_tuple = layout("tuple", {
 })
 local show_carry = layout("carry", {
 	4, { "version", "uint8" }, { "read_depth", "uint8" }, { "lane", "uint16" },
-	{ "generation", "uint32" }, 4, { "link", "uint64", base.HEX },
+	{ "generation", "uint32" }, { "stripe", "uint8" }, 3,
+	{ "link", "uint64", base.HEX },
 	{ "token", "bytes" },
 })
 local show_hello, HELLO_UNION = layout("hello", {
@@ -94,7 +95,8 @@ for name, members in pairs({
 	DATA = { 2, { "len", "uint16" }, OFFSET, 8 },
 	OFFER = {
 		4, OFFSET, 8, { "addr", "uint64", base.HEX }, { "key", "uint32", base.HEX },
-		{ "len", "uint32" }, { "generation", "uint32" }, { "lane", "uint16" }, 2,
+		{ "len", "uint32" }, { "generation", "uint32" }, { "lane", "uint16" },
+		{ "stripe", "uint8" }, 1,
 	},
 	STATUS = { 1, FLAGS, 14, { "edge", "uint64" }, { "fetched", "uint64" } },
 	END = { 4, OFFSET, 8 },

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Stripes: queue pairs on other rails, which share an rdma carrier's pulls and
+ * its fate. The end that dials a stripe only reads on it, and the other only
+ * registers keys, so that a registration never waits behind a READ.
+ */
+
+#include "carrier/rdma.h"
+#include "settings.h"
+
+/* siw can overlook the first SEND until another comes. */
+#define RS_KNOCKS 4
+#define RS_KNOCK_DELAY (HZ / 25)
+
+/* In units of 100 Mbit/s. */
+static unsigned int rs_port_rate(struct ib_device *dev, u32 port)
+{
+	/* By the bit of enum ib_port_speed, from SDR up. */
+	static const u16 rates[] = {
+		25, 50, 100, 100, 140, 250, 500, 1000, 2000
+	};
+	struct ib_port_attr attr;
+
+	if (ib_query_port(dev, port, &attr) || !attr.active_speed)
+		return 0;
+	return rates[min_t(size_t, __ffs(attr.active_speed),
+			   ARRAY_SIZE(rates) - 1)] *
+	       max(ib_width_enum_to_int(attr.active_width), 1);
+}
+
+static bool rs_same_port(const struct rs_rdma *a, const struct rs_rdma *b)
+{
+	return a->dev == b->dev && a->port == b->port;
+}
+
+/* The carrier that @stripe was asked for, if that is still at work. */
+static struct rs_rdma *rs_stripe_owner(const struct rs_rdma *stripe)
+{
+	struct rs_lane *lane = stripe->carrier.lane;
+	struct rs_carrier *carrier = lane->carrier;
+
+	lockdep_assert_held(&lane->carrier_sem);
+	if (!carrier || carrier->ops != stripe->carrier.ops ||
+	    carrier->generation != stripe->carrier.generation ||
+	    rs_carrier_failed(carrier))
+		return NULL;
+	return rs_rdma_of(carrier);
+}
+
+static bool rs_stripe_clashes(struct rs_rdma *rdma, struct rs_rdma *stripe)
+{
+	struct rs_rdma *other;
+	unsigned int i;
+
+	rs_for_each_stripe(other, rdma, i)
+		if (other->carrier.dialed == stripe->carrier.dialed &&
+		    (other->stripe == stripe->stripe ||
+		     rs_same_port(other, stripe)))
+			return true;
+	return rs_same_port(rdma, stripe);
+}
+
+/* Whether @stripe, bound to its port, would add a rail and slow nothing down. */
+bool rs_stripe_helps(struct rs_rdma *stripe)
+{
+	struct rs_lane *lane = stripe->carrier.lane;
+	struct ib_device *dev = NULL;
+	struct rs_rdma *rdma;
+	bool helps;
+	u32 port;
+
+	down_read(&lane->carrier_sem);
+	rdma = rs_stripe_owner(stripe);
+	if (rdma && stripe->stripe < rs_setting(max_rails) &&
+	    !rs_stripe_clashes(rdma, stripe) && ib_device_try_get(rdma->dev)) {
+		dev = rdma->dev;
+		port = rdma->port;
+	}
+	up_read(&lane->carrier_sem);
+	if (!dev)
+		return false;
+
+	/* A driver may take RTNL to answer, for which no failover should wait. */
+	helps = rs_port_rate(stripe->dev, stripe->port) >=
+		rs_port_rate(dev, port);
+	ib_device_put(dev);
+	return helps;
+}
+
+/* Numbers @stripe as the next that we dial for the lane's carrier. */
+int rs_stripe_number(struct rs_rdma *stripe)
+{
+	struct rs_lane *lane = stripe->carrier.lane;
+	struct rs_rdma *rdma, *other;
+	unsigned int i;
+
+	down_read(&lane->carrier_sem);
+	stripe->carrier.generation = lane->generation;
+	stripe->stripe = 1;
+	rdma = rs_stripe_owner(stripe);
+	if (rdma)
+		rs_for_each_stripe(other, rdma, i)
+			stripe->stripe += other->carrier.dialed;
+	up_read(&lane->carrier_sem);
+	return rdma && stripe->stripe < rs_setting(max_rails) ? 0 : -ENOSPC;
+}
+
+static void rs_knock_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rs_rdma *stripe = cq->cq_context;
+
+	rs_lane_lock(stripe->carrier.lane);
+	if (rs_rdma_completed(stripe, wc) && !stripe->carrier.dialed)
+		stripe->carrier.heard = true;
+	rs_lane_unlock(stripe->carrier.lane);
+}
+
+/* A stripe has no ring: it receives only the empty SENDs that open it. */
+int rs_stripe_init(struct rs_rdma *stripe)
+{
+	struct ib_recv_wr wr = { .wr_cqe = &stripe->knock_cqe };
+	unsigned int i;
+	int err = 0;
+
+	stripe->knock_cqe.done = rs_knock_done;
+	for (i = 0; !stripe->carrier.dialed && !err && i < RS_KNOCKS; i++)
+		err = ib_post_recv(stripe->qp, &wr, NULL);
+	return err;
+}
+
+/* Tells the peer that we can pull on our stripes, until it has used each. */
+void rs_stripes_knock(struct rs_rdma *rdma)
+	__must_hold(&rdma->carrier.lane->lock)
+{
+	struct ib_send_wr wr = {
+		.opcode = IB_WR_SEND,
+		.send_flags = IB_SEND_SIGNALED,
+	};
+	struct rs_rdma *stripe;
+	unsigned int i;
+
+	rs_for_each_stripe(stripe, rdma, i) {
+		if (!stripe->carrier.dialed || stripe->carrier.heard ||
+		    stripe->posted == RS_KNOCKS ||
+		    (stripe->posted && time_before(jiffies, stripe->knock_at)))
+			continue;
+		stripe->knock_at = jiffies +
+				   (RS_KNOCK_DELAY << stripe->posted++);
+		wr.wr_cqe = &stripe->knock_cqe;
+		if (ib_post_send(stripe->qp, &wr, NULL))
+			rs_carrier_fail(&stripe->carrier, RS_CAUSE_TRANSPORT);
+	}
+}
+
+static bool rs_stripe_add(struct rs_rdma *rdma, struct rs_rdma *stripe)
+{
+	struct rs_lane *lane = rdma->carrier.lane;
+	bool fits;
+
+	rs_lane_lock(lane);
+	fits = rs_lane_carrier(lane) && !rs_stripe_clashes(rdma, stripe) &&
+	       stripe->carrier.max_offer >= rdma->carrier.max_offer;
+	if (fits) {
+		rdma->stripes[rdma->nr_stripes] = stripe;
+		/* Pairs with rs_stripe_at(). */
+		smp_store_release(&rdma->nr_stripes, rdma->nr_stripes + 1);
+		rdma->carrier.reads_late |= stripe->carrier.reads_late;
+		rs_carrier_bind(&stripe->carrier, &rdma->carrier);
+		rs_stat_inc(lane->rn, RS_STAT_STRIPES);
+		rs_stripes_knock(rdma);
+	}
+	rs_lane_unlock(lane);
+	return fits;
+}
+
+/* As rs_carrier_attach(), but gives @stripe to the lane's carrier. */
+int rs_stripe_attach(struct rs_rdma *stripe,
+		     int (*start)(struct rs_carrier *carrier))
+{
+	struct rs_lane *lane = stripe->carrier.lane;
+	struct rs_rdma *rdma;
+	bool added;
+
+	down_read(&lane->carrier_sem);
+	rdma = rs_stripe_owner(stripe);
+	added = rdma && rs_stripe_add(rdma, stripe);
+	if (added && start && start(&stripe->carrier))
+		rs_carrier_fail(&stripe->carrier, RS_CAUSE_TRANSPORT);
+	up_read(&lane->carrier_sem);
+	if (added)
+		return 0;
+	rs_carrier_discard(&stripe->carrier);
+	return -ESTALE;
+}
+
+/* The queue pair on which the peer has the least left to pull. */
+struct rs_rdma *rs_stripe_pick(struct rs_rdma *rdma)
+{
+	struct rs_rdma *best = rdma, *stripe;
+	unsigned int i;
+
+	rs_for_each_stripe(stripe, rdma, i)
+		if (!stripe->carrier.dialed && stripe->carrier.heard &&
+		    stripe->max_keys && stripe->keys_out < best->keys_out &&
+		    stripe->stripe < rs_setting(max_rails))
+			best = stripe;
+	return best;
+}
+
+/* The queue pair of that @number, if there is one; 0 is the carrier's own. */
+struct rs_rdma *rs_stripe_find(struct rs_rdma *rdma, u8 number, bool dialed)
+{
+	struct rs_rdma *stripe;
+	unsigned int i;
+
+	if (!number)
+		return rdma;
+	rs_for_each_stripe(stripe, rdma, i)
+		if (stripe->stripe == number &&
+		    stripe->carrier.dialed == dialed)
+			return stripe;
+	return NULL;
+}
+
+static bool rs_reads_stuck(const struct rs_rdma *rdma, unsigned long limit)
+{
+	return !list_empty(&rdma->reads) &&
+	       time_after(jiffies, rdma->read_at + limit);
+}
+
+/* Pulls that end on one queue pair hide from the lane those stuck on another. */
+void rs_stripes_watch(struct rs_carrier *carrier, unsigned long limit)
+{
+	struct rs_rdma *rdma = rs_rdma_of(carrier), *stripe;
+	unsigned int i;
+
+	rs_for_each_stripe(stripe, rdma, i)
+		if (rs_reads_stuck(stripe, limit))
+			rs_carrier_fail(&stripe->carrier, RS_CAUSE_STUCK);
+	if (rdma->nr_stripes && rs_reads_stuck(rdma, 2 * limit))
+		rs_carrier_fail(carrier, RS_CAUSE_STUCK);
+}

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Spreading streams over lanes, and so over locks, queue pairs and completion
+ * vectors. A few streams do better together, since they can share batches.
+ */
+
+#include "link/lane.h"
+
+/* A lane with this many flows gets a neighbour. */
+#define RS_LANE_CROWD 8
+
+static u32 rs_lane_load(const struct rs_lane *lane)
+{
+	return READ_ONCE(lane->nr_flows[0]) + READ_ONCE(lane->nr_flows[1]);
+}
+
+/* Only a glance: a wrong answer makes a stream wait, as it would for any lane. */
+static bool rs_lane_is_fast(const struct rs_lane *lane)
+{
+	return READ_ONCE(lane->carrier) && READ_ONCE(lane->had_rdma) &&
+	       READ_ONCE(lane->kind) != RDMASOCK_CARRIER_TCP;
+}
+
+/* A stream whose route its lane has never taken is refused, as a bypass. */
+static bool rs_lane_follows(struct rs_lane *lane, const struct rs_lane *first)
+{
+	unsigned int i;
+	int ifindex;
+
+	for (i = 0; i < RS_LANE_IFINDEXES; i++) {
+		ifindex = READ_ONCE(first->ifindexes[i]);
+		if (ifindex && !rs_lane_uses(lane, ifindex))
+			return false;
+	}
+	return true;
+}
+
+/* The lane for one more stream of the default class, whose own is @first. */
+struct rs_lane *rs_lane_spread(struct rs_lane *first)
+{
+	unsigned int i, spare = min_t(unsigned int, num_online_cpus() - 1,
+				      RS_SPARE_LANES);
+	struct rs_lane *best = first, *lane;
+
+	if (!rs_lane_is_fast(first))
+		return first;
+
+	for (i = 0; i < spare && rs_lane_load(best) >= RS_LANE_CROWD; i++) {
+		lane = rs_link_lane(first->link, RS_LANE_SPARE + i, true);
+		if (IS_ERR(lane) || !rs_lane_is_fast(lane))
+			break;
+		if (rs_lane_follows(lane, first) &&
+		    rs_lane_load(lane) < rs_lane_load(best))
+			best = lane;
+	}
+	return best;
+}
