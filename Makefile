@@ -8,9 +8,10 @@
 #   make demo     unmodified programs over RDMA between two emulated hosts
 #   make test     lint, then the tests on every kernel and device; narrow it
 #                 with KERNELS=..., DEVICES=... and STEPS=...
-#   make bench    latency and throughput beside RDS, rsockets, verbs and TCP;
-#                 pauses at faults; and, as make bench-groups, barriers and
-#                 broadcasts beside Open MPI
+#   make bench    every target for speed, beside RDS, rsockets, SMC-R, verbs and
+#                 TCP; narrow it with MEASURES=... and STACKS=...
+#   make bench-faults, make bench-groups
+#                 pauses at faults; barriers and broadcasts beside Open MPI
 #   make fuzz     fuzz each parser for FUZZ_SECONDS
 #   make soak     FAULTS faults under traffic, on the debug kernel; takes hours
 #   make test-apps
@@ -50,8 +51,9 @@ INSTALL = VERSION="$(VERSION)" DESTDIR="$(DESTDIR)" PREFIX="$(PREFIX)" \
 
 .PHONY: all module userspace install install-module install-tools \
 	install-library install-dev install-dkms uninstall deb \
-	kselftest-headers deps lint format demo bench bench-groups test \
-	test-apps test-packaging test-wireshark fuzz soak clean distclean
+	kselftest-headers deps lint format demo bench bench-faults \
+	bench-groups test test-apps test-packaging test-wireshark fuzz soak \
+	clean distclean
 
 all: module userspace
 
@@ -92,10 +94,13 @@ format:
 demo: deps
 	@selftests/demo/run
 
-bench: deps
-	@selftests/bench/run
+bench:
+	@scripts/deps --bench
+	@selftests/bench/run $(addprefix --measures ,$(MEASURES)) \
+		$(addprefix --stacks ,$(STACKS))
+
+bench-faults: deps
 	@selftests/fault/soak --measure
-	@$(MAKE) --no-print-directory bench-groups
 
 bench-groups:
 	@scripts/deps --apps

@@ -5,8 +5,8 @@ O ?= $(abspath ../../build/out)
 LIB := ../../userspace/lib
 
 CFLAGS ?= -O2 -g
-ALL_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -I../../uapi \
-	-I$(LIB) $(CPPFLAGS) $(CFLAGS)
+ALL_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -pthread \
+	-I../../uapi -I$(LIB) $(CPPFLAGS) $(CFLAGS)
 
 BENCH := $(O)/bin/rdmasock-bench
 
@@ -15,7 +15,8 @@ all: $(BENCH)
 $(BENCH): $(wildcard *.[ch] ../../uapi/*.h $(LIB)/*.h) $(LIB)/counters.c \
 		$(LIB)/family.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -lrdmacm -lmnl -lm
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -lrdmacm -lmnl \
+		-ljson-c -lm
 
 clean:
 	$(RM) $(BENCH)

@@ -1,57 +1,40 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A trial is one measure taken once on one stack. A cell holds the repeats of
- * that trial, and a run is every chosen cell.
+ * A trial is one measure taken once on one stack, by a process on each host:
+ * its two halves. This program runs trials and records them; "report" judges.
  */
 #ifndef BENCH_H
 #define BENCH_H
 
 #include <netinet/in.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/types.h>
 
-#define REPEATS_MAX 99
-#define FIGURES_MAX 2
-#define ERROR_SIZE 160
+#include "counters.h"
+
+#define CONNECTIONS_MAX 256
+#define ERROR_SIZE 200
+#define MARKS_MAX 3
+#define POINTS_MAX 24
+
+#define KIB (1 << 10)
+#define MIB (1 << 20)
+#define SMALL 64
 
 enum stack_id {
 	STACK_TCP,
 	STACK_VERBS,
 	STACK_RSOCKETS,
 	STACK_RDS,
+	STACK_SMC,
 	STACK_STREAM,
 	STACK_MESSAGE,
 	STACK_COUNT,
-};
-
-enum measure_id {
-	MEASURE_LATENCY,
-	MEASURE_RATE,
-	MEASURE_THROUGHPUT,
-	MEASURE_COUNT,
-};
-
-enum tally_id {
-	TALLY_DEVICE_PACKETS,
-	TALLY_TCP_SEGMENTS,
-	TALLY_TCP_DATA_SEGMENTS,
-	TALLY_RDMA_BYTES,
-	TALLY_BATCHES,
-	TALLY_LONE_ACKS,
-	TALLY_WORK_REQUESTS,
-	TALLY_DOORBELLS,
-	TALLY_COMPLETIONS,
-	TALLY_TX_COPIED,
-	TALLY_RX_COPIED,
-	TALLY_COUNT,
-};
-
-/* Counts of what was sent, so that two hosts' tallies can be added. */
-struct tally {
-	uint64_t of[TALLY_COUNT];
 };
 
 union address {
@@ -67,20 +50,39 @@ struct session {
 	union address local, remote;
 };
 
-/* Sent by the client. The server takes @port, and the client the next. */
+/* Sent by the client. */
 struct trial {
 	uint32_t stack, measure;
+	uint32_t size, connections;
+	/* For loops that cannot watch the clock; 0 until a trial has told. */
 	uint32_t operations;
-	uint32_t deadline_seconds;
+	/* The first of 2 * CONNECTIONS_MAX. */
 	uint32_t port;
+	uint32_t deadline_seconds;
+	/* Kernel events are counted, which spoils the times. */
+	uint32_t traced;
+	uint64_t password;
+	double seconds;
 };
 
-/* What one host saw of a trial. Only the client has times. */
+/* What a half has to say. Only the client's has figures. */
 struct outcome {
 	char error[ERROR_SIZE];
-	double seconds;
+	uint32_t smc_fallback;
+	double operations, seconds;
 	double median_seconds, p99_seconds;
-	struct tally tally;
+	double bulk_bytes;
+};
+
+/* A host's counters at each mark that the client's half made. */
+struct tallies {
+	unsigned int count;
+	struct rs_counters at[MARKS_MAX];
+};
+
+struct result {
+	struct outcome outcome;
+	struct tallies client, server;
 };
 
 struct socket_calls {
@@ -92,63 +94,82 @@ struct socket_calls {
 	int (*connect)(int fd, const struct sockaddr *address, socklen_t size);
 	ssize_t (*send)(int fd, const void *data, size_t size, int flags);
 	ssize_t (*recv)(int fd, void *data, size_t size, int flags);
+	int (*poll)(struct pollfd *fds, nfds_t count, int timeout);
+	int (*close)(int fd);
 	int send_buffer_option, receive_buffer_option;
 };
 
 struct stack {
 	const char *name;
-	bool ours, messages;
+	bool messages;
 	/* Neither is set for raw verbs, which perftest measures. */
 	int (*socket)(int family);
 	const struct socket_calls *calls;
+	/* What goes before an unmodified program's command line. */
+	const char *launcher;
 };
 
 struct channel {
 	const struct socket_calls *calls;
 	int fd;
+	/* Of the latest request. */
+	uint32_t number;
 };
 
-struct figure {
-	const char *title, *unit;
-	bool lower_is_better;
-	double (*value)(const struct trial *trial,
-			const struct outcome *outcome);
+/* What a half's process is given. */
+struct half {
+	struct session session;
+	const struct trial *trial;
+	const struct measure *measure;
+	const struct stack *stack;
+	struct outcome *outcome;
+};
+
+enum effort {
+	EFFORT_FULL,
+	/* Every other pass. */
+	EFFORT_HALF,
+	/* Before any traffic, whose remains would be weighed too. */
+	EFFORT_ONCE,
+};
+
+enum axis {
+	AXIS_NONE,
+	AXIS_SIZES,
+	AXIS_CONNECTIONS,
+	AXIS_IDLE_STREAMS,
+	AXIS_COUNT,
 };
 
 struct measure {
-	const char *name;
-	size_t size;
-	/* Whether every message is answered, or only the last. */
-	bool round_trips;
-	/* Where the search for a trial of the right length starts. */
-	uint32_t first_operations;
+	const char *name, *summary;
+	void (*run)(const struct half *half);
 	const char *perftest;
-	struct figure figures[FIGURES_MAX];
+	/* A bit for each stack to which it applies. */
+	unsigned int stacks;
+	uint32_t size, connections;
+	enum axis axis;
+	enum effort effort;
+	/* In units of --seconds. */
+	double length;
+	/* It has a first, untimed trial, in which kernel events are counted. */
+	bool traced;
+	bool default_buffers, prefer_mode, zerocopy, same_host, weighs;
+	/* The operator must prepare the hosts, so it runs only if named. */
+	bool by_name;
 };
 
-enum carrier {
-	CARRIER_RDMA,
-	CARRIER_RDMA_UNCOUNTED,
-	CARRIER_TCP,
-	CARRIER_UNPROVEN,
+struct points {
+	unsigned int count;
+	uint32_t at[POINTS_MAX];
 };
 
-struct cell {
-	bool chosen;
-	char error[ERROR_SIZE];
-	struct trial trial;
-	unsigned int repeats;
-	double samples[FIGURES_MAX][REPEATS_MAX];
-	/* The least favourable of the repeats. */
-	enum carrier carrier;
-	struct tally tally;
-};
-
-struct run {
+struct plan {
+	/* A bit for each that is chosen. */
+	unsigned int stacks, measures;
+	struct points axes[AXIS_COUNT];
 	unsigned int repeats;
 	double seconds;
-	bool show_counters;
-	struct cell cells[MEASURE_COUNT][STACK_COUNT];
 };
 
 /* session.c */
@@ -157,42 +178,79 @@ void session_send(const struct session *session, const void *data, size_t size);
 bool session_receive(const struct session *session, void *data, size_t size);
 union address address_with_port(union address address, uint16_t port);
 socklen_t address_size(const union address *address);
+const char *address_text(const union address *address);
 
 /* stack.c */
 extern const struct stack stacks[STACK_COUNT];
-struct channel stack_open(const struct session *session,
-			  const struct trial *trial);
+struct channel stack_listen(const struct half *half);
+struct channel stack_accept(struct channel listener);
+struct channel stack_connect(const struct half *half);
+void stack_open(const struct half *half, struct channel *channels,
+		unsigned int count);
+
+/* smc.c */
+void smc_prepare(void);
+void smc_restore(void);
+uint32_t smc_new_fallback(void);
 
 /* measure.c */
-extern const struct measure measures[MEASURE_COUNT];
-void measure_sockets(const struct session *session, const struct trial *trial,
-		     struct outcome *outcome);
-void sort_samples(double *samples, size_t count);
-double quantile(const double *sorted, size_t count, double fraction);
+extern const struct measure measures[];
+extern const unsigned int measure_count;
+
+/* channel.c */
+double now(void);
+void *allocate(size_t size);
+void channel_request(struct channel *channel, char *data, size_t size,
+		     bool wants_reply);
+void channel_await(struct channel *channel, char *data, size_t size);
+void channel_serve(struct channel *channel, char *data, size_t size,
+		   size_t reply_size);
+
+/* traffic.c */
+void run_round_trips(const struct half *half);
+void run_beside_bulk(const struct half *half);
+void run_on_busy_cpus(const struct half *half);
+void run_one_way(const struct half *half);
+void run_connections(const struct half *half);
+
+/* lifetime.c */
+void run_connects(const struct half *half);
+void run_idle_streams(const struct half *half);
+void run_idle_link(const struct half *half);
+
+/* program.c */
+void run_redis(const struct half *half);
+void run_iperf3(const struct half *half);
 
 /* perftest.c */
-void measure_verbs(const struct session *session, const struct trial *trial,
-		   struct outcome *outcome);
+void run_perftest(const struct half *half);
 
 /* trial.c */
 void trial_run(const struct session *session, const struct trial *trial,
-	       struct outcome *outcome);
+	       struct result *result);
 void trial_serve_all(const struct session *session);
 void trial_ready(void);
+void trial_mark(void);
 _Noreturn void trial_fail(const char *what, const char *why);
 long trial_check(long result, const char *what);
 
 /* tally.c */
-void tally_read(struct tally *tally);
-void tally_add(struct tally *sum, const struct tally *tally, int sign);
-enum carrier tally_carrier(const struct tally *tally,
-			   const struct trial *trial);
-bool devices_are_software(void);
+void tally_read(struct rs_counters *tally, bool weigh);
+void tally_put(struct rs_counters *tally, const char *name, uint64_t value);
+uint64_t read_number(const char *path);
+
+/* memory.c */
+uint64_t kernel_memory(void);
+
+/* events.c */
+void events_enable(bool enable);
+void events_read(struct rs_counters *tally);
 
 /* schedule.c */
-void schedule_run(const struct session *session, struct run *run);
+void schedule_run(const struct session *session, const struct plan *plan);
 
-/* report.c */
-bool report_run(struct run *run);
+/* record.c */
+void record_setting(void);
+void record_trial(const struct trial *trial, const struct result *result);
 
 #endif /* BENCH_H */

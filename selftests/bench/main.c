@@ -3,57 +3,67 @@
 
 #include <err.h>
 #include <getopt.h>
-#include <stdio.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "bench.h"
 
 #define EXIT_USAGE 2
 #define SEE_HELP "; see 'rdmasock-bench --help'"
+#define IDLE_STREAMS_MAX 25000
 
 static const char help[] =
-	"Usage: rdmasock-bench --serve ADDRESS         on one host, then\n"
-	"       rdmasock-bench [OPTION...] ADDRESS     on the other, both as root\n"
-	"ADDRESS is the server's, on its RDMA interface.\n"
+	"Usage: rdmasock-bench --serve ADDRESS                 on one host, then\n"
+	"       rdmasock-bench [OPTION...] ADDRESS >TRIALS     on the other, both as root\n"
+	"ADDRESS is the server's, on its RDMA interface. TRIALS has a line of JSON for\n"
+	"each trial, from which selftests/bench/report makes tables and plots.\n"
 	"\n"
-	"  --stacks LIST    of tcp,verbs,rsockets,rds,stream,message (all)\n"
-	"  --measures LIST  of latency,rate,throughput (all)\n"
-	"  --repeats N      trials of each (5)\n"
-	"  --seconds S      length of a trial (1)\n"
-	"  --counters       also print our work per operation\n"
+	"  --stacks LIST       of tcp,verbs,rsockets,rds,smc,stream,message (all)\n"
+	"  --measures LIST     of those below (all but the rails)\n"
+	"  --repeats N         passes over the trials (5)\n"
+	"  --seconds S         scales the length of every trial (0.5)\n"
+	"  --sizes LIST        in bytes, K or M (1K,16K,128K,4M)\n"
+	"  --connections LIST  (8,64)\n"
+	"  --idle-streams N    (10000)\n"
+	"  --check             only check the options\n"
 	"\n"
-	"The exit status is 1 if a row of ours failed or did not run on RDMA.\n";
+	"Measures:\n";
 
 static const struct option options[] = {
 	{ "stacks", required_argument, NULL, 's' },
 	{ "measures", required_argument, NULL, 'm' },
 	{ "repeats", required_argument, NULL, 'r' },
 	{ "seconds", required_argument, NULL, 't' },
-	{ "counters", no_argument, NULL, 'c' },
+	{ "sizes", required_argument, NULL, 'z' },
+	{ "connections", required_argument, NULL, 'c' },
+	{ "idle-streams", required_argument, NULL, 'i' },
 	{ "serve", no_argument, NULL, 'S' },
+	{ "check", no_argument, NULL, 'n' },
 	{ "help", no_argument, NULL, 'h' },
 	{},
 };
 
-static const char *stack_name(int id)
+static const char *stack_name(unsigned int id)
 {
 	return id < STACK_COUNT ? stacks[id].name : NULL;
 }
 
-static const char *measure_name(int id)
+static const char *measure_name(unsigned int id)
 {
-	return id < MEASURE_COUNT ? measures[id].name : NULL;
+	return id < measure_count ? measures[id].name : NULL;
 }
 
 /* Returns a mask with a bit for each name in @list. */
-static unsigned int parse_names(char *list, const char *(*name_of)(int id))
+static unsigned int parse_names(char *list,
+				const char *(*name_of)(unsigned int id))
 {
 	unsigned int mask = 0;
 
 	while (list) {
 		const char *name = strsep(&list, ",");
-		int id = 0;
+		unsigned int id = 0;
 
 		while (name_of(id) && strcmp(name_of(id), name))
 			id++;
@@ -70,70 +80,138 @@ static double parse_number(const char *option, const char *text, double least,
 	char *end;
 	double number = strtod(text, &end);
 
+	if (*end == 'K' || *end == 'M')
+		number *= *end++ == 'K' ? KIB : MIB;
 	if (*end || !(number >= least && number <= most))
-		errx(EXIT_USAGE, "%s takes a number from %g to %g, not '%s'",
-		     option, least, most, text);
+		errx(EXIT_USAGE,
+		     "%s takes a number from %.9g to %.9g, not '%s'", option,
+		     least, most, text);
 	return number;
 }
 
-/* Returns whether this host is to serve. */
-static bool parse_options(int argc, char **argv, struct run *run)
+static struct points parse_points(const char *option, char *list, double least,
+				  double most)
 {
-	unsigned int stack_mask = ~0U, measure_mask = ~0U;
-	bool serving = false;
+	struct points points = {};
+
+	while (list) {
+		if (points.count == POINTS_MAX)
+			errx(EXIT_USAGE, "%s takes at most %d numbers", option,
+			     POINTS_MAX);
+		points.at[points.count++] =
+			parse_number(option, strsep(&list, ","), least, most);
+	}
+	return points;
+}
+
+static _Noreturn void print_help(void)
+{
+	fputs(help, stdout);
+	for (unsigned int id = 0; id < measure_count; id++)
+		printf("  %-18s  %s\n", measures[id].name,
+		       measures[id].summary);
+	exit(EXIT_SUCCESS);
+}
+
+/* Returns whether this host is to serve. */
+static bool parse_options(int argc, char **argv, struct plan *plan)
+{
+	bool serving = false, check = false;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
 		switch (option) {
 		case 's':
-			stack_mask = parse_names(optarg, stack_name);
+			plan->stacks = parse_names(optarg, stack_name);
 			break;
 		case 'm':
-			measure_mask = parse_names(optarg, measure_name);
+			plan->measures = parse_names(optarg, measure_name);
 			break;
 		case 'r':
-			run->repeats = parse_number("--repeats", optarg, 1,
-						    REPEATS_MAX);
+			plan->repeats = parse_number("--repeats", optarg, 1,
+						     99);
 			break;
 		case 't':
-			run->seconds = parse_number("--seconds", optarg, 0.1,
-						    60);
+			plan->seconds = parse_number("--seconds", optarg, 0.05,
+						     60);
+			break;
+		case 'z':
+			plan->axes[AXIS_SIZES] = parse_points("--sizes", optarg,
+							      SMALL, 4 * MIB);
 			break;
 		case 'c':
-			run->show_counters = true;
+			plan->axes[AXIS_CONNECTIONS] =
+				parse_points("--connections", optarg, 1,
+					     CONNECTIONS_MAX);
+			break;
+		case 'i':
+			plan->axes[AXIS_IDLE_STREAMS].at[0] =
+				parse_number("--idle-streams", optarg, 10,
+					     IDLE_STREAMS_MAX);
 			break;
 		case 'S':
 			serving = true;
 			break;
+		case 'n':
+			check = true;
+			break;
 		case 'h':
-			fputs(help, stdout);
-			exit(EXIT_SUCCESS);
+			print_help();
 		default:
 			errx(EXIT_USAGE, "bad option" SEE_HELP);
 		}
 	}
 	if (optind != argc - 1)
 		errx(EXIT_USAGE, "give the server's address" SEE_HELP);
-
-	for (int measure = 0; measure < MEASURE_COUNT; measure++)
-		for (int stack = 0; stack < STACK_COUNT; stack++)
-			run->cells[measure][stack].chosen =
-				(measure_mask & 1U << measure) &&
-				(stack_mask & 1U << stack);
+	if (check)
+		exit(EXIT_SUCCESS);
 	return serving;
+}
+
+/* The trials need many descriptors, and the rdmasock beside this program. */
+static void prepare_process(void)
+{
+	const struct rlimit files = { 2 * IDLE_STREAMS_MAX,
+				      2 * IDLE_STREAMS_MAX };
+	char *self = realpath("/proc/self/exe", NULL), *path;
+
+	if (setrlimit(RLIMIT_NOFILE, &files))
+		warn("cannot raise the limit on descriptors");
+	if (!self ||
+	    asprintf(&path, "%s:%s", dirname(self),
+		     getenv("PATH") ?: "/usr/bin:/usr/sbin") < 0 ||
+	    setenv("PATH", path, 1))
+		err(EXIT_FAILURE, "cannot set PATH");
+	free(path);
+	free(self);
 }
 
 int main(int argc, char **argv)
 {
-	static struct run run = { .repeats = 5, .seconds = 1 };
-	bool serving = parse_options(argc, argv, &run);
+	struct plan plan = {
+		.stacks = ~0U,
+		.repeats = 5,
+		.seconds = 0.5,
+		.axes = {
+			[AXIS_NONE] = { 1, {} },
+			[AXIS_SIZES] = { 4, { KIB, 16 * KIB, 128 * KIB, 4 * MIB } },
+			[AXIS_CONNECTIONS] = { 2, { 8, 64 } },
+			[AXIS_IDLE_STREAMS] = { 1, { 10000 } },
+		},
+	};
 	struct session session;
+	bool serving;
+
+	for (unsigned int id = 0; id < measure_count; id++)
+		plan.measures |= !measures[id].by_name << id;
+	serving = parse_options(argc, argv, &plan);
+	prepare_process();
+	atexit(smc_restore);
 
 	session_open(&session, argv[optind], serving);
-	if (serving) {
+	if (serving)
 		trial_serve_all(&session);
-		return EXIT_SUCCESS;
-	}
-	schedule_run(&session, &run);
-	return report_run(&run) ? EXIT_SUCCESS : EXIT_FAILURE;
+	else
+		schedule_run(&session, &plan);
+	return EXIT_SUCCESS;
 }

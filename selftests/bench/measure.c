@@ -1,201 +1,189 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The measures, and the loops that every socket stack runs for them. */
-
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
+/* What is measured, on which stacks, and for how long. */
 
 #include "bench.h"
 
-#define REPLY_SIZE 64
-/* Untimed round trips, which leave connection set-up behind. */
-#define WARM_UP 4
+#define ON(stack) (1U << STACK_##stack)
+#define OURS (ON(STREAM) | ON(MESSAGE))
+#define SOCKETS (ON(TCP) | ON(RSOCKETS) | ON(RDS) | ON(SMC) | OURS)
 
-static double median_us(const struct trial *trial,
-			const struct outcome *outcome)
-{
-	(void)trial;
-	return outcome->median_seconds * 1e6;
-}
-
-static double p99_us(const struct trial *trial, const struct outcome *outcome)
-{
-	(void)trial;
-	return outcome->p99_seconds * 1e6;
-}
-
-static double per_second(const struct trial *trial,
-			 const struct outcome *outcome)
-{
-	return trial->operations / outcome->seconds;
-}
-
-static double mb_per_second(const struct trial *trial,
-			    const struct outcome *outcome)
-{
-	return per_second(trial, outcome) * measures[trial->measure].size / 1e6;
-}
-
-const struct measure measures[MEASURE_COUNT] = {
-	[MEASURE_LATENCY] = {
+const struct measure measures[] = {
+	{
+		.name = "idle-link",
+		.summary = "memory and CPU time of a link that carries nothing",
+		.run = run_idle_link,
+		.stacks = ON(TCP) | ON(STREAM),
+		.effort = EFFORT_ONCE,
+		.length = 20,
+		.default_buffers = true,
+		.weighs = true,
+	},
+	{
+		.name = "idle-streams",
+		.summary = "memory of each of --idle-streams open streams",
+		.run = run_idle_streams,
+		.stacks = ON(TCP) | ON(STREAM),
+		.axis = AXIS_IDLE_STREAMS,
+		.effort = EFFORT_ONCE,
+		.default_buffers = true,
+		.weighs = true,
+	},
+	{
 		.name = "latency",
-		.size = 64,
-		.round_trips = true,
-		.first_operations = 200,
+		.summary = "64 B round trips",
+		.run = run_round_trips,
 		.perftest = "ib_send_lat",
-		.figures = {
-			{ "64 B round trip, median", "us", true, median_us },
-			{ "64 B round trip, p99", "us", true, p99_us },
-		},
+		.stacks = SOCKETS | ON(VERBS),
+		.length = 1.5,
+		.traced = true,
 	},
-	[MEASURE_RATE] = {
+	{
 		.name = "rate",
-		.size = 64,
-		.first_operations = 2000,
+		.summary = "64 B messages, one way",
+		.run = run_one_way,
 		.perftest = "ib_send_bw",
-		.figures = {
-			{ "64 B one-way rate", "msg/s", false, per_second },
-		},
+		.stacks = SOCKETS | ON(VERBS),
+		.length = 1,
+		.traced = true,
 	},
-	[MEASURE_THROUGHPUT] = {
+	{
 		.name = "throughput",
-		.size = 1 << 20,
-		.first_operations = 6,
+		.summary = "1 MiB messages, one way",
+		.run = run_one_way,
 		.perftest = "ib_send_bw",
-		.figures = {
-			{ "1 MiB throughput", "MB/s", false, mb_per_second },
-		},
+		.stacks = SOCKETS | ON(VERBS),
+		.size = MIB,
+		.length = 1,
+		.traced = true,
+	},
+	{
+		.name = "connections",
+		.summary = "64 B requests on each number of --connections",
+		.run = run_connections,
+		.stacks = SOCKETS,
+		.axis = AXIS_CONNECTIONS,
+		.effort = EFFORT_HALF,
+		.length = 1,
+		.default_buffers = true,
+	},
+	{
+		.name = "latency-sizes",
+		.summary = "round trips of each of --sizes",
+		.run = run_round_trips,
+		.stacks = SOCKETS,
+		.axis = AXIS_SIZES,
+		.effort = EFFORT_HALF,
+		.length = 0.5,
+	},
+	{
+		.name = "throughput-sizes",
+		.summary = "messages of each of --sizes, one way",
+		.run = run_one_way,
+		.stacks = SOCKETS,
+		.axis = AXIS_SIZES,
+		.effort = EFFORT_HALF,
+		.length = 0.5,
+	},
+	{
+		.name = "beside-bulk",
+		.summary = "64 B round trips beside 1 MiB messages",
+		.run = run_beside_bulk,
+		.stacks = SOCKETS,
+		.effort = EFFORT_HALF,
+		.length = 2,
+	},
+	{
+		.name = "busy",
+		.summary = "64 B round trips with every CPU busy",
+		.run = run_on_busy_cpus,
+		.stacks = SOCKETS,
+		.effort = EFFORT_HALF,
+		.length = 1.5,
+	},
+	{
+		.name = "connect",
+		.summary = "connect, request, close, in the default mode",
+		.run = run_connects,
+		.stacks = ON(TCP) | ON(STREAM),
+		.length = 1,
+		.default_buffers = true,
+		.prefer_mode = true,
+	},
+	{
+		.name = "connect-require",
+		.summary = "the same, held to RDMA",
+		.run = run_connects,
+		.stacks = ON(RSOCKETS) | ON(SMC) | ON(STREAM),
+		.effort = EFFORT_HALF,
+		.length = 1,
+		.default_buffers = true,
+	},
+	{
+		.name = "local-latency",
+		.summary = "64 B round trips within one host",
+		.run = run_round_trips,
+		.stacks = ON(TCP) | OURS,
+		.length = 0.5,
+		.same_host = true,
+	},
+	{
+		.name = "local-throughput",
+		.summary = "1 MiB messages within one host",
+		.run = run_one_way,
+		.stacks = ON(TCP) | OURS,
+		.size = MIB,
+		.length = 0.5,
+		.same_host = true,
+	},
+	{
+		.name = "redis",
+		.summary = "Redis GETs from 50 clients",
+		.run = run_redis,
+		.stacks = ON(TCP) | ON(RSOCKETS) | ON(STREAM),
+		.connections = 50,
+		.effort = EFFORT_HALF,
+		.length = 2,
+	},
+	{
+		.name = "iperf3",
+		.summary = "iperf3 under 'rdmasock run'",
+		.run = run_iperf3,
+		.stacks = ON(STREAM),
+		.size = 128 * KIB,
+		.effort = EFFORT_HALF,
+		.length = 2,
+	},
+	{
+		.name = "iperf3-zerocopy",
+		.summary = "the same with --zerocopy",
+		.run = run_iperf3,
+		.stacks = ON(STREAM),
+		.size = 128 * KIB,
+		.effort = EFFORT_HALF,
+		.length = 2,
+		.zerocopy = true,
+	},
+	{
+		.name = "one-rail",
+		.summary =
+			"1 MiB messages, once you have limited a rail's rate",
+		.run = run_one_way,
+		.stacks = OURS,
+		.size = MIB,
+		.effort = EFFORT_HALF,
+		.length = 2,
+		.by_name = true,
+	},
+	{
+		.name = "two-rails",
+		.summary = "the same, once you have added a second such rail",
+		.run = run_one_way,
+		.stacks = OURS,
+		.size = MIB,
+		.effort = EFFORT_HALF,
+		.length = 2,
+		.by_name = true,
 	},
 };
 
-static int compare_samples(const void *a, const void *b)
-{
-	double x = *(const double *)a, y = *(const double *)b;
-
-	return (x > y) - (x < y);
-}
-
-void sort_samples(double *samples, size_t count)
-{
-	qsort(samples, count, sizeof(*samples), compare_samples);
-}
-
-double quantile(const double *sorted, size_t count, double fraction)
-{
-	double at = fraction * (count - 1);
-	double below = sorted[(size_t)floor(at)];
-
-	return below + (sorted[(size_t)ceil(at)] - below) * (at - floor(at));
-}
-
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec + time.tv_nsec / 1e9;
-}
-
-/* Written to, so that no page fault falls in the timed part. */
-static void *allocate(size_t size)
-{
-	void *memory;
-
-	if (posix_memalign(&memory, 4096, size))
-		trial_fail("allocating", "out of memory");
-	return memset(memory, 0x5a, size);
-}
-
-/* A message bears its number at both ends, to expose loss and reordering. */
-static void put(struct channel channel, char *data, size_t size,
-		uint32_t number)
-{
-	memcpy(data, &number, sizeof(number));
-	memcpy(data + size - sizeof(number), &number, sizeof(number));
-	for (size_t done = 0; done < size;)
-		done += trial_check(channel.calls->send(channel.fd, data + done,
-							size - done, 0),
-				    "send");
-}
-
-static void get(struct channel channel, char *data, size_t size,
-		uint32_t number)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t got = channel.calls->recv(channel.fd, data + done,
-						  size - done, 0);
-
-		if (!trial_check(got, "recv"))
-			trial_fail("recv", "the connection ended early");
-		done += got;
-	}
-	if (memcmp(data, &number, sizeof(number)) ||
-	    memcmp(data + size - sizeof(number), &number, sizeof(number)))
-		trial_fail("recv", "a message is damaged or out of order");
-}
-
-static void answer(struct channel channel, char *data, size_t size,
-		   uint32_t count, bool each)
-{
-	for (uint32_t i = 1; i <= count; i++) {
-		get(channel, data, size, i);
-		if (each || i == count)
-			put(channel, data, REPLY_SIZE, i);
-	}
-}
-
-static void time_round_trips(struct channel channel, char *data, size_t size,
-			     uint32_t count, struct outcome *outcome)
-{
-	double *samples = allocate(count * sizeof(*samples));
-	double start = now(), last = start;
-
-	for (uint32_t i = 1; i <= count; i++) {
-		double sent = last;
-
-		put(channel, data, size, i);
-		get(channel, data, REPLY_SIZE, i);
-		last = now();
-		samples[i - 1] = last - sent;
-	}
-	sort_samples(samples, count);
-	outcome->seconds = last - start;
-	outcome->median_seconds = quantile(samples, count, 0.5);
-	outcome->p99_seconds = quantile(samples, count, 0.99);
-	free(samples);
-}
-
-/* The clock stops when the receiver says that it has everything. */
-static void time_one_way(struct channel channel, char *data, size_t size,
-			 uint32_t count, struct outcome *outcome)
-{
-	double start = now();
-
-	for (uint32_t i = 1; i <= count; i++)
-		put(channel, data, size, i);
-	get(channel, data, REPLY_SIZE, count);
-	outcome->seconds = now() - start;
-}
-
-void measure_sockets(const struct session *session, const struct trial *trial,
-		     struct outcome *outcome)
-{
-	const struct measure *measure = &measures[trial->measure];
-	struct channel channel = stack_open(session, trial);
-	uint32_t count = trial->operations;
-	size_t size = measure->size;
-	char *data = allocate(size);
-
-	if (session->serving) {
-		answer(channel, data, REPLY_SIZE, WARM_UP, true);
-		answer(channel, data, size, count, measure->round_trips);
-	} else {
-		time_round_trips(channel, data, REPLY_SIZE, WARM_UP, outcome);
-		if (measure->round_trips)
-			time_round_trips(channel, data, size, count, outcome);
-		else
-			time_one_way(channel, data, size, count, outcome);
-	}
-	free(data);
-}
+const unsigned int measure_count = sizeof(measures) / sizeof(measures[0]);

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Raw verbs, as perftest measures them. */
 
-#include <netdb.h>
-#include <poll.h>
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +9,6 @@
 
 #define LINE_SIZE 256
 #define COLUMNS_MAX 9
-#define MIB (1 << 20)
 
 /* The columns of perftest's result line. */
 #define LAT_TYPICAL 4
@@ -22,22 +19,31 @@
 #define BW_MILLIONS_PER_SECOND 4
 #define BW_COLUMNS 5
 
-static FILE *start(const struct session *session, const struct trial *trial)
+static bool times_round_trips(const struct trial *trial)
 {
-	const struct measure *measure = &measures[trial->measure];
-	char command[LINE_SIZE], server[INET6_ADDRSTRLEN] = "";
-	FILE *output;
+	return measures[trial->measure].run == run_round_trips;
+}
 
-	if (!session->serving &&
-	    getnameinfo(&session->remote.any, sizeof(session->remote), server,
-			sizeof(server), NULL, 0, NI_NUMERICHOST))
-		trial_fail("perftest", "cannot name the server");
+static uint32_t iterations(const struct trial *trial)
+{
+	if (trial->size >= MIB)
+		return fmax(trial->operations, 6);
+	return fmax(trial->operations, times_round_trips(trial) ? 200 : 2000);
+}
+
+static FILE *start(const struct half *half)
+{
+	const struct session *session = &half->session;
+	const struct trial *trial = half->trial;
+	char command[LINE_SIZE];
+	FILE *output;
 
 	/* It sleeps as the sockets do: polling starves a software device. */
 	snprintf(command, sizeof(command),
-		 "exec %s --rdma_cm --events -F -s %zu -n %u -p %u %s 2>&1",
-		 measure->perftest, measure->size, trial->operations,
-		 trial->port, server);
+		 "exec %s --rdma_cm --events -F -s %u -n %u -p %u %s 2>&1",
+		 half->measure->perftest, trial->size, iterations(trial),
+		 trial->port,
+		 session->serving ? "" : address_text(&session->remote));
 	output = popen(command, "r");
 	trial_check(output ? 0 : -1, "starting perftest");
 	return output;
@@ -76,40 +82,47 @@ static int parse_numbers(const char *line, double *column)
 static void parse_result(const char *line, const struct trial *trial,
 			 struct outcome *outcome)
 {
-	const struct measure *measure = &measures[trial->measure];
+	bool round_trips = times_round_trips(trial);
 	double column[COLUMNS_MAX];
 	int count = parse_numbers(line, column);
 
-	if (measure->round_trips && count == LAT_COLUMNS) {
+	if (round_trips && count == LAT_COLUMNS) {
 		/* It gives half of each round trip, in microseconds. */
 		outcome->median_seconds = column[LAT_TYPICAL] * 2 / 1e6;
 		outcome->p99_seconds = column[LAT_P99] * 2 / 1e6;
 		outcome->seconds = column[LAT_AVERAGE] * 2 / 1e6 *
-				   trial->operations;
-	} else if (!measure->round_trips && count == BW_COLUMNS) {
+				   iterations(trial);
+	} else if (!round_trips && count == BW_COLUMNS) {
 		double rate = column[BW_MILLIONS_PER_SECOND] * 1e6;
 
 		/* For large messages, the other column has more digits. */
-		if (measure->size >= MIB)
-			rate = column[BW_MIB_PER_SECOND] * MIB / measure->size;
-		outcome->seconds = rate > 0 ? trial->operations / rate : 0;
+		if (trial->size >= MIB)
+			rate = column[BW_MIB_PER_SECOND] * MIB / trial->size;
+		outcome->seconds = rate > 0 ? iterations(trial) / rate : 0;
 	}
 }
 
-void measure_verbs(const struct session *session, const struct trial *trial,
-		   struct outcome *outcome)
+void run_perftest(const struct half *half)
 {
 	char line[LINE_SIZE], last_words[LINE_SIZE] = "no result";
-	FILE *output = start(session, trial);
+	struct outcome *outcome = half->outcome;
+	bool serving = half->session.serving;
+	FILE *output;
 
-	if (session->serving)
-		await_listener(trial, output);
+	if (!serving)
+		trial_mark();
+	output = start(half);
+	if (serving)
+		await_listener(half->trial, output);
 	while (fgets(line, sizeof(line), output)) {
 		line[strcspn(line, "\n")] = '\0';
-		parse_result(line, trial, outcome);
+		parse_result(line, half->trial, outcome);
 		if (line[strspn(line, " -*")])
 			strcpy(last_words, line);
 	}
-	if (pclose(output) || (!session->serving && !outcome->seconds))
-		trial_fail(measures[trial->measure].perftest, last_words);
+	if (pclose(output) || (!serving && !outcome->seconds))
+		trial_fail(half->measure->perftest, last_words);
+	outcome->operations = iterations(half->trial);
+	if (!serving)
+		trial_mark();
 }

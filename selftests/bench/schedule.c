@@ -1,100 +1,144 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The order and length of the trials. */
 
+#include <err.h>
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
 
 #include "bench.h"
 
 /* Each trial takes fresh ports, so that nothing of the last can reach it. */
 #define FIRST_PORT 19772
-#define PORT_PAIRS 1000
+#define PORTS 10000
+#define PORTS_A_TRIAL (2 * CONNECTIONS_MAX)
 
 #define OPERATIONS_MAX 1e8
 #define GROWTH_MAX 16
+/* For the connections that a trial left to be gone. */
+#define AFTER_WEIGHING_SECONDS 1
 
-static bool attempt(const struct session *session, struct cell *cell,
-		    struct outcome *outcome)
+/* One measure at one size or number of connections, on every stack. */
+struct row {
+	const struct measure *measure;
+	struct trial trials[STACK_COUNT];
+	/* A bit for each stack that has neither failed nor fallen back. */
+	unsigned int stacks;
+};
+
+static void run_trial(const struct session *session, struct row *row, int stack,
+		      bool traced)
 {
-	static unsigned int trials;
-
-	cell->trial.port = FIRST_PORT + 2 * (trials++ % PORT_PAIRS);
-	trial_run(session, &cell->trial, outcome);
-	memcpy(cell->error, outcome->error, sizeof(cell->error));
-	return !cell->error[0];
-}
-
-/*
- * Finds how many operations fill a trial. Sending until a clock says stop
- * would not do: a slow stack takes many seconds to empty its buffer.
- */
-static void calibrate(const struct session *session, struct cell *cell,
-		      double seconds)
-{
-	uint32_t least = measures[cell->trial.measure].first_operations;
-	uint32_t *operations = &cell->trial.operations;
-	struct outcome outcome;
+	static struct result result;
+	static unsigned int port;
+	const struct outcome *outcome = &result.outcome;
+	struct trial *trial = &row->trials[stack];
 	double growth;
 
-	*operations = least;
-	do {
-		if (!attempt(session, cell, &outcome))
-			return;
-		growth = fmin(seconds / outcome.seconds, GROWTH_MAX);
-		*operations = fmin(fmax(*operations * growth, least),
-				   OPERATIONS_MAX);
-	} while (growth > 5 && *operations < OPERATIONS_MAX);
-}
+	if (port + PORTS_A_TRIAL > PORTS)
+		port = 0;
+	trial->port = FIRST_PORT + port;
+	port += 2 * fmin(trial->connections + 1, CONNECTIONS_MAX);
+	trial->traced = traced;
+	trial_run(session, trial, &result);
+	record_trial(trial, &result);
 
-static void sample(const struct session *session, struct cell *cell)
-{
-	const struct figure *figures = measures[cell->trial.measure].figures;
-	struct outcome outcome;
-	enum carrier carrier;
-
-	if (!attempt(session, cell, &outcome))
+	if (outcome->error[0])
+		warnx("%s on %s: %s", row->measure->name, stacks[stack].name,
+		      outcome->error);
+	if (outcome->error[0] || outcome->smc_fallback) {
+		row->stacks &= ~(1U << stack);
 		return;
-	for (int i = 0; i < FIGURES_MAX && figures[i].value; i++)
-		cell->samples[i][cell->repeats] = figures[i].value(&cell->trial,
-								   &outcome);
-	cell->repeats++;
-
-	tally_add(&cell->tally, &outcome.tally, 1);
-	carrier = tally_carrier(&outcome.tally, &cell->trial);
-	if (carrier > cell->carrier)
-		cell->carrier = carrier;
+	}
+	/* Tracing misleads, but perftest has no other way to find its pace. */
+	growth = fmin(trial->seconds / outcome->seconds, GROWTH_MAX);
+	if (!traced || stack == STACK_VERBS)
+		trial->operations = fmin(outcome->operations * growth,
+					 OPERATIONS_MAX);
+	if (row->measure->weighs)
+		sleep(AFTER_WEIGHING_SECONDS);
 }
 
-/* Pass 0 calibrates. Each pass starts with another stack, to even out drift. */
-static void run_pass(const struct session *session, struct run *run,
-		     unsigned int pass)
+/* Each pass starts with another stack, to even out drift. */
+static void run_row(const struct session *session, struct row *row,
+		    unsigned int first, bool traced)
 {
-	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
-		for (int turn = 0; turn < STACK_COUNT; turn++) {
-			int stack = (turn + pass) % STACK_COUNT;
-			struct cell *cell = &run->cells[measure][stack];
+	for (int turn = 0; turn < STACK_COUNT; turn++) {
+		int stack = (first + turn) % STACK_COUNT;
 
-			if (!cell->chosen || cell->error[0])
-				continue;
-			if (pass) {
-				sample(session, cell);
-				continue;
-			}
-			cell->trial.stack = stack;
-			cell->trial.measure = measure;
-			cell->trial.deadline_seconds = 20 + 10 * run->seconds;
-			calibrate(session, cell, run->seconds);
-		}
+		if (row->stacks & 1U << stack)
+			run_trial(session, row, stack, traced);
 	}
 }
 
-void schedule_run(const struct session *session, struct run *run)
+static struct row make_row(const struct plan *plan, unsigned int id,
+			   uint32_t point)
 {
-	fputs("Warming up and sizing the trials\n", stderr);
-	run_pass(session, run, 0);
-	for (unsigned int pass = 1; pass <= run->repeats; pass++) {
-		fprintf(stderr, "Pass %u of %u\n", pass, run->repeats);
-		run_pass(session, run, pass);
+	const struct measure *measure = &measures[id];
+	struct row row = { measure, .stacks = plan->stacks & measure->stacks };
+	struct trial trial = {
+		.measure = id,
+		.size = measure->size ?: SMALL,
+		.connections = measure->connections ?: 1,
+		.seconds = plan->seconds * measure->length,
+	};
+
+	if (measure->axis == AXIS_SIZES)
+		trial.size = point;
+	else if (measure->axis)
+		trial.connections = point;
+	/* A peer may need a queue pair or a pinned buffer for each connection. */
+	trial.deadline_seconds = 15 + 5 * trial.seconds + trial.size / MIB +
+				 fmin(trial.connections, CONNECTIONS_MAX) / 2 +
+				 trial.connections / 30;
+	if (getrandom(&trial.password, sizeof(trial.password), 0) < 0)
+		err(EXIT_FAILURE, "getrandom");
+	for (; trial.stack < STACK_COUNT; trial.stack++)
+		row.trials[trial.stack] = trial;
+	return row;
+}
+
+static size_t make_rows(const struct plan *plan, struct row *rows)
+{
+	size_t count = 0;
+
+	for (unsigned int id = 0; id < measure_count; id++) {
+		const struct points *points = &plan->axes[measures[id].axis];
+
+		if (plan->measures & 1U << id)
+			for (unsigned int i = 0; i < points->count; i++)
+				rows[count++] = make_row(plan, id,
+							 points->at[i]);
 	}
+	return count;
+}
+
+void schedule_run(const struct session *session, const struct plan *plan)
+{
+	struct row *rows = calloc(measure_count * POINTS_MAX, sizeof(*rows));
+	double start = now();
+	struct row *end;
+
+	if (!rows)
+		errx(EXIT_FAILURE, "out of memory");
+	end = rows + make_rows(plan, rows);
+	record_setting();
+
+	fputs("Weighing idle connections, and counting kernel events\n",
+	      stderr);
+	for (struct row *row = rows; row < end; row++)
+		if (row->measure->effort == EFFORT_ONCE || row->measure->traced)
+			run_row(session, row, 0, row->measure->traced);
+
+	for (unsigned int pass = 0; pass < plan->repeats; pass++) {
+		fprintf(stderr, "Pass %u of %u, at %.0f s\n", pass + 1,
+			plan->repeats, now() - start);
+		for (struct row *row = rows; row < end; row++)
+			if (row->measure->effort == EFFORT_FULL ||
+			    (row->measure->effort == EFFORT_HALF &&
+			     !(pass % 2)))
+				run_row(session, row, pass, false);
+	}
+	free(rows);
 }

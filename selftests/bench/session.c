@@ -27,6 +27,17 @@ socklen_t address_size(const union address *address)
 						   sizeof(address->v6);
 }
 
+/* The text lasts until the next call. */
+const char *address_text(const union address *address)
+{
+	static char text[NI_MAXHOST];
+
+	if (getnameinfo(&address->any, address_size(address), text,
+			sizeof(text), NULL, 0, NI_NUMERICHOST))
+		errx(EXIT_FAILURE, "cannot print an address");
+	return text;
+}
+
 void session_send(const struct session *session, const void *data, size_t size)
 {
 	if (send(session->fd, data, size, MSG_NOSIGNAL) != (ssize_t)size)
@@ -57,7 +68,7 @@ static int accept_client(int listener, const struct addrinfo *at)
 static void check_peer(const struct session *session)
 {
 	const uint32_t ours[] = { sizeof(struct trial), sizeof(struct outcome),
-				  STACK_COUNT, MEASURE_COUNT };
+				  STACK_COUNT, measure_count };
 	char theirs[sizeof(ours)];
 
 	session_send(session, ours, sizeof(ours));

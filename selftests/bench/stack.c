@@ -4,13 +4,23 @@
 #include <linux/rds.h>
 #include <netinet/tcp.h>
 #include <rdma/rsocket.h>
+#include <unistd.h>
 
 #include "bench.h"
 #include "family.h"
 #include "rdmasock.h"
 
 /* For each direction of every stack: room for several of the largest size. */
-#define BUFFER_SIZE (4 << 20)
+#define BUFFER_SIZE (4 * MIB)
+#define BACKLOG CONNECTIONS_MAX
+
+/* For the shell, which finds it wherever the distribution put it. */
+#define RSPRELOAD \
+	"$(ls /usr/lib*/rsocket/*.so* /usr/lib/*/rsocket/*.so* 2>/dev/null | head -n 1)"
+
+/* Not in the kernel's exported headers. */
+#define SMCPROTO_SMC 0
+#define SMCPROTO_SMC6 1
 
 static const struct socket_calls kernel_calls = {
 	.setsockopt = setsockopt,
@@ -20,6 +30,8 @@ static const struct socket_calls kernel_calls = {
 	.connect = connect,
 	.send = send,
 	.recv = recv,
+	.poll = poll,
+	.close = close,
 	.send_buffer_option = SO_SNDBUFFORCE,
 	.receive_buffer_option = SO_RCVBUFFORCE,
 };
@@ -32,6 +44,8 @@ static const struct socket_calls rsocket_calls = {
 	.connect = rconnect,
 	.send = rsend,
 	.recv = rrecv,
+	.poll = rpoll,
+	.close = rclose,
 	.send_buffer_option = SO_SNDBUF,
 	.receive_buffer_option = SO_RCVBUF,
 };
@@ -46,8 +60,11 @@ static void set_option(struct channel channel, int level, int name, int value,
 
 static int our_family(void)
 {
-	int family = rs_family();
+	/* Read once, as the other stacks' socket() reads no file. */
+	static int family;
 
+	if (!family)
+		family = rs_family();
 	if (family < 0)
 		trial_fail("socket", RS_NO_MODULE);
 	return family;
@@ -69,17 +86,17 @@ static int rds_socket(int family)
 	return socket(AF_RDS, SOCK_SEQPACKET, 0);
 }
 
+static int smc_socket(int family)
+{
+	return socket(AF_SMC, SOCK_STREAM,
+		      family == AF_INET ? SMCPROTO_SMC : SMCPROTO_SMC6);
+}
+
 static int stream_socket(int family)
 {
-	int protocol = family == AF_INET ? RDMASOCK_PROTO_IPV4 :
-					   RDMASOCK_PROTO_IPV6;
-	struct channel channel = { .calls = &kernel_calls };
-
-	channel.fd = socket(our_family(), SOCK_STREAM, protocol);
-	if (channel.fd >= 0)
-		set_option(channel, SOL_RDMASOCK, RDMASOCK_MODE,
-			   RDMASOCK_MODE_REQUIRE, "RDMASOCK_MODE");
-	return channel.fd;
+	return socket(our_family(), SOCK_STREAM,
+		      family == AF_INET ? RDMASOCK_PROTO_IPV4 :
+					  RDMASOCK_PROTO_IPV6);
 }
 
 static int message_socket(int family)
@@ -93,6 +110,7 @@ const struct stack stacks[STACK_COUNT] = {
 		.name = "tcp",
 		.socket = tcp_socket,
 		.calls = &kernel_calls,
+		.launcher = "",
 	},
 	[STACK_VERBS] = {
 		.name = "verbs",
@@ -101,6 +119,7 @@ const struct stack stacks[STACK_COUNT] = {
 		.name = "rsockets",
 		.socket = rsockets_socket,
 		.calls = &rsocket_calls,
+		.launcher = "env LD_PRELOAD=" RSPRELOAD,
 	},
 	[STACK_RDS] = {
 		.name = "rds",
@@ -108,15 +127,19 @@ const struct stack stacks[STACK_COUNT] = {
 		.socket = rds_socket,
 		.calls = &kernel_calls,
 	},
+	[STACK_SMC] = {
+		.name = "smc",
+		.socket = smc_socket,
+		.calls = &kernel_calls,
+	},
 	[STACK_STREAM] = {
 		.name = "stream",
-		.ours = true,
 		.socket = stream_socket,
 		.calls = &kernel_calls,
+		.launcher = "rdmasock run --require",
 	},
 	[STACK_MESSAGE] = {
 		.name = "message",
-		.ours = true,
 		.messages = true,
 		.socket = message_socket,
 		.calls = &kernel_calls,
@@ -138,53 +161,95 @@ static void connect_to(struct channel channel, union address to, uint16_t port)
 		    "connect");
 }
 
-static void open_messages(struct channel channel, const struct session *session,
-			  uint16_t port)
+static struct channel make(const struct half *half)
 {
-	set_option(channel, SOL_RDS, SO_RDS_TRANSPORT, RDS_TRANS_IB,
-		   "SO_RDS_TRANSPORT");
-	bind_to(channel, session->local, port + !session->serving);
-	connect_to(channel, session->remote, port + session->serving);
-	trial_ready();
-}
-
-static void open_stream(struct channel *channel, const struct session *session,
-			uint16_t port)
-{
-	const struct socket_calls *calls = channel->calls;
-
-	if (session->serving) {
-		set_option(*channel, SOL_SOCKET, SO_REUSEADDR, 1,
-			   "SO_REUSEADDR");
-		bind_to(*channel, session->local, port);
-		trial_check(calls->listen(channel->fd, 1), "listen");
-		trial_ready();
-		channel->fd =
-			trial_check(calls->accept(channel->fd, NULL, NULL),
-				    "accept");
-	} else {
-		connect_to(*channel, session->remote, port);
-	}
-	set_option(*channel, IPPROTO_TCP, TCP_NODELAY, 1, "TCP_NODELAY");
-}
-
-/* The channel lasts until the trial's process ends. */
-struct channel stack_open(const struct session *session,
-			  const struct trial *trial)
-{
-	const struct stack *stack = &stacks[trial->stack];
+	const struct stack *stack = half->stack;
 	struct channel channel = { .calls = stack->calls };
 
-	channel.fd = trial_check(stack->socket(session->local.any.sa_family),
-				 "socket");
+	channel.fd =
+		trial_check(stack->socket(half->session.local.any.sa_family),
+			    "socket");
+	if (half->trial->stack == STACK_STREAM && !half->measure->prefer_mode)
+		set_option(channel, SOL_RDMASOCK, RDMASOCK_MODE,
+			   RDMASOCK_MODE_REQUIRE, "RDMASOCK_MODE");
+	if (half->measure->default_buffers)
+		return channel;
 	set_option(channel, SOL_SOCKET, stack->calls->send_buffer_option,
 		   BUFFER_SIZE, "setting the send buffer, which needs root");
 	set_option(channel, SOL_SOCKET, stack->calls->receive_buffer_option,
 		   BUFFER_SIZE, "setting the receive buffer");
-
-	if (stack->messages)
-		open_messages(channel, session, trial->port);
-	else
-		open_stream(&channel, session, trial->port);
 	return channel;
+}
+
+struct channel stack_listen(const struct half *half)
+{
+	struct channel listener = make(half);
+
+	set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1, "SO_REUSEADDR");
+	bind_to(listener, half->session.local, half->trial->port);
+	trial_check(listener.calls->listen(listener.fd, BACKLOG), "listen");
+	trial_ready();
+	return listener;
+}
+
+struct channel stack_accept(struct channel listener)
+{
+	struct channel channel = { .calls = listener.calls };
+
+	channel.fd = trial_check(channel.calls->accept(listener.fd, NULL, NULL),
+				 "accept");
+	set_option(channel, IPPROTO_TCP, TCP_NODELAY, 1, "TCP_NODELAY");
+	return channel;
+}
+
+struct channel stack_connect(const struct half *half)
+{
+	struct channel channel = make(half);
+
+	connect_to(channel, half->session.remote, half->trial->port);
+	set_option(channel, IPPROTO_TCP, TCP_NODELAY, 1, "TCP_NODELAY");
+	return channel;
+}
+
+/* The server takes @port, and the client the next. */
+static struct channel open_messages(const struct half *half, uint16_t port)
+{
+	const struct session *session = &half->session;
+	struct channel channel = make(half);
+
+	set_option(channel, SOL_RDS, SO_RDS_TRANSPORT, RDS_TRANS_IB,
+		   "SO_RDS_TRANSPORT");
+	bind_to(channel, session->local, port + !session->serving);
+	connect_to(channel, session->remote, port + session->serving);
+	return channel;
+}
+
+static void accept_all(const struct half *half, struct channel *channels,
+		       unsigned int count)
+{
+	struct channel listener = stack_listen(half);
+
+	for (unsigned int i = 0; i < count; i++)
+		channels[i] = stack_accept(listener);
+}
+
+/* The channels last until the half's process ends. */
+void stack_open(const struct half *half, struct channel *channels,
+		unsigned int count)
+{
+	bool serving = half->session.serving, messages = half->stack->messages;
+
+	if (serving && !messages) {
+		accept_all(half, channels, count);
+		return;
+	}
+	for (unsigned int i = 0; i < count; i++) {
+		if (messages)
+			channels[i] = open_messages(half,
+						    half->trial->port + 2 * i);
+		else
+			channels[i] = stack_connect(half);
+	}
+	if (serving)
+		trial_ready();
 }

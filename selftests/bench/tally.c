@@ -1,63 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The counters that show what carried a trial, and what it cost. */
+/* A host's counters, which show what carried a trial and what it cost. */
 
 #include <err.h>
 #include <glob.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "bench.h"
-#include "counters.h"
 #include "family.h"
 
-#define PORTS "/sys/class/infiniband/*/ports/*/"
-#define RDMA_MTU_MAX 4096
+#define DEVICES "/sys/class/infiniband/"
 
-static const char *const our_names[TALLY_COUNT] = {
-	[TALLY_RDMA_BYTES] = "tx_bytes_rdma",
-	[TALLY_BATCHES] = "tx_batches",
-	[TALLY_LONE_ACKS] = "tx_lone_acks",
-	[TALLY_WORK_REQUESTS] = "work_requests",
-	[TALLY_DOORBELLS] = "doorbells",
-	[TALLY_COMPLETIONS] = "completions",
-	[TALLY_TX_COPIED] = "tx_bytes_copied",
-	[TALLY_RX_COPIED] = "rx_bytes_copied",
-};
-
-/* Adds the numbers in the files that match; returns whether there are any. */
-static bool add_files(const char *pattern, uint64_t *sum)
+void tally_put(struct rs_counters *tally, const char *name, uint64_t value)
 {
-	glob_t files;
+	struct rs_counter *counter = &tally->item[tally->count];
 
-	if (glob(pattern, 0, NULL, &files))
-		return false;
-	for (size_t i = 0; i < files.gl_pathc; i++) {
-		FILE *file = fopen(files.gl_pathv[i], "r");
-		char text[32];
+	if (tally->count == RS_COUNTERS_MAX)
+		errx(EXIT_FAILURE, "too many counters");
+	*counter = (struct rs_counter){ .value = value };
+	snprintf(counter->name, sizeof(counter->name), "%s", name);
+	tally->count++;
+}
 
-		if (!file)
-			continue;
-		if (fgets(text, sizeof(text), file))
-			*sum += strtoull(text, NULL, 10);
-		fclose(file);
-	}
-	globfree(&files);
-	return true;
+/* Returns 0 if there is no such file. */
+uint64_t read_number(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	char text[32] = "";
+
+	if (!file)
+		return 0;
+	if (!fgets(text, sizeof(text), file))
+		text[0] = '\0';
+	fclose(file);
+	return strtoull(text, NULL, 10);
 }
 
 /* Hardware has the first counter, rxe the second, and siw neither. */
-static bool add_device_packets(uint64_t *sum)
+static void put_device_packets(struct rs_counters *tally)
 {
-	bool hardware = add_files(PORTS "counters/port_xmit_packets", sum);
+	static glob_t files;
+	static bool known;
 
-	return add_files(PORTS "hw_counters/sent_pkts", sum) || hardware;
-}
+	if (!known)
+		glob(DEVICES
+		     "*/ports/*/{counters/port_xmit_packets,hw_counters/sent_pkts}",
+		     GLOB_BRACE, NULL, &files);
+	known = true;
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		const char *device = files.gl_pathv[i] + strlen(DEVICES);
+		int length = strcspn(device, "/");
+		char name[sizeof(tally->item->name)];
 
-bool devices_are_software(void)
-{
-	return !access("/sys/devices/virtual/infiniband", F_OK);
+		snprintf(name, sizeof(name), "packets.%.*s.%d", length, device,
+			 atoi(device + length + strlen("/ports/")));
+		tally_put(tally, name, read_number(files.gl_pathv[i]));
+	}
 }
 
 /* These files hold pairs of lines: a group's names, then its values. */
@@ -86,51 +85,61 @@ static uint64_t read_snmp(const char *path, const char *group, const char *name)
 	return found;
 }
 
-void tally_read(struct tally *tally)
+/*
+ * Time that is not idle, from an arbitrary start. A tickless kernel measures
+ * idle time, but only samples the other columns.
+ */
+static uint64_t busy_ns(void)
 {
-	struct rs_counters ours;
+	FILE *file = fopen("/proc/stat", "r");
+	double idle, waiting;
 
-	memset(tally, 0, sizeof(*tally));
-	add_device_packets(&tally->of[TALLY_DEVICE_PACKETS]);
-	tally->of[TALLY_TCP_SEGMENTS] = read_snmp("/proc/net/snmp",
-						  "Tcp:", "OutSegs");
-	tally->of[TALLY_TCP_DATA_SEGMENTS] =
-		read_snmp("/proc/net/netstat", "TcpExt:", "TCPOrigDataSent");
+	if (!file ||
+	    fscanf(file, "cpu %*u %*u %*u %lf %lf", &idle, &waiting) != 2)
+		errx(EXIT_FAILURE, "cannot read /proc/stat");
+	fclose(file);
+	return (int64_t)((now() * sysconf(_SC_NPROCESSORS_ONLN) -
+			  (idle + waiting) / sysconf(_SC_CLK_TCK)) *
+			 1e9);
+}
+
+/* Far finer than the above, but blind to interrupts on an idle CPU. */
+static uint64_t tasks_ns(void)
+{
+	unsigned long long ns, sum = 0;
+	char line[1024];
+	FILE *file;
+
+	/* A task's time is added as it leaves the CPU. */
+	usleep(1000);
+	file = fopen("/proc/schedstat", "r");
+	if (!file)
+		return 0;
+	while (fgets(line, sizeof(line), file))
+		if (sscanf(line, "cpu%*u %*u %*u %*u %*u %*u %*u %llu", &ns) ==
+		    1)
+			sum += ns;
+	fclose(file);
+	return sum;
+}
+
+/* CPU time is read first and last, so that the reading can be left out. */
+void tally_read(struct rs_counters *tally, bool weigh)
+{
+	uint64_t (*cpu_ns)(void) = weigh ? tasks_ns : busy_ns;
+	uint64_t before = cpu_ns();
 
 	/* The other stacks can be measured without the module. */
-	if (rs_family() < 0 || rs_counters_read(&ours))
-		return;
-	for (int i = 0; i < TALLY_COUNT; i++) {
-		const struct rs_counter *counter =
-			our_names[i] ? rs_counters_find(&ours, our_names[i]) :
-				       NULL;
-
-		if (counter)
-			tally->of[i] = counter->value;
-	}
-}
-
-void tally_add(struct tally *sum, const struct tally *tally, int sign)
-{
-	for (int i = 0; i < TALLY_COUNT; i++)
-		sum->of[i] += sign * tally->of[i];
-}
-
-enum carrier tally_carrier(const struct tally *tally, const struct trial *trial)
-{
-	uint64_t payload = trial->operations * measures[trial->measure].size;
-	uint64_t segments = tally->of[TALLY_TCP_DATA_SEGMENTS];
-	uint64_t packets = tally->of[TALLY_DEVICE_PACKETS];
-	bool disowned = stacks[trial->stack].ours &&
-			tally->of[TALLY_RDMA_BYTES] < payload;
-	uint64_t ever = 0;
-
-	if (!disowned && trial->stack != STACK_TCP &&
-	    !add_device_packets(&ever))
-		return CARRIER_RDMA_UNCOUNTED;
-	if (segments > packets)
-		return CARRIER_TCP;
-	if (!disowned && packets * RDMA_MTU_MAX >= payload)
-		return CARRIER_RDMA;
-	return CARRIER_UNPROVEN;
+	if (rs_family() < 0 || rs_counters_read(tally))
+		tally->count = 0;
+	events_read(tally);
+	put_device_packets(tally);
+	tally_put(tally, "tcp_segments",
+		  read_snmp("/proc/net/snmp", "Tcp:", "OutSegs"));
+	tally_put(tally, "tcp_data_segments",
+		  read_snmp("/proc/net/netstat", "TcpExt:", "TCPOrigDataSent"));
+	if (weigh)
+		tally_put(tally, "kernel_memory", kernel_memory());
+	tally_put(tally, "cpu_ns.before", before);
+	tally_put(tally, "cpu_ns.after", cpu_ns());
 }

@@ -6,16 +6,16 @@
  *	client                        server
  *	struct trial       ------>    starts its half
  *	                   <------    whether it is ready
- *	runs its half
- *	"over"             ------>    ends its half
- *	                   <------    struct outcome
+ *	starts its half
+ *	MARK               ------>    reads its counters, as the client does
+ *	                   <------    MARK; and so for each mark
+ *	OVER               ------>    ends its half
+ *	                   <------    its error, and its counters at each mark
  */
 
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -24,15 +24,20 @@
 
 #include "bench.h"
 
-struct half {
+#define MARK 'M'
+#define OVER 'O'
+#define TIMED_OUT "timed out"
+
+/* A half, as its parent knows it. */
+struct process {
 	pid_t pid;
-	int ready_fd;
-	struct tally before;
+	int fd;
+	struct outcome *outcome;
 };
 
-/* Shared between a half's process and its parent. */
+/* In a half's process: shared with its parent, and a socket to it. */
 static struct outcome *shared;
-static int ready_fd;
+static int parent_fd;
 
 _Noreturn void trial_fail(const char *what, const char *why)
 {
@@ -48,74 +53,117 @@ long trial_check(long result, const char *what)
 	return result;
 }
 
-/* Says that the other host may now connect or send. */
+/* Says that the client may now connect or send. */
 void trial_ready(void)
 {
-	trial_check(write(ready_fd, "", 1), "pipe");
+	trial_check(write(parent_fd, "", 1), "telling the parent");
 }
 
-static _Noreturn void run_half(const struct session *session,
-			       const struct trial *trial)
+/* Returns once both hosts have read their counters. */
+void trial_mark(void)
 {
-	/* A group of its own, so that perftest ends with it. */
+	char byte = MARK;
+
+	trial_check(write(parent_fd, &byte, 1), "telling the parent");
+	trial_check(read(parent_fd, &byte, 1), "awaiting the parent");
+}
+
+static _Noreturn void run_half(const struct half *half)
+{
+	bool smc = half->trial->stack == STACK_SMC && !half->session.serving;
+
+	/* A group of its own, so that the programs it starts end with it. */
 	setpgid(0, 0);
 	signal(SIGPIPE, SIG_IGN);
-	close(session->fd);
-	alarm(trial->deadline_seconds);
+	close(half->session.fd);
+	alarm(half->trial->deadline_seconds);
 
-	if (stacks[trial->stack].socket)
-		measure_sockets(session, trial, shared);
+	if (smc)
+		smc_new_fallback();
+	if (half->stack->socket)
+		half->measure->run(half);
 	else
-		measure_verbs(session, trial, shared);
-
-	/* RDS would discard the last reply if its socket closed now. */
-	if (session->serving && stacks[trial->stack].socket)
-		pause();
+		run_perftest(half);
+	if (smc)
+		shared->smc_fallback = smc_new_fallback();
 	_exit(EXIT_SUCCESS);
 }
 
-static void start_half(struct half *half, const struct session *session,
-		       const struct trial *trial)
+static void start(struct process *process, const struct session *session,
+		  const struct trial *trial)
 {
+	struct half half = {
+		.session = *session,
+		.trial = trial,
+		.measure = &measures[trial->measure],
+		.stack = &stacks[trial->stack],
+	};
 	int ends[2];
 
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
 		      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (shared == MAP_FAILED || pipe2(ends, O_CLOEXEC))
+	if (shared == MAP_FAILED ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		err(EXIT_FAILURE, "cannot prepare a trial");
-	half->ready_fd = ends[0];
-	ready_fd = ends[1];
-	tally_read(&half->before);
+	half.outcome = shared;
+	parent_fd = ends[1];
 
-	half->pid = fork();
-	if (half->pid < 0)
+	*process = (struct process){ fork(), ends[0], shared };
+	if (process->pid < 0)
 		err(EXIT_FAILURE, "fork");
-	if (!half->pid)
-		run_half(session, trial);
-	close(ready_fd);
+	if (!process->pid) {
+		close(process->fd);
+		run_half(&half);
+	}
+	close(parent_fd);
 }
 
-static void finish_half(struct half *half, bool stop, struct outcome *outcome)
+/* Waits until the half is ready or wants a mark; false if it has ended. */
+static bool hear(const struct process *process)
+{
+	char byte;
+
+	return read(process->fd, &byte, 1) == 1;
+}
+
+static void finish(struct process *process, bool stop, struct outcome *outcome)
 {
 	siginfo_t end;
 
 	if (stop)
-		kill(half->pid, SIGTERM);
+		kill(process->pid, SIGTERM);
 	/* Until it is reaped, its number cannot name another group. */
-	if (waitid(P_PID, half->pid, &end, WEXITED | WNOWAIT))
+	if (waitid(P_PID, process->pid, &end, WEXITED | WNOWAIT))
 		err(EXIT_FAILURE, "wait");
-	kill(-half->pid, SIGKILL);
-	waitpid(half->pid, NULL, 0);
-	close(half->ready_fd);
+	kill(-process->pid, SIGKILL);
+	waitpid(process->pid, NULL, 0);
+	close(process->fd);
 
-	*outcome = *shared;
-	munmap(shared, sizeof(*shared));
+	*outcome = *process->outcome;
+	munmap(process->outcome, sizeof(*outcome));
 	if (end.si_code != CLD_EXITED && !(stop && end.si_status == SIGTERM))
 		snprintf(outcome->error, sizeof(outcome->error), "%s",
-			 end.si_status == SIGALRM ? "timed out" :
+			 end.si_status == SIGALRM ? TIMED_OUT :
 						    strsignal(end.si_status));
-	tally_read(&outcome->tally);
-	tally_add(&outcome->tally, &half->before, -1);
+}
+
+static void prepare(const struct trial *trial, struct tallies *tallies)
+{
+	events_enable(trial->traced);
+	if (trial->stack == STACK_SMC)
+		smc_prepare();
+	/* The first reading of a file in /proc takes memory. */
+	if (measures[trial->measure].weighs)
+		tally_read(tallies->at, true);
+	tallies->count = 0;
+}
+
+static void mark(const struct trial *trial, struct tallies *tallies)
+{
+	if (tallies->count == MARKS_MAX)
+		errx(EXIT_FAILURE, "a trial made too many marks");
+	tally_read(&tallies->at[tallies->count++],
+		   measures[trial->measure].weighs);
 }
 
 static void expect(const struct session *session, void *data, size_t size)
@@ -124,52 +172,153 @@ static void expect(const struct session *session, void *data, size_t size)
 		errx(EXIT_FAILURE, "the other host left during a trial");
 }
 
-/* The outcome has the client's times, and the tallies of both hosts. */
-void trial_run(const struct session *session, const struct trial *trial,
-	       struct outcome *outcome)
+static void tell(const struct session *session, char byte)
 {
-	struct outcome served;
-	struct half half;
-	size_t used;
-	char ready;
+	session_send(session, &byte, 1);
+}
 
-	memset(outcome, 0, sizeof(*outcome));
-	session_send(session, trial, sizeof(*trial));
-	expect(session, &ready, 1);
-	if (ready) {
-		start_half(&half, session, trial);
-		finish_half(&half, false, outcome);
+static char listen_to(const struct session *session)
+{
+	char byte;
+
+	expect(session, &byte, 1);
+	return byte;
+}
+
+static void run_client(const struct session *session, const struct trial *trial,
+		       struct result *result)
+{
+	bool remote = !measures[trial->measure].same_host;
+	struct process client;
+
+	start(&client, session, trial);
+	while (hear(&client)) {
+		if (remote)
+			tell(session, MARK);
+		mark(trial, &result->client);
+		if (remote)
+			listen_to(session);
+		send(client.fd, "", 1, MSG_NOSIGNAL);
 	}
-	session_send(session, "", 1);
-	expect(session, &served, sizeof(served));
+	finish(&client, false, &result->outcome);
+	if (!result->client.count && !strcmp(result->outcome.error, TIMED_OUT))
+		strcpy(result->outcome.error, TIMED_OUT " while setting up");
+}
 
-	tally_add(&outcome->tally, &served.tally, 1);
-	used = strlen(outcome->error);
-	if (served.error[0] || !ready)
-		snprintf(outcome->error + used, sizeof(outcome->error) - used,
-			 "%sserver: %.120s", used ? "; " : "", served.error);
+static bool run_on_this_host(struct session session, const struct trial *trial,
+			     struct result *result, struct outcome *served)
+{
+	struct process server;
+	bool ready;
+
+	session.remote = session.local;
+	session.serving = true;
+	start(&server, &session, trial);
+	session.serving = false;
+	ready = hear(&server);
+	if (ready)
+		run_client(&session, trial, result);
+	finish(&server, true, served);
+	return ready;
+}
+
+static bool run_on_both(const struct session *session,
+			const struct trial *trial, struct result *result,
+			struct outcome *served)
+{
+	struct tallies *tallies = &result->server;
+	bool ready;
+
+	session_send(session, trial, sizeof(*trial));
+	ready = listen_to(session);
+	if (ready)
+		run_client(session, trial, result);
+	tell(session, OVER);
+	expect(session, served, sizeof(*served));
+	served->error[ERROR_SIZE - 1] = '\0';
+
+	for (; tallies->count < result->client.count; tallies->count++) {
+		struct rs_counters *tally = &tallies->at[tallies->count];
+
+		expect(session, &tally->count, sizeof(tally->count));
+		if (tally->count > RS_COUNTERS_MAX)
+			errx(EXIT_FAILURE, "run the same build on both hosts");
+		expect(session, tally->item,
+		       tally->count * sizeof(*tally->item));
+	}
+	return ready;
+}
+
+void trial_run(const struct session *session, const struct trial *trial,
+	       struct result *result)
+{
+	char *error = result->outcome.error;
+	struct outcome served;
+	size_t used;
+	bool ready;
+
+	memset(&result->outcome, 0, sizeof(result->outcome));
+	result->server.count = 0;
+	prepare(trial, &result->client);
+	if (measures[trial->measure].same_host)
+		ready = run_on_this_host(*session, trial, result, &served);
+	else
+		ready = run_on_both(session, trial, result, &served);
+
+	/* A server's half may well object to the end of a client that passed. */
+	used = strlen(error);
+	if (!ready || (used && served.error[0]))
+		snprintf(error + used, ERROR_SIZE - used, "%sserver: %.160s",
+			 used ? "; " : "", served.error);
+}
+
+static void serve_one(const struct session *session, const struct trial *trial)
+{
+	static struct tallies tallies;
+	struct outcome outcome;
+	struct process server;
+	char byte = 0;
+
+	prepare(trial, &tallies);
+	start(&server, session, trial);
+	tell(session, hear(&server));
+	while (session_receive(session, &byte, 1) && byte == MARK) {
+		mark(trial, &tallies);
+		tell(session, MARK);
+	}
+	finish(&server, true, &outcome);
+	if (byte != OVER)
+		errx(EXIT_FAILURE, "the client left during a trial");
+
+	session_send(session, &outcome, sizeof(outcome));
+	for (unsigned int i = 0; i < tallies.count; i++) {
+		const struct rs_counters *tally = &tallies.at[i];
+
+		session_send(session, &tally->count, sizeof(tally->count));
+		session_send(session, tally->item,
+			     tally->count * sizeof(*tally->item));
+	}
+}
+
+static bool is_valid(const struct trial *trial)
+{
+	const struct measure *measure;
+
+	if (trial->stack >= STACK_COUNT || trial->measure >= measure_count)
+		return false;
+	measure = &measures[trial->measure];
+	return measure->stacks & 1U << trial->stack && trial->size >= SMALL &&
+	       (measure->axis == AXIS_IDLE_STREAMS ||
+		trial->connections <= CONNECTIONS_MAX);
 }
 
 void trial_serve_all(const struct session *session)
 {
-	struct outcome outcome;
 	struct trial trial;
-	struct half half;
-	char byte, ready;
-	bool present;
 
 	while (session_receive(session, &trial, sizeof(trial))) {
-		if (trial.stack >= STACK_COUNT ||
-		    trial.measure >= MEASURE_COUNT)
+		if (!is_valid(&trial))
 			errx(EXIT_FAILURE, "run the same build on both hosts");
-
-		start_half(&half, session, &trial);
-		ready = read(half.ready_fd, &byte, 1) == 1;
-		session_send(session, &ready, 1);
-		present = session_receive(session, &byte, 1);
-		finish_half(&half, true, &outcome);
-		if (!present)
-			errx(EXIT_FAILURE, "the client left during a trial");
-		session_send(session, &outcome, sizeof(outcome));
+		serve_one(session, &trial);
 	}
 }
