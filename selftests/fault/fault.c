@@ -143,8 +143,13 @@ long fault_rail_down(bool here)
 	long stall;
 
 	if (!rail) {
-		fault_rail_cut(here);
+		begin();
+		cut_rail(0);
+		await_failover(0);
+		/* Once the first rail heals, a stripe may make it the busiest. */
 		rail = busy_rail();
+		pass_packets();
+		end(0);
 	}
 	CHECK_GE(rail, 1);
 	begin();
