@@ -19,7 +19,7 @@
 #   make test-packaging
 #                 reproducible builds, and installs in a clean Debian 12
 #   make test-wireshark
-#                 the dissector, on captures from the lab; needs tshark
+#                 the dissector, on captures from the lab
 #   make deps     install the Debian packages that those lack
 #   make lint, make format, make clean (keeps the cache), make distclean
 
@@ -117,7 +117,8 @@ test-apps:
 test-packaging: deps
 	@selftests/packaging/run $(STEPS)
 
-test-wireshark: deps
+test-wireshark:
+	@scripts/deps --wireshark
 	@selftests/wireshark/run $(DEVICES)
 
 fuzz: deps

@@ -7,6 +7,7 @@
 
 #include "link/seg.h"
 #include "net.h"
+#include "netlink.h"
 #include "rules.h"
 
 #define RS_STAT_NAME(id, name) #name,
@@ -14,8 +15,6 @@
 /* The host-wide gauge follows those of the namespace. */
 static const char *const rs_stat_names[] = { RS_STATS(
 	RS_STAT_NAME) "buffer_bytes" };
-
-static struct genl_family rs_genl_family;
 
 static u64 rs_stat_read(const struct rs_net *rn, unsigned int stat)
 {
@@ -230,9 +229,35 @@ static const struct genl_ops rs_genl_ops[] = {
 		.maxattr = RDMASOCK_A_RULES_MAX,
 		.flags = GENL_UNS_ADMIN_PERM,
 	},
+	{
+		.cmd = RDMASOCK_CMD_LINK_GET,
+		.dumpit = rs_link_dump,
+	},
+	{
+		.cmd = RDMASOCK_CMD_SOCKET_GET,
+		.dumpit = rs_socket_dump,
+	},
+	{
+		.cmd = RDMASOCK_CMD_PEER_GET,
+		.doit = rs_peer_get,
+		.policy = rs_peer_policy,
+		.maxattr = ARRAY_SIZE(rs_peer_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	},
+	{
+		.cmd = RDMASOCK_CMD_DRAIN_GET,
+		.dumpit = rs_drain_dump,
+	},
+	{
+		.cmd = RDMASOCK_CMD_DRAIN_SET,
+		.doit = rs_drain_set,
+		.policy = rs_drain_policy,
+		.maxattr = ARRAY_SIZE(rs_drain_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	},
 };
 
-static struct genl_family rs_genl_family __ro_after_init = {
+struct genl_family rs_genl_family __ro_after_init = {
 	.name = RDMASOCK_FAMILY_NAME,
 	.version = RDMASOCK_FAMILY_VERSION,
 	.netnsok = true,

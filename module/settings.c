@@ -17,6 +17,7 @@ struct rs_settings rs_settings __read_mostly = {
 	.probe_timeout_ms = 2000,
 	.pull_threshold = SZ_64K,
 	.require_timeout_ms = 10000,
+	.stall_timeout_ms = 1000,
 	.tcp_carrier = 1,
 };
 
@@ -43,6 +44,7 @@ static struct ctl_table rs_sysctls[] = {
 	RS_SETTING(probe_timeout_ms, &rs_time_min, SYSCTL_INT_MAX),
 	RS_SETTING(pull_threshold, &rs_pull_min, SYSCTL_INT_MAX),
 	RS_SETTING(require_timeout_ms, &rs_time_min, SYSCTL_INT_MAX),
+	RS_SETTING(stall_timeout_ms, &rs_time_min, SYSCTL_INT_MAX),
 	RS_SETTING(tcp_carrier, SYSCTL_ZERO, SYSCTL_ONE),
 	RS_SETTING(tos, SYSCTL_ZERO, &rs_tos_max),
 	RS_SYSCTL_END

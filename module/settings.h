@@ -15,6 +15,7 @@ struct rs_settings {
 	int probe_timeout_ms;
 	int pull_threshold;
 	int require_timeout_ms;
+	int stall_timeout_ms;
 	int tcp_carrier;
 	int tos;
 };

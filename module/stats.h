@@ -46,6 +46,7 @@
 	X(DOORBELLS, doorbells)					\
 	X(COMPLETIONS, completions)				\
 	X(CARRIERS_FAILED, carriers_failed)			\
+	X(LANES_STALLED, lanes_stalled)				\
 	X(LINKS_LOST, links_lost)				\
 	X(PROTOCOL_ERRORS, protocol_errors)			\
 	X(HELLOS_REFUSED, hellos_refused)			\

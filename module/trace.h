@@ -21,6 +21,7 @@
 	X(REPLACED, "replaced")				\
 	X(SILENT, "probe unanswered")			\
 	X(STUCK, "pull unanswered")			\
+	X(STALLED, "stalled")				\
 	X(DISCONNECTED, "disconnected")			\
 	X(TRANSPORT, "transport error")			\
 	X(STRIPE, "stripe failed")			\
@@ -140,6 +141,23 @@ TRACE_EVENT(rdmasock_frame,
 				       { 6, "OFFER" }, { 7, "STATUS" },
 				       { 8, "END" }, { 9, "CLOSE" }),
 		      __entry->code, __entry->arg, __entry->len));
+
+TRACE_EVENT(rdmasock_pull,
+	    TP_PROTO(u64 flow, u64 start, u32 len, unsigned long took, bool ok),
+	    TP_ARGS(flow, start, len, took, ok),
+	    TP_STRUCT__entry(__field(u64, flow)
+			     __field(u64, start)
+			     __field(u32, len)
+			     __field(u32, ms)
+			     __field(bool, ok)),
+	    TP_fast_assign(__entry->flow = flow;
+			   __entry->start = start;
+			   __entry->len = len;
+			   __entry->ms = jiffies_to_msecs(took);
+			   __entry->ok = ok;),
+	    TP_printk("flow=%llu start=%llu len=%u %s after %u ms",
+		      __entry->flow, __entry->start, __entry->len,
+		      __entry->ok ? "done" : "failed", __entry->ms));
 
 TRACE_EVENT(rdmasock_flow,
 	    TP_PROTO(u64 flow, u8 state, u8 outcome),

@@ -15,6 +15,21 @@ definitions:
     name: rule-mode
     type: enum
     entries: [ "off", prefer, require ]
+  -
+    name: fault
+    type: enum
+    doc: Why a carrier ended. From lost-event on, what the watchdog can prove.
+    entries: [ none, replaced, silent, disconnected, transport, device, other,
+               lost-event, unsignalled, no-credits ]
+  -
+    name: transport
+    type: enum
+    doc: Of an RDMA port.
+    entries: [ none, roce, infiniband, iwarp ]
+  -
+    name: drains-max
+    type: const
+    value: 64
 
 attribute-sets:
   -
@@ -77,6 +92,329 @@ attribute-sets:
         nested-attributes: rule
         multi-attr: true
         doc: Up to rules-max of them. The first that matches decides.
+  -
+    name: lane
+    doc: |
+      One end of a lane, at one moment. Every attribute but the first is a u32,
+      and is sent to the peer under its number, so new ones go last.
+    attributes:
+      -
+        name: device
+        type: string
+        doc: The RDMA device. Never given for the peer's end.
+      -
+        name: id
+        type: u32
+        doc: The traffic class.
+      -
+        name: generation
+        type: u32
+        doc: Of the carrier, or of the last.
+      -
+        name: carrier
+        type: u32
+        doc: enum rdmasock_carrier, or 0 while there is none.
+      -
+        name: ifindex
+        type: u32
+        doc: The interface by which an rdma carrier leaves.
+      -
+        name: flows
+        type: u32
+      -
+        name: waiting
+        type: u32
+        doc: 1 if some flow has frames that are not yet in a batch.
+      -
+        name: tx-next
+        type: u32
+        doc: The sequence number of the next batch to be packed.
+      -
+        name: tx-sent
+        type: u32
+        doc: Of the next to be given to the carrier.
+      -
+        name: tx-acked
+        type: u32
+        doc: Of the first that the peer has not acknowledged.
+      -
+        name: rx-next
+        type: u32
+        doc: Of the next that is expected.
+      -
+        name: pulls
+        type: u32
+        doc: Queued or in flight.
+      -
+        name: progress
+        type: u32
+        doc: Changes when a batch is acknowledged, or a pull ends.
+      -
+        name: credits
+        type: u32
+        doc: SENDs that the peer has room for.
+      -
+        name: credits-owed
+        type: u32
+        doc: Receive buffers that the peer is yet to hear of.
+      -
+        name: ring
+        type: u32
+        doc: Receive buffers.
+      -
+        name: send-slots
+        type: u32
+        doc: The SENDs' share of the send queue.
+      -
+        name: posted
+        type: u32
+        doc: SENDs on this queue pair so far.
+      -
+        name: completed
+        type: u32
+        doc: Of those, how many are known to have left the queue.
+      -
+        name: unsignalled
+        type: u32
+        doc: Of the rest, how many no completion will account for.
+      -
+        name: lone-sends
+        type: u32
+        doc: Bare headers posted since the last batch, up to 8.
+      -
+        name: unreaped
+        type: u32
+        doc: |
+          1 if completions are waiting and nothing is about to poll them. Some
+          drivers, such as mlx5, never tell.
+      -
+        name: tx-window
+        type: u32
+        doc: Bytes that the peer has room for, on the first 1024 flows.
+      -
+        name: tx-shut
+        type: u32
+        doc: Those of them that have bytes to send, and no window.
+      -
+        name: rx-window
+        type: u32
+        doc: Bytes that this end has room for, on the same flows.
+      -
+        name: rx-shut
+        type: u32
+        doc: Those of them that have unread bytes, and no window.
+      -
+        name: silent-ms
+        type: u32
+        doc: Since the peer was last heard.
+      -
+        name: dial-failed-ms
+        type: u32
+        doc: |
+          If the last dial found devices at both ends and yet failed, the time
+          since it began; else 0.
+      -
+        name: strikes
+        type: u32
+        doc: |
+          Queue pairs in a row that failed under load before they had done much.
+      -
+        name: fault
+        type: u32
+        enum: fault
+        doc: |
+          In a past lane, why its carrier ended. Else what seems to hold it up
+          now.
+      -
+        name: age-ms
+        type: u32
+        doc: Of a past lane.
+  -
+    name: path
+    doc: What one of a host's addresses leads to. Laid out like a lane.
+    attributes:
+      -
+        name: device
+        type: string
+        doc: The RDMA device. Never given for the peer's end.
+      -
+        name: transport
+        type: u32
+        enum: transport
+        doc: none if no device serves the address.
+      -
+        name: active
+        type: u32
+        doc: 1 if the port is.
+      -
+        name: drained
+        type: u32
+        doc: 1 if the device is.
+      -
+        name: mtu
+        type: u32
+        doc: Of the interface.
+  -
+    name: link
+    attributes:
+      -
+        name: id
+        type: u64
+        doc: Given only to a caller with CAP_NET_ADMIN.
+      -
+        name: pad
+        type: pad
+      -
+        name: local
+        type: flag
+        doc: Both ends are this namespace.
+      -
+        name: path
+        type: binary
+        display-hint: ipv6
+        multi-attr: true
+        doc: The addresses that the peer gave, the hello's first.
+      -
+        name: name
+        type: binary
+        display-hint: ipv6
+        multi-attr: true
+        doc: Those that are proven to be the peer's.
+      -
+        name: scope
+        type: u32
+        doc: The interface of link-local ones.
+      -
+        name: lane
+        type: nest
+        nested-attributes: lane
+      -
+        name: past
+        type: nest
+        nested-attributes: lane
+        doc: The lane as it was when it last lost a carrier.
+  -
+    name: peer
+    attributes:
+      -
+        name: link
+        type: u64
+        doc: The link's id.
+      -
+        name: address
+        type: binary
+        display-hint: ipv6
+        doc: One of the link's paths or names.
+      -
+        name: here
+        type: nest
+        nested-attributes: path
+      -
+        name: there
+        type: nest
+        nested-attributes: path
+      -
+        name: lane
+        type: nest
+        nested-attributes: lane
+        multi-attr: true
+        doc: The peer's ends.
+      -
+        name: past
+        type: nest
+        nested-attributes: lane
+        multi-attr: true
+  -
+    name: socket
+    attributes:
+      -
+        name: type
+        type: u32
+        doc: SOCK_STREAM or SOCK_SEQPACKET.
+      -
+        name: pad
+        type: pad
+      -
+        name: state
+        type: u32
+        doc: Of a stream's anchor, as TCP numbers them.
+      -
+        name: inode
+        type: u64
+        doc: 0 before accept(), and after close().
+      -
+        name: uid
+        type: u32
+      -
+        name: local
+        type: binary
+        display-hint: ipv6
+      -
+        name: local-port
+        type: u32
+      -
+        name: remote
+        type: binary
+        display-hint: ipv6
+        doc: For a message socket, a congested destination, or else the latest.
+      -
+        name: remote-port
+        type: u32
+      -
+        name: mode
+        type: u32
+        doc: enum rdmasock_mode.
+      -
+        name: tx-carrier
+        type: u32
+        doc: enum rdmasock_carrier; absent if nothing carries it.
+      -
+        name: rx-carrier
+        type: u32
+        doc: Likewise.
+      -
+        name: reason
+        type: u32
+        doc: enum rdmasock_reason.
+      -
+        name: recv-queue
+        type: u64
+        doc: Unread bytes; for a listener, connections.
+      -
+        name: send-queue
+        type: u64
+      -
+        name: bytes-sent
+        type: u64
+        doc: |
+          For a message socket, on the flows that it has now, with 4 bytes more
+          for each message.
+      -
+        name: bytes-read
+        type: u64
+        doc: Likewise.
+      -
+        name: tx-shut
+        type: flag
+        doc: Bytes are waiting for the other end's reader.
+      -
+        name: rx-shut
+        type: flag
+        doc: The other end has to wait for this one's.
+  -
+    name: drain
+    attributes:
+      -
+        name: device
+        type: string
+        doc: Its name, which need not exist.
+      -
+        name: drained
+        type: flag
+      -
+        name: queue-pairs
+        type: u32
+        doc: Ours that are still on it, in any namespace.
 
 operations:
   list:
@@ -108,3 +446,54 @@ operations:
       flags: [ uns-admin-perm ]
       do:
         request: *rules
+    -
+      name: link-get
+      doc: |
+        Dump the links, one message for each lane. Addresses have IPv4 mapped
+        into IPv6. Needs no privilege.
+      attribute-set: link
+      dump:
+        reply:
+          attributes: [ id, local, path, name, scope, lane, past ]
+    -
+      name: socket-get
+      doc: |
+        Dump the streams that listen or are connected, and the message sockets
+        that are bound. Needs no privilege.
+      attribute-set: socket
+      dump:
+        reply:
+          attributes: [ type, state, inode, uid, local, local-port, remote,
+                        remote-port, mode, tx-carrier, rx-carrier, reason,
+                        recv-queue, send-queue, bytes-sent, bytes-read, tx-shut,
+                        rx-shut ]
+    -
+      name: peer-get
+      doc: |
+        Ask a link's peer for its side, over a new connection to its hello port.
+        ENOLINK if either end has no such link; EOPNOTSUPP if the peer does not
+        give reports.
+      attribute-set: peer
+      flags: [ admin-perm ]
+      do:
+        request:
+          attributes: [ link, address ]
+        reply:
+          attributes: [ here, there, lane, past ]
+    -
+      name: drain-get
+      doc: Dump the host's drained devices. Needs no privilege.
+      attribute-set: drain
+      dump:
+        reply:
+          attributes: [ device, drained, queue-pairs ]
+    -
+      name: drain-set
+      doc: |
+        Stop using a device in every namespace, or without the flag, start
+        again. Up to drains-max can be drained.
+      attribute-set: drain
+      flags: [ admin-perm ]
+      do:
+        request:
+          attributes: [ device, drained ]

@@ -6,6 +6,7 @@
 #include <rdmasock.h>
 
 #include "link/credit.h"
+#include "link/facts.h"
 #include "link/link.h"
 #include "link/seg.h"
 
@@ -82,6 +83,7 @@ struct rs_pull {
  * @flush: optional; ends a run of the calls around it. With @report, call
  *	   rs_lane_sent() once the last batch has left.
  * @watch: optional; fails the carrier if a part of it has stood still for @limit
+ * @inspect: optional; adds the state of its queues to a lane's facts
  * @expose: optional; gives @offer a key. -EAGAIN if there is none for now.
  * @revoke: takes the key back, then calls rs_offer_revoked()
  * @pull: starts @pull, which ends in rs_pull_done() unless this fails
@@ -96,6 +98,7 @@ struct rs_carrier_ops {
 		     const struct rs_wire_batch *hdr, struct rs_batch *batch);
 	void (*flush)(struct rs_carrier *carrier, bool report);
 	void (*watch)(struct rs_carrier *carrier, unsigned long limit);
+	void (*inspect)(struct rs_carrier *carrier, struct rs_facts *facts);
 	int (*expose)(struct rs_carrier *carrier, struct rs_offer *offer);
 	void (*revoke)(struct rs_carrier *carrier, struct rs_offer *offer);
 	int (*pull)(struct rs_carrier *carrier, struct rs_pull *pull);
@@ -186,6 +189,10 @@ bool rs_rdma_listen(struct rs_net *rn, const struct rs_addr *local);
 void rs_rdma_unlisten(struct rs_net *rn);
 int rs_rdma_dial(struct rs_lane *lane, const struct rs_addr *local,
 		 const struct rs_addr *peer, bool stripe);
+void rs_rdma_path_facts(struct net *net, const struct rs_addr *local,
+			struct rs_facts *facts);
+int rs_rdma_drain(const char *name, bool drained);
+int rs_rdma_drain_at(unsigned int index, char name[RS_DEVICE_NAME]);
 int rs_rdma_init(void);
 void rs_rdma_exit(void);
 int rs_rdma_addresses_init(void);

@@ -65,6 +65,7 @@ struct rs_rdma_send {
  * @carry: the peer's request, or its answer
  * @accept_work: answers a request
  * @sabotaged: a test wants the queue pair broken
+ * @fault: or stalled, by this enum rdmasock_fault
  * @max_sends: the SENDs' share of the send queue; a power of two
  * @max_inline: the longest SEND that the request itself can hold
  * @doubt_reads: the device can report a READ that failed as a success
@@ -112,6 +113,7 @@ struct rs_rdma {
 	struct rs_wire_carry carry;
 	struct work_struct accept_work;
 	bool sabotaged;
+	u8 fault;
 
 	u32 max_sends;
 	u32 max_inline;
@@ -170,6 +172,18 @@ int rs_rdma_enlist(struct rs_rdma *rdma);
 void rs_rdma_delist(struct rs_rdma *rdma);
 void rs_rdma_destroy_id(struct rs_rdma *rdma);
 void rs_rdma_established(struct rs_rdma *rdma);
+void rs_rdma_each(void (*visit)(struct rs_rdma *rdma, void *data), void *data);
+
+/* rdma_drain.c */
+bool rs_rdma_drained(const struct ib_device *dev);
+
+/* rdma_fault.c */
+void rs_rdma_plant_fault(struct rs_rdma *rdma);
+void rs_rdma_faults_init(struct dentry *dir);
+
+/* rdma_inspect.c */
+void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_facts *facts);
+void rs_rdma_rouse(struct rs_rdma *rdma);
 
 /* rdma_listen.c */
 void rs_rdma_unlisten_device(struct ib_device *dev);
@@ -179,6 +193,7 @@ int rs_rdma_request(struct rs_net *rn, struct rdma_cm_id *id,
 		    struct rdma_cm_event *event);
 
 /* rdma_qp.c */
+extern const struct rs_carrier_ops rs_rdma_ops;
 struct rs_rdma *rs_rdma_alloc(struct rs_lane *lane, bool dialed);
 int rs_rdma_create_qp(struct rs_rdma *rdma);
 

@@ -22,7 +22,8 @@ bool rs_rdma_has_rails(void)
 
 bool rs_rdma_device_usable(struct ib_device *dev)
 {
-	return dev && ib_get_client_data(dev, &rs_ib_client);
+	return dev && ib_get_client_data(dev, &rs_ib_client) &&
+	       !rs_rdma_drained(dev);
 }
 
 /* Binds a carrier to the device of its id, which then waits for it to go. */
@@ -77,6 +78,17 @@ void rs_rdma_established(struct rs_rdma *rdma)
 	if (rdma->id)
 		rdma_notify(rdma->id, IB_EVENT_COMM_EST);
 	spin_unlock_irqrestore(&rs_rdma_lock, flags);
+}
+
+/* Visits every carrier that has a device, with interrupts off. */
+void rs_rdma_each(void (*visit)(struct rs_rdma *rdma, void *data), void *data)
+{
+	struct rs_rdma *rdma;
+
+	spin_lock_irq(&rs_rdma_lock);
+	list_for_each_entry(rdma, &rs_rdma_list, entry)
+		visit(rdma, data);
+	spin_unlock_irq(&rs_rdma_lock);
 }
 
 /* Fails the carriers on a port, or with 0 on all. Returns whether there are any. */
@@ -177,6 +189,7 @@ int __init rs_rdma_init(void)
 	rs_debugfs = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file_unsafe("break_queue_pairs", 0200, rs_debugfs, NULL,
 				   &rs_sabotage_fops);
+	rs_rdma_faults_init(rs_debugfs);
 	return 0;
 }
 

@@ -149,6 +149,8 @@ static void rs_rdma_grow(struct rs_carrier *carrier)
 	rs_rdma_grow_ring(rdma);
 	if (READ_ONCE(rdma->sabotaged))
 		rs_rdma_break(rdma);
+	if (READ_ONCE(rdma->fault))
+		rs_rdma_plant_fault(rdma);
 }
 
 /* Nothing posts any more, and completions are ignored. */
@@ -166,8 +168,10 @@ static void rs_rdma_stop(struct rs_carrier *carrier)
 		rs_rdma_stop(&stripe->carrier);
 
 	/* The other requests use our own buffers, which outlive the queue pair. */
-	if (rdma->keys_out || !list_empty(&rdma->reads))
+	if (rdma->keys_out || !list_empty(&rdma->reads)) {
+		rs_rdma_rouse(rdma);
 		ib_drain_sq(rdma->qp);
+	}
 	rs_rdma_drop_keys(rdma);
 	rs_rdma_abandon_reads(rdma);
 }
@@ -198,12 +202,13 @@ static void rs_rdma_destroy(struct rs_carrier *carrier)
 	kfree_sensitive(rdma);
 }
 
-static const struct rs_carrier_ops rs_rdma_ops = {
+const struct rs_carrier_ops rs_rdma_ops = {
 	.kind = RDMASOCK_CARRIER_RDMA,
 	.reserve = rs_rdma_reserve,
 	.send = rs_rdma_send,
 	.flush = rs_rdma_flush,
 	.watch = rs_stripes_watch,
+	.inspect = rs_rdma_inspect,
 	.expose = rs_rdma_expose,
 	.revoke = rs_rdma_revoke,
 	.pull = rs_rdma_pull,

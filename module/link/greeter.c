@@ -146,6 +146,9 @@ static int rs_answer_request(struct rs_answer *answer)
 		break;
 	case RS_HELLO_PROVE:
 		rs_answer_prove(answer);
+		if (answer->reply.type == RS_HELLO_YES &&
+		    (answer->request.flags & RS_HELLO_F_REPORT))
+			return rs_report_answer(&answer->call, &answer->reply);
 		break;
 	case RS_HELLO_CARRY:
 		return rs_answer_carry(answer);

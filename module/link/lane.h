@@ -153,6 +153,7 @@ struct rs_widener {
  * @offer_time: how long a sender waits for an offer to be settled
  * @chore: does what atomic context could not
  * @pulse: sends late acknowledgments and probes
+ * @watchdog: what @pulse has seen of a stall
  * @recover: retires a failed carrier
  * @dialer: finds the next
  * @widener: finds it more rails
@@ -199,6 +200,7 @@ struct rs_lane {
 
 	struct delayed_work chore;
 	struct delayed_work pulse;
+	struct rs_watchdog watchdog;
 	struct delayed_work recover;
 	struct rs_dialer dialer;
 	struct rs_widener widener;

@@ -116,6 +116,8 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 	struct rs_flow *flow = pull->flow;
 
 	lockdep_assert_held(&lane->lock);
+	trace_rdmasock_pull(flow->id, pull->sink->start, pull->sink->len,
+			    jiffies - pull->started, ok);
 	list_del(&pull->list);
 	lane->nr_pulls--;
 	if (ok) {

@@ -127,6 +127,7 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 	if (rx->owed && time_after_eq(jiffies, rx->owed_since + RS_ACK_DELAY))
 		lane->tx.answer = true;
 	rs_lane_nudge(lane, carrier);
+	rs_watchdog_look(lane, carrier, RS_ACK_DELAY);
 	return rs_lane_probe(lane, carrier);
 }
 

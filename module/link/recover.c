@@ -114,6 +114,7 @@ void rs_lane_retire(struct rs_lane *lane, enum rs_cause cause)
 	reads_late = carrier->reads_late;
 
 	rs_lane_lock(lane);
+	rs_watchdog_keep(lane, cause);
 	lane->carrier = NULL;
 	rs_lane_unlock(lane);
 

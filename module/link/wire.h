@@ -76,6 +76,8 @@ enum rs_hello_type {
 #define RS_HELLO_F_RDMA 0x01
 /* LINK: the sender has no use for the links that the receiver may have. */
 #define RS_HELLO_F_FRESH 0x02
+/* PROVE: please add a report. Its YES: the records of one follow. */
+#define RS_HELLO_F_REPORT 0x04
 
 struct rs_wire_hello {
 	__be32 magic;
@@ -93,6 +95,29 @@ struct rs_wire_hello {
 		struct rs_wire_carry carry; /* CARRY and its answers */
 	};
 	struct in6_addr addrs[RS_HELLO_ADDRS]; /* the sender's, with RDMA */
+};
+
+/* Where a hello has its type. */
+#define RS_RECORD_TYPE 0x80
+#define RS_RECORD_VALUES 50
+/* The most that one report has. */
+#define RS_REPORT_RECORDS 32
+
+/* A record of any other kind is passed over. */
+enum rs_record_kind {
+	RS_RECORD_PATH = 1, /* the sender's end of this connection */
+	RS_RECORD_LANE,
+	RS_RECORD_PAST, /* a lane, when it last lost a queue pair */
+};
+
+/* As long as a hello. The values are uapi/rdmasock.yaml's, from attribute 2. */
+struct rs_wire_record {
+	__be32 magic;
+	u8 version;
+	u8 type;
+	u8 kind;
+	u8 left; /* records after this one */
+	__be32 value[RS_RECORD_VALUES];
 };
 
 /* Answer at once. */

@@ -409,6 +409,7 @@ int rs_message_getsockopt(struct socket *sock, int level, int name,
 
 /* port.c */
 struct rs_port *rs_port_get(struct rs_net *rn, const struct rs_endpoint *name);
+struct rs_port *rs_port_at(struct rs_net *rn, long *bucket, long *index);
 void rs_port_put(struct rs_port *port);
 struct rs_binding *rs_port_lookup(struct rs_port *port,
 				  const struct rs_addr *addr);

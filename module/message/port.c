@@ -53,6 +53,28 @@ struct rs_port *rs_port_get(struct rs_net *rn, const struct rs_endpoint *name)
 	return port;
 }
 
+/* For dumps: the first port at or after a place in the table, held; or NULL. */
+struct rs_port *rs_port_at(struct rs_net *rn, long *bucket, long *index)
+{
+	struct rs_port *port;
+	long skip;
+
+	for (; *bucket < HASH_SIZE(rs_ports); ++*bucket, *index = 0) {
+		skip = *index;
+		spin_lock_bh(&rs_ports_lock);
+		hlist_for_each_entry(port, &rs_ports[*bucket], node) {
+			if (port->rn == rn && !skip--) {
+				refcount_inc(&port->ref);
+				break;
+			}
+		}
+		spin_unlock_bh(&rs_ports_lock);
+		if (port)
+			return port;
+	}
+	return NULL;
+}
+
 void rs_port_put(struct rs_port *port)
 {
 	spin_lock_bh(&rs_ports_lock);

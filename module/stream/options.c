@@ -71,7 +71,7 @@ int rs_stream_setsockopt(struct socket *sock, int level, int name,
 	return 0;
 }
 
-static void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
+void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
 {
 	struct rs_flow *flow = rs_stream_flow(s);
 

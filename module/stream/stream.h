@@ -269,6 +269,7 @@ ssize_t rs_splice_flow(struct rs_flow *flow, struct pipe_inode_info *pipe,
 		       size_t len);
 
 /* options.c */
+void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info);
 int rs_stream_setsockopt(struct socket *sock, int level, int name,
 			 sockptr_t value, unsigned int len);
 int rs_stream_getsockopt(struct socket *sock, int level, int name,

@@ -2,6 +2,7 @@
 """One QEMU process, and the channels to it."""
 
 import asyncio
+import re
 import socket
 import subprocess
 from argparse import Namespace
@@ -14,12 +15,20 @@ CHANNELS = ("console", "monitor", "shell", *PORTS)
 LONGEST_LINE = 1 << 16
 
 
+def tsc_rate() -> list[str]:
+    """A guest reads our TSC, and on a busy host can misjudge it threefold."""
+    # On x86 this is twice the TSC's rate, whatever the cores' present speed.
+    found = re.search(r"^bogomips\s*: ([0-9.]+)$",
+                      Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return [f"tsc_early_khz={float(found[1]) * 500:.0f}"] if found else []
+
+
 def kernel_arguments(host: int, options: Namespace) -> str:
     return " ".join([
         "console=ttyS0", f"loglevel={8 if options.keep_logs else 5}",
         "oops=panic", "panic=-1", "sysrq_always_enabled", "printk.devkmsg=on",
         # A busy host must not make the guest distrust its clocks.
-        "tsc=reliable", "no_timer_check",
+        "tsc=reliable", "no_timer_check", *tsc_rate(),
         # For speed. QEMU translates a library again at each new address.
         "norandmaps", "mitigations=off", "cryptomgr.notests", "pci=noacpi",
         f"LAB_HOST={host}", f"LAB_HOSTS={options.hosts}",

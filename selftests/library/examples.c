@@ -58,8 +58,12 @@ CASE(examples, echo, 2, SPREAD)
 	if (rank)
 		expect_end(START(echo, address(0, 1), "hello"),
 			   rdma ? "hello (by rdma)" : "hello (by local)", 0);
+	if (rank)
+		expect_end(START("rdmasock", "run", "--preload-only", echo,
+				 address(0, 1), "again"),
+			   rdma ? "again (by rdma)" : "again (by local)", 0);
 	OK(rdmasock_barrier(group, NULL));
-	check_received(!rank, strlen("hello"));
+	check_received(!rank, 2 * strlen("hello"));
 }
 
 /* The first two keys have the same hash. */

@@ -163,8 +163,10 @@ static int new_stream(int family, int flags)
 
 	if (fd < 0)
 		return -1;
+	/* Under `rdmasock run`, the socket is ours already. */
 	if (setsockopt(fd, SOL_TCP, TCP_ULP, RDMASOCK_ULP_NAME,
-		       strlen(RDMASOCK_ULP_NAME)))
+		       strlen(RDMASOCK_ULP_NAME)) &&
+	    errno != EEXIST)
 		return discard(fd, errno == ENOENT ? EAFNOSUPPORT : errno);
 	if ((flags & RDMASOCK_REQUIRE) &&
 	    set_option(fd, SOL_RDMASOCK, RDMASOCK_MODE, RDMASOCK_MODE_REQUIRE))

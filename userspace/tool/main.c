@@ -9,10 +9,9 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
-	&rule_command,
-	&run_command,
-	&stats_command,
-	NULL,
+	&run_command,	&rule_command, &links_command, &sockets_command,
+	&stats_command, &top_command,  &ping_command,  &doctor_command,
+	&drain_command, NULL,
 };
 
 static void print_usage(FILE *to, const struct command *command)
@@ -43,7 +42,7 @@ static void list_commands(FILE *to)
 {
 	fputs("Usage: rdmasock COMMAND [ARGUMENT...]\n\n", to);
 	for (const struct command *const *c = commands; *c; c++)
-		fprintf(to, "  %-7s %s\n", (*c)->name, (*c)->summary);
+		fprintf(to, "  %-8s %s\n", (*c)->name, (*c)->summary);
 	fputs("\n'rdmasock COMMAND --help' has options and examples.\n", to);
 }
 

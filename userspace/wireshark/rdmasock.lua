@@ -12,6 +12,8 @@ local HELLO_SIZE, HELLO_ADDRS, CARRY_SIZE = 208, 8, 40
 local HEADER_SIZE, BATCH_MAX, ALIGN = 16, 16384, 8
 
 local HELLOS = { "GREETING", "LINK", "PROVE", "CARRY", "YES", "NO", "BUSY" }
+local RECORD_TYPE, RECORD_VALUES = 0x80, 50
+local RECORDS = { "PATH", "LANE", "PAST" }
 local FRAMES = {
 	"OPEN", "ACCEPT", "REFUSE", "MARK", "DATA", "OFFER", "STATUS", "END",
 	"CLOSE", "RECEIPT",
@@ -71,6 +73,10 @@ local show_hello, HELLO_UNION = layout("hello", {
 })
 local show_token = layout("hello", { { "token", "bytes" } })
 local show_address = layout("hello", { { "addr", "ipv6" } })
+local show_record, RECORD_HEAD = layout("record", {
+	6, { "kind", "uint8", base.DEC, RECORDS }, { "left", "uint8" },
+})
+local show_value = layout("record", { { "value", "uint32" } })
 local show_batch = layout("batch", {
 	{ "seq", "uint32" }, { "ack", "uint32" }, { "len", "uint32" },
 	{ "credits", "uint16" }, { "flags", "uint8", base.HEX },
@@ -126,7 +132,21 @@ local function has_magic(range)
 	return range:len() >= 4 and range(0, 4):uint() == MAGIC
 end
 
+local function dissect_record(tvb, pinfo, tree)
+	local item = tree:add(proto, tvb())
+
+	show_record(tvb, item)
+	for i = 1, RECORD_VALUES do
+		show_value(tvb(RECORD_HEAD + 4 * (i - 1), 4), item)
+	end
+	announce(pinfo, item, "Report " .. (RECORDS[tvb(6, 1):uint()] or "unknown"))
+end
+
 local function dissect_hello(tvb, pinfo, tree)
+	if tvb(5, 1):uint() == RECORD_TYPE then
+		return dissect_record(tvb, pinfo, tree)
+	end
+
 	local item = tree:add(proto, tvb())
 	local name = HELLOS[tvb(5, 1):uint()] or "unknown"
 	local union = tvb(HELLO_UNION, CARRY_SIZE)

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Taking a lane's picture. Any user may ask, so none of this takes long. */
+
+#include "link/lane.h"
+
+/* Flows whose windows are added up. */
+#define RS_FACTS_FLOWS 1024
+
+static_assert(RDMASOCK_A_LANE_DEVICE + 1 == RS_FIRST_FACT);
+static_assert(RDMASOCK_A_PATH_DEVICE + 1 == RS_FIRST_FACT);
+static_assert((int)RDMASOCK_A_PATH_MAX <= (int)RDMASOCK_A_LANE_MAX);
+
+static u32 rs_ms_since(unsigned long then)
+{
+	return jiffies_to_msecs(min(jiffies - then, 30UL * 24 * 3600 * HZ));
+}
+
+/* Adds the carrier's part, and what that proves. */
+void rs_carrier_facts(struct rs_carrier *carrier, struct rs_facts *facts)
+	__must_hold(&carrier->lane->lock)
+{
+	lockdep_assert_held(&carrier->lane->lock);
+	rs_lane_fact(facts, CARRIER) = carrier->ops->kind;
+	rs_lane_fact(facts, IFINDEX) = carrier->ifindex;
+	rs_lane_fact(facts, CREDITS) = carrier->credit.held;
+	rs_lane_fact(facts, CREDITS_OWED) = carrier->credit.owed;
+	rs_lane_fact(facts, RING) = carrier->credit.ring;
+	if (!carrier->ops->inspect)
+		return;
+	carrier->ops->inspect(carrier, facts);
+	rs_lane_fact(facts, FAULT) = rs_watchdog_prove(carrier, facts);
+}
+
+static void rs_window_facts(struct rs_lane *lane, struct rs_facts *facts)
+	__must_hold(&lane->lock)
+{
+	unsigned int budget = RS_FACTS_FLOWS;
+	u64 tx_total = 0, rx_total = 0;
+	struct rs_flow *flow;
+	size_t tx, rx;
+
+	list_for_each_entry(flow, &lane->members, member) {
+		if (!budget--)
+			break;
+		if (rs_flow_state(flow) != RS_FLOW_OPEN)
+			continue;
+		tx = rs_flow_gap(&flow->tx.sent, &flow->tx.edge);
+		rx = rs_flow_gap(&flow->rx.next, &flow->rx.edge);
+		tx_total += tx;
+		rx_total += rx;
+		rs_lane_fact(facts, TX_SHUT) += !tx && rs_flow_unsent(flow);
+		rs_lane_fact(facts, RX_SHUT) += !rx && rs_flow_unread(flow);
+	}
+	rs_lane_fact(facts, TX_WINDOW) = min_t(u64, tx_total, U32_MAX);
+	rs_lane_fact(facts, RX_WINDOW) = min_t(u64, rx_total, U32_MAX);
+}
+
+void rs_lane_facts(struct rs_lane *lane, struct rs_facts *facts)
+	__must_hold(&lane->lock)
+{
+	const struct rs_dialer *dialer = &lane->dialer;
+
+	lockdep_assert_held(&lane->lock);
+	memset(facts, 0, sizeof(*facts));
+	rs_lane_fact(facts, ID) = lane->id;
+	rs_lane_fact(facts, GENERATION) = lane->generation;
+	rs_lane_fact(facts, FLOWS) = lane->nr_flows[0] + lane->nr_flows[1];
+	rs_lane_fact(facts, WAITING) = !list_empty(&lane->urgent) ||
+				       !list_empty(&lane->ready) ||
+				       !list_empty(&lane->keyless);
+	rs_lane_fact(facts, TX_NEXT) = lane->tx.next;
+	rs_lane_fact(facts, TX_SENT) = lane->tx.sent;
+	rs_lane_fact(facts, TX_ACKED) = lane->tx.acked;
+	rs_lane_fact(facts, RX_NEXT) = lane->rx.next;
+	rs_lane_fact(facts, PULLS) = lane->nr_pulls;
+	rs_lane_fact(facts, PROGRESS) = lane->done;
+	rs_lane_fact(facts, SILENT_MS) = rs_ms_since(lane->rx.heard);
+	rs_lane_fact(facts, STRIKES) = READ_ONCE(dialer->strikes);
+	if (dialer->rdma_failed && !dialer->rdma_absent)
+		rs_lane_fact(facts, DIAL_FAILED_MS) =
+			max(rs_ms_since(dialer->rdma_tried), 1U);
+	rs_window_facts(lane, facts);
+	if (lane->carrier)
+		rs_carrier_facts(lane->carrier, facts);
+}
+
+/*
+ * The lane at @index of a link that the caller holds; false if there is none.
+ * @past has no fault unless the lane has ever lost a carrier.
+ */
+bool rs_link_facts(struct rs_link *link, unsigned int index,
+		   struct rs_facts *now, struct rs_facts *past)
+{
+	struct rs_lane *lane;
+
+	spin_lock_bh(&link->rn->lock);
+	lane = index < RS_LINK_LANES ? link->lanes[index] : NULL;
+	spin_unlock_bh(&link->rn->lock);
+	if (!lane)
+		return false;
+
+	/* Not rs_lane_unlock(), which would send, and so change what is seen. */
+	spin_lock_bh(&lane->lock);
+	rs_lane_facts(lane, now);
+	*past = lane->watchdog.past;
+	rs_lane_fact(past, AGE_MS) = rs_ms_since(lane->watchdog.past_at);
+	spin_unlock_bh(&lane->lock);
+	return true;
+}

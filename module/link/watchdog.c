@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The watchdog. Time alone cannot tell a stalled lane from a slow one, so it
+ * acts only on states that no waiting would end. Mere silence is for the probe
+ * in pulse.c. Whichever ends a carrier, the lane's picture is kept.
+ */
+
+#include "link/lane.h"
+#include "settings.h"
+
+/* For so long, lesser faults do not take the place of a stall's picture. */
+#define RS_STALL_KEPT (600 * HZ)
+
+static const char *const rs_stall_names[] = {
+	[RDMASOCK_FAULT_LOST_EVENT] = "a completion event was lost",
+	[RDMASOCK_FAULT_UNSIGNALLED] =
+		"the send queue is full of unsignalled requests",
+	[RDMASOCK_FAULT_NO_CREDITS] = "the peer returns no credits",
+};
+
+/*
+ * The header that acknowledges a batch returns every credit spent up to it. So
+ * only the lone updates that followed the last batch can account for any.
+ */
+static bool rs_credits_lost(const struct rs_carrier *carrier, u32 lone_sends)
+{
+	const struct rs_lane_tx *tx = &carrier->lane->tx;
+
+	return carrier->heard && tx->acked == tx->next &&
+	       !rs_credit_may_send(&carrier->credit) &&
+	       carrier->credit.held + lone_sends < RS_RING_MIN;
+}
+
+enum rdmasock_fault rs_watchdog_prove(const struct rs_carrier *carrier,
+				      const struct rs_facts *facts)
+{
+	if (rs_lane_fact(facts, UNREAPED))
+		return RDMASOCK_FAULT_LOST_EVENT;
+	if (rs_lane_fact(facts, UNSIGNALLED) >= rs_lane_fact(facts, SEND_SLOTS))
+		return RDMASOCK_FAULT_UNSIGNALLED;
+	if (rs_credits_lost(carrier, rs_lane_fact(facts, LONE_SENDS)))
+		return RDMASOCK_FAULT_NO_CREDITS;
+	return RDMASOCK_FAULT_NONE;
+}
+
+static void rs_watchdog_bite(struct rs_lane *lane, struct rs_carrier *carrier,
+			     const struct rs_facts *facts)
+{
+	union rs_sockaddr peer;
+
+	rs_addr_to_sockaddr(&lane->link->paths[0], 0, &peer);
+	pr_warn_ratelimited(
+		"lane %u to %pISc stalled on %s: %s; replacing its queue pair (see 'rdmasock doctor')\n",
+		lane->id, &peer.sa, facts->device,
+		rs_stall_names[lane->watchdog.fault]);
+	rs_stat_inc(lane->rn, RS_STAT_LANES_STALLED);
+	rs_carrier_fail(carrier, RS_CAUSE_STALLED);
+}
+
+/* From the lane's clock, which comes every @period while there is work. */
+void rs_watchdog_look(struct rs_lane *lane, struct rs_carrier *carrier,
+		      unsigned long period) __must_hold(&lane->lock)
+{
+	u32 progress = lane->done + lane->rx.next + lane->generation;
+	unsigned long timeout = rs_timeout(stall_timeout_ms);
+	struct rs_watchdog *dog = &lane->watchdog;
+	struct rs_facts facts = {};
+
+	if (progress == dog->progress &&
+	    (lane->rx.probing || rs_lane_expects(lane, carrier)))
+		rs_carrier_facts(carrier, &facts);
+	dog->progress = progress;
+
+	if (!dog->fault || dog->fault != rs_lane_fact(&facts, FAULT)) {
+		dog->fault = rs_lane_fact(&facts, FAULT);
+		dog->looks = 0;
+		dog->since = jiffies;
+		return;
+	}
+	/* Looks are counted too: time that this host spent frozen is no evidence. */
+	if (++dog->looks >= timeout / period &&
+	    time_after_eq(jiffies, dog->since + timeout) &&
+	    !rs_carrier_failed(carrier))
+		rs_watchdog_bite(lane, carrier, &facts);
+}
+
+static enum rdmasock_fault rs_fault_of(const struct rs_watchdog *dog,
+				       enum rs_cause cause)
+{
+	switch (cause) {
+	case RS_CAUSE_STALLED:
+		return dog->fault;
+	case RS_CAUSE_REPLACED:
+		return RDMASOCK_FAULT_REPLACED;
+	case RS_CAUSE_SILENT:
+	case RS_CAUSE_STUCK:
+		return RDMASOCK_FAULT_SILENT;
+	case RS_CAUSE_DISCONNECTED:
+		return RDMASOCK_FAULT_DISCONNECTED;
+	case RS_CAUSE_TRANSPORT:
+		return RDMASOCK_FAULT_TRANSPORT;
+	case RS_CAUSE_DEVICE:
+		return RDMASOCK_FAULT_DEVICE;
+	default:
+		return RDMASOCK_FAULT_OTHER;
+	}
+}
+
+/* The lane is about to lose its carrier, which has not been stopped yet. */
+void rs_watchdog_keep(struct rs_lane *lane, enum rs_cause cause)
+	__must_hold(&lane->lock)
+{
+	struct rs_watchdog *dog = &lane->watchdog;
+	enum rdmasock_fault fault = rs_fault_of(dog, cause);
+
+	dog->fault = RDMASOCK_FAULT_NONE;
+	/* A tcp carrier ends whenever RDMA is back, and has no queues to show. */
+	if (!lane->carrier->ops->inspect)
+		return;
+	if (fault < RDMASOCK_FAULT_LOST_EVENT &&
+	    rs_lane_fact(&dog->past, FAULT) >= RDMASOCK_FAULT_LOST_EVENT &&
+	    time_in_range(jiffies, dog->past_at, dog->past_at + RS_STALL_KEPT))
+		return;
+
+	rs_lane_facts(lane, &dog->past);
+	rs_lane_fact(&dog->past, FAULT) = fault;
+	dog->past_at = jiffies;
+}

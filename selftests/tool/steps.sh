@@ -1,0 +1,184 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# What the tests are made of. Both hosts go through the same steps.
+
+# How long a condition may take to come true.
+PATIENCE=90
+SELF=192.0.2.$LAB_HOST
+PEER=192.0.2.$((3 - LAB_HOST))
+PORT=7000
+# The last command's output, and its errors.
+out=
+
+# on HOST COMMAND...
+on() {
+	((LAB_HOST != $1)) || "${@:2}"
+}
+
+meet() {
+	lab-sync || exit
+}
+
+# check NAME COMMAND...
+check() {
+	out=
+	if "${@:2}"; then
+		echo "ok $1"
+	else
+		printf '  %s\n' "${out//$'\n'/$'\n  '}"
+		echo "not ok $1"
+	fi
+}
+
+# A step that is no test of its own, and is heard of only if it fails.
+must() {
+	out=
+	"$@" || printf '  %s\nnot ok %s\n' "${out//$'\n'/$'\n  '}" "$*"
+}
+
+await() {
+	local deadline=$((SECONDS + PATIENCE))
+
+	until "$@"; do
+		((SECONDS < deadline)) || return
+		sleep 0.1
+	done
+}
+
+# gives STATUS REGEX COMMAND...
+gives() {
+	local status=0
+
+	out=$("${@:3}" 2>&1) || status=$?
+	((status == $1)) && [[ $out =~ $2 ]] && return
+	out+=$'\n'"exit status $status; expected $1 and: $2"
+	return 1
+}
+
+# shows REGEX ARGUMENT...: the tool succeeds, and prints that.
+shows() {
+	gives 0 "$1" rdmasock "${@:2}"
+}
+
+# holds FILTER ARGUMENT...: jq finds it true of the tool's JSON.
+holds() {
+	out=$(rdmasock "${@:2}" --json) && jq -e "$1" <<<"$out" >/dev/null
+}
+
+# only_cause CAUSE REGEX COMMAND...: the doctor names that, and no other.
+only_cause() {
+	local others
+
+	gives 1 "problem $1: $2.*remedy: " "${@:3}" || return
+	others=${out//problem $1: /}
+	[[ $'\n'$others != *$'\nproblem '* ]]
+}
+
+# finds CAUSE REGEX ARGUMENT...
+finds() {
+	only_cause "$1" "$2" rdmasock doctor --wait 1 "${@:3}"
+}
+
+unprivileged() {
+	setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+}
+
+set_to() {
+	must eval "echo $2 >/proc/sys/net/rdmasock/$1"
+}
+
+# So that the probe replaces no carrier, however starved the guests are.
+stop_probing() {
+	set_to probe_timeout_ms 600000
+	set_to peer_timeout_ms 600000
+}
+
+is_unused() {
+	(($(</sys/module/rdmasock/refcnt) == 0))
+}
+
+unload() {
+	must await is_unused
+	must rmmod rdmasock
+}
+
+# Leaves no link, fault, rule or setting. Closing sockets need both modules.
+reload() {
+	must await is_unused
+	meet
+	unload
+	must modprobe rdmasock
+	meet
+}
+
+add_device() {
+	must rdma link add "$1" type "$LAB_DEVICE" netdev "$2"
+}
+
+# lane_is CARRIER [DEVICE]
+lane_is() {
+	shows "$PEER +0 +$1 +${2-}" links
+}
+
+# A stream that requires RDMA has only so long to get it.
+make_link() {
+	on 1 must await shows rdma ping --count 1 "$PEER"
+	meet
+	must await lane_is rdma
+}
+
+listens() {
+	[[ $(</proc/net/tcp) == *":$(printf %04X "$1") 00000000:0000 0A"* ]]
+}
+
+# start_sink [PROGRAM]
+start_sink() {
+	rdmasock run --preload-only "${1-rdmasock-talker}" sink "$SELF" $PORT &
+	sink=$!
+	must await listens $PORT
+}
+
+# start_source SIZE PAUSE: returns once the stream is on RDMA.
+start_source() {
+	rdmasock run --preload-only rdmasock-talker source "$PEER" $PORT "$@" &
+	source=$!
+	must await shows "$PEER:$PORT +rdma " sockets
+}
+
+# Succeeds if every byte arrived.
+end_source() {
+	kill "$source" && wait "$source"
+}
+
+# end PID: it must have been running until now.
+end() {
+	kill "$1"
+	wait "$1"
+	must test $? = 143
+}
+
+# start_stream FROM SIZE PAUSE
+start_stream() {
+	on $((3 - $1)) start_sink
+	meet
+	on "$1" start_source "${@:2}"
+	meet
+}
+
+# end_stream FROM NAME
+end_stream() {
+	on "$1" check "$2" end_source
+	meet
+	on $((3 - $1)) end "${sink-}"
+}
+
+# filter MATCH: drops such packets as they come in.
+filter() {
+	must nft "add table inet test;
+		add chain inet test in { type filter hook input priority 0; };
+		add rule inet test in $1 drop"
+}
+
+unfilter() {
+	must nft delete table inet test
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The doctor's account of why a lane is not on RDMA, or will not stay there. */
+
+#include <stdlib.h>
+
+#include "clock.h"
+#include "doctor.h"
+
+/* Room for RDMA's largest packet, of 4096 bytes, with its headers. */
+#define MTU_AMPLE 4200
+/* The module leaves a lane on TCP for a while after so many. */
+#define STRIKES 3
+#define STRIKES_STALE_MS 60000
+
+static bool check_mtu(struct doctor *doctor, const struct lane *lane)
+{
+	value_t *here = member(lane->report, "here");
+	value_t *there = member(lane->report, "there");
+	unsigned int ours = number_of(here, "mtu");
+	unsigned int theirs = number_of(there, "mtu");
+
+	/* On InfiniBand the subnet manager chooses, whatever IPoIB's is. */
+	if (!ours || !theirs || ours == theirs ||
+	    (ours >= MTU_AMPLE && theirs >= MTU_AMPLE) ||
+	    text_is(here, "transport", "infiniband"))
+		return false;
+	problem(doctor, "mtu_mismatch",
+		"Give both interfaces, and the switches between them, the same MTU.",
+		"The MTU is %u here and %u on %s, so large packets can be lost.",
+		ours, theirs, lane->peer);
+	return true;
+}
+
+/* Whether one end of the path is at fault. */
+static bool check_end(struct doctor *doctor, const struct lane *lane, bool ours)
+{
+	value_t *end = member(lane->report, ours ? "here" : "there");
+	const char *host = ours ? "this host" : lane->peer;
+
+	if (text_is(end, "transport", "none")) {
+		if (!ours || !has_problem(doctor, "no_device"))
+			problem(doctor, "no_device",
+				"Connect to the address of an interface that 'rdma link' names, or load that adapter's RDMA driver.",
+				"The link to %s is on TCP: no RDMA device serves the address of %s.",
+				lane->peer, host);
+	} else if (number_of(end, "drained")) {
+		problem(doctor, "drained",
+			"When its maintenance is over, run 'rdmasock drain --undo DEVICE' on that host.",
+			"The link to %s is on TCP: the device of %s is drained.",
+			lane->peer, host);
+	} else if (!number_of(end, "active")) {
+		problem(doctor, "port_down",
+			"Run 'rdma link' on that host, and check the port.",
+			"The link to %s is on TCP: the RDMA port of %s is down.",
+			lane->peer, host);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static bool keeps_failing(const struct lane *lane)
+{
+	value_t *past = member(lane->link, "past");
+
+	return past && number_of(past, "age_ms") < STRIKES_STALE_MS &&
+	       (number_of(lane->here, "strikes") >= STRIKES ||
+		number_of(lane->there, "strikes") >= STRIKES);
+}
+
+/* An earlier failure may have had a cause that has since been mended. */
+static bool dial_has_failed(const struct doctor *doctor, value_t *end)
+{
+	uint64_t age = number_of(end, "dial_failed_ms");
+
+	return age && age < (now() - doctor->start) * 1000;
+}
+
+static void explain(struct doctor *doctor, const struct lane *lane,
+		    unsigned int looks)
+{
+	bool on_tcp = text_is(lane->here, "carrier", "tcp");
+	bool found = false;
+
+	if (lane->report) {
+		found |= check_end(doctor, lane, true);
+		found |= check_end(doctor, lane, false);
+	}
+	if (found) {
+		doctor->stuck |= !on_tcp;
+	} else if (keeps_failing(lane)) {
+		problem(doctor, "rdma_unreliable",
+			"Look for a small MTU or dropped packets on the way, as with 'ping -M do -s SIZE'.",
+			"Queue pairs to %s connect, but keep failing under load.",
+			lane->peer);
+	} else if ((on_tcp || lane->report) &&
+		   dial_has_failed(doctor, lane->here)) {
+		doctor->stuck |= !on_tcp;
+		problem(doctor, "rdma_filtered",
+			"Let UDP port 4791 (RoCE) or TCP port 978 (iWARP) through, both ways, on the hosts and the switches.",
+			"%s answers on TCP and both hosts have a device, but no queue pair connects: RDMA's packets do not get through.",
+			lane->peer);
+	} else if (!doctor->last &&
+		   (lane->report || looks < 3 * doctor->patience)) {
+		/* The next dial will tell. */
+		doctor->undecided = true;
+	} else if (on_tcp) {
+		problem(doctor, "not_on_rdma",
+			"Run 'rdmasock doctor' as root, on both hosts.",
+			"The link to %s is on TCP.", lane->peer);
+	} else {
+		doctor->stuck = true;
+		problem(doctor, "peer_unreachable",
+			"Check that the host is up, and the network; the link ends after net.rdmasock.peer_timeout_ms.",
+			"Nothing carries the link to %s.", lane->peer);
+	}
+}
+
+static void check_detour(struct doctor *doctor, const struct lane *lane)
+{
+	if (text_is(member(lane->report, "here"), "transport", "none") ||
+	    text_is(member(lane->report, "there"), "transport", "none"))
+		note(doctor,
+		     "The link to %s has RDMA only by other addresses; streams to this one stay on TCP.",
+		     lane->peer);
+}
+
+void check_carrier(struct doctor *doctor, const struct lane *lane)
+{
+	unsigned int looks;
+	char *name;
+
+	if (check_mtu(doctor, lane))
+		return;
+	if (text_is(lane->here, "carrier", "rdma")) {
+		check_detour(doctor, lane);
+		return;
+	}
+	name = format("carrier of %s", lane->name);
+	looks = suspect_for(doctor, name, 0, true);
+	free(name);
+	/* A lane that keeps failing is back on RDMA too often to be convicted. */
+	if (keeps_failing(lane) || convicted(doctor, looks))
+		explain(doctor, lane, looks);
+}

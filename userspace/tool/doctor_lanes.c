@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* One look of the doctor's at the lanes, with their peers' side where it helps. */
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "doctor.h"
+#include "state.h"
+
+/* A peer that does not answer takes seconds each time. */
+#define ASK_FAILURES 3
+#define ASK_PEERS 16
+
+/* Each failure moves on to another of the peer's addresses. */
+static const char *address_to_ask(const struct doctor *doctor, value_t *link,
+				  size_t failures)
+{
+	value_t *paths = member(link, "paths");
+
+	if (doctor->host)
+		return doctor->host->text;
+	return json_object_get_string(item(paths, failures % length(paths)));
+}
+
+static value_t *ask_peer(struct doctor *doctor, const struct lane *lane)
+{
+	const char *id = text_of(lane->link, "id");
+	size_t failures = number_of(doctor->unanswered, id);
+	value_t *report = NULL;
+	int ret;
+
+	if (!*id) {
+		note(doctor, "Only root can ask a peer for its side.");
+		return NULL;
+	}
+	if (!member(doctor->unanswered, id) &&
+	    json_object_object_length(doctor->unanswered) >= ASK_PEERS) {
+		note(doctor, "Only %d peers were asked; name another as HOST.",
+		     ASK_PEERS);
+		return NULL;
+	}
+	if (failures < ASK_FAILURES) {
+		ret = state_ask_peer(lane->link,
+				     address_to_ask(doctor, lane->link,
+						    failures),
+				     &report);
+		failures = ret == -EOPNOTSUPP ? ASK_FAILURES : failures + !!ret;
+		set_number(doctor->unanswered, id, failures);
+		doctor->blind |= !!ret;
+		doctor->undecided |= ret && failures < ASK_FAILURES;
+	}
+	if (!report)
+		note(doctor, "%s has not told its side.", lane->peer);
+	return report;
+}
+
+static bool worth_asking(const struct doctor *doctor, const struct lane *lane)
+{
+	if (number_of(lane->link, "local"))
+		return false;
+	/* A lane that is only busy has been cleared by the third look. */
+	return doctor->host || !text_is(lane->here, "carrier", "rdma") ||
+	       lane_stalled_lately(member(lane->link, "past")) ||
+	       number_of(member(doctor->suspects, lane->name), "looks") > 1;
+}
+
+static void look_at_lane(struct doctor *doctor, struct lane *lane)
+{
+	value_t *end;
+
+	if (worth_asking(doctor, lane))
+		lane->report = ask_peer(doctor, lane);
+	for (size_t i = 0; (end = item(member(lane->report, "lanes"), i)); i++)
+		if (number_of(end, "id") == number_of(lane->here, "id"))
+			lane->there = end;
+
+	if (!number_of(lane->link, "local"))
+		check_carrier(doctor, lane);
+	check_stall(doctor, lane);
+	check_past(doctor, lane);
+	json_object_put(lane->report);
+}
+
+static bool is_wanted(const struct doctor *doctor, value_t *link)
+{
+	if (!doctor->host)
+		return true;
+	return doctor->local ? number_of(link, "local") :
+			       link_leads_to(link, doctor->host->text);
+}
+
+void look_at_lanes(struct doctor *doctor)
+{
+	value_t *links = state_links(), *link;
+
+	for (size_t i = 0; (link = item(links, i)); i++) {
+		struct lane lane = {
+			.link = link,
+			.peer = doctor->host ? doctor->host->text :
+					       link_peer(link),
+			.here = member(link, "lane"),
+		};
+
+		if (!lane.here || !is_wanted(doctor, link))
+			continue;
+		lane.name = format("lane %s %s %s", link_peer(link),
+				   text_of(link, "id"),
+				   text_of(lane.here, "id"));
+		look_at_lane(doctor, &lane);
+		free(lane.name);
+	}
+	json_object_put(links);
+}

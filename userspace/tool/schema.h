@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The names and kinds of the netlink attributes that the tool shows. */
+#ifndef RS_SCHEMA_H
+#define RS_SCHEMA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum field_kind {
+	FIELD_NUMBER,
+	/* Shown in hexadecimal, as a text: JSON's readers round large numbers. */
+	FIELD_ID,
+	FIELD_FLAG,
+	FIELD_TEXT,
+	FIELD_ADDRESS,
+	FIELD_NEST,
+};
+
+struct field {
+	/* NULL for an attribute that is not shown. */
+	const char *name;
+	enum field_kind kind;
+	bool repeats;
+	/* What a number's values are called. */
+	const char *const *words;
+	size_t nr_words;
+	const struct schema *nested;
+};
+
+struct schema {
+	/* By the attribute's type. */
+	const struct field *fields;
+	size_t nr_fields;
+};
+
+extern const struct schema link_schema;
+extern const struct schema peer_schema;
+extern const struct schema socket_schema;
+extern const struct schema drain_schema;
+
+#endif /* RS_SCHEMA_H */

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The module's links, sockets and drains, as values. Members are named after the
+ * attributes of uapi/rdmasock.yaml. The caller frees what it is given.
+ */
+#ifndef RS_STATE_H
+#define RS_STATE_H
+
+#include <netinet/in.h>
+
+#include "value.h"
+
+/* Exits with the reason if @ret is a negative errno from the module. */
+void state_check(int ret, const char *action);
+
+/* Lists. Each exits if it cannot be had. */
+value_t *state_links(void);
+value_t *state_sockets(void);
+value_t *state_drains(void);
+
+/* These return 0 or a negative errno. */
+int state_ask_peer(value_t *link, const char *address, value_t **report);
+int state_set_drain(const char *device, bool drained);
+
+/* An IPv4 address that is mapped into IPv6 is written as IPv4. */
+const char *address_text(const struct in6_addr *address,
+			 char text[INET6_ADDRSTRLEN]);
+/* The peer's address; "local" for a link to this namespace. */
+const char *link_peer(value_t *link);
+bool link_leads_to(value_t *link, const char *address);
+/* One word for both directions: "rdma", "anchor/rdma", or "none". */
+const char *socket_carrier(value_t *socket);
+/* The @end is "local" or "remote". Free it. */
+char *socket_address(value_t *socket, const char *end);
+
+#endif /* RS_STATE_H */
