@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Draining devices, and listing those that are. */
 
+#include <net/sock.h>
+
 #include "carrier/carrier.h"
 #include "netlink.h"
 
@@ -27,6 +29,9 @@ int rs_drain_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	char name[RS_DEVICE_NAME];
 	int queue_pairs;
 
+	/* Draining is the host's affair, and so are its devices' names. */
+	if (!net_eq(sock_net(skb->sk), &init_net))
+		return 0;
 	for (; cb->args[0] < RDMASOCK_DRAINS_MAX; cb->args[0]++) {
 		queue_pairs = rs_rdma_drain_at(cb->args[0], name);
 		if (queue_pairs >= 0 &&

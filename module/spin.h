@@ -8,14 +8,15 @@
 
 #include <net/busy_poll.h>
 
-#define rs_spin_until(sk, condition)                              \
-	do {                                                      \
-		unsigned long __start;                            \
-		if (!sk_can_busy_loop(sk))                        \
-			break;                                    \
-		__start = busy_loop_current_time();               \
-		while (!(condition) && rs_spin_once(sk, __start)) \
-			cpu_relax();                              \
+#define rs_spin_until(sk, condition)                                \
+	do {                                                        \
+		struct sock *__sk = (sk);                           \
+		unsigned long __start;                              \
+		if (!sk_can_busy_loop(__sk))                        \
+			break;                                      \
+		__start = busy_loop_current_time();                 \
+		while (!(condition) && rs_spin_once(__sk, __start)) \
+			cpu_relax();                                \
 	} while (0)
 
 static inline bool rs_spin_once(struct sock *sk, unsigned long start)

@@ -19,8 +19,8 @@ definitions:
     name: fault
     type: enum
     doc: Why a carrier ended. From lost-event on, what the watchdog can prove.
-    entries: [ none, replaced, silent, disconnected, transport, device, other,
-               lost-event, unsignalled, no-credits ]
+    entries: [ none, replaced, silent, disconnected, transport, device, stripe,
+               other, lost-event, unsignalled, no-credits ]
   -
     name: transport
     type: enum

@@ -16,6 +16,7 @@
 #define RS_BACKOFF_MAX (2 * HZ)
 /* Whichever end gains a device dials at once, so the other need not hurry. */
 #define RS_BACKOFF_ABSENT (8 * HZ)
+#define RS_BACKOFF_SPARE (30 * HZ)
 /* RDMA's head start after a fault. */
 #define RS_TCP_DELAY (HZ / 4)
 /* And how much longer TCP waits while rdma_cm is in the middle of connecting. */
@@ -112,7 +113,8 @@ int rs_dial_path(struct rs_lane *lane, unsigned int index, rs_dial_fn *dial)
 	if (err) {
 		/* Nothing listens, so the module has gone with the link. */
 		if (err == -ECONNREFUSED && proven &&
-		    rs_dial_needed(lane, RS_WANT_CARRIER))
+		    rs_dial_needed(lane, RS_WANT_CARRIER) &&
+		    !rs_lane_dispensable(lane))
 			rs_link_kill(link, RS_CAUSE_DISOWNED);
 		return err;
 	}
@@ -231,6 +233,14 @@ static unsigned long rs_dial_backoff(unsigned long *backoff, unsigned long max)
 	return pause ? pause / 2 + get_random_u32() % pause + 1 : 0;
 }
 
+/* Nothing ever waits for a spare lane that has no flows. */
+static unsigned long rs_dial_longest(struct rs_lane *lane)
+{
+	return lane->id >= RS_LANE_SPARE && rs_lane_dispensable(lane) ?
+		       RS_BACKOFF_SPARE :
+		       RS_BACKOFF_MAX;
+}
+
 static void rs_dial_rdma_failed(struct rs_lane *lane, int err,
 				unsigned long began)
 {
@@ -250,7 +260,8 @@ static void rs_dial_rdma_failed(struct rs_lane *lane, int err,
 		rs_link_queue(lane->link, rs_dial_wq, &dialer->tcp_work,
 			      err == -ESTALE ? RS_TCP_DELAY : 0);
 	pause = rs_dial_backoff(&dialer->rdma_backoff,
-				absent ? RS_BACKOFF_ABSENT : RS_BACKOFF_MAX);
+				absent ? RS_BACKOFF_ABSENT :
+					 rs_dial_longest(lane));
 	rs_link_queue(lane->link, rs_dial_wq, &dialer->rdma_work, pause ?: 1);
 }
 
@@ -302,8 +313,9 @@ static void rs_dial_tcp_work(struct work_struct *work)
 			       connecting))
 		pause = rs_until(connecting);
 	else if (rs_dial_fallback(lane))
-		pause = rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX) ?:
-										1;
+		pause = max(rs_dial_backoff(&dialer->tcp_backoff,
+					    rs_dial_longest(lane)),
+			    1UL);
 	if (pause)
 		rs_link_queue(link, rs_dial_wq, &dialer->tcp_work, pause);
 out:

@@ -216,6 +216,7 @@ struct rs_lane {
  * @deadline: when to give up
  * @backoff: the pause before the next try
  * @refused: the last OPEN has failed, and that is yet to be dealt with
+ * @first_lane: it is not to go on a spare one
  * @setback: why it failed
  */
 struct rs_opener {
@@ -226,6 +227,7 @@ struct rs_opener {
 	unsigned long deadline;
 	unsigned long backoff;
 	bool refused;
+	bool first_lane;
 	enum rs_outcome setback;
 };
 
@@ -316,7 +318,8 @@ bool rs_dial_shuns_rdma(const struct rs_lane *lane);
 void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle);
 
 /* spread.c */
-struct rs_lane *rs_lane_spread(struct rs_lane *first);
+struct rs_lane *rs_lane_spread(struct rs_lane *first, struct rs_flow *flow);
+bool rs_lane_dispensable(struct rs_lane *lane);
 
 /* widen.c */
 void rs_widen_consider(struct rs_lane *lane);

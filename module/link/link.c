@@ -283,7 +283,7 @@ static struct rs_lane *rs_link_place_lane(struct rs_link *link, u16 id,
 					  struct rs_lane *fresh)
 {
 	struct rs_lane *lane = ERR_PTR(-ENOSPC);
-	unsigned int i;
+	unsigned int i, classes = 0;
 
 	spin_lock_bh(&link->rn->lock);
 	for (i = 0; i < RS_LINK_LANES; i++) {
@@ -291,12 +291,15 @@ static struct rs_lane *rs_link_place_lane(struct rs_link *link, u16 id,
 			lane = ERR_PTR(-ENOLINK);
 			break;
 		}
+		if (id < RS_LANE_SPARE && classes == RS_LINK_CLASSES)
+			break;
 		if (!link->lanes[i])
 			link->lanes[i] = fresh;
 		if (!link->lanes[i] || link->lanes[i]->id == id) {
 			lane = link->lanes[i];
 			break;
 		}
+		classes += link->lanes[i]->id < RS_LANE_SPARE;
 	}
 	spin_unlock_bh(&link->rn->lock);
 	return lane;

@@ -17,7 +17,8 @@ struct rs_lane;
 #define RS_LINKS_UNCONFIRMED 256
 /* Those that hellos from one address have made. */
 #define RS_LINKS_PER_ADDR 8
-#define RS_LINK_LANES 8
+#define RS_LINK_CLASSES 8
+#define RS_LINK_LANES (RS_LINK_CLASSES + RS_SPARE_LANES)
 #define RS_LINK_NAMES 64
 #define RS_LINK_PATHS (1 + RS_HELLO_ADDRS)
 

@@ -92,6 +92,12 @@ bool rs_offers_overdue(struct rs_lane *lane) __must_hold(&lane->lock)
 		return false;
 	lane->audited = jiffies;
 
+	/* On a stripe, nothing else would notice a completion that was lost. */
+	offer = list_first_entry_or_null(&lane->revoking, struct rs_offer,
+					 list);
+	if (offer && time_after(jiffies, offer->made + 2 * patience))
+		return true;
+
 	/* A flow's offers change only under both locks. */
 	list_for_each_entry(flow, &lane->members, member) {
 		offer = list_first_entry_or_null(&flow->tx.offers,

@@ -50,6 +50,11 @@ void rs_opener_setback(struct rs_lane *lane, struct rs_flow *flow,
 
 	if (outcome == RS_OUT_WRONG_HOST)
 		rs_link_drop_name(lane->link, &opener->how.peer);
+	/* The peer's end of the first lane may have taken the stream's route. */
+	if (outcome == RS_OUT_BYPASS && lane->id >= RS_LANE_SPARE) {
+		opener->first_lane = true;
+		outcome = RS_OUT_NOT_YET;
+	}
 	opener->refused = true;
 	opener->setback = outcome;
 	flow->todo = flow->tx.marked ? BIT(RS_FRAME_MARK) : 0;
@@ -158,8 +163,9 @@ static enum rs_outcome rs_opener_try(struct rs_opener *opener)
 	if (lane == ERR_PTR(-ENOSPC))
 		lane = link->lanes[0];
 	/* Other services count on their flows opening in order. */
-	if (!IS_ERR(lane) && !lane->id && how->service == RS_SERVICE_STREAM)
-		lane = rs_lane_spread(lane);
+	if (!IS_ERR(lane) && !lane->id && how->service == RS_SERVICE_STREAM &&
+	    !opener->first_lane)
+		lane = rs_lane_spread(lane, opener->flow);
 	if (IS_ERR(lane))
 		outcome = lane == ERR_PTR(-ENOLINK) ? RS_OUT_LINK_RESET :
 						      RS_OUT_RESOURCES;

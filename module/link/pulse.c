@@ -109,6 +109,8 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 	struct rs_lane_rx *rx = &lane->rx;
 
 	if (!carrier) {
+		if (rs_lane_dispensable(lane))
+			rx->heard = jiffies;
 		if (time_after(jiffies,
 			       rx->heard + rs_timeout(peer_timeout_ms)))
 			rs_link_kill(lane->link, RS_CAUSE_UNREACHABLE);

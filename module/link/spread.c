@@ -21,22 +21,8 @@ static bool rs_lane_is_fast(const struct rs_lane *lane)
 	       READ_ONCE(lane->kind) != RDMASOCK_CARRIER_TCP;
 }
 
-/* A stream whose route its lane has never taken is refused, as a bypass. */
-static bool rs_lane_follows(struct rs_lane *lane, const struct rs_lane *first)
-{
-	unsigned int i;
-	int ifindex;
-
-	for (i = 0; i < RS_LANE_IFINDEXES; i++) {
-		ifindex = READ_ONCE(first->ifindexes[i]);
-		if (ifindex && !rs_lane_uses(lane, ifindex))
-			return false;
-	}
-	return true;
-}
-
-/* The lane for one more stream of the default class, whose own is @first. */
-struct rs_lane *rs_lane_spread(struct rs_lane *first)
+/* The lane for a stream of the default class, whose own is @first. */
+struct rs_lane *rs_lane_spread(struct rs_lane *first, struct rs_flow *flow)
 {
 	unsigned int i, spare = min_t(unsigned int, num_online_cpus() - 1,
 				      RS_SPARE_LANES);
@@ -47,11 +33,31 @@ struct rs_lane *rs_lane_spread(struct rs_lane *first)
 
 	for (i = 0; i < spare && rs_lane_load(best) >= RS_LANE_CROWD; i++) {
 		lane = rs_link_lane(first->link, RS_LANE_SPARE + i, true);
-		if (IS_ERR(lane) || !rs_lane_is_fast(lane))
+		if (IS_ERR(lane) || !rs_lane_is_fast(lane) ||
+		    flow->ops->admit(flow, lane))
 			break;
-		if (rs_lane_follows(lane, first) &&
-		    rs_lane_load(lane) < rs_lane_load(best))
+		if (rs_lane_load(lane) < rs_lane_load(best))
 			best = lane;
 	}
 	return best;
+}
+
+/*
+ * Whether @lane has no flows while another has a carrier. Then its lack of one
+ * says nothing of the peer: a new rule or filter may only refuse new carriers.
+ */
+bool rs_lane_dispensable(struct rs_lane *lane)
+{
+	struct rs_link *link = lane->link;
+	bool others = false;
+	unsigned int i;
+
+	if (rs_lane_load(lane))
+		return false;
+	spin_lock_bh(&link->rn->lock);
+	for (i = 0; i < RS_LINK_LANES && link->lanes[i]; i++)
+		others |= link->lanes[i] != lane &&
+			  READ_ONCE(link->lanes[i]->carrier);
+	spin_unlock_bh(&link->rn->lock);
+	return others;
 }

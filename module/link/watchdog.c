@@ -101,6 +101,8 @@ static enum rdmasock_fault rs_fault_of(const struct rs_watchdog *dog,
 		return RDMASOCK_FAULT_TRANSPORT;
 	case RS_CAUSE_DEVICE:
 		return RDMASOCK_FAULT_DEVICE;
+	case RS_CAUSE_STRIPE:
+		return RDMASOCK_FAULT_STRIPE;
 	default:
 		return RDMASOCK_FAULT_OTHER;
 	}

@@ -19,8 +19,7 @@ static void set_local_carrier(int value)
 	barrier();
 }
 
-TEST(local_carrier, off_under_traffic, MSG_LOCAL, .flags = DISRUPTS,
-     .seconds = 120)
+TEST(local_carrier, off_under_traffic, MSG_LOCAL, .flags = DISRUPTS)
 {
 	traffic_start_messages();
 	set_local_carrier(0);

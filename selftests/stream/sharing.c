@@ -9,6 +9,7 @@
 #define FEW 10
 #define MANY 1000
 #define CROWD 40
+#define LANE_FULL 8
 
 static void open_streams(int listener, const struct address *server,
 			 struct stream *streams, int count)
@@ -57,8 +58,7 @@ TEST(sharing, thousand_streams, REQUIRE, .seconds = 400)
 }
 
 /* A crowd gets a lane for each CPU, and loses nothing when they all fail. */
-TEST(lanes, one_for_each_cpu, PREFER, .flags = TWO_HOSTS | DISRUPTS,
-     .seconds = 200)
+TEST(lanes, one_for_each_cpu, PREFER, .flags = TWO_HOSTS | DISRUPTS)
 {
 	static struct stream streams[CROWD];
 	long theirs = swap(spare_lanes());
@@ -79,6 +79,32 @@ TEST(lanes, one_for_each_cpu, PREFER, .flags = TWO_HOSTS | DISRUPTS,
 	for (int i = 0; i < CROWD; i++)
 		stream_exchange(&streams[i], 1000);
 	CHECK_EQ(counted("streams_reset"), 0);
+}
+
+/* One more stream wants a lane, which a new filter refuses. The link goes on. */
+TEST(lanes, spare_refused, PREFER, .flags = TWO_HOSTS | DISRUPTS)
+{
+	struct stream streams[LANE_FULL] = {}, late;
+	struct address server;
+	int listener;
+
+	need_program("nft");
+	modules_restart();
+	defer_module_reload();
+	listener = stream_socket();
+	server = stream_meet(listener);
+	open_streams(listener, &server, streams, LANE_FULL);
+	if (!is_client)
+		drop_packets("input", "tcp dport 977");
+	write_text("/proc/sys/net/rdmasock/peer_timeout_ms", "3000");
+	barrier();
+
+	open_streams(listener, &server, &late, 1);
+	poll(NULL, 0, 4000);
+	carriage_begin();
+	for (int i = 0; i < LANE_FULL; i++)
+		stream_exchange(&streams[i], 100);
+	CHECK_EQ(counter("links_lost"), 0);
 }
 
 TEST(sharing, stopped_reader, STREAMS)

@@ -65,12 +65,24 @@ static bool worth_asking(const struct doctor *doctor, const struct lane *lane)
 	       number_of(member(doctor->suspects, lane->name), "looks") > 1;
 }
 
-static void look_at_lane(struct doctor *doctor, struct lane *lane)
+/* One report covers all of a link's lanes. @reports has this look's, by link. */
+static value_t *report_for(struct doctor *doctor, const struct lane *lane,
+			   value_t *reports)
+{
+	const char *id = text_of(lane->link, "id");
+
+	if (!json_object_object_get_ex(reports, id, NULL))
+		json_object_object_add(reports, id, ask_peer(doctor, lane));
+	return member(reports, id);
+}
+
+static void look_at_lane(struct doctor *doctor, struct lane *lane,
+			 value_t *reports)
 {
 	value_t *end;
 
 	if (worth_asking(doctor, lane))
-		lane->report = ask_peer(doctor, lane);
+		lane->report = report_for(doctor, lane, reports);
 	for (size_t i = 0; (end = item(member(lane->report, "lanes"), i)); i++)
 		if (number_of(end, "id") == number_of(lane->here, "id"))
 			lane->there = end;
@@ -79,7 +91,6 @@ static void look_at_lane(struct doctor *doctor, struct lane *lane)
 		check_carrier(doctor, lane);
 	check_stall(doctor, lane);
 	check_past(doctor, lane);
-	json_object_put(lane->report);
 }
 
 static bool is_wanted(const struct doctor *doctor, value_t *link)
@@ -93,6 +104,7 @@ static bool is_wanted(const struct doctor *doctor, value_t *link)
 void look_at_lanes(struct doctor *doctor)
 {
 	value_t *links = state_links(), *link;
+	value_t *reports = new_object();
 
 	for (size_t i = 0; (link = item(links, i)); i++) {
 		struct lane lane = {
@@ -107,8 +119,9 @@ void look_at_lanes(struct doctor *doctor)
 		lane.name = format("lane %s %s %s", link_peer(link),
 				   text_of(link, "id"),
 				   text_of(lane.here, "id"));
-		look_at_lane(doctor, &lane);
+		look_at_lane(doctor, &lane, reports);
 		free(lane.name);
 	}
+	json_object_put(reports);
 	json_object_put(links);
 }

@@ -136,6 +136,7 @@ void check_past(struct doctor *doctor, const struct lane *lane)
 		       text_of(here, "fault"));
 	if (number_of(here, "generation") != number_of(there, "generation"))
 		there = NULL;
-	if (text_is(here, "fault", "silent"))
+	if (text_is(here, "fault", "silent") ||
+	    text_is(here, "fault", "stripe"))
 		add_ends(finding, lane->peer, here, there);
 }

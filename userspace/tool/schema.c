@@ -67,6 +67,7 @@ static const char *const faults[] = {
 	[RDMASOCK_FAULT_DISCONNECTED] = "disconnected",
 	[RDMASOCK_FAULT_TRANSPORT] = "transport",
 	[RDMASOCK_FAULT_DEVICE] = "device",
+	[RDMASOCK_FAULT_STRIPE] = "stripe",
 	[RDMASOCK_FAULT_OTHER] = "other",
 	[RDMASOCK_FAULT_LOST_EVENT] = "lost_event",
 	[RDMASOCK_FAULT_UNSIGNALLED] = "unsignalled",
