@@ -17,7 +17,7 @@
 
 #include "link/lane.h"
 
-#define RS_RDMA_SENDS 128
+#define RS_RDMA_SENDS RS_RING_MAX
 #define RS_RDMA_KEYS 64
 /* SENDs queue behind READs, so at most this many chunks are asked for at once. */
 #define RS_RDMA_PULLS 4

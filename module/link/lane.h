@@ -30,6 +30,8 @@ DECLARE_EWMA(rs_delay, 8, 4)
  * @next: the first that has not been packed
  * @moved: when @acked last moved, or had no need to
  * @hurry: pack a batch even though the lane is busy
+ * @holding: data is waiting because the lane is busy
+ * @gathered: the last batch was of such data
  * @short_of_batches: full batches are waiting for a buffer
  * @answer: the peer is waiting for a header
  * @ask: we want one from the peer
@@ -44,6 +46,8 @@ struct rs_lane_tx {
 	u32 next;
 	unsigned long moved;
 	bool hurry;
+	bool holding;
+	bool gathered;
 	bool short_of_batches;
 	bool answer;
 	bool ask;
@@ -260,8 +264,10 @@ static inline void rs_lane_chore(struct rs_lane *lane)
 	rs_link_queue(lane->link, rs_wq, &lane->chore, 0);
 }
 
-/* So much queued in one flow is not held back to gather more. */
-#define RS_BULK (RS_BATCH_SIZE / 2)
+/* Room for every control frame that one flow can have at once. */
+#define RS_CONTROL_ROOM 256
+/* So much queued in one flow fills a batch, and is not held back for more. */
+#define RS_BULK (RS_BATCH_SIZE - RS_CONTROL_ROOM)
 
 static inline size_t rs_flow_sendable(const struct rs_flow *flow)
 {

@@ -3,9 +3,6 @@
 
 #include "link/lane.h"
 
-/* Room for every control frame that one flow can have at once. */
-#define RS_CONTROL_ROOM 256
-
 static size_t rs_room(const struct rs_batch *batch)
 {
 	return RS_BATCH_SIZE - batch->len;
@@ -278,7 +275,7 @@ static void rs_pack_turn(struct rs_lane *lane, struct rs_batch *batch,
 	if (list)
 		list_add_tail(&flow->ready, list);
 	flow->tx.listed = list;
-	flow->tx.bulk &= !!list;
+	flow->tx.bulk = list && rs_flow_sendable(flow) >= RS_BULK;
 	rs_flow_release_sent(lane, flow);
 
 	if (rs_room(batch) >= RS_CONTROL_ROOM)
@@ -286,6 +283,14 @@ static void rs_pack_turn(struct rs_lane *lane, struct rs_batch *batch,
 	else if (list_empty(&flow->urgent) &&
 		 (rs_end_due(flow) || rs_close_due(flow)))
 		list_add_tail(&flow->urgent, &lane->urgent);
+}
+
+/* Whether what a full batch has left behind may fill another. */
+static bool rs_lane_has_bulk(struct rs_lane *lane)
+{
+	if (!list_is_singular(&lane->ready))
+		return !list_empty(&lane->ready);
+	return list_first_entry(&lane->ready, struct rs_flow, ready)->tx.bulk;
 }
 
 /* Returns false if there turns out to be nothing to send. */
@@ -316,6 +321,6 @@ bool rs_lane_pack(struct rs_lane *lane, struct rs_batch *batch)
 		spin_unlock(&flow->lock);
 	}
 
-	lane->tx.hurry = rs_room(batch) < RS_CONTROL_ROOM;
+	lane->tx.hurry = rs_lane_has_bulk(lane);
 	return batch->len > sizeof(struct rs_wire_batch);
 }

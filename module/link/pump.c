@@ -6,6 +6,7 @@
 /*
  * With this many batches still to leave the host, the lane is busy, and small
  * writes gather until the last has left. That takes one trip over the wire.
+ * Once they have had to, one batch is enough.
  */
 #define RS_BUSY_BATCHES 2
 /* Batches that one caller sends before it leaves the rest to a worker. */
@@ -13,7 +14,9 @@
 
 static bool rs_lane_busy(const struct rs_lane *lane)
 {
-	return lane->tx.sent - lane->tx.left >= RS_BUSY_BATCHES;
+	const struct rs_lane_tx *tx = &lane->tx;
+
+	return tx->sent - tx->left >= (tx->gathered ? 1 : RS_BUSY_BATCHES);
 }
 
 static bool rs_reserve(struct rs_carrier *carrier, struct rs_batch *batch)
@@ -21,8 +24,10 @@ static bool rs_reserve(struct rs_carrier *carrier, struct rs_batch *batch)
 	return !carrier->ops->reserve || carrier->ops->reserve(carrier, batch);
 }
 
+/* If @busy, only one that is full or urgent. */
 static struct rs_batch *rs_lane_next_batch(struct rs_lane *lane,
-					   struct rs_carrier *carrier)
+					   struct rs_carrier *carrier,
+					   bool busy)
 {
 	struct rs_lane_tx *tx = &lane->tx;
 	struct rs_batch *batch;
@@ -39,9 +44,13 @@ static struct rs_batch *rs_lane_next_batch(struct rs_lane *lane,
 		return batch;
 	}
 
-	if (list_empty(&lane->urgent) &&
-	    (list_empty(&lane->ready) || (rs_lane_busy(lane) && !tx->hurry)))
-		return NULL;
+	if (list_empty(&lane->urgent)) {
+		if (list_empty(&lane->ready))
+			return NULL;
+		tx->holding |= busy;
+		if (busy && !tx->hurry)
+			return NULL;
+	}
 
 	batch = tx->free;
 	if (!batch) {
@@ -55,6 +64,8 @@ static struct rs_batch *rs_lane_next_batch(struct rs_lane *lane,
 	if (!rs_reserve(carrier, batch) || !rs_lane_pack(lane, batch))
 		return NULL;
 
+	tx->gathered = tx->holding;
+	tx->holding &= !list_empty(&lane->ready);
 	if (tx->acked == tx->next)
 		tx->moved = jiffies;
 	tx->free = batch->next;
@@ -106,6 +117,8 @@ void rs_lane_pump(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	struct rs_carrier *carrier = rs_lane_carrier(lane);
 	unsigned int budget = RS_PUMP_BUDGET;
+	/* Judged once, so that the tail of a long write does not wait. */
+	bool busy = rs_lane_busy(lane);
 	struct rs_batch *batch;
 
 	if (!carrier)
@@ -117,7 +130,7 @@ void rs_lane_pump(struct rs_lane *lane) __must_hold(&lane->lock)
 			rs_lane_chore(lane);
 			break;
 		}
-		batch = rs_lane_next_batch(lane, carrier);
+		batch = rs_lane_next_batch(lane, carrier, busy);
 		if (!batch && !(rs_lane_update_due(lane, carrier) &&
 				rs_reserve(carrier, NULL)))
 			break;
