@@ -103,6 +103,8 @@ static const struct {
 } rs_parts[] __refconst = {
 	{ rs_settings_init, rs_settings_exit },
 	{ rs_seg_init, rs_seg_exit },
+	{ rs_flow_init, rs_flow_exit },
+	{ rs_stream_init, rs_stream_exit },
 	{ rs_work_init, rs_work_exit },
 	{ rs_rdma_init, rs_rdma_exit },
 	{ rs_rules_init, rs_rules_exit },
@@ -110,7 +112,6 @@ static const struct {
 	{ rs_rdma_addresses_init, rs_rdma_addresses_exit },
 	{ rs_netlink_init, rs_netlink_exit },
 	{ rs_message_start, rs_message_exit },
-	{ rs_stream_init, NULL },
 	{ rs_family_init, rs_family_exit },
 	{ rs_ulp_init, rs_ulp_exit },
 };

@@ -9,6 +9,12 @@
 /* With what its owner keeps for it, roughly. */
 #define RS_FLOW_COST 1024
 
+/* The most room in a segment that a flow keeps, and what it must have moved. */
+#define RS_SPARE_ROOM 1024
+#define RS_SPARE_EARNED 4096
+
+static struct kmem_cache *rs_flow_cache __ro_after_init;
+
 static void rs_flow_work(struct work_struct *work)
 {
 	struct rs_flow *flow = container_of(work, struct rs_flow, work.work);
@@ -38,7 +44,8 @@ void rs_flow_disarm(struct rs_flow *flow)
 struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
 			    void *owner, gfp_t gfp)
 {
-	struct rs_flow *flow = kzalloc(sizeof(*flow), gfp | __GFP_NOWARN);
+	struct rs_flow *flow = kmem_cache_zalloc(rs_flow_cache,
+						 gfp | __GFP_NOWARN);
 
 	if (!flow)
 		return NULL;
@@ -69,10 +76,11 @@ static void rs_flow_free(struct rcu_head *rcu)
 	rs_segs_drop(&flow->tx.segs);
 	rs_segs_drop(&flow->rx.segs);
 	rs_segs_drop(&flow->rx.pending);
+	rs_flow_drop_spare(flow);
 	mem_cgroup_put(flow->memcg);
 	if (flow->ops)
 		flow->ops->release(flow);
-	kfree(flow);
+	kmem_cache_free(rs_flow_cache, flow);
 	rs_buffer_charge(-RS_FLOW_COST);
 	if (atomic_dec_and_test(nr_flows))
 		wake_up_var(nr_flows);
@@ -138,6 +146,42 @@ static struct rs_seg *rs_seg_of_kind(enum rs_seg_kind kind, size_t len,
 	}
 }
 
+/* Takes @seg off its queue. A small one is kept, for the next small message. */
+void rs_flow_recycle(struct rs_flow *flow, struct rs_seg *seg)
+	__must_hold(&flow->lock)
+{
+	list_del_init(&seg->list);
+	if (seg->kind == RS_SEG_FLAT && seg->room <= RS_SPARE_ROOM &&
+	    rs_seg_end(seg) > RS_SPARE_EARNED)
+		seg = xchg(&flow->spare, seg);
+	if (seg)
+		rs_seg_put(seg);
+}
+
+void rs_flow_drop_spare(struct rs_flow *flow)
+{
+	struct rs_seg *seg = xchg(&flow->spare, NULL);
+
+	if (seg)
+		rs_seg_put(seg);
+}
+
+static struct rs_seg *rs_flow_take_spare(struct rs_flow *flow, size_t len)
+{
+	struct rs_seg *seg;
+
+	if (len > RS_SPARE_ROOM)
+		return NULL;
+	seg = xchg(&flow->spare, NULL);
+	if (seg && seg->room < len) {
+		rs_seg_put(seg);
+		return NULL;
+	}
+	if (seg)
+		seg->len = 0;
+	return seg;
+}
+
 /*
  * Bytes that a window or a send buffer has admitted must be kept, so a full
  * cgroup is overdrawn. It then gets little more: see rs_flow_tight().
@@ -145,9 +189,14 @@ static struct rs_seg *rs_seg_of_kind(enum rs_seg_kind kind, size_t len,
 struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 			     size_t len, gfp_t gfp)
 {
-	struct mem_cgroup *old = set_active_memcg(READ_ONCE(flow->memcg));
+	struct mem_cgroup *old;
 	struct rs_seg *seg;
 
+	seg = kind == RS_SEG_FLAT ? rs_flow_take_spare(flow, len) : NULL;
+	if (seg)
+		return seg;
+
+	old = set_active_memcg(READ_ONCE(flow->memcg));
 	gfp |= __GFP_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN;
 	/* Throttled in its place, a worker would hold up the lane's keys. */
 	if (current_work() && rs_flow_overdrawn(flow))
@@ -316,4 +365,15 @@ u8 rs_flow_carrier(struct rs_flow *flow)
 	kind = lane ? READ_ONCE(lane->kind) : READ_ONCE(flow->carrier);
 	rcu_read_unlock();
 	return kind;
+}
+
+int __init rs_flow_init(void)
+{
+	rs_flow_cache = KMEM_CACHE(rs_flow, 0);
+	return rs_flow_cache ? 0 : -ENOMEM;
+}
+
+void rs_flow_exit(void)
+{
+	kmem_cache_destroy(rs_flow_cache);
 }

@@ -173,6 +173,7 @@ struct rs_flow_rx {
  * @wait: for calls whose pinned pages are in use
  * @work: opens the flow, and later pulls what no reader does
  * @events: RS_EV_* not yet delivered
+ * @spare: a small segment to be used again; it changes hands by xchg()
  * @lane: changes under both the lane's lock and ours
  * @id: the key in the lane's table; the peer's differs in the lowest bit
  * @node: in that table
@@ -206,6 +207,7 @@ struct rs_flow {
 	wait_queue_head_t wait;
 	struct delayed_work work;
 	atomic_t events;
+	struct rs_seg *spare;
 
 	struct rs_lane __rcu *lane;
 	u64 id;
@@ -275,6 +277,8 @@ void rs_flow_mark(struct rs_flow *flow, u8 code, u32 arg);
 void rs_flow_end(struct rs_flow *flow);
 void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush);
 u8 rs_flow_carrier(struct rs_flow *flow);
+int rs_flow_init(void);
+void rs_flow_exit(void);
 
 /* opener.c */
 int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp);

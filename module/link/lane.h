@@ -149,7 +149,7 @@ struct rs_widener {
  * @events: flows whose owners have something to hear
  * @revoking: settled offers whose keys still work
  * @lingering: offers that a dead carrier may still be reading
- * @audited: when overdue offers were last looked for
+ * @audited: when the flows were last walked, for overdue offers
  * @pulls: those that wait for room on the carrier
  * @nr_pulls: those and the ones in flight
  * @pulled: when a pull last ended, or the first of those began
@@ -303,7 +303,7 @@ bool rs_lane_pack(struct rs_lane *lane, struct rs_batch *batch);
 struct rs_offer *rs_offer_make(struct rs_lane *lane, struct rs_flow *flow,
 			       struct rs_seg *seg, u32 len);
 void rs_offers_settle(struct rs_lane *lane, struct rs_flow *flow, u64 fetched);
-bool rs_offers_overdue(struct rs_lane *lane);
+bool rs_offers_overdue(struct list_head *offers);
 void rs_offers_release(struct rs_lane *lane, struct list_head *offers);
 void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow);
 
@@ -342,6 +342,8 @@ void rs_flow_deliver(struct rs_flow *flow, unsigned int events);
 struct rs_lane *rs_flow_hold_lane(struct rs_flow *flow);
 struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 			     size_t len, gfp_t gfp);
+void rs_flow_recycle(struct rs_flow *flow, struct rs_seg *seg);
+void rs_flow_drop_spare(struct rs_flow *flow);
 
 /* opener.c */
 void rs_opener_run(struct rs_flow *flow);

@@ -77,35 +77,15 @@ void rs_offers_settle(struct rs_lane *lane, struct rs_flow *flow, u64 fetched)
 	}
 }
 
-/*
- * Whether the peer is sitting on an offer, and so on a key and pinned pages,
- * although it answers probes. That takes a walk of every flow, so it is only
- * looked for now and then.
- */
-bool rs_offers_overdue(struct rs_lane *lane) __must_hold(&lane->lock)
+/* Whether the first of @offers has held a key and pinned pages for far too long. */
+bool rs_offers_overdue(struct list_head *offers)
 {
-	unsigned long patience = rs_timeout(peer_timeout_ms);
-	struct rs_offer *offer;
-	struct rs_flow *flow;
+	struct rs_offer *offer =
+		list_first_entry_or_null(offers, struct rs_offer, list);
 
-	if (time_in_range(jiffies, lane->audited, lane->audited + patience))
-		return false;
-	lane->audited = jiffies;
-
-	/* On a stripe, nothing else would notice a completion that was lost. */
-	offer = list_first_entry_or_null(&lane->revoking, struct rs_offer,
-					 list);
-	if (offer && time_after(jiffies, offer->made + 2 * patience))
-		return true;
-
-	/* A flow's offers change only under both locks. */
-	list_for_each_entry(flow, &lane->members, member) {
-		offer = list_first_entry_or_null(&flow->tx.offers,
-						 struct rs_offer, list);
-		if (offer && time_after(jiffies, offer->made + 2 * patience))
-			return true;
-	}
-	return false;
+	return offer &&
+	       time_after(jiffies,
+			  offer->made + 2 * rs_timeout(peer_timeout_ms));
 }
 
 /*
@@ -129,7 +109,7 @@ void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow)
 	while ((seg = rs_seg_first(&tx->segs)) && rs_seg_end(seg) <= base) {
 		if (tx->cursor == seg)
 			tx->cursor = NULL;
-		rs_seg_drop(seg);
+		rs_flow_recycle(flow, seg);
 	}
 	rs_lane_event(lane, flow, RS_EV_WRITE);
 }

@@ -57,6 +57,31 @@ static void rs_lane_nudge(struct rs_lane *lane, struct rs_carrier *carrier)
 		lane->tx.ask = true;
 }
 
+/*
+ * Now and then, a walk of every flow. Those that are idle give back their spare
+ * segments. A peer may answer probes and yet sit on our offers, and a stripe may
+ * lose the end of a revocation: a new carrier settles both.
+ */
+static void rs_lane_audit(struct rs_lane *lane, struct rs_carrier *carrier)
+{
+	struct rs_flow *flow;
+	bool overdue;
+
+	if (time_in_range(jiffies, lane->audited,
+			  lane->audited + rs_timeout(peer_timeout_ms)))
+		return;
+	lane->audited = jiffies;
+
+	overdue = rs_offers_overdue(&lane->revoking);
+	list_for_each_entry(flow, &lane->members, member) {
+		rs_flow_drop_spare(flow);
+		/* A flow's offers change only under both locks. */
+		overdue |= rs_offers_overdue(&flow->tx.offers);
+	}
+	if (overdue)
+		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
+}
+
 /* Returns the time until the next look. */
 static unsigned long rs_lane_probe(struct rs_lane *lane,
 				   struct rs_carrier *carrier)
@@ -94,10 +119,6 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 	if (lane->nr_pulls && time_after(jiffies, lane->pulled + timeout))
 		rs_carrier_fail(carrier, RS_CAUSE_STUCK);
 
-	/* A peer may also sit on our offers, which a new carrier makes void. */
-	if (rs_offers_overdue(lane))
-		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
-
 	if (expects || rx->probing || rx->owed)
 		return RS_ACK_DELAY;
 	return rs_until(rx->heard + quiet);
@@ -129,6 +150,7 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 	if (rx->owed && time_after_eq(jiffies, rx->owed_since + RS_ACK_DELAY))
 		lane->tx.answer = true;
 	rs_lane_nudge(lane, carrier);
+	rs_lane_audit(lane, carrier);
 	rs_watchdog_look(lane, carrier, RS_ACK_DELAY);
 	return rs_lane_probe(lane, carrier);
 }

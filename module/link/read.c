@@ -55,7 +55,7 @@ void rs_flow_advance(struct rs_flow *flow) __must_hold(&flow->lock)
 		list_move_tail(&seg->list, &rx->segs);
 	}
 	while ((seg = rs_seg_first(&rx->segs)) && rs_seg_end(seg) <= rx->read)
-		rs_seg_drop(seg);
+		rs_flow_recycle(flow, seg);
 }
 
 /* Forgets the first hole and all after it. Pulls keep their own references. */

@@ -203,6 +203,7 @@ struct rs_sleeper {
 int rs_stream_create(struct net *net, struct socket *sock, int protocol);
 void rs_stream_put(struct rs_stream *s);
 int rs_stream_init(void);
+void rs_stream_exit(void);
 int rs_ulp_init(void);
 void rs_ulp_exit(void);
 

@@ -7,6 +7,7 @@
 #include "stream/stream.h"
 
 struct rs_tcp_stack rs_tcp_stacks[2] __ro_after_init;
+static struct kmem_cache *rs_stream_cache __ro_after_init;
 
 /*
  * A listener keeps TCP's own proto and callbacks: its request sockets copy the
@@ -25,7 +26,7 @@ static void rs_stream_fit(struct sock *sk, bool plain)
 
 static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 {
-	struct rs_stream *s = kzalloc(sizeof(*s), gfp);
+	struct rs_stream *s = kmem_cache_zalloc(rs_stream_cache, gfp);
 
 	if (!s)
 		return NULL;
@@ -51,6 +52,12 @@ static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 	return s;
 }
 
+static void rs_stream_destroy(struct rcu_head *rcu)
+{
+	kmem_cache_free(rs_stream_cache,
+			container_of(rcu, struct rs_stream, rcu));
+}
+
 void rs_stream_put(struct rs_stream *s)
 {
 	if (!refcount_dec_and_test(&s->ref))
@@ -58,7 +65,7 @@ void rs_stream_put(struct rs_stream *s)
 	rs_stat_dec(s->rn, RS_STAT_STREAMS);
 	sock_put(s->sk);
 	rs_net_put(s->rn);
-	kfree_rcu(s, rcu);
+	call_rcu(&s->rcu, rs_stream_destroy);
 }
 
 /* A socket holds the owner of its ops, and the sock still holds TCP's. */
@@ -302,9 +309,19 @@ int __init rs_stream_init(void)
 {
 	int err = rs_stack_init(&rs_tcp_stacks[0], AF_INET);
 
-	if (err || !ipv6_mod_enabled())
+	if (!err && ipv6_mod_enabled())
+		err = rs_stack_init(&rs_tcp_stacks[1], AF_INET6);
+	if (err)
 		return err;
-	return rs_stack_init(&rs_tcp_stacks[1], AF_INET6);
+	rs_stream_cache = KMEM_CACHE(rs_stream, 0);
+	return rs_stream_cache ? 0 : -ENOMEM;
+}
+
+/* The last flows have been freed, and have let go of the last streams. */
+void rs_stream_exit(void)
+{
+	rcu_barrier();
+	kmem_cache_destroy(rs_stream_cache);
 }
 
 int __init rs_ulp_init(void)
