@@ -181,6 +181,7 @@ static void rs_lane_dispatch(struct rs_lane *lane) __must_hold(&lane->lock)
 	struct rs_flow *flow;
 
 	lane->dispatching = true;
+	lane->greeting = false;
 	while (!list_empty(&lane->events)) {
 		if (!lane->dead && !budget--) {
 			rs_lane_chore(lane);
@@ -206,6 +207,9 @@ static void rs_lane_dispatch(struct rs_lane *lane) __must_hold(&lane->lock)
  */
 void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock)
 {
+	/* An owner's first window can then share the batch. */
+	if (lane->greeting && !lane->dispatching)
+		rs_lane_dispatch(lane);
 	rs_lane_pump(lane);
 	if (!lane->dispatching)
 		rs_lane_dispatch(lane);

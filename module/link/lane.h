@@ -135,6 +135,7 @@ struct rs_widener {
  * @ifindexes: the interfaces that rdma carriers have used, the latest first
  * @dead: the link is being taken apart
  * @dispatching: somebody is delivering @events
+ * @greeting: a flow has just opened, and its owner has not heard
  * @pulse_fast: @pulse is due soon
  * @tx: batches going out
  * @rx: batches coming in
@@ -179,6 +180,7 @@ struct rs_lane {
 	int ifindexes[RS_LANE_IFINDEXES];
 	bool dead;
 	bool dispatching;
+	bool greeting;
 	bool pulse_fast;
 	struct rs_lane_tx tx;
 	struct rs_lane_rx rx;

@@ -15,6 +15,8 @@
 #define RS_PROPOSE_PATIENCE (10 * HZ)
 /* A busy stream that found no link, or no RDMA, asks again this often. */
 #define RS_PROPOSE_AGAIN (5 * HZ)
+/* While both ends are silent, an invitation waits for the peer's own proposal. */
+#define RS_INVITE_DELAY (HZ / 25)
 
 /* Whether the link would take the bytes round something that TCP goes through. */
 static enum rs_outcome rs_stream_check_route(struct rs_stream *s,
@@ -282,15 +284,35 @@ static int rs_stream_invite(struct rs_stream *s)
 	return invite ? rs_stream_open(s, invite, RS_SERVICE_INVITE) : -ENOMEM;
 }
 
-/* For the worker. A failure shows as a flow that has finished, or as none. */
-void rs_stream_propose(struct rs_stream *s)
+/* A peer that requires the link too proposes unasked, and writes nothing to TCP. */
+static bool rs_invite_can_wait(const struct rs_stream *s,
+			       const struct rs_flow *flow)
+{
+	return rs_is(s, RS_S_PASSIVE) && !rs_is(s, RS_S_CLOSED) &&
+	       rs_flow_state(flow) == RS_FLOW_WAITING &&
+	       !rs_flow_queued(flow) && !s->sk->sk_shutdown &&
+	       tcp_sk(s->sk)->rcv_nxt == s->rx_first &&
+	       time_before(jiffies, s->retry + RS_INVITE_DELAY);
+}
+
+/*
+ * For the worker. A failure shows as a flow that has finished, or as none.
+ * Returns how long it has been put off, if it has.
+ */
+unsigned long rs_stream_propose(struct rs_stream *s)
 {
 	struct rs_flow *flow = rs_stream_make_flow(s);
 	int err = 0;
 
+	if (flow && rs_invite_can_wait(s, flow)) {
+		rs_flow_put(flow);
+		return rs_until(s->retry + RS_INVITE_DELAY);
+	}
+
+	rs_become(s, RS_S_PROPOSED);
 	if (!flow) {
 		rs_stream_stay(s, RS_OUT_RESOURCES);
-		return;
+		return 0;
 	}
 	if (rs_flow_state(flow) == RS_FLOW_WAITING && !rs_stream_admitted(s))
 		rs_flow_close(flow, RS_OUT_RULE, false);
@@ -301,6 +323,7 @@ void rs_stream_propose(struct rs_stream *s)
 	if (err)
 		rs_flow_close(flow, RS_OUT_RESOURCES, false);
 	rs_flow_put(flow);
+	return 0;
 }
 
 /* For the worker. If the peer will not propose, @flow ends for that reason. */

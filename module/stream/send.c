@@ -221,8 +221,9 @@ static void rs_send_queued(struct rs_send *call, bool hold)
 		if (!rs_work_arm(rs_wq, &s->uncork, RS_CORK_TIME))
 			rs_stream_put(s);
 	}
-	if (READ_ONCE(inet_csk(s->sk)->icsk_user_timeout) &&
-	    rs_become(s, RS_S_TIMED))
+	if ((READ_ONCE(inet_csk(s->sk)->icsk_user_timeout) &&
+	     rs_become(s, RS_S_TIMED)) ||
+	    rs_stream_owes_proposal(s))
 		rs_stream_kick(s, 0);
 }
 

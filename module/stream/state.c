@@ -319,8 +319,8 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 		return NULL;
 	if (live && rs_is(s, RS_S_CONNECTED) && !__sk_dst_get(s->sk))
 		inet_csk(s->sk)->icsk_af_ops->rebuild_header(s->sk);
-	if (live && rs_is(s, RS_S_PROPOSE) && rs_become(s, RS_S_PROPOSED))
-		rs_stream_propose(s);
+	if (live && rs_stream_owes_proposal(s))
+		rs_plan_again(plan, rs_stream_propose(s));
 
 	flow = rs_stream_flow(s);
 	if (flow && live) {
@@ -451,9 +451,32 @@ void rs_stream_data_ready(struct sock *sk)
 	       !before(tcp_sk(sk)->rcv_nxt, flow->rx.mark);
 	rcu_read_unlock();
 
-	if (kick || rs_is(s, RS_S_CLOSING))
+	if (kick || rs_is(s, RS_S_CLOSING) || rs_stream_owes_proposal(s))
 		rs_stream_kick(s, 0);
 	rs_stack(sk)->data_ready(sk);
+}
+
+/* Where both ends switch before byte 0, the first window needs no worker. */
+static void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow)
+{
+	bool now;
+
+	if (rs_is(s, RS_S_RX_LINK) || rs_flow_state(flow) != RS_FLOW_OPEN ||
+	    !rs_rx_switching(flow))
+		return;
+
+	/* The lock keeps a disconnect from coming between. */
+	spin_lock(&s->lock);
+	now = rcu_access_pointer(s->flow) == flow && rs_is(s, RS_S_REQUIRE) &&
+	      flow->rx.mark == s->rx_first && rs_become(s, RS_S_RX_LINK);
+	if (now)
+		rs_stream_note_switch(s, flow);
+	spin_unlock(&s->lock);
+	if (!now)
+		return;
+	rs_flow_charge_to(flow, s->sk);
+	rs_stream_grant(s, flow);
+	rs_flow_push(flow);
 }
 
 void rs_stream_event(struct rs_flow *flow, unsigned int events)
@@ -462,6 +485,8 @@ void rs_stream_event(struct rs_flow *flow, unsigned int events)
 	struct rs_stream *s = flow->owner;
 	struct sock *sk = s->sk;
 
+	if (events & RS_EV_STATE)
+		rs_stream_switch_at_once(s, flow);
 	if (events & RS_EV_OFFER)
 		rs_flow_fetch(flow,
 			      READ_ONCE(s->expect) || READ_ONCE(s->zerocopy));

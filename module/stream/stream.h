@@ -167,6 +167,11 @@ static inline bool rs_stream_left(const struct rs_stream *s)
 	       (rs_is(s, RS_S_CLOSED) && !rs_is(s, RS_S_CLOSING));
 }
 
+static inline bool rs_stream_owes_proposal(const struct rs_stream *s)
+{
+	return rs_is(s, RS_S_PROPOSE) && !rs_is(s, RS_S_PROPOSED);
+}
+
 /* Whether the peer has said that its bytes go on in @flow. */
 static inline bool rs_rx_switching(const struct rs_flow *flow)
 {
@@ -213,7 +218,7 @@ struct rs_flow *rs_stream_make_flow(struct rs_stream *s);
 void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code);
 void rs_stream_connected(struct rs_stream *s);
 void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len);
-void rs_stream_propose(struct rs_stream *s);
+unsigned long rs_stream_propose(struct rs_stream *s);
 void rs_stream_check_invite(struct rs_stream *s, struct rs_flow *flow);
 void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome);
 enum rdmasock_reason rs_stream_reason(const struct rs_stream *s);
