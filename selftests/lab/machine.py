@@ -40,9 +40,10 @@ def kernel_arguments(host: int, options: Namespace) -> str:
 
 def qemu_arguments(host: int, options: Namespace,
                    wires: list[socket.socket]) -> list[str]:
-    # Five-level paging and byte-wise string copies are slow to emulate.
+    # Five-level paging and byte-wise string copies are slow to emulate. After a
+    # failed CMPXCHG16B, QEMU 7.2 can leave a pointer's bits in the flags.
     accel, cpu = (("kvm", "host") if options.kvm else
-                  ("tcg", "max,la57=off,erms=off"))
+                  ("tcg", "max,la57=off,erms=off,cx16=off"))
     arguments = f"""
         -accel {accel} -cpu {cpu} -smp {options.cpus} -m 2048
         -nodefaults -no-user-config -display none -no-reboot
