@@ -19,6 +19,7 @@ struct rs_settings rs_settings __read_mostly = {
 	.require_timeout_ms = 10000,
 	.stall_timeout_ms = 1000,
 	.tcp_carrier = 1,
+	.zerocopy_threshold = SZ_512K,
 };
 
 static int rs_time_min = 100;
@@ -47,6 +48,7 @@ static struct ctl_table rs_sysctls[] = {
 	RS_SETTING(stall_timeout_ms, &rs_time_min, SYSCTL_INT_MAX),
 	RS_SETTING(tcp_carrier, SYSCTL_ZERO, SYSCTL_ONE),
 	RS_SETTING(tos, SYSCTL_ZERO, &rs_tos_max),
+	RS_SETTING(zerocopy_threshold, &rs_pull_min, SYSCTL_INT_MAX),
 	RS_SYSCTL_END
 };
 

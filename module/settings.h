@@ -18,6 +18,7 @@ struct rs_settings {
 	int stall_timeout_ms;
 	int tcp_carrier;
 	int tos;
+	int zerocopy_threshold;
 };
 
 extern struct rs_settings rs_settings;

@@ -330,7 +330,9 @@ int rs_flow_write(struct rs_flow *flow, const void *head, size_t head_len,
 		  struct iov_iter *iter, size_t len, struct rs_loan *loan);
 ssize_t rs_flow_splice(struct rs_flow *flow, struct iov_iter *iter, size_t len);
 bool rs_flow_unacked(struct rs_flow *flow);
-bool rs_flow_may_lend(const struct rs_flow *flow, const struct iov_iter *iter);
+bool rs_worth_pinning(size_t len, bool asked);
+bool rs_flow_may_lend(const struct rs_flow *flow, const struct iov_iter *iter,
+		      bool asked);
 
 /* loan.c */
 void rs_loan_reap(struct rs_loan *loan);

@@ -301,11 +301,22 @@ bool rs_flow_unacked(struct rs_flow *flow)
 	return unacked;
 }
 
-/* Whether a blocking call should have these bytes pulled from its own pages. */
-bool rs_flow_may_lend(const struct rs_flow *flow, const struct iov_iter *iter)
+/*
+ * Whether a call of @len bytes should wait while the device uses its pages. That
+ * idles the wire for a trip or two, which only a long call repays, unless the
+ * program has @asked for zero copy.
+ */
+bool rs_worth_pinning(size_t len, bool asked)
+{
+	return len >= rs_setting(pull_threshold) &&
+	       (asked || len >= rs_setting(zerocopy_threshold));
+}
+
+bool rs_flow_may_lend(const struct rs_flow *flow, const struct iov_iter *iter,
+		      bool asked)
 {
 	return user_backed_iter(iter) && !READ_ONCE(flow->tx.stalled) &&
-	       iov_iter_count(iter) >= rs_setting(pull_threshold);
+	       rs_worth_pinning(iov_iter_count(iter), asked);
 }
 
 static int rs_splice_page(struct rs_flow *flow, struct page *page,

@@ -4,7 +4,6 @@
 #include <linux/sched/signal.h>
 
 #include "message/message.h"
-#include "settings.h"
 #include "spin.h"
 
 /* How long a reader waits for each chunk of a message, before it looks at others. */
@@ -246,7 +245,7 @@ int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 	if (flags & MSG_ERRQUEUE)
 		return rs_notices_read_report(notices, msg);
 	if (timeo && !(flags & MSG_PEEK) && user_backed_iter(&msg->msg_iter) &&
-	    size >= rs_setting(pull_threshold))
+	    rs_worth_pinning(size, false))
 		direct = size;
 
 	for (;;) {

@@ -255,7 +255,7 @@ static int rs_send_to(struct rs_sending *call, struct rs_dest *dest)
 	loan.nr = 0;
 	hold = !list_empty(&call->ops) || rs_msock_has_ops(call->msk);
 	lend = call->timeo && !call->lease && !hold &&
-	       rs_flow_may_lend(flow, &call->msg->msg_iter);
+	       rs_flow_may_lend(flow, &call->msg->msg_iter, false);
 	call->loan = lend ? &loan : NULL;
 	if (hold || call->lease || !call->to.port ||
 	    READ_ONCE(call->msk->report))

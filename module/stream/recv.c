@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Reading from a stream: what is on the anchor, and then what is on the flow. */
 
-#include "settings.h"
 #include "stream/stream.h"
 
 #define RS_WINDOW_FIRST SZ_64K
@@ -405,14 +404,15 @@ static void rs_recv_inq(struct rs_recv *call)
 static void rs_recv_expect(struct rs_recv *call)
 {
 	struct rs_stream *s = call->s;
-	bool may_sleep = !(call->flags & MSG_DONTWAIT) ||
-			 READ_ONCE(s->zerocopy);
+	bool asked = READ_ONCE(s->zerocopy);
 	u8 expect = READ_ONCE(s->expect);
 
-	call->direct = may_sleep && call->len >= rs_setting(pull_threshold) &&
+	/* A shorter read may be for the rest of a block. */
+	call->direct = (asked || !(call->flags & MSG_DONTWAIT)) &&
+		       rs_worth_pinning(call->len, asked || expect) &&
 		       !(call->flags & (MSG_PEEK | MSG_TRUNC)) &&
 		       user_backed_iter(&call->msg->msg_iter);
-	if (call->direct) {
+	if (call->direct && rs_worth_pinning(call->len, asked)) {
 		WRITE_ONCE(s->expect, RS_EXPECT_READS);
 		rs_window_grow(s, 4 * call->len);
 	} else if (expect) {

@@ -316,6 +316,17 @@ static int rs_send_check(struct sock *sk, struct msghdr *msg)
 	return msg->msg_flags & MSG_OOB ? -EOPNOTSUPP : 0;
 }
 
+/* Once a call is under way, it is lent to its end. */
+static bool rs_send_lends(const struct rs_send *call)
+{
+	bool asked = call->sent || READ_ONCE(call->s->zerocopy);
+
+	if (!(call->timeo || call->naps) || rs_note_pins(call->note))
+		return false;
+	return call->loan.nr ||
+	       rs_flow_may_lend(call->flow, &call->msg->msg_iter, asked);
+}
+
 static ssize_t rs_send_link(struct rs_send *call)
 {
 	struct rs_stream *s = call->s;
@@ -346,8 +357,7 @@ static ssize_t rs_send_link(struct rs_send *call)
 		return call->loan.nr ? rs_send_settle(call, 0) : -EAGAIN;
 	}
 
-	if ((call->timeo || call->naps) && !rs_note_pins(call->note) &&
-	    (rs_flow_may_lend(call->flow, &msg->msg_iter) || call->loan.nr))
+	if (rs_send_lends(call))
 		ret = rs_send_lent(call);
 	else
 		ret = rs_send_buffered(call, room);

@@ -151,6 +151,7 @@ static void start(unsigned int count)
 	/* The commands that make faults must not queue behind the traffic. */
 	OK(setpriority(PRIO_PROCESS, gettid(), -20));
 	set_setting("pull_threshold", LARGE_MIN);
+	set_setting("zerocopy_threshold", LARGE_MIN);
 	port = port_bind();
 	port_set_buffers(&port, LARGE_MAX);
 	port_meet(&port);
