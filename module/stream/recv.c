@@ -9,6 +9,8 @@
 #define RS_WINDOW_GROWN (2 * RS_PIN_CHUNKS * RS_CHUNK)
 /* A large blocking read is expected again within this many small ones. */
 #define RS_EXPECT_READS 4
+/* Small reads in a row that each get a pull of their own, in zerocopy mode. */
+#define RS_NIBBLES 2
 
 static size_t rs_window_limit(const struct sock *sk)
 {
@@ -100,6 +102,12 @@ struct rs_recv {
 	size_t len;
 	size_t copied;
 };
+
+static bool rs_recv_can_pin(const struct rs_recv *call)
+{
+	return call->msg && !(call->flags & (MSG_PEEK | MSG_TRUNC)) &&
+	       user_backed_iter(&call->msg->msg_iter);
+}
 
 static bool rs_recv_switched(struct rs_recv *call)
 {
@@ -206,6 +214,21 @@ static bool rs_recv_nap(struct rs_flow *flow, size_t len, long *timeo)
 	return *timeo > 0 && rs_flow_readable(flow);
 }
 
+/*
+ * Whether a small read is to pull just its own @len bytes. It may be for the
+ * head or the tail of a block whose body a large read takes, as Open MPI's are.
+ */
+static bool rs_recv_nibbles(struct rs_recv *call, size_t len)
+{
+	struct rs_stream *s = call->s;
+
+	if (rs_flow_readable(call->flow) >= len || s->nibbles == RS_NIBBLES ||
+	    !rs_recv_can_pin(call))
+		return false;
+	s->nibbles++;
+	return true;
+}
+
 /* Zerocopy mode has called offered bytes readable, so the call must get them. */
 static ssize_t rs_recv_offered(struct rs_recv *call, size_t len)
 {
@@ -214,6 +237,11 @@ static ssize_t rs_recv_offered(struct rs_recv *call, size_t len)
 	size_t start = call->copied;
 	long timeo = RS_NAP_MAX;
 	ssize_t ret;
+
+	if (call->direct)
+		call->s->nibbles = 0;
+	else
+		call->direct = rs_recv_nibbles(call, offered);
 
 	if (!call->direct) {
 		if (rs_flow_readable(flow) < offered) {
@@ -257,6 +285,8 @@ static int rs_recv_both(struct rs_recv *call)
 	len = rs_stream_heard(s, call->flow, call->len - call->copied);
 	ret = READ_ONCE(s->zerocopy) ? rs_recv_offered(call, len) :
 				       rs_recv_flow(call, len);
+	if (!rs_flow_unread(call->flow))
+		s->nibbles = 0;
 	return min_t(ssize_t, ret, 0);
 }
 
@@ -410,8 +440,7 @@ static void rs_recv_expect(struct rs_recv *call)
 	/* A shorter read may be for the rest of a block. */
 	call->direct = (asked || !(call->flags & MSG_DONTWAIT)) &&
 		       rs_worth_pinning(call->len, asked || expect) &&
-		       !(call->flags & (MSG_PEEK | MSG_TRUNC)) &&
-		       user_backed_iter(&call->msg->msg_iter);
+		       rs_recv_can_pin(call);
 	if (call->direct && rs_worth_pinning(call->len, asked)) {
 		WRITE_ONCE(s->expect, RS_EXPECT_READS);
 		rs_window_grow(s, 4 * call->len);

@@ -62,6 +62,7 @@ enum rs_stream_flag {
  * @zerocopy: RDMASOCK_ZEROCOPY_MODE
  * @reason: enum rdmasock_reason, once a proposal has failed
  * @expect: reads to go for which offers wait for the reader
+ * @nibbles: small reads in a row that have pulled for themselves; under @reader
  * @calls: data calls so far, up to the number that causes a proposal
  * @tx_first: the sequence number of the first byte that we send
  * @rx_first: and of the first that we receive
@@ -95,6 +96,7 @@ struct rs_stream {
 	bool zerocopy;
 	u8 reason;
 	u8 expect;
+	u8 nibbles;
 	u8 calls;
 	u32 tx_first;
 	u32 rx_first;

@@ -74,9 +74,10 @@ random_file() {
 	head -c "$2" /dev/urandom >"$1"
 }
 
-# counted REGEX: how far the counters so named have moved since the last check.
+# counted REGEX [FILE]: how far the counters so named have moved since the last
+# check, until now or until that was written.
 counted() {
-	rdmasock stats | awk -v names="^($1)\$" '
+	if (($# > 1)); then cat "$2"; else rdmasock stats; fi | awk -v names="^($1)\$" '
 		$1 ~ names { sum += FILENAME == "counters" ? -$2 : $2 }
 		END { printf "%.0f\n", sum }' counters -
 }
@@ -89,8 +90,9 @@ has_counted() {
 copied() {
 	local all
 
-	all=$(counted "$1_bytes_(rdma|local|tcp)")
-	echo $((all ? 100 * $(counted "$1_bytes_copied") / all : 0))
+	rdmasock stats >now
+	all=$(counted "$1_bytes_(rdma|local|tcp)" now)
+	echo $((all ? 100 * $(counted "$1_bytes_copied" now) / all : 0))
 }
 
 # carried WHAT BYTES [OTHER_CARRIERS]: since the last such check, RDMA has taken

@@ -93,6 +93,24 @@ TEST(zerocopy_mode, small_reads, PREFER | LOCAL)
 	}
 }
 
+/* A small read at the head of a block leaves the rest to the large one. */
+TEST(zerocopy_mode, head_then_body, PREFER, .flags = TWO_HOSTS)
+{
+	struct stream s = open_in_mode();
+
+	OK(fcntl(s.fd, F_SETFL, 0));
+	for (int i = 0; i < 16; i++) {
+		barrier();
+		if (is_client) {
+			stream_write(&s, 256 * KIB);
+			continue;
+		}
+		stream_read(&s, 30 * KIB);
+		stream_read(&s, 226 * KIB);
+	}
+	CHECK_LE(counted("rx_bytes_copied"), 3 * MIB);
+}
+
 TEST(zerocopy_mode, inherited, PREFER)
 {
 	int fd = stream_socket();

@@ -1,19 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Rounds of point-to-point and collective calls, with every word checked, until
- * STOP_FILE exists.
+ * STOP_FILE exists; or just a few long messages round the ring.
  *
- * usage: mpi-exchange STOP_FILE
+ * usage: mpi-exchange STOP_FILE | --bulk
  */
 
 #include <mpi.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 /* 1 MiB, which is far past the size that is sent eagerly. */
 #define WORDS (1 << 18)
+#define BULK_WORDS (4 * WORDS)
+#define BULK_TURNS 4
 
-static unsigned int out[WORDS], in[WORDS];
+static unsigned int out[BULK_WORDS], in[BULK_WORDS];
 static int rank, ranks, turn;
 
 static unsigned int word(int from, int index)
@@ -27,6 +30,12 @@ static void expect(const char *call, int index, unsigned int value)
 		return;
 	printf("rank %d: word %d of %s is wrong\n", rank, index, call);
 	MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+static void fill(int count)
+{
+	for (int i = 0; i < count; i++)
+		out[i] = word(rank, i);
 }
 
 static void ring(int count)
@@ -75,9 +84,16 @@ int main(int argc, char **argv)
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 
+	if (argc > 1 && !strcmp(argv[1], "--bulk")) {
+		for (; turn < BULK_TURNS; turn++) {
+			fill(BULK_WORDS);
+			ring(BULK_WORDS);
+		}
+		return MPI_Finalize();
+	}
+
 	for (int stop = 0; !stop; turn++) {
-		for (int i = 0; i < WORDS; i++)
-			out[i] = word(rank, i);
+		fill(WORDS);
 		ring(1);
 		ring(WORDS);
 		broadcast(WORDS / 4);

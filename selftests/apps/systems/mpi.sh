@@ -12,20 +12,22 @@ serve_ssh() {
 		-o "KexAlgorithms curve25519-sha256" -E "$PWD/sshd.log"
 }
 
-# The ranks repeat their work until the file exists.
+# launch RANKS_EACH PROGRAM...
 launch() {
 	mpirun --allow-run-as-root --oversubscribe --bind-to none \
-		--host "$(seq -s, -f "192.0.2.%g:$RANKS_EACH" "$LAB_HOSTS")" \
+		--host "$(seq -s, -f "192.0.2.%g:$1" "$LAB_HOSTS")" \
 		--mca plm_rsh_agent "ssh -i /share/mpi.key -o StrictHostKeyChecking=no" \
 		--mca plm_rsh_no_tree_spawn 1 --mca mpi_yield_when_idle 1 \
 		--mca pml ob1 --mca btl tcp,self --mca osc pt2pt \
 		--mca btl_tcp_if_include eth0 --mca oob_tcp_if_include eth0 \
 		/opt/rdmasock/bin/rdmasock run --require ${ZEROCOPY:+--zerocopy} \
-		/share/bin/mpi-exchange /share/mpi.stop
+		"${@:2}"
 }
 
+# The ranks repeat their work until the file exists.
 start_job() {
-	{ launch && echo 0 || echo $?; } 2>&1 | tee mpi.log | tail -n 1 >mpi.status &
+	{ launch $RANKS_EACH /share/bin/mpi-exchange /share/mpi.stop && echo 0 ||
+		echo $?; } 2>&1 | tee mpi.log | tail -n 1 >mpi.status &
 }
 
 # Each round is checked by every rank, and then announced.
@@ -45,6 +47,8 @@ stop_job() {
 
 step client ssh-keygen -q -t ed25519 -N '' -f /share/mpi.key
 step all serve_ssh
+step client launch 1 /share/bin/mpi-exchange --bulk
+step all carried "bulk transfers" $((32 * MIB)) anchor
 step client start_job
 step client await has_done 1
 step all carried "point to point and collectives" $((2 * MIB)) anchor
