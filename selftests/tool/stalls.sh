@@ -88,9 +88,12 @@ stall() {
 slow_lane() {
 	stop_probing
 	set_to stall_timeout_ms 100
+	# Adding a qdisc refuses packets for a moment, which rxe may not survive.
+	on 2 must tc qdisc add dev eth0 root netem delay 0ms
+	meet
 	make_link
 	start_stream 1 16000 10000
-	on 2 must tc qdisc add dev eth0 root netem delay 300ms
+	on 2 must tc qdisc change dev eth0 root netem delay 300ms
 	meet
 	on 1 check "doctor: a slow lane is not stuck" \
 		shows 'Nothing is wrong' doctor --wait "$PATIENCE" "$PEER"
