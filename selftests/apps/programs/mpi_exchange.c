@@ -14,7 +14,7 @@
 /* 1 MiB, which is far past the size that is sent eagerly. */
 #define WORDS (1 << 18)
 #define BULK_WORDS (4 * WORDS)
-#define BULK_TURNS 4
+#define BULK_TURNS 8
 
 static unsigned int out[BULK_WORDS], in[BULK_WORDS];
 static int rank, ranks, turn;
@@ -46,6 +46,22 @@ static void ring(int count)
 		     MPI_UNSIGNED, left, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 	for (int i = 0; i < count; i++)
 		expect("Sendrecv", i, word(left, i));
+}
+
+/* One rank at a time sends to the next. */
+static void relay(int count)
+{
+	int from = turn % ranks, to = (from + 1) % ranks;
+
+	if (rank == from) {
+		fill(count);
+		MPI_Send(out, count, MPI_UNSIGNED, to, 0, MPI_COMM_WORLD);
+	} else if (rank == to) {
+		MPI_Recv(in, count, MPI_UNSIGNED, from, 0, MPI_COMM_WORLD,
+			 MPI_STATUS_IGNORE);
+		for (int i = 0; i < count; i++)
+			expect("Recv", i, word(from, i));
+	}
 }
 
 static void broadcast(int count)
@@ -85,10 +101,8 @@ int main(int argc, char **argv)
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 
 	if (argc > 1 && !strcmp(argv[1], "--bulk")) {
-		for (; turn < BULK_TURNS; turn++) {
-			fill(BULK_WORDS);
-			ring(BULK_WORDS);
-		}
+		for (; turn < BULK_TURNS; turn++)
+			relay(BULK_WORDS);
 		return MPI_Finalize();
 	}
 

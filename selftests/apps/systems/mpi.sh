@@ -48,7 +48,7 @@ stop_job() {
 step client ssh-keygen -q -t ed25519 -N '' -f /share/mpi.key
 step all serve_ssh
 step client launch 1 /share/bin/mpi-exchange --bulk
-step all carried "bulk transfers" $((32 * MIB)) anchor
+step all carried "bulk transfers" $((64 * MIB / LAB_HOSTS)) anchor
 step client start_job
 step client await has_done 1
 step all carried "point to point and collectives" $((2 * MIB)) anchor
