@@ -48,12 +48,20 @@ unsanitize() {
 	done
 }
 
+# iw_cm drops a request that is queued when its listener goes, and leaks it.
+# Its handler would refuse it, and free it.
+mend_iw_cm() {
+	sed -i 's/if (!test_bit(IWCM_F_DROP_EVENTS/if (levent.event == IW_CM_EVENT_CONNECT_REQUEST || !test_bit(IWCM_F_DROP_EVENTS/' \
+		drivers/infiniband/core/iwcm.c
+}
+
 build_debug_kernel() {
 	local make=(make -C headers -j"$(nproc)")
 
 	say "unpacking linux-source-$DEBUG_SERIES"
 	mkdir headers
-	(cd headers && unpack_source $DEBUG_SERIES && unsanitize && mend_siw)
+	(cd headers && unpack_source $DEBUG_SERIES && unsanitize && mend_siw &&
+		mend_iw_cm)
 	logged log "${make[@]}" KCONFIG_ALLCONFIG="$DEBUG_CONFIG" allnoconfig
 	check_debug_config
 	# -g1 gives line numbers at little cost.
