@@ -168,6 +168,7 @@ static inline struct rs_rdma *rs_rdma_of(struct rs_carrier *carrier)
 
 /* rdma_device.c */
 bool rs_rdma_device_usable(struct ib_device *dev);
+void rs_cm_destroy(struct rdma_cm_id *id);
 int rs_rdma_enlist(struct rs_rdma *rdma);
 void rs_rdma_delist(struct rs_rdma *rdma);
 void rs_rdma_destroy_id(struct rs_rdma *rdma);

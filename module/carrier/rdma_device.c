@@ -26,6 +26,25 @@ bool rs_rdma_device_usable(struct ib_device *dev)
 	       !rs_rdma_drained(dev);
 }
 
+/*
+ * rdma_cm lets a device go before it drops the id's GID, which a work then frees
+ * through that device. We hold it up only for ids that we had before it began to
+ * go, so here its memory is kept until that work has run.
+ */
+void rs_cm_destroy(struct rdma_cm_id *id)
+{
+	struct ib_device *dev = id->device;
+
+	if (dev)
+		get_device(&dev->dev);
+	rdma_destroy_id(id);
+	if (!dev)
+		return;
+	if (!ib_get_client_data(dev, &rs_ib_client))
+		flush_workqueue(ib_wq);
+	put_device(&dev->dev);
+}
+
 /* Binds a carrier to the device of its id, which then waits for it to go. */
 int rs_rdma_enlist(struct rs_rdma *rdma)
 {
@@ -66,7 +85,7 @@ void rs_rdma_destroy_id(struct rs_rdma *rdma)
 	rdma->id = NULL;
 	spin_unlock_irq(&rs_rdma_lock);
 	if (id)
-		rdma_destroy_id(id);
+		rs_cm_destroy(id);
 }
 
 /* Data came before rdma_cm's last message did. Any context. */

@@ -99,5 +99,5 @@ void rs_rdma_path_facts(struct net *net, const struct rs_addr *local,
 	/* The id keeps its device from going. */
 	if (!rdma_bind_addr(id, &sa.sa) && id->device)
 		rs_port_facts(id->device, id->port_num, facts);
-	rdma_destroy_id(id);
+	rs_cm_destroy(id);
 }

@@ -42,7 +42,7 @@ static struct rdma_cm_id *rs_rdma_bind(struct net *net,
 
 	rs_addr_to_sockaddr(addr, htons(port), &sa);
 	if (rdma_bind_addr(id, &sa.sa) || !rs_rdma_device_usable(id->device)) {
-		rdma_destroy_id(id);
+		rs_cm_destroy(id);
 		return NULL;
 	}
 	return id;
@@ -58,7 +58,7 @@ static const struct ib_device *rs_rdma_device_of(struct net *net,
 	if (!id)
 		return NULL;
 	dev = id->device;
-	rdma_destroy_id(id);
+	rs_cm_destroy(id);
 	return dev;
 }
 
@@ -70,7 +70,7 @@ bool rs_rdma_has_device(struct net *net, const struct rs_addr *local)
 static void rs_listener_free(struct rs_listener *listener)
 {
 	lockdep_assert_held(&rs_listeners_mutex);
-	rdma_destroy_id(listener->id);
+	rs_cm_destroy(listener->id);
 	list_del(&listener->list);
 	rs_nr_listeners--;
 	kfree(listener);
