@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -22,6 +23,46 @@ static char *map(size_t len, int protection)
 char *buffer(size_t len)
 {
 	return map(len, PROT_READ | PROT_WRITE);
+}
+
+struct mapping {
+	struct mapping *next;
+	char *data;
+	size_t len;
+};
+
+static pthread_key_t thread_mappings;
+
+static void unmap_all(void *first)
+{
+	struct mapping *next;
+
+	for (struct mapping *each = first; each; each = next) {
+		next = each->next;
+		munmap(each->data, each->len);
+		free(each);
+	}
+}
+
+static void make_key(void)
+{
+	if (pthread_key_create(&thread_mappings, unmap_all))
+		fail("no key for threads' buffers");
+}
+
+char *thread_buffer(size_t len)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct mapping *mapping = malloc(sizeof(*mapping));
+
+	pthread_once(&once, make_key);
+	if (!mapping)
+		fail("malloc: %m");
+	mapping->next = pthread_getspecific(thread_mappings);
+	mapping->data = buffer(len);
+	mapping->len = len;
+	pthread_setspecific(thread_mappings, mapping);
+	return mapping->data;
 }
 
 char *inaccessible_buffer(size_t len)

@@ -12,6 +12,8 @@
 /* Page-aligned, and freed when the test ends. */
 char *buffer(size_t len);
 char *inaccessible_buffer(size_t len);
+/* Likewise, but freed when the calling thread ends. */
+char *thread_buffer(size_t len);
 
 /* Cuts @data into @count uneven pieces, the second of them empty. */
 void scatter(struct iovec *iov, int count, char *data, size_t len);

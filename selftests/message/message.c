@@ -95,7 +95,7 @@ static char *scratch(void)
 	static __thread char *data;
 
 	if (!data)
-		data = buffer(RDMASOCK_MESSAGE_MAX + 1);
+		data = thread_buffer(RDMASOCK_MESSAGE_MAX + 1);
 	return data;
 }
 

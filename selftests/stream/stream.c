@@ -235,7 +235,7 @@ static char *scratch(void)
 	static __thread char *data;
 
 	if (!data)
-		data = buffer(MIB);
+		data = thread_buffer(MIB);
 	return data;
 }
 
