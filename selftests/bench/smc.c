@@ -27,23 +27,9 @@ static bool eid_is_ours;
 static int call(struct nlmsghdr *request, mnl_cb_t on_reply, void *data)
 {
 	struct genlmsghdr *genl = mnl_nlmsg_get_payload(request);
-	struct mnl_socket *nl = mnl_socket_open(NETLINK_GENERIC);
-	uint32_t buf[32] = {};
-	struct nlmsghdr *lookup;
-	int err;
 
-	if (!nl)
-		return -errno;
 	genl->version = SMC_GENL_FAMILY_VERSION;
-	lookup = rs_genl_request(buf, CTRL_CMD_GETFAMILY, NLM_F_ACK);
-	lookup->nlmsg_type = GENL_ID_CTRL;
-	mnl_attr_put_strz(lookup, CTRL_ATTR_FAMILY_NAME, SMC_GENL_FAMILY_NAME);
-	err = rs_genl_exchange(nl, lookup, rs_genl_on_family,
-			       &request->nlmsg_type);
-	if (!err)
-		err = rs_genl_exchange(nl, request, on_reply, data);
-	mnl_socket_close(nl);
-	return err;
+	return rs_genl_call_to(SMC_GENL_FAMILY_NAME, request, on_reply, data);
 }
 
 static int change_eid(uint8_t command)

@@ -59,11 +59,11 @@ static inline int rs_genl_on_family(const struct nlmsghdr *msg, void *data)
 }
 
 /*
- * Sends @request and passes each reply to @on_reply. Returns 0 or a negative
- * errno: -ENOENT if the module is not loaded.
+ * Sends @request to @family and passes each reply to @on_reply. Returns 0 or a
+ * negative errno: -ENOENT if its module is not loaded.
  */
-static inline int rs_genl_call(struct nlmsghdr *request, mnl_cb_t on_reply,
-			       void *data)
+static inline int rs_genl_call_to(const char *family, struct nlmsghdr *request,
+				  mnl_cb_t on_reply, void *data)
 {
 	struct mnl_socket *nl = mnl_socket_open(NETLINK_GENERIC);
 	uint32_t buf[32] = {};
@@ -74,7 +74,7 @@ static inline int rs_genl_call(struct nlmsghdr *request, mnl_cb_t on_reply,
 		return -errno;
 	lookup = rs_genl_request(buf, CTRL_CMD_GETFAMILY, NLM_F_ACK);
 	lookup->nlmsg_type = GENL_ID_CTRL;
-	mnl_attr_put_strz(lookup, CTRL_ATTR_FAMILY_NAME, RDMASOCK_FAMILY_NAME);
+	mnl_attr_put_strz(lookup, CTRL_ATTR_FAMILY_NAME, family);
 
 	err = rs_genl_exchange(nl, lookup, rs_genl_on_family,
 			       &request->nlmsg_type);
@@ -82,6 +82,12 @@ static inline int rs_genl_call(struct nlmsghdr *request, mnl_cb_t on_reply,
 		err = rs_genl_exchange(nl, request, on_reply, data);
 	mnl_socket_close(nl);
 	return err;
+}
+
+static inline int rs_genl_call(struct nlmsghdr *request, mnl_cb_t on_reply,
+			       void *data)
+{
+	return rs_genl_call_to(RDMASOCK_FAMILY_NAME, request, on_reply, data);
 }
 
 #endif /* RS_GENL_H */
