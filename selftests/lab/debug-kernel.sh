@@ -21,8 +21,11 @@ debug_kernel() {
 	local version options
 
 	version=$(source_version $DEBUG_SERIES)
-	options=$({ grep ^CONFIG_ "$DEBUG_CONFIG" && echo "${UNSANITIZED[*]}"; } |
-		sort | digest)
+	options=$({
+		grep ^CONFIG_ "$DEBUG_CONFIG" | sort
+		echo "${UNSANITIZED[*]}"
+		declare -f mend_siw mend_iw_cm
+	} | digest)
 	cached "kernel-debug-$version-$options" build_debug_kernel
 }
 
