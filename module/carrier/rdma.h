@@ -187,6 +187,8 @@ void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_facts *facts);
 void rs_rdma_rouse(struct rs_rdma *rdma);
 
 /* rdma_listen.c */
+struct rdma_cm_id *rs_cm_bind(struct net *net, const struct rs_addr *addr,
+			      u16 port);
 void rs_rdma_unlisten_device(struct ib_device *dev);
 
 /* rdma_cm.c */

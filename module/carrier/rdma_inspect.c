@@ -62,11 +62,6 @@ void rs_rdma_rouse(struct rs_rdma *rdma)
 	local_bh_enable();
 }
 
-static int rs_ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
-{
-	return 0;
-}
-
 static void rs_port_facts(struct ib_device *dev, u32 port,
 			  struct rs_facts *facts)
 {
@@ -89,15 +84,10 @@ static void rs_port_facts(struct ib_device *dev, u32 port,
 void rs_rdma_path_facts(struct net *net, const struct rs_addr *local,
 			struct rs_facts *facts)
 {
-	struct rdma_cm_id *id;
-	union rs_sockaddr sa;
+	struct rdma_cm_id *id = rs_cm_bind(net, local, 0);
 
-	id = rdma_create_id(net, rs_ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
-	if (IS_ERR(id))
+	if (!id)
 		return;
-	rs_addr_to_sockaddr(local, 0, &sa);
-	/* The id keeps its device from going. */
-	if (!rdma_bind_addr(id, &sa.sa) && id->device)
-		rs_port_facts(id->device, id->port_num, facts);
+	rs_port_facts(id->device, id->port_num, facts);
 	rs_cm_destroy(id);
 }

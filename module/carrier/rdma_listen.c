@@ -28,9 +28,9 @@ static int rs_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return rs_rdma_request(id->context, id, event);
 }
 
-/* An id bound to @addr, or NULL if that leads to no device that we can use. */
-static struct rdma_cm_id *rs_rdma_bind(struct net *net,
-				       const struct rs_addr *addr, u16 port)
+/* An id bound to @addr, which keeps its device from going; or NULL. */
+struct rdma_cm_id *rs_cm_bind(struct net *net, const struct rs_addr *addr,
+			      u16 port)
 {
 	struct rdma_cm_id *id;
 	union rs_sockaddr sa;
@@ -41,7 +41,20 @@ static struct rdma_cm_id *rs_rdma_bind(struct net *net,
 		return NULL;
 
 	rs_addr_to_sockaddr(addr, htons(port), &sa);
-	if (rdma_bind_addr(id, &sa.sa) || !rs_rdma_device_usable(id->device)) {
+	if (rdma_bind_addr(id, &sa.sa) || !id->device) {
+		rs_cm_destroy(id);
+		return NULL;
+	}
+	return id;
+}
+
+/* The same, unless that is a device that we cannot use. */
+static struct rdma_cm_id *rs_rdma_bind(struct net *net,
+				       const struct rs_addr *addr, u16 port)
+{
+	struct rdma_cm_id *id = rs_cm_bind(net, addr, port);
+
+	if (id && !rs_rdma_device_usable(id->device)) {
 		rs_cm_destroy(id);
 		return NULL;
 	}

@@ -204,14 +204,12 @@ static void rs_pack_inline(struct rs_lane *lane, struct rs_batch *batch,
 static int rs_pack_offer(struct rs_lane *lane, struct rs_batch *batch,
 			 struct rs_flow *flow, struct rs_seg *seg, size_t len)
 {
-	size_t most = lane->carrier->max_offer;
 	struct rs_wire_offer *body;
 	struct rs_offer *offer;
 
-	/* Where a key covers less than a chunk, leave no rest too short to offer. */
-	if (len > most && len >= 2 * RS_OFFER_MIN)
-		most = min(most, len - RS_OFFER_MIN);
-	offer = rs_offer_make(lane, flow, seg, min(len, most));
+	/* A key may cover less than a chunk. */
+	offer = rs_offer_make(lane, flow, seg,
+			      rs_part_of(len, lane->carrier->max_offer));
 	if (IS_ERR(offer))
 		return PTR_ERR(offer);
 

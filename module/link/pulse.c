@@ -58,9 +58,9 @@ static void rs_lane_nudge(struct rs_lane *lane, struct rs_carrier *carrier)
 }
 
 /*
- * Now and then, a walk of every flow. Those that are idle give back their spare
- * segments. A peer may answer probes and yet sit on our offers, and a stripe may
- * lose the end of a revocation: a new carrier settles both.
+ * Now and then, a walk of every flow. Each gives back its spare segment, so that
+ * an idle one keeps none. A peer may answer probes and yet sit on our offers, and
+ * a stripe may lose the end of a revocation: a new carrier settles both.
  */
 static void rs_lane_audit(struct rs_lane *lane, struct rs_carrier *carrier)
 {

@@ -16,12 +16,17 @@ struct rs_net;
 /* What one call keeps pinned: a quarter of the usual RLIMIT_MEMLOCK. */
 #define RS_PIN_CHUNKS 8
 
-/* At most a chunk of @len bytes, leaving none too few to be offered. */
+/* At most @most of @len bytes; if it can be, leaving none too few to offer. */
+static inline size_t rs_part_of(size_t len, size_t most)
+{
+	if (len > most && len >= 2 * RS_OFFER_MIN)
+		return min_t(size_t, len - RS_OFFER_MIN, most);
+	return min(len, most);
+}
+
 static inline size_t rs_chunk_of(size_t len)
 {
-	if (len <= RS_CHUNK)
-		return len;
-	return min_t(size_t, len - RS_OFFER_MIN, RS_CHUNK);
+	return rs_part_of(len, RS_CHUNK);
 }
 
 /**
