@@ -15,7 +15,7 @@ all: $(BENCH)
 $(BENCH): $(wildcard *.[ch] ../../uapi/*.h $(LIB)/*.h) $(LIB)/counters.c \
 		$(LIB)/family.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -lrdmacm -lmnl \
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -ldl -lmnl \
 		-ljson-c -lm
 
 clean:

@@ -26,10 +26,14 @@
 #define MIB (1 << 20)
 #define SMALL 64
 
+/* The variable that holds --rdma-core, for us and for the launcher's shell. */
+#define SECOND_PREFIX "RDMASOCK_BENCH_RDMA_CORE"
+
 enum stack_id {
 	STACK_TCP,
 	STACK_VERBS,
 	STACK_RSOCKETS,
+	STACK_RSOCKETS2,
 	STACK_RDS,
 	STACK_SMC,
 	STACK_STREAM,
@@ -102,6 +106,8 @@ struct socket_calls {
 struct stack {
 	const char *name;
 	bool messages;
+	/* Optional; called first in each half's process. */
+	void (*load)(void);
 	/* Neither is set for raw verbs, which perftest measures. */
 	int (*socket)(int family);
 	const struct socket_calls *calls;
@@ -187,6 +193,12 @@ struct channel stack_accept(struct channel listener);
 struct channel stack_connect(const struct half *half);
 void stack_open(const struct half *half, struct channel *channels,
 		unsigned int count);
+
+/* rsockets.c */
+extern struct socket_calls rsocket_calls;
+void rsockets_load(void);
+void rsockets_load_second(void);
+int rsockets_socket(int family);
 
 /* smc.c */
 void smc_prepare(void);

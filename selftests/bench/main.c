@@ -20,7 +20,8 @@ static const char help[] =
 	"ADDRESS is the server's, on its RDMA interface. TRIALS has a line of JSON for\n"
 	"each trial, from which selftests/bench/report makes tables and plots.\n"
 	"\n"
-	"  --stacks LIST       of tcp,verbs,rsockets,rds,smc,stream,message (all)\n"
+	"  --stacks LIST       of tcp,verbs,rsockets,rsockets2,rds,smc,stream,message (all)\n"
+	"  --rdma-core PREFIX  of a second rdma-core, for rsockets2; on both hosts\n"
 	"  --measures LIST     of those below (all but the rails)\n"
 	"  --repeats N         passes over the trials (5)\n"
 	"  --seconds S         scales the length of every trial (0.5)\n"
@@ -33,6 +34,7 @@ static const char help[] =
 
 static const struct option options[] = {
 	{ "stacks", required_argument, NULL, 's' },
+	{ "rdma-core", required_argument, NULL, 'p' },
 	{ "measures", required_argument, NULL, 'm' },
 	{ "repeats", required_argument, NULL, 'r' },
 	{ "seconds", required_argument, NULL, 't' },
@@ -124,6 +126,10 @@ static bool parse_options(int argc, char **argv, struct plan *plan)
 		case 's':
 			plan->stacks = parse_names(optarg, stack_name);
 			break;
+		case 'p':
+			if (setenv(SECOND_PREFIX, optarg, 1))
+				err(EXIT_FAILURE, "setenv");
+			break;
 		case 'm':
 			plan->measures = parse_names(optarg, measure_name);
 			break;
@@ -163,6 +169,12 @@ static bool parse_options(int argc, char **argv, struct plan *plan)
 	}
 	if (optind != argc - 1)
 		errx(EXIT_USAGE, "give the server's address" SEE_HELP);
+	if (!getenv(SECOND_PREFIX)) {
+		if (plan->stacks != ~0U && plan->stacks & 1U << STACK_RSOCKETS2)
+			errx(EXIT_USAGE,
+			     "rsockets2 needs --rdma-core" SEE_HELP);
+		plan->stacks &= ~(1U << STACK_RSOCKETS2);
+	}
 	if (check)
 		exit(EXIT_SUCCESS);
 	return serving;

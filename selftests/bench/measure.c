@@ -5,7 +5,8 @@
 
 #define ON(stack) (1U << STACK_##stack)
 #define OURS (ON(STREAM) | ON(MESSAGE))
-#define SOCKETS (ON(TCP) | ON(RSOCKETS) | ON(RDS) | ON(SMC) | OURS)
+#define RSOCKETS (ON(RSOCKETS) | ON(RSOCKETS2))
+#define SOCKETS (ON(TCP) | RSOCKETS | ON(RDS) | ON(SMC) | OURS)
 
 const struct measure measures[] = {
 	{
@@ -113,7 +114,7 @@ const struct measure measures[] = {
 		.name = "connect-require",
 		.summary = "the same, held to RDMA",
 		.run = run_connects,
-		.stacks = ON(RSOCKETS) | ON(SMC) | ON(STREAM),
+		.stacks = RSOCKETS | ON(SMC) | ON(STREAM),
 		.effort = EFFORT_HALF,
 		.length = 1,
 		.default_buffers = true,
@@ -139,7 +140,7 @@ const struct measure measures[] = {
 		.name = "redis",
 		.summary = "Redis GETs from 50 clients",
 		.run = run_redis,
-		.stacks = ON(TCP) | ON(RSOCKETS) | ON(STREAM),
+		.stacks = ON(TCP) | RSOCKETS | ON(STREAM),
 		.connections = 50,
 		.effort = EFFORT_HALF,
 		.length = 2,

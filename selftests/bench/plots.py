@@ -9,7 +9,7 @@ from trials import NAMES, OURS, Setting
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = dict(zip(NAMES, ("#d55e00", "#e69f00", "#0072b2", "#009e73",
-                           "#cc79a7", "#000000", "#999999")))
+                           "#56b4e9", "#cc79a7", "#000000", "#999999")))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 
 #include <linux/rds.h>
 #include <netinet/tcp.h>
-#include <rdma/rsocket.h>
 #include <unistd.h>
 
 #include "bench.h"
@@ -36,20 +35,6 @@ static const struct socket_calls kernel_calls = {
 	.receive_buffer_option = SO_RCVBUFFORCE,
 };
 
-static const struct socket_calls rsocket_calls = {
-	.setsockopt = rsetsockopt,
-	.bind = rbind,
-	.listen = rlisten,
-	.accept = raccept,
-	.connect = rconnect,
-	.send = rsend,
-	.recv = rrecv,
-	.poll = rpoll,
-	.close = rclose,
-	.send_buffer_option = SO_SNDBUF,
-	.receive_buffer_option = SO_RCVBUF,
-};
-
 static void set_option(struct channel channel, int level, int name, int value,
 		       const char *what)
 {
@@ -73,11 +58,6 @@ static int our_family(void)
 static int tcp_socket(int family)
 {
 	return socket(family, SOCK_STREAM, 0);
-}
-
-static int rsockets_socket(int family)
-{
-	return rsocket(family, SOCK_STREAM, 0);
 }
 
 static int rds_socket(int family)
@@ -117,9 +97,18 @@ const struct stack stacks[STACK_COUNT] = {
 	},
 	[STACK_RSOCKETS] = {
 		.name = "rsockets",
+		.load = rsockets_load,
 		.socket = rsockets_socket,
 		.calls = &rsocket_calls,
 		.launcher = "env LD_PRELOAD=" RSPRELOAD,
+	},
+	[STACK_RSOCKETS2] = {
+		.name = "rsockets2",
+		.load = rsockets_load_second,
+		.socket = rsockets_socket,
+		.calls = &rsocket_calls,
+		.launcher = "env LD_PRELOAD=\"$" SECOND_PREFIX
+			    "/lib/rsocket/librspreload.so\"",
 	},
 	[STACK_RDS] = {
 		.name = "rds",

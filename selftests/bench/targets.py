@@ -8,7 +8,7 @@ from functools import partial
 from cells import (CPU, MEDIAN, P99, RATE, THROUGHPUT, Cell, Figure, Row,
                    any_cell, select, size_text)
 from idle import link_cost, stream_cost
-from trials import NAMES, OURS, PEERS
+from trials import NAMES, OPTIONAL, OURS, PEERS, RSOCKETS
 
 # A stream may cost this much more among ten times as many, and be "linear".
 LINEAR = 1.25
@@ -31,6 +31,10 @@ class Verdict:
     verdict: str
 
 
+def expected(row: Row, stacks: tuple[str, ...]) -> list[str]:
+    return [stack for stack in stacks if stack in row or stack not in OPTIONAL]
+
+
 def sound(row: Row, stacks: tuple[str, ...]) -> list[Cell]:
     cells = [row[stack] for stack in stacks
              if stack in row and row[stack].carriage.sound]
@@ -38,7 +42,8 @@ def sound(row: Row, stacks: tuple[str, ...]) -> list[Cell]:
         raise Unknown("; ".join(
             f"{NAMES[stack]} "
             + (row[stack].carriage.text.partition(":")[0].partition(",")[0]
-               if stack in row else "was not run") for stack in stacks))
+               if stack in row else "was not run")
+            for stack in expected(row, stacks)))
     return cells
 
 
@@ -51,7 +56,7 @@ def against(cell: Cell, row: Row, figure: Figure,
     if best.value(figure) <= 0:
         raise Unknown(f"the trials were too short to show {figure.name}")
     times = cell.value(figure) / best.value(figure)
-    absent = [NAMES[stack] for stack in stacks
+    absent = [NAMES[stack] for stack in expected(row, stacks)
               if stack not in [each.stack for each in cells]]
     return times, (f"{times:.2f} × {best.name}"
                    + (f" (no {', '.join(absent)})" if absent else ""))
@@ -152,13 +157,13 @@ TARGETS: list[tuple[str, str, str, Check]] = [
     ("iperf3-zerocopy", "iperf3 with `--zerocopy`", "under 10% copied",
      partial(copied_under, 0.1)),
     ("redis", "Redis requests/s, 50 clients", "ahead of rsockets",
-     ratio(RATE, ("rsockets",), 1)),
+     ratio(RATE, RSOCKETS, 1)),
     ("redis", "Redis CPU time per request", "less than rsockets",
-     ratio(CPU, ("rsockets",), 1)),
+     ratio(CPU, RSOCKETS, 1)),
     ("connect", "connect, request, close (stays on TCP)", "≥ 0.9 × TCP",
      ratio(RATE, ("tcp",), 0.9)),
     ("connect-require", "connect, request, close, required", "≥ 3 × rsockets",
-     ratio(RATE, ("rsockets",), 3)),
+     ratio(RATE, RSOCKETS, 3)),
     ("idle-streams", "idle stream", "≤ 1 KiB more than TCP", small_stream),
     ("idle-streams", "idle stream", "no pinned page", nothing_pinned),
     ("idle-streams", "idle stream", "linear from 1,000 to 10,000", linear),

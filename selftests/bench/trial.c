@@ -78,6 +78,8 @@ static _Noreturn void run_half(const struct half *half)
 	close(half->session.fd);
 	alarm(half->trial->deadline_seconds);
 
+	if (half->stack->load)
+		half->stack->load();
 	if (smc)
 		smc_new_fallback();
 	if (half->stack->socket)

@@ -9,10 +9,14 @@ from pathlib import Path
 Marks = list[dict[str, int]]
 
 OURS = ("stream", "message")
-PEERS = ("rds", "rsockets", "smc")
+RSOCKETS = ("rsockets", "rsockets2")
+PEERS = ("rds", *RSOCKETS, "smc")
+# Those that a run need not have.
+OPTIONAL = ("rsockets2",)
 NAMES = {
     "stream": "rdmasock stream", "message": "rdmasock message", "rds": "RDS",
-    "rsockets": "rsockets", "smc": "SMC-R", "verbs": "raw verbs", "tcp": "TCP",
+    "rsockets": "rsockets", "rsockets2": "second rsockets", "smc": "SMC-R",
+    "verbs": "raw verbs", "tcp": "TCP",
 }
 
 
