@@ -25,6 +25,7 @@
  * @naps: it does not block, but zerocopy mode lets it wait for a loan
  * @nap: for how much longer
  * @sent: bytes taken so far
+ * @lent: some of them were lent
  * @note: for MSG_ZEROCOPY
  * @loan: the pinned pages that it waits for
  */
@@ -37,6 +38,7 @@ struct rs_send {
 	bool naps;
 	long nap;
 	size_t sent;
+	bool lent;
 	struct rs_note *note;
 	struct rs_loan loan;
 };
@@ -275,6 +277,7 @@ static ssize_t rs_send_lent(struct rs_send *call)
 		return err;
 
 	call->sent += len;
+	call->lent = true;
 	rs_send_queued(call, false);
 	if (!iov_iter_count(iter))
 		return rs_send_settle(call, 0);
@@ -316,10 +319,10 @@ static int rs_send_check(struct sock *sk, struct msghdr *msg)
 	return msg->msg_flags & MSG_OOB ? -EOPNOTSUPP : 0;
 }
 
-/* Once a call is under way, it is lent to its end. */
+/* Once a call has begun to lend, it does so to its end. */
 static bool rs_send_lends(const struct rs_send *call)
 {
-	bool asked = call->sent || READ_ONCE(call->s->zerocopy);
+	bool asked = call->lent || READ_ONCE(call->s->zerocopy);
 
 	if (!(call->timeo || call->naps) || rs_note_pins(call->note))
 		return false;
@@ -402,6 +405,7 @@ int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 	call.timeo = sock_sndtimeo(sk, flags & MSG_DONTWAIT);
 	call.nap = RS_NAP_MAX;
 	call.sent = 0;
+	call.lent = false;
 	call.loan.nr = 0;
 	call.note = rs_note_begin(call.s, msg);
 	if (IS_ERR(call.note))

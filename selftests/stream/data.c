@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "settings.h"
 #include "stream.h"
 
 TEST(stream, echo, ALL_STREAMS)
@@ -102,6 +103,21 @@ TEST(stream, zero_copy, PREFER, .flags = TWO_HOSTS, .seconds = 180)
 
 	stream_transfer(&s, 64 * MIB);
 	check_zero_copy(64 * MIB);
+}
+
+/* Longer than a chunk, so that the call takes several steps. */
+TEST(stream, below_zerocopy_threshold, PREFER, .flags = TWO_HOSTS)
+{
+	const size_t len = 500 * KIB;
+	struct stream s;
+
+	if (settings.zerocopy)
+		skip("zerocopy mode has no such threshold");
+	s = stream_open();
+	stream_transfer(&s, len);
+	barrier();
+	if (is_client)
+		CHECK_EQ(counted("tx_bytes_copied"), len);
 }
 
 TEST(stream, no_memlock, PREFER, .flags = TWO_HOSTS)
