@@ -103,6 +103,9 @@ static enum rs_outcome rs_opener_enter(struct rs_opener *opener,
 	rs_lane_lock(lane);
 	if (opener->how.need_rdma)
 		outcome = rs_opener_await_rdma(opener, lane);
+	/* In a lane that cannot be dialed, one flow would end the whole link. */
+	if (!outcome && !rs_lane_carrier(lane) && rs_lane_dispensable(lane))
+		outcome = RS_OUT_PENDING;
 	if (!outcome && flow->ops->admit)
 		outcome = flow->ops->admit(flow, lane);
 	if (outcome)

@@ -390,8 +390,8 @@ static void rs_first_contact(struct rs_lane *lane, struct rs_carrier *carrier)
 	if (lane->kind != RDMASOCK_CARRIER_TCP) {
 		lane->dialer.rdma_failed = false;
 		lane->had_rdma = true;
-		wake_up_all(&lane->rn->wait);
 	}
+	wake_up_all(&lane->rn->wait);
 }
 
 static int rs_take_batch(struct rs_lane *lane, struct rs_carrier *carrier,

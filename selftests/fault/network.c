@@ -157,17 +157,53 @@ FAULT_TEST(class, of_stream, REQUIRE)
 	check_class();
 }
 
-FAULT_TEST(class, of_port, MSG)
+static struct port port_in_class(void)
 {
 	struct port p = { .fd = message_socket() };
 	rds_tos_t tos = DSCP << 2;
 
-	count_class();
 	OK(ioctl(p.fd, SIOCRDSSETTOS, &tos));
 	p.name = bind_own(p.fd);
 	port_set_buffers(&p, CLASS_BYTES);
 	port_meet(&p);
+	return p;
+}
+
+FAULT_TEST(class, of_port, MSG)
+{
+	struct port p;
+
+	count_class();
+	p = port_in_class();
 	carriage_begin();
 	port_exchange(&p, CLASS_BYTES);
 	check_class();
+}
+
+/* A new filter keeps a class from getting its lane. The link goes on. */
+FAULT_TEST(network, class_refused, MSG)
+{
+	struct port usual, refused, later;
+
+	modules_restart();
+	usual = port_open();
+	refused = port_in_class();
+	later = port_in_class();
+	port_exchange(&usual, 100);
+	drop_hellos();
+	set_setting("peer_timeout_ms", 3000);
+	barrier();
+
+	if (is_client)
+		port_write(&refused, 100);
+	poll(NULL, 0, 4000);
+	port_exchange(&usual, 100);
+	CHECK_EQ(counter("links_lost"), 0);
+
+	restore_settings();
+	pass_packets();
+	barrier();
+	carriage_end();
+	port_exchange(&later, 100);
+	CHECK_EQ(counter("links_lost"), 0);
 }
