@@ -124,6 +124,14 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 	return rs_until(rx->heard + quiet);
 }
 
+/* It may never have a carrier again, so closed flows' pages cannot await one. */
+static void rs_lane_rest(struct rs_lane *lane) __must_hold(&lane->lock)
+{
+	lane->rx.heard = jiffies;
+	if (rs_offers_overdue(&lane->lingering))
+		rs_offers_release(lane, &lane->lingering);
+}
+
 static unsigned long rs_lane_tick(struct rs_lane *lane)
 {
 	struct rs_carrier *carrier = rs_lane_carrier(lane);
@@ -131,7 +139,7 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 
 	if (!carrier) {
 		if (rs_lane_dispensable(lane))
-			rx->heard = jiffies;
+			rs_lane_rest(lane);
 		if (time_after(jiffies,
 			       rx->heard + rs_timeout(peer_timeout_ms)))
 			rs_link_kill(lane->link, RS_CAUSE_UNREACHABLE);
