@@ -197,8 +197,8 @@ FAULT_TEST(network, class_refused, MSG)
 	if (is_client)
 		port_write(&refused, 100);
 	poll(NULL, 0, 4000);
-	port_exchange(&usual, 100);
 	CHECK_EQ(counter("links_lost"), 0);
+	port_exchange(&usual, 100);
 
 	restore_settings();
 	pass_packets();
