@@ -31,6 +31,16 @@ static uint32_t iterations(const struct trial *trial)
 	return fmax(trial->operations, times_round_trips(trial) ? 200 : 2000);
 }
 
+/*
+ * It sleeps as the sockets do, since polling starves a software device. But its
+ * one-way test then hangs on iWARP.
+ */
+static bool sleeps(const struct trial *trial)
+{
+	return times_round_trips(trial) ||
+	       system("grep -qs RNIC /sys/class/infiniband/*/node_type");
+}
+
 static FILE *start(const struct half *half)
 {
 	const struct session *session = &half->session;
@@ -38,11 +48,10 @@ static FILE *start(const struct half *half)
 	char command[LINE_SIZE];
 	FILE *output;
 
-	/* It sleeps as the sockets do: polling starves a software device. */
 	snprintf(command, sizeof(command),
-		 "exec %s --rdma_cm --events -F -s %u -n %u -p %u %s 2>&1",
-		 half->measure->perftest, trial->size, iterations(trial),
-		 trial->port,
+		 "exec %s --rdma_cm %s -F -s %u -n %u -p %u %s 2>&1",
+		 half->measure->perftest, sleeps(trial) ? "--events" : "",
+		 trial->size, iterations(trial), trial->port,
 		 session->serving ? "" : address_text(&session->remote));
 	output = popen(command, "r");
 	trial_check(output ? 0 : -1, "starting perftest");
