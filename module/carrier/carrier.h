@@ -183,6 +183,7 @@ int rs_local_attach(struct rs_lane *lane);
 int rs_tcp_attach(struct rs_lane *lane, struct socket *sock, u32 generation,
 		  bool dialed);
 
+int rs_rdma_interface(struct net *net, const struct rs_addr *local);
 bool rs_rdma_has_device(struct net *net, const struct rs_addr *local);
 bool rs_rdma_has_rails(void);
 bool rs_rdma_listen(struct rs_net *rn, const struct rs_addr *local);

@@ -75,9 +75,23 @@ static const struct ib_device *rs_rdma_device_of(struct net *net,
 	return dev;
 }
 
+/* The index of the interface by which rdma_cm would leave from @local, or 0. */
+int rs_rdma_interface(struct net *net, const struct rs_addr *local)
+{
+	struct rdma_cm_id *id;
+	int ifindex;
+
+	id = rs_addr_is_loopback(local) ? NULL : rs_rdma_bind(net, local, 0);
+	if (!id)
+		return 0;
+	ifindex = id->route.addr.dev_addr.bound_dev_if;
+	rs_cm_destroy(id);
+	return ifindex;
+}
+
 bool rs_rdma_has_device(struct net *net, const struct rs_addr *local)
 {
-	return !rs_addr_is_loopback(local) && rs_rdma_device_of(net, local);
+	return rs_rdma_interface(net, local);
 }
 
 static void rs_listener_free(struct rs_listener *listener)

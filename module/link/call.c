@@ -140,6 +140,22 @@ void rs_hello_learn(struct rs_link *link, const struct rs_wire_hello *hello)
 	rs_link_set_paths(link, hello);
 }
 
+/* Sleeps. The hello's interface may gain its device at any time. */
+void rs_link_learn_interface(struct rs_link *link)
+{
+	const struct rs_wire_tuple *tuple = &link->tuple;
+	struct rs_addr local;
+	int ifindex;
+
+	if (link->local || READ_ONCE(link->ifindex))
+		return;
+	rs_addr_set(&local, link->dialed ? &tuple->saddr : &tuple->daddr,
+		    link->scope);
+	ifindex = rs_rdma_interface(link->rn->net, &local);
+	if (ifindex)
+		WRITE_ONCE(link->ifindex, ifindex);
+}
+
 struct rs_link *rs_call_new_link(const struct rs_call *call, bool dialed)
 {
 	struct rs_link *link = rs_link_alloc(call->rn);
@@ -151,6 +167,7 @@ struct rs_link *rs_call_new_link(const struct rs_call *call, bool dialed)
 		link->scope = call->remote.scope;
 		link->paths[0] = call->remote;
 		link->nr_paths = 1;
+		rs_link_learn_interface(link);
 	}
 	return link;
 }

@@ -285,6 +285,9 @@ static void rs_dial_rdma_work(struct work_struct *work)
 	unsigned long began = jiffies;
 	int err = 0;
 
+	if (!rs_link_dead(link))
+		rs_link_learn_interface(link);
+
 	if (rs_dial_shuns_rdma(lane) && !rs_link_dead(link))
 		rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work,
 			      rs_until(READ_ONCE(lane->dialer.shunned)));

@@ -39,6 +39,7 @@ int rs_call_recv(struct rs_call *call, struct rs_wire_hello *hello);
 int rs_call_ask(struct rs_call *call, struct rs_wire_hello *hello);
 int rs_call_prove(struct rs_call *call, struct rs_link *link,
 		  struct rs_wire_hello *hello);
+void rs_link_learn_interface(struct rs_link *link);
 struct rs_link *rs_call_new_link(const struct rs_call *call, bool dialed);
 
 /* dial.c */

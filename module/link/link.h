@@ -40,6 +40,7 @@ enum rs_link_state {
  * @peer_token: what we must show
  * @tuple: the hello's connection, from the end that dialed
  * @scope: the interface on which the peer's link-local addresses are
+ * @ifindex: the interface of the hello's connection, once that has had RDMA
  * @dialed: we sent the hello
  * @local: both ends are this namespace
  * @confirmed: it has had a carrier
@@ -69,6 +70,7 @@ struct rs_link {
 	u8 peer_token[RS_TOKEN_LEN];
 	struct rs_wire_tuple tuple;
 	u32 scope;
+	int ifindex;
 	bool dialed;
 	bool local;
 	bool confirmed;

@@ -18,6 +18,13 @@
 /* While both ends are silent, an invitation waits for the peer's own proposal. */
 #define RS_INVITE_DELAY (HZ / 25)
 
+/* A lane whose first dial failed is no worse than one that has failed over. */
+static bool rs_lane_stands_for(struct rs_lane *lane, int ifindex)
+{
+	return lane->link->local || ifindex == READ_ONCE(lane->link->ifindex) ||
+	       rs_lane_uses(lane, ifindex);
+}
+
 /* Whether the link would take the bytes round something that TCP goes through. */
 static enum rs_outcome rs_stream_check_route(struct rs_stream *s,
 					     struct rs_lane *lane)
@@ -34,8 +41,8 @@ static enum rs_outcome rs_stream_check_route(struct rs_stream *s,
 	dst = rcu_dereference(sk->sk_dst_cache);
 	if (dst)
 		bypass |= dst_xfrm(dst) ||
-			  (!lane->link->local &&
-			   !rs_lane_uses(lane, READ_ONCE(dst->dev)->ifindex));
+			  !rs_lane_stands_for(lane,
+					      READ_ONCE(dst->dev)->ifindex);
 	rcu_read_unlock();
 
 	if (bypass)

@@ -51,6 +51,16 @@ void drop_rdma(int longer_than)
 		drop_port("tcp", IWARP_PORT, longer_than);
 }
 
+void drop_rdma_on(int rail)
+{
+	char match[96];
+
+	snprintf(match, sizeof(match),
+		 "iifname eth%d th dport { " ROCE_PORT ", " IWARP_PORT " }",
+		 rail);
+	drop_packets("input", match);
+}
+
 void drop_hellos(void)
 {
 	drop_port("tcp", HELLO_PORT, 0);

@@ -39,6 +39,7 @@ void add_devices(void);
 
 /* These drop what arrives, without a word, until pass_packets(). */
 void drop_rdma(int longer_than);
+void drop_rdma_on(int rail);
 void drop_hellos(void);
 void cut_rail(int rail);
 

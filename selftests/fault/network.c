@@ -116,6 +116,63 @@ FAULT_TEST(network, address_comes_and_goes, PREFER)
 	traffic_stop();
 }
 
+/* Its hello goes by the first rail, which cannot give it a carrier. */
+static void link_by_another_rail(void)
+{
+	modules_restart();
+	traffic_start_messages();
+	traffic_await_rdma();
+	CHECK(busy_rail() != 0);
+	traffic_stop();
+}
+
+/* Whether a new stream on the first rail switches, or is refused as a bypass. */
+static bool next_stream_switches(void)
+{
+	struct stream s = stream_fresh();
+	int64_t start = now_ms();
+	bool switched, bypass;
+
+	do {
+		await_recovery(start, "the proposal's answer");
+		stream_exchange(&s, 16 * KIB);
+		switched = both_ends(stream_is_switched(s.fd)) == 2;
+		bypass = both_ends(stream_info(s.fd).reason ==
+				   RDMASOCK_REASON_BYPASS);
+	} while (!switched && !bypass);
+	if (switched) {
+		carriage_begin();
+		stream_exchange(&s, 16 * KIB);
+		carriage_end();
+	}
+	OK(close(s.fd));
+	return switched;
+}
+
+FAULT_TEST(network, first_dial_fails, PREFER)
+{
+	need_rails(2);
+	drop_rdma_on(0);
+	link_by_another_rail();
+	CHECK(next_stream_switches());
+}
+
+FAULT_TEST(network, first_rail_late, PREFER)
+{
+	int64_t start;
+
+	need_rails(2);
+	defer("r=0; [ -e /sys/class/infiniband/r0 ] || " ADD_DEVICE);
+	CHECK_EQ(shell("rdma link delete r0"), 0);
+	link_by_another_rail();
+	CHECK(!next_stream_switches());
+
+	CHECK_EQ(shell("r=0; " ADD_DEVICE), 0);
+	start = now_ms();
+	while (!next_stream_switches())
+		await_recovery(start, "the new device to be seen");
+}
+
 static void count_class(void)
 {
 	if (!strcmp(settings.device, "siw"))
