@@ -140,14 +140,14 @@ void rs_hello_learn(struct rs_link *link, const struct rs_wire_hello *hello)
 	rs_link_set_paths(link, hello);
 }
 
-/* Sleeps. The hello's interface may gain its device at any time. */
+/* Sleeps. The hello's interface may gain its device, or be made anew. */
 void rs_link_learn_interface(struct rs_link *link)
 {
 	const struct rs_wire_tuple *tuple = &link->tuple;
 	struct rs_addr local;
 	int ifindex;
 
-	if (link->local || READ_ONCE(link->ifindex))
+	if (link->local)
 		return;
 	rs_addr_set(&local, link->dialed ? &tuple->saddr : &tuple->daddr,
 		    link->scope);

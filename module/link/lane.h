@@ -132,7 +132,7 @@ struct rs_widener {
  * @done: its work so far: acknowledged batches, and weightier pulls
  * @kind: its enum rdmasock_carrier
  * @had_rdma: an rdma or local carrier has worked
- * @ifindexes: the interfaces that rdma carriers have used, the latest first
+ * @ifindexes: the interfaces that rdma carriers have used, the newest first
  * @dead: the link is being taken apart
  * @dispatching: somebody is delivering @events
  * @greeting: a flow has just opened, and its owner has not heard

@@ -18,7 +18,7 @@
 /* While both ends are silent, an invitation waits for the peer's own proposal. */
 #define RS_INVITE_DELAY (HZ / 25)
 
-/* A lane whose first dial failed is no worse than one that has failed over. */
+/* The hello's interface counts too, or one failed dial would shut its streams out. */
 static bool rs_lane_stands_for(struct rs_lane *lane, int ifindex)
 {
 	return lane->link->local || ifindex == READ_ONCE(lane->link->ifindex) ||
@@ -32,6 +32,7 @@ static enum rs_outcome rs_stream_check_route(struct rs_stream *s,
 	bool bypass = rs_tcp_is_signed(s->sk);
 	struct sock *sk = s->sk;
 	struct dst_entry *dst;
+	int ifindex;
 
 #ifdef CONFIG_XFRM
 	bypass |= rcu_access_pointer(sk->sk_policy[0]) ||
@@ -39,15 +40,14 @@ static enum rs_outcome rs_stream_check_route(struct rs_stream *s,
 #endif
 	rcu_read_lock();
 	dst = rcu_dereference(sk->sk_dst_cache);
-	if (dst)
-		bypass |= dst_xfrm(dst) ||
-			  !rs_lane_stands_for(lane,
-					      READ_ONCE(dst->dev)->ifindex);
+	ifindex = rs_route_ifindex(dst);
+	if (ifindex)
+		bypass |= dst_xfrm(dst) || !rs_lane_stands_for(lane, ifindex);
 	rcu_read_unlock();
 
 	if (bypass)
 		return RS_OUT_BYPASS;
-	if (dst)
+	if (ifindex)
 		return RS_OUT_DONE;
 	/* Setting IP_TOS, for one, drops the route. The worker finds it again. */
 	rs_stream_kick(s, 0);
@@ -402,13 +402,9 @@ void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome)
 	clear_bit_unlock(RS_S_PROPOSE, &s->flags);
 }
 
-static struct sock *rs_anchor_lookup(struct rs_lane *lane,
-				     const struct rs_wire_tuple *tuple)
+static struct sock *rs_anchor_on(struct net *net,
+				 const struct rs_wire_tuple *tuple, int dif)
 {
-	int dif = lane->link->local ? be32_to_cpu(tuple->scope) :
-		  lane->link->scope ?:
-				      lane->ifindexes[0];
-	struct net *net = lane->rn->net;
 	struct inet_hashinfo *hashinfo = net->ipv4.tcp_death_row.hashinfo;
 
 	if (ipv6_addr_v4mapped(&tuple->daddr))
@@ -420,6 +416,26 @@ static struct sock *rs_anchor_lookup(struct rs_lane *lane,
 	return __inet6_lookup_established(net, hashinfo, &tuple->saddr,
 					  tuple->sport, &tuple->daddr,
 					  ntohs(tuple->dport), dif, 0);
+}
+
+/* A socket that is bound to a device is found only by that device's index. */
+static struct sock *rs_anchor_lookup(struct rs_lane *lane,
+				     const struct rs_wire_tuple *tuple)
+{
+	struct rs_link *link = lane->link;
+	struct net *net = lane->rn->net;
+	struct sock *sk;
+	unsigned int i;
+
+	if (link->local)
+		return rs_anchor_on(net, tuple, be32_to_cpu(tuple->scope));
+	if (link->scope)
+		return rs_anchor_on(net, tuple, link->scope);
+
+	sk = rs_anchor_on(net, tuple, READ_ONCE(link->ifindex));
+	for (i = 0; !sk && i < RS_LANE_IFINDEXES && lane->ifindexes[i]; i++)
+		sk = rs_anchor_on(net, tuple, lane->ifindexes[i]);
+	return sk;
 }
 
 /*

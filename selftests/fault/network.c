@@ -127,9 +127,9 @@ static void link_by_another_rail(void)
 }
 
 /* Whether a new stream on the first rail switches, or is refused as a bypass. */
-static bool next_stream_switches(void)
+static bool switches(int fd)
 {
-	struct stream s = stream_fresh();
+	struct stream s = stream_join(fd);
 	int64_t start = now_ms();
 	bool switched, bypass;
 
@@ -151,10 +151,16 @@ static bool next_stream_switches(void)
 
 FAULT_TEST(network, first_dial_fails, PREFER)
 {
+	int bound;
+
 	need_rails(2);
 	drop_rdma_on(0);
 	link_by_another_rail();
-	CHECK(next_stream_switches());
+	CHECK(switches(stream_socket()));
+
+	bound = stream_socket();
+	OK(setsockopt(bound, SOL_SOCKET, SO_BINDTODEVICE, "eth0", 5));
+	CHECK(switches(bound));
 }
 
 FAULT_TEST(network, first_rail_late, PREFER)
@@ -165,11 +171,11 @@ FAULT_TEST(network, first_rail_late, PREFER)
 	defer("r=0; [ -e /sys/class/infiniband/r0 ] || " ADD_DEVICE);
 	CHECK_EQ(shell("rdma link delete r0"), 0);
 	link_by_another_rail();
-	CHECK(!next_stream_switches());
+	CHECK(!switches(stream_socket()));
 
 	CHECK_EQ(shell("r=0; " ADD_DEVICE), 0);
 	start = now_ms();
-	while (!next_stream_switches())
+	while (!switches(stream_socket()))
 		await_recovery(start, "the new device to be seen");
 }
 
