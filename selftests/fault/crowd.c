@@ -10,6 +10,8 @@
 #define TIGHT CGROUP "/rdmasock-test"
 #define TIGHT_BYTES (24 * MIB)
 #define CROWD 1000
+/* The first window, the tight send buffer, and the write that crosses it. */
+#define ADMITTED ((64 + 16 + 8) * KIB)
 #define BATCH 50
 #define ABORTS_PER_FAULT 10
 
@@ -55,6 +57,7 @@ static int offer_to_all(struct stream *streams)
 
 		if (sent < 0 && errno != EAGAIN)
 			fail("stream %d: send: %m", i);
+		CHECK_LE(streams[i].sent, ADMITTED);
 		took += sent > 0;
 	}
 	return took;
@@ -63,6 +66,13 @@ static int offer_to_all(struct stream *streams)
 static long long tight_usage(void)
 {
 	return read_number(TIGHT "/memory.current");
+}
+
+/* KASAN's red zones double a buffer, and the cgroup pays for them. */
+static long long slab_cost(long long bytes)
+{
+	return bytes / (4 * KIB) *
+	       read_number("/sys/kernel/slab/kmalloc-4k/slab_size");
 }
 
 LONG_TEST(crowd, tight_cgroup, REQUIRE)
@@ -74,11 +84,16 @@ LONG_TEST(crowd, tight_cgroup, REQUIRE)
 	open_in_tight_cgroup(crowd);
 	carriage_begin();
 	/* Like TCP's, each stream may overdraw a little so that it can move. */
-	while (both_ends(offer_to_all(crowd)))
-		CHECK_LE(tight_usage(), TIGHT_BYTES + CROWD * 128 * KIB);
+	while (both_ends(offer_to_all(crowd))) {
+		CHECK_LE(tight_usage(),
+			 TIGHT_BYTES + slab_cost(CROWD * 128 * KIB));
+		alarm(STEP_SECONDS);
+	}
 	CHECK_GE(tight_usage(), TIGHT_BYTES - TIGHT_BYTES / 10);
-	dprintf(STDOUT_FILENO, "%lld MiB in use, with a limit of %ld\n",
-		tight_usage() / MIB, TIGHT_BYTES / MIB);
+	dprintf(STDOUT_FILENO,
+		"%lld MiB in use, with a limit of %ld; 4 KiB costs %lld\n",
+		tight_usage() / MIB, TIGHT_BYTES / MIB,
+		slab_cost(4 * KIB) / KIB);
 
 	stream_exchange(&outsider, 2 * MIB);
 	for (int i = 0; i < CROWD; i++) {
