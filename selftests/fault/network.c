@@ -26,6 +26,8 @@ static void move_to(const char *interface)
 	settings.ipv4[0] = SUBNET "1";
 	settings.ipv4[1] = SUBNET "2";
 	modules_restart();
+	/* Stripes would take most of the bytes to the other rails. */
+	set_setting("max_rails", 1);
 }
 
 static long long bytes_on(const char *interface)
