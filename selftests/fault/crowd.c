@@ -80,6 +80,8 @@ LONG_TEST(crowd, tight_cgroup, REQUIRE)
 	struct stream outsider = stream_open();
 	static struct stream crowd[CROWD];
 
+	/* A guest that the crowd starves would rightly be taken for a dead path. */
+	set_setting("probe_timeout_ms", 30000);
 	alarm(STEP_SECONDS);
 	open_in_tight_cgroup(crowd);
 	carriage_begin();
