@@ -24,7 +24,7 @@ debug_kernel() {
 	options=$({
 		grep ^CONFIG_ "$DEBUG_CONFIG" | sort
 		echo "${UNSANITIZED[*]}"
-		declare -f mend_siw mend_iw_cm
+		declare -f mend_siw mend_siw_locks mend_iw_cm
 	} | digest)
 	cached "kernel-debug-$version-$options" build_debug_kernel
 }
@@ -58,13 +58,20 @@ mend_iw_cm() {
 		drivers/infiniband/core/iwcm.c
 }
 
+# siw's socket callbacks also run from the backlog, with softirqs on. lockdep
+# objects once any listener closes with a connection that it has not accepted.
+mend_siw_locks() {
+	sed -i -E 's/(read_(un)?lock)(\(&sk->sk_callback_lock)/\1_bh\3/' \
+		drivers/infiniband/sw/siw/siw_{cm,qp}.c
+}
+
 build_debug_kernel() {
 	local make=(make -C headers -j"$(nproc)")
 
 	say "unpacking linux-source-$DEBUG_SERIES"
 	mkdir headers
 	(cd headers && unpack_source $DEBUG_SERIES && unsanitize && mend_siw &&
-		mend_iw_cm)
+		mend_siw_locks && mend_iw_cm)
 	logged log "${make[@]}" KCONFIG_ALLCONFIG="$DEBUG_CONFIG" allnoconfig
 	check_debug_config
 	# -g1 gives line numbers at little cost.
