@@ -285,18 +285,21 @@ static void rs_dial_rdma_work(struct work_struct *work)
 	unsigned long began = jiffies;
 	int err = 0;
 
-	if (!rs_link_dead(link))
-		rs_link_learn_interface(link);
+	if (rs_link_dead(link))
+		goto out;
 
-	if (rs_dial_shuns_rdma(lane) && !rs_link_dead(link))
+	/* First, as the streams that wait for this dial are judged by it. */
+	rs_link_learn_interface(link);
+	if (rs_dial_shuns_rdma(lane))
 		rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work,
 			      rs_until(READ_ONCE(lane->dialer.shunned)));
 	else if (rs_dial_needed(lane, RS_WANT_RDMA))
 		err = rs_dial_best(lane);
-	else if (!rs_link_dead(link))
+	else
 		rs_dial_for_paths(lane);
 	if (err && !rs_link_dead(link))
 		rs_dial_rdma_failed(lane, err, began);
+out:
 	rs_link_put(link);
 }
 

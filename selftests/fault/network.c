@@ -16,13 +16,18 @@
 #define CLASS_BYTES (256 * KIB)
 #define DSCP 26
 
-/* Later sockets use @interface, and so does the hello of the next link. */
-static void move_to(const char *interface)
+static void bring_up(const char *interface)
 {
 	CHECK_EQ(shell("ip address add " SUBNET "$LAB_HOST/24 dev %s",
 		       interface),
 		 0);
 	CHECK_EQ(shell("ip link set %s up", interface), 0);
+}
+
+/* Later sockets use @interface, and so does the hello of the next link. */
+static void move_to(const char *interface)
+{
+	bring_up(interface);
 	settings.ipv4[0] = SUBNET "1";
 	settings.ipv4[1] = SUBNET "2";
 	modules_restart();
@@ -47,9 +52,11 @@ static void await_rdma_on(const char *interface)
 	CHECK_EQ(counted("rx_bytes_anchor"), 0);
 }
 
+#define ADD_VLAN "ip link add v5 link eth0 type vlan id 5"
+
 FAULT_TEST(network, vlan, PREFER)
 {
-	CHECK_EQ(shell("ip link add v5 link eth0 type vlan id 5"), 0);
+	CHECK_EQ(shell(ADD_VLAN), 0);
 	defer("ip link delete v5");
 	move_to("v5");
 	traffic_start();
@@ -179,6 +186,33 @@ FAULT_TEST(network, first_rail_late, PREFER)
 	start = now_ms();
 	while (!switches(stream_socket()))
 		await_recovery(start, "the new device to be seen");
+}
+
+/* It has a new index, and the lane stays on the path that it fled to. */
+FAULT_TEST(network, interface_made_anew, PREFER)
+{
+	int64_t start;
+
+	CHECK_EQ(shell(ADD_VLAN), 0);
+	defer("ip link delete v5");
+	move_to("v5");
+	traffic_start_messages();
+	traffic_await_rdma();
+
+	counters_restart();
+	barrier();
+	CHECK_EQ(shell("ip link delete v5"), 0);
+	await_carrier_failure();
+	traffic_await_rdma();
+
+	CHECK_EQ(shell(ADD_VLAN), 0);
+	bring_up("v5");
+	barrier();
+	traffic_stop();
+	start = now_ms();
+	while (!switches(stream_socket()))
+		await_recovery(start, "the new interface to be seen");
+	CHECK_EQ(counted("links_lost"), 0);
 }
 
 static void count_class(void)
