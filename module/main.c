@@ -17,6 +17,7 @@ struct workqueue_struct *rs_wq __read_mostly;
 struct workqueue_struct *rs_slow_wq __read_mostly;
 struct workqueue_struct *rs_dial_wq __read_mostly;
 struct workqueue_struct *rs_hail_wq __read_mostly;
+struct workqueue_struct *rs_net_wq __read_mostly;
 
 static int family = AF_RDMASOCK;
 module_param(family, int, 0444);
@@ -64,6 +65,8 @@ static void rs_family_exit(void)
 
 static void rs_work_exit(void)
 {
+	if (rs_net_wq)
+		destroy_workqueue(rs_net_wq);
 	if (rs_hail_wq)
 		destroy_workqueue(rs_hail_wq);
 	if (rs_dial_wq)
@@ -85,7 +88,8 @@ static int __init rs_work_init(void)
 	rs_dial_wq = alloc_workqueue("rdmasock_dial", WQ_UNBOUND,
 				     WQ_MAX_ACTIVE);
 	rs_hail_wq = alloc_workqueue("rdmasock_hail", WQ_UNBOUND, 0);
-	if (rs_wq && rs_slow_wq && rs_dial_wq && rs_hail_wq)
+	rs_net_wq = alloc_workqueue("rdmasock_net", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	if (rs_wq && rs_slow_wq && rs_dial_wq && rs_hail_wq && rs_net_wq)
 		return 0;
 	rs_work_exit();
 	return -ENOMEM;

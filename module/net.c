@@ -91,7 +91,7 @@ static void rs_net_review(struct rs_net *rn, unsigned long delay)
 	if (net_eq(rn->net, &init_net))
 		return;
 	get_net(rn->net);
-	if (!rs_work_arm(rs_slow_wq, &rn->work, delay))
+	if (!rs_work_arm(rs_net_wq, &rn->work, delay))
 		put_net(rn->net);
 }
 

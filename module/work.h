@@ -13,6 +13,8 @@ extern struct workqueue_struct *rs_slow_wq;
 extern struct workqueue_struct *rs_dial_wq;
 /* For hails, of which any user can keep many waiting. */
 extern struct workqueue_struct *rs_hail_wq;
+/* For namespaces, which stop by waiting for work on all the others. */
+extern struct workqueue_struct *rs_net_wq;
 
 /*
  * Runs @work at once, or, unless it is pending, after @delay: so a handler

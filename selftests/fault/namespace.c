@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Two network namespaces on one host, joined by veth and so by the tcp carrier. */
+/* Network namespaces on one host. Those joined by veth use the tcp carrier. */
 
 #include <net/if.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 
 #include "host.h"
 #include "traffic.h"
@@ -69,4 +70,41 @@ FAULT_TEST(namespace, deleted_under_traffic, MSG_LOCAL)
 	if (!is_client)
 		await_link_gone(home);
 	OK(setns(home, CLONE_NEWNET));
+}
+
+/* More than a workqueue runs at once. */
+#define NAMESPACES 700
+/* For how long a namespace runs after its last socket. */
+#define LINGER_MS 2000
+
+static void link_in_new_namespace(void)
+{
+	struct ifreq up = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	struct port p;
+
+	OK(unshare(CLONE_NEWNET));
+	p = (struct port){ .fd = message_socket() };
+	OK(ioctl(p.fd, SIOCSIFFLAGS, &up));
+	p.name = p.peer = bind_own(p.fd);
+	port_write(&p, 1);
+	port_read(&p, 1);
+}
+
+FAULT_TEST(namespace, many_end_at_once, MSG_LOOPBACK)
+{
+	if (is_client) {
+		pid_t pid = spawn();
+
+		for (int i = 0; !pid && i < NAMESPACES; i++)
+			link_in_new_namespace();
+		if (!pid)
+			_exit(0);
+		CHECK_EQ(reap(pid), 0);
+		/* Unloading any sooner would stop them one by one. */
+		poll(NULL, 0, 2 * LINGER_MS);
+		defer_module_reload();
+		module_reload();
+	}
+	barrier();
+	counters_restart();
 }
