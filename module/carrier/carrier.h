@@ -188,6 +188,7 @@ bool rs_rdma_has_device(struct net *net, const struct rs_addr *local);
 bool rs_rdma_has_rails(void);
 bool rs_rdma_listen(struct rs_net *rn, const struct rs_addr *local);
 void rs_rdma_unlisten(struct rs_net *rn);
+void rs_rdma_unlisten_gone(void);
 int rs_rdma_dial(struct rs_lane *lane, const struct rs_addr *local,
 		 const struct rs_addr *peer, bool stripe);
 void rs_rdma_path_facts(struct net *net, const struct rs_addr *local,

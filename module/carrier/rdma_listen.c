@@ -16,6 +16,12 @@ struct rs_listener {
 	struct rdma_cm_id *id;
 };
 
+/* Where rdma_cm puts an address. @dev is only to compare: it may go at any time. */
+struct rs_site {
+	const struct ib_device *dev;
+	int ifindex;
+};
+
 /* The most lately used first. No handler takes the mutex. */
 static LIST_HEAD(rs_listeners);
 static unsigned int rs_nr_listeners;
@@ -61,32 +67,33 @@ static struct rdma_cm_id *rs_rdma_bind(struct net *net,
 	return id;
 }
 
-/* Only to compare: it may go at any time. */
-static const struct ib_device *rs_rdma_device_of(struct net *net,
-						 const struct rs_addr *local)
+static struct rs_site rs_site_of(const struct rdma_cm_id *id)
 {
-	struct rdma_cm_id *id = rs_rdma_bind(net, local, 0);
-	const struct ib_device *dev;
+	return (struct rs_site){
+		.dev = id->device,
+		.ifindex = id->route.addr.dev_addr.bound_dev_if,
+	};
+}
 
-	if (!id)
-		return NULL;
-	dev = id->device;
-	rs_cm_destroy(id);
-	return dev;
+/* All zero if @local has no device that we can use. */
+static struct rs_site rs_rdma_locate(struct net *net,
+				     const struct rs_addr *local)
+{
+	struct rs_site site = {};
+	struct rdma_cm_id *id;
+
+	id = rs_addr_is_loopback(local) ? NULL : rs_rdma_bind(net, local, 0);
+	if (id) {
+		site = rs_site_of(id);
+		rs_cm_destroy(id);
+	}
+	return site;
 }
 
 /* The index of the interface by which rdma_cm would leave from @local, or 0. */
 int rs_rdma_interface(struct net *net, const struct rs_addr *local)
 {
-	struct rdma_cm_id *id;
-	int ifindex;
-
-	id = rs_addr_is_loopback(local) ? NULL : rs_rdma_bind(net, local, 0);
-	if (!id)
-		return 0;
-	ifindex = id->route.addr.dev_addr.bound_dev_if;
-	rs_cm_destroy(id);
-	return ifindex;
+	return rs_rdma_locate(net, local).ifindex;
 }
 
 bool rs_rdma_has_device(struct net *net, const struct rs_addr *local)
@@ -130,7 +137,7 @@ static bool rs_listener_add(struct rs_net *rn, const struct rs_addr *local)
 /* Returns whether a peer can now dial @local. From a worker: the port is low. */
 bool rs_rdma_listen(struct rs_net *rn, const struct rs_addr *local)
 {
-	const struct ib_device *dev = rs_rdma_device_of(rn->net, local);
+	struct rs_site was, now = rs_rdma_locate(rn->net, local);
 	struct rs_listener *listener;
 	bool listening = false;
 
@@ -139,15 +146,16 @@ bool rs_rdma_listen(struct rs_net *rn, const struct rs_addr *local)
 		if (listener->rn != rn ||
 		    !rs_addr_equal(&listener->addr, local))
 			continue;
-		/* The address may have moved to another device. */
-		listening = listener->id->device == dev;
+		/* The address may have moved to another device or interface. */
+		was = rs_site_of(listener->id);
+		listening = was.dev == now.dev && was.ifindex == now.ifindex;
 		if (listening)
 			list_move(&listener->list, &rs_listeners);
 		else
 			rs_listener_free(listener);
 		break;
 	}
-	if (dev && !listening)
+	if (now.dev && !listening)
 		listening = rs_listener_add(rn, local);
 	mutex_unlock(&rs_listeners_mutex);
 	return listening;
@@ -173,4 +181,16 @@ void rs_rdma_unlisten(struct rs_net *rn)
 void rs_rdma_unlisten_device(struct ib_device *dev)
 {
 	rs_listeners_free(NULL, dev);
+}
+
+/* A listener keeps its address's place in the port's GID table, which is small. */
+void rs_rdma_unlisten_gone(void)
+{
+	struct rs_listener *listener, *next;
+
+	mutex_lock(&rs_listeners_mutex);
+	list_for_each_entry_safe(listener, next, &rs_listeners, list)
+		if (!rs_addr_is_local(listener->rn->net, &listener->addr))
+			rs_listener_free(listener);
+	mutex_unlock(&rs_listeners_mutex);
 }

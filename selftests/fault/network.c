@@ -204,6 +204,9 @@ FAULT_TEST(network, interface_made_anew, PREFER)
 	CHECK_EQ(shell("ip link delete v5"), 0);
 	await_carrier_failure();
 	traffic_await_rdma();
+	start = now_ms();
+	while (!shell("rdma resource show cm_id | grep -F " SUBNET))
+		await_recovery(start, "the lost address to be let go");
 
 	CHECK_EQ(shell(ADD_VLAN), 0);
 	bring_up("v5");
@@ -212,6 +215,15 @@ FAULT_TEST(network, interface_made_anew, PREFER)
 	start = now_ms();
 	while (!switches(stream_socket()))
 		await_recovery(start, "the new interface to be seen");
+
+	traffic_start_messages();
+	for (int rail = 0; rail < settings.rails; rail++)
+		drop_rdma_on(rail);
+	counters_restart();
+	await_carrier_failure();
+	traffic_await_rdma();
+	await_rdma_on("v5");
+	traffic_stop();
 	CHECK_EQ(counted("links_lost"), 0);
 }
 
