@@ -159,7 +159,7 @@ static int rs_loan_swap(struct rs_flow *flow, struct rs_seg *seg)
 /*
  * Gets every page back. An offer cannot be recalled, but the peer settles it
  * within its grace, or else its carrier fails. A lender that is killed leaves
- * its pages to the flow: it will never touch them again.
+ * its pages to the flow: they are private, so nobody will touch them again.
  */
 void rs_loan_end(struct rs_flow *flow, struct rs_loan *loan)
 {

@@ -185,6 +185,14 @@ size_t rs_iter_span(const struct iov_iter *iter)
 	return rs_iter_next(iter, &addr);
 }
 
+static bool rs_pages_private(struct page **pages, int nr)
+{
+	while (nr--)
+		if (!PageAnon(pages[nr]))
+			return false;
+	return true;
+}
+
 /*
  * Pins up to @len bytes, and at most a chunk, at the head of @iter, and
  * advances it. NULL means that the bytes must be copied. @lease is optional.
@@ -216,6 +224,9 @@ struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len,
 				 seg->pages);
 	if (nr <= 0)
 		goto unaccount;
+	/* A caller that is killed leaves its pages to us; others may reuse these. */
+	if (!lease && !rs_pages_private(seg->pages, nr))
+		goto unpin;
 
 	seg->nr_pages = nr;
 	seg->offset = offset_in_page(addr);
@@ -227,6 +238,8 @@ struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len,
 	iov_iter_advance(iter, seg->len);
 	return seg;
 
+unpin:
+	unpin_user_pages(seg->pages, nr);
 unaccount:
 	mm_unaccount_pinned_pages(&seg->pin.memlock);
 free:

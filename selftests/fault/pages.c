@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+#include "../message/message.h"
 #include "host.h"
 
 #define FORKS 5
@@ -151,4 +152,42 @@ FAULT_TEST(pages, munmap, PREFER)
 FAULT_TEST(pages, fork, PREFER)
 {
 	disturb_both_ways(do_fork);
+}
+
+/* Whoever reaps a sender may reuse the memory that they shared. */
+FAULT_TEST(pages, shared_with_killed_sender, MSG)
+{
+	struct {
+		char data[MIB];
+		atomic_bool sent;
+	} *shared = (void *)shared_buffer(sizeof(*shared));
+	struct port p = port_open();
+	int64_t start;
+	pid_t pid;
+
+	port_set_buffers(&p, MIB);
+	port_exchange(&p, MIB);
+	await_gauge("pinned_pages", 0);
+	set_setting("tcp_carrier", 0);
+	cut_rail(ALL_RAILS);
+	barrier();
+	if (is_client) {
+		port_fill(&p, shared->data, MIB);
+		pid = spawn();
+		if (!pid) {
+			OK(sendto(p.fd, shared->data, MIB, 0, &p.peer.sa,
+				  p.peer.len));
+			shared->sent = true;
+			pause();
+		}
+		start = now_ms();
+		while (!shared->sent && !counter("pinned_pages"))
+			CHECK(keep_waiting(start));
+		kill_child(pid);
+		memset(shared->data, 0, MIB);
+	}
+	barrier();
+	pass_packets();
+	if (!is_client)
+		port_read(&p, MIB);
 }

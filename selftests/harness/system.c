@@ -10,10 +10,10 @@
 #include "settings.h"
 #include "test.h"
 
-static char *map(size_t len, int protection)
+static char *map(size_t len, int protection, int sharing)
 {
-	void *data = mmap(NULL, len ?: 1, protection,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *data = mmap(NULL, len ?: 1, protection, sharing | MAP_ANONYMOUS,
+			  -1, 0);
 
 	if (data == MAP_FAILED)
 		fail("mmap: %m");
@@ -22,7 +22,12 @@ static char *map(size_t len, int protection)
 
 char *buffer(size_t len)
 {
-	return map(len, PROT_READ | PROT_WRITE);
+	return map(len, PROT_READ | PROT_WRITE, MAP_PRIVATE);
+}
+
+char *shared_buffer(size_t len)
+{
+	return map(len, PROT_READ | PROT_WRITE, MAP_SHARED);
 }
 
 struct mapping {
@@ -67,7 +72,7 @@ char *thread_buffer(size_t len)
 
 char *inaccessible_buffer(size_t len)
 {
-	return map(len, PROT_NONE);
+	return map(len, PROT_NONE, MAP_PRIVATE);
 }
 
 void scatter(struct iovec *iov, int count, char *data, size_t len)

@@ -12,6 +12,7 @@
 /* Page-aligned, and freed when the test ends. */
 char *buffer(size_t len);
 char *inaccessible_buffer(size_t len);
+char *shared_buffer(size_t len);
 /* Likewise, but freed when the calling thread ends. */
 char *thread_buffer(size_t len);
 

@@ -120,6 +120,26 @@ TEST(stream, below_zerocopy_threshold, PREFER, .flags = TWO_HOSTS)
 		CHECK_EQ(counted("tx_bytes_copied"), len);
 }
 
+/* A process that is killed would leave us pages that others go on to use. */
+TEST(stream, shared_memory, PREFER, .flags = TWO_HOSTS)
+{
+	const size_t len = 2 * MIB;
+	struct stream s = stream_open();
+	char *data = shared_buffer(len);
+
+	if (is_client) {
+		stream_fill(&s, data, len);
+		for (size_t at = 0; at < len;)
+			at += OK(send(s.fd, data + at, len - at, 0));
+	} else {
+		CHECK_EQ(recv(s.fd, data, len, MSG_WAITALL), len);
+		stream_take(&s, data, len);
+	}
+	barrier();
+	CHECK_EQ(counted(is_client ? "tx_bytes_copied" : "rx_bytes_copied"),
+		 len);
+}
+
 TEST(stream, no_memlock, PREFER, .flags = TWO_HOSTS)
 {
 	struct stream s;
