@@ -14,7 +14,8 @@ sources = $(foreach dir,$(1),$(sort $(wildcard $(dir)/*.c)))
 objects = $(patsubst %.c,$(O)/obj/selftests/%.o,\
 	$(call sources,harness $(1)) counters.c family.c $(2))
 OBJECTS := $(call objects,stream message programs)
-FAULT_OBJECTS := $(call objects,fault,stream/stream.c message/message.c message/control.c)
+FAULT_OBJECTS := $(call objects,fault,stream/stream.c message/message.c message/control.c \
+	message/region.c)
 vpath %.c ../userspace/lib
 
 TESTS := $(O)/bin/rdmasock-tests

@@ -34,8 +34,10 @@ static void rs_dest_unlist(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 /* Ends a flow that takes no more messages, once it has been given the last. */
 void rs_dest_review(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 {
-	if (!hash_hashed(&dest->node) && list_empty(&dest->held))
+	if (!hash_hashed(&dest->node) && list_empty(&dest->held)) {
+		rs_dest_watch(dest, rs_timeout(close_timeout_ms));
 		rs_flow_end(dest->flow);
+	}
 	rs_flow_push_later(dest->flow);
 }
 
@@ -43,7 +45,6 @@ void rs_dest_review(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 static void rs_dest_end(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 {
 	rs_dest_unlist(dest);
-	rs_dest_watch(dest, rs_timeout(close_timeout_ms));
 	rs_dest_review(dest);
 }
 
@@ -54,7 +55,8 @@ static void rs_dest_work(struct work_struct *work)
 	bool stirred;
 
 	spin_lock_bh(&dest->msk->lock);
-	stirred = dest->seen != dest->released;
+	/* What is held waits for a channel, which has a deadline of its own. */
+	stirred = dest->seen != dest->released || !list_empty(&dest->held);
 	if (dest->done)
 		goto unlock;
 
@@ -102,13 +104,17 @@ static bool rs_dest_release_to(struct rs_dest *dest, u64 offset)
 static void rs_dest_congest(struct rs_dest *dest, bool congested)
 	__must_hold(&dest->msk->lock)
 {
-	size_t parked = congested ? rs_flow_queued(dest->flow) + dest->charged :
-				    0;
 	struct rs_msock *msk = dest->msk;
+	size_t parked = 0;
 
+	WRITE_ONCE(dest->congested, congested);
+	if (congested) {
+		/* Either we see a new message, or rs_dest_recount() sees this. */
+		smp_mb();
+		parked = rs_flow_queued(dest->flow) + dest->charged;
+	}
 	WRITE_ONCE(msk->parked, msk->parked - dest->parked + parked);
 	dest->parked = parked;
-	WRITE_ONCE(dest->congested, congested);
 	if (dest->refused && !congested) {
 		dest->refused = false;
 		rs_notice_relief(msk, dest->to.port);
@@ -139,16 +145,41 @@ static void rs_dest_take_receipt(struct rs_dest *dest)
 				      hash_hashed(&dest->node));
 }
 
+/* Unless all is known to have arrived, the outcome of the rest is not known. */
+static void rs_dest_write_off(struct rs_dest *dest)
+	__must_hold(&dest->msk->lock)
+{
+	u32 written = atomic_read(&dest->written);
+
+	if (!dest->flow->tx.delivered)
+		rs_stat_add(dest->flow->rn, RS_STAT_MESSAGES_DROPPED,
+			    written - dest->delivered);
+	dest->delivered = written;
+}
+
+/* After a send: a flow that has finished, or is shut, has no event to come. */
+void rs_dest_recount(struct rs_dest *dest)
+{
+	struct rs_msock *msk = dest->msk;
+
+	if (!READ_ONCE(dest->done) && !READ_ONCE(dest->congested))
+		return;
+	spin_lock_bh(&msk->lock);
+	if (dest->done)
+		rs_dest_write_off(dest);
+	else
+		rs_dest_congest(dest, dest->congested);
+	spin_unlock_bh(&msk->lock);
+	msk->sk.sk_write_space(&msk->sk);
+}
+
 static void rs_dest_finish(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 {
 	struct rs_flow *flow = dest->flow;
 
-	/* Unless all is known to have arrived, the outcome of the rest is not known. */
-	if (!flow->tx.delivered)
-		rs_stat_add(flow->rn, RS_STAT_MESSAGES_DROPPED,
-			    (u32)(atomic_read(&dest->written) -
-				  dest->delivered));
-	dest->done = true;
+	/* Either we see a new message, or rs_dest_recount() sees this. */
+	smp_store_mb(dest->done, true);
+	rs_dest_write_off(dest);
 	dest->msk->nr_dests--;
 	rs_dest_unlist(dest);
 	rs_dest_take_receipt(dest);

@@ -229,7 +229,7 @@ struct rs_notices {
  * @released: the flow's offset up to which the send buffer has been credited
  * @seen: @released, when @work last looked
  * @written: messages so far
- * @delivered: how many of those are known to have arrived
+ * @delivered: how many of those are known to have arrived, or were written off
  * @check_count: what @delivered becomes once the peer has @check_offset
  * @check_offset: see @check_count
  * @held: parcels that wait for an operation
@@ -295,6 +295,7 @@ struct rs_parcel {
  * @recverr: RDS_RECVERR
  * @reader: lets one reader at a time at the inboxes
  * @queued: bytes in the send buffer, with the messages' headers
+ * @balked: a send has found no room, and none has been made since
  * @nr_ops: operations that are not complete
  * @exposed: regions and transfers by which a peer can still reach our memory
  * @regions: under the lock of the table of regions
@@ -322,6 +323,7 @@ struct rs_msock {
 	bool recverr;
 	struct mutex reader; /* outside the port's lock */
 	atomic_long_t queued;
+	bool balked;
 	atomic_t nr_ops;
 	atomic_t exposed;
 	struct list_head regions;
@@ -467,14 +469,15 @@ struct rs_dest *rs_dest_find(struct rs_msock *msk,
 			     const struct rs_endpoint *to);
 struct rs_dest *rs_dest_get(struct rs_msock *msk, const struct rs_endpoint *to);
 void rs_dest_review(struct rs_dest *dest);
+void rs_dest_recount(struct rs_dest *dest);
 bool rs_dest_refuses(struct rs_dest *dest);
 void rs_dest_cancel(struct rs_msock *msk, const struct rs_endpoint *to);
 void rs_dests_close(struct rs_msock *msk);
 
-/* Counts a message that the flow has taken. */
+/* Counts a message that the flow has taken. A full barrier, for rs_dest_recount(). */
 static inline void rs_dest_wrote(struct rs_dest *dest)
 {
-	atomic_inc_return_release(&dest->written);
+	atomic_inc_return(&dest->written);
 }
 
 /* parcel.c */

@@ -161,6 +161,18 @@ static bool rs_dest_admits(struct rs_dest *dest)
 	return rs_msock_writable(msk);
 }
 
+/* Short of memory, the buffer is full before its size says so: tell poll(). */
+static int rs_send_balk(struct rs_dest *dest)
+{
+	struct rs_msock *msk = dest->msk;
+
+	/* Pairs with rs_message_write_space(). */
+	smp_store_mb(msk->balked, true);
+	if (rs_dest_admits(dest) || READ_ONCE(dest->congested))
+		msk->sk.sk_write_space(&msk->sk);
+	return -EAGAIN;
+}
+
 /* A call that may wait ignores congestion: the send buffer holds it back. */
 static int rs_send_await(struct rs_sending *call, struct rs_dest *dest)
 {
@@ -172,7 +184,7 @@ static int rs_send_await(struct rs_sending *call, struct rs_dest *dest)
 	if (rs_dest_admits(dest))
 		return 0;
 	if (!call->timeo)
-		return -EAGAIN;
+		return rs_send_balk(dest);
 	left = wait_event_interruptible_timeout(*wq, rs_dest_admits(dest),
 						call->timeo);
 	return rs_msock_slept(left, &call->timeo);
@@ -263,6 +275,7 @@ static int rs_send_to(struct rs_sending *call, struct rs_dest *dest)
 	else
 		err = rs_send_plain(call, dest);
 	call->loan = NULL;
+	rs_dest_recount(dest);
 	rs_flow_push(flow);
 
 	/* The message has been taken, so a signal only turns the loan into a copy. */

@@ -137,7 +137,8 @@ static __poll_t rs_message_poll(struct file *file, struct socket *sock,
 	if ((poll_requested_events(wait) & (EPOLLIN | EPOLLRDNORM)) &&
 	    rs_msock_poll_in(msk))
 		mask |= EPOLLIN | EPOLLRDNORM;
-	if (rs_msock_writable(msk) && atomic_read(&msk->nr_ops) < RS_OPS_MAX)
+	if (rs_msock_writable(msk) && !READ_ONCE(msk->balked) &&
+	    atomic_read(&msk->nr_ops) < RS_OPS_MAX)
 		mask |= EPOLLOUT | EPOLLWRNORM;
 	return mask;
 }
@@ -179,11 +180,19 @@ static void rs_message_destruct(struct sock *sk)
 
 static void rs_message_write_space(struct sock *sk)
 {
+	struct rs_msock *msk = rs_msock_of(sk);
 	struct socket_wq *wq;
+	bool wake;
 
 	rcu_read_lock();
 	wq = rcu_dereference(sk->sk_wq);
-	if (skwq_has_sleeper(wq))
+	/* Its barrier also pairs with rs_send_balk(). */
+	wake = skwq_has_sleeper(wq);
+	if (wq && READ_ONCE(msk->balked)) {
+		WRITE_ONCE(msk->balked, false);
+		wake = true;
+	}
+	if (wake)
 		wake_up_interruptible_poll(&wq->wait, EPOLLOUT | EPOLLWRNORM);
 	rcu_read_unlock();
 }

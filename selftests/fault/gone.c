@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Faults that cannot be survived must be reported, and must not block close. */
 
-#include "../message/control.h"
+#include "../message/region.h"
 #include "host.h"
 #include "traffic.h"
 
@@ -143,4 +143,24 @@ FAULT_TEST(gone, close_lingers, PREFER)
 	const int ms = LINGER_SECONDS * 1000;
 
 	CHECK_IN(time_close(LINGER_SECONDS), ms - ms / 10, ms + CLOSE_SLACK_MS);
+}
+
+/* Together the writes outlast close_timeout_ms, but none of them is stuck. */
+FAULT_TEST(gone, close_behind_operations, MSG)
+{
+	struct region r = region_share(port_open(), 512 * KIB, WRITABLE);
+
+	set_setting("close_timeout_ms", 2000);
+	if (!is_client) {
+		port_read(&r.port, 100);
+		return;
+	}
+	r.data = buffer(r.len);
+	for (int i = 0; i < 200; i++)
+		OK(region_start(&r, 0, r.data, r.len,
+				WRITABLE | RDS_RDMA_SILENT, i));
+	port_write(&r.port, 100);
+	OK(close(r.port.fd));
+	await_gauge("flows", 0);
+	CHECK_EQ(counted("messages_dropped"), 0);
 }

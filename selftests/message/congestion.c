@@ -80,6 +80,28 @@ TEST(congestion, poll, MSG | MSG_LOCAL)
 	CHECK_EQ(poll_events(p.fd, POLLIN | POLLWRBAND, 0), 0);
 }
 
+/* With the window shut, nothing comes from the peer after such a send. */
+TEST(congestion, poll_after_blocking_send, MSG | MSG_LOCAL)
+{
+	struct port p = small_port(), other = port_open();
+
+	if (is_client) {
+		congest(&p);
+		port_set_buffers(&p, MIB);
+		for (int i = 0; i < 200; i++)
+			port_write(&p, PIECE);
+	}
+	port_exchange(&other, 1);
+	if (!is_client) {
+		drain(&p);
+		port_read(&p, MIB);
+		return;
+	}
+	port_write(&p, MIB);
+	CHECK_EQ(poll_events(p.fd, POLLOUT, 0), POLLOUT);
+	tell(p.sent - 1);
+}
+
 TEST(congestion, not_below_the_buffer, RDS | MSG)
 {
 	struct port p = small_port(), other = port_open();
