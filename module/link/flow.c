@@ -77,7 +77,7 @@ static void rs_flow_free(struct rcu_head *rcu)
 	rs_segs_drop(&flow->rx.segs);
 	rs_segs_drop(&flow->rx.pending);
 	rs_flow_drop_spare(flow);
-	mem_cgroup_put(flow->memcg);
+	mem_cgroup_put(rcu_dereference_protected(flow->memcg, true));
 	if (flow->ops)
 		flow->ops->release(flow);
 	kmem_cache_free(rs_flow_cache, flow);
@@ -95,34 +95,55 @@ void rs_flow_put(struct rs_flow *flow)
 	call_rcu(&flow->rcu, rs_flow_free);
 }
 
-/* Charges the flow's memory to the cgroup of @sk, if it has none yet. */
+/* Charges the flow's new memory to the cgroup of @sk. */
 void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk)
 {
 #ifdef CONFIG_MEMCG
 	struct mem_cgroup *memcg = READ_ONCE(sk->sk_memcg);
 
-	if (memcg && !READ_ONCE(flow->memcg) &&
-	    !cmpxchg(&flow->memcg, NULL, memcg))
+	if (memcg == rcu_access_pointer(flow->memcg))
+		return;
+	if (memcg)
 		css_get(&memcg->css);
+	memcg = unrcu_pointer(xchg(&flow->memcg, RCU_INITIALIZER(memcg)));
+	mem_cgroup_put(memcg);
 #endif
+}
+
+/* Returns a reference, or NULL. */
+static struct mem_cgroup *rs_flow_hold_memcg(const struct rs_flow *flow)
+{
+	struct mem_cgroup *memcg = NULL;
+
+#ifdef CONFIG_MEMCG
+	rcu_read_lock();
+	do {
+		memcg = rcu_dereference(flow->memcg);
+	} while (memcg && !css_tryget(&memcg->css));
+	rcu_read_unlock();
+#endif
+	return memcg;
 }
 
 /* Whether the flow's cgroup, or one above it, is past either of its limits. */
 static bool rs_flow_overdrawn(const struct rs_flow *flow)
 {
+	struct page_counter *used = NULL;
 #ifdef CONFIG_MEMCG
-	struct mem_cgroup *memcg = READ_ONCE(flow->memcg);
-	struct page_counter *used = memcg ? &memcg->memory : NULL;
+	struct mem_cgroup *memcg;
 	unsigned long max;
 
-	for (; used; used = used->parent) {
+	rcu_read_lock();
+	memcg = rcu_dereference(flow->memcg);
+	for (used = memcg ? &memcg->memory : NULL; used; used = used->parent) {
 		max = min(READ_ONCE(used->max), READ_ONCE(used->high));
 		/* With no limit, leave the busy cache line of the count alone. */
 		if (max != PAGE_COUNTER_MAX && page_counter_read(used) > max)
-			return true;
+			break;
 	}
+	rcu_read_unlock();
 #endif
-	return false;
+	return used;
 }
 
 /* Whether the owner should keep this flow's queues as short as it can. */
@@ -189,14 +210,15 @@ static struct rs_seg *rs_flow_take_spare(struct rs_flow *flow, size_t len)
 struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 			     size_t len, gfp_t gfp)
 {
-	struct mem_cgroup *old;
+	struct mem_cgroup *memcg, *old;
 	struct rs_seg *seg;
 
 	seg = kind == RS_SEG_FLAT ? rs_flow_take_spare(flow, len) : NULL;
 	if (seg)
 		return seg;
 
-	old = set_active_memcg(READ_ONCE(flow->memcg));
+	memcg = rs_flow_hold_memcg(flow);
+	old = set_active_memcg(memcg);
 	gfp |= __GFP_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN;
 	/* Throttled in its place, a worker would hold up the lane's keys. */
 	if (current_work() && rs_flow_overdrawn(flow))
@@ -208,6 +230,7 @@ struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 		seg = rs_seg_of_kind(kind, len, gfp | __GFP_HIGH);
 	}
 	set_active_memcg(old);
+	mem_cgroup_put(memcg);
 	return seg;
 }
 

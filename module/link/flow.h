@@ -169,7 +169,7 @@ struct rs_flow_rx {
  * @rn: the namespace
  * @ops: the owner's operations; none on a flow that we only refuse
  * @owner: the owner's own
- * @memcg: pays for what is received
+ * @memcg: pays for what is queued; it changes when a port is bound anew
  * @wait: for calls whose pinned pages are in use
  * @work: opens the flow, and later pulls what no reader does
  * @events: RS_EV_* not yet delivered
@@ -203,7 +203,7 @@ struct rs_flow {
 	struct rs_net *rn;
 	const struct rs_flow_ops *ops;
 	void *owner;
-	struct mem_cgroup *memcg;
+	struct mem_cgroup __rcu *memcg;
 	wait_queue_head_t wait;
 	struct delayed_work work;
 	atomic_t events;

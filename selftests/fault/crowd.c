@@ -2,11 +2,9 @@
 /* Many streams that misbehave at once. */
 
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "host.h"
 
-#define CGROUP "/sys/fs/cgroup"
 #define TIGHT CGROUP "/rdmasock-test"
 #define TIGHT_BYTES (24 * MIB)
 #define CROWD 1000
@@ -32,18 +30,14 @@ static void open_streams(struct stream *streams, int count)
 	stream_switch(streams, count);
 }
 
-/* Sockets stay in the cgroup where they were made. */
 static void open_in_tight_cgroup(struct stream *streams)
 {
 	struct rlimit files = { 2 * CROWD, 2 * CROWD };
 
 	OK(setrlimit(RLIMIT_NOFILE, &files));
-	write_text(CGROUP "/cgroup.subtree_control", "+memory");
-	OK(mkdir(TIGHT, 0755));
-	defer("rmdir " TIGHT);
-	write_text(TIGHT "/cgroup.procs", "0");
+	enter_new_cgroup(TIGHT);
 	open_streams(streams, CROWD);
-	write_text(CGROUP "/cgroup.procs", "0");
+	leave_cgroup();
 	write_text(TIGHT "/memory.max", "%ld", TIGHT_BYTES);
 }
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <sys/stat.h>
+
 #include "host.h"
 
 /* Generous, for the debug kernel, and yet less than peer_timeout_ms. */
@@ -182,6 +184,22 @@ void restore_settings(void)
 {
 	for (size_t i = 0; i < changes; i++)
 		write_text(changed[i].path, "%d", changed[i].value);
+}
+
+void enter_new_cgroup(const char *path)
+{
+	char procs[128];
+
+	write_text(CGROUP "/cgroup.subtree_control", "+memory");
+	OK(mkdir(path, 0755));
+	defer("rmdir %s", path);
+	snprintf(procs, sizeof(procs), "%s/cgroup.procs", path);
+	write_text(procs, "0");
+}
+
+void leave_cgroup(void)
+{
+	write_text(CGROUP "/cgroup.procs", "0");
 }
 
 long both_ends(long value)

@@ -60,6 +60,11 @@ void restore_settings(void);
 /* Shortens the timeouts, so that a peer is given up in about a second. */
 void give_up_soon(void);
 
+/* Sockets stay in the memory cgroup where they were made. */
+#define CGROUP "/sys/fs/cgroup"
+void enter_new_cgroup(const char *path);
+void leave_cgroup(void);
+
 /* Both ends call these. The first gives the sum of their values. */
 long both_ends(long value);
 struct stream switched_stream(void);

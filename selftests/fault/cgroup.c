@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Message sockets in memory cgroups. */
+
+#include "../message/message.h"
+#include "host.h"
+
+#define FIRST CGROUP "/rdmasock-first"
+#define SECOND CGROUP "/rdmasock-second"
+#define PIECE 1000
+#define PIECES 1000
+
+static struct port port_in(const char *cgroup)
+{
+	struct port p = {};
+
+	enter_new_cgroup(cgroup);
+	p.fd = message_socket();
+	leave_cgroup();
+	port_set_buffers(&p, 2 * PIECES * PIECE);
+	return p;
+}
+
+static struct port port_open_in(const char *cgroup)
+{
+	struct port p = port_in(cgroup);
+
+	p.name = bind_own(p.fd);
+	port_meet(&p);
+	carriage_begin();
+	port_exchange(&p, PIECE);
+	return p;
+}
+
+/* The sender's flow outlives the first socket. */
+FAULT_TEST(cgroup, port_bound_anew, MSG)
+{
+	struct port p = port_open_in(FIRST);
+	int64_t start;
+
+	if (!is_client) {
+		OK(close(p.fd));
+		p.fd = port_in(SECOND).fd;
+		OK(bind(p.fd, &p.name.sa, p.name.len));
+	}
+	barrier();
+	for (int i = 0; is_client && i < PIECES; i++)
+		port_write(&p, PIECE);
+	if (is_client)
+		return;
+
+	start = now_ms();
+	while (read_number(SECOND "/memory.current") < PIECES * PIECE)
+		CHECK(keep_waiting(start));
+	for (int i = 0; i < PIECES; i++)
+		port_read(&p, PIECE);
+}
+
+/* Its send buffer is nearly empty, but an event loop must not spin. */
+FAULT_TEST(cgroup, full_clears_pollout, MSG)
+{
+	struct port p = port_open_in(FIRST);
+	int64_t start = now_ms();
+
+	set_setting("tcp_carrier", 0);
+	if (is_client)
+		write_text(FIRST "/memory.high", "0");
+	cut_rail(ALL_RAILS);
+	barrier();
+	while (is_client && poll_events(p.fd, POLLOUT, 0)) {
+		if (port_send(&p, PIECE, MSG_DONTWAIT) < 0)
+			check_errno(-1, EAGAIN, 0);
+		CHECK(keep_waiting(start));
+	}
+	if (is_client)
+		CHECK_LE(p.sent, PIECES);
+	barrier();
+	pass_packets();
+
+	if (is_client) {
+		await_events(p.fd, POLLOUT);
+		tell(p.sent);
+		return;
+	}
+	for (unsigned int sent = hear(); p.received < sent;)
+		port_read(&p, PIECE);
+}
