@@ -326,8 +326,10 @@ static bool rs_send_lends(const struct rs_send *call)
 
 	if (!(call->timeo || call->naps) || rs_note_pins(call->note))
 		return false;
+	/* A chunk that cannot be pinned is copied, whatever room there is. */
 	return call->loan.nr ||
-	       rs_flow_may_lend(call->flow, &call->msg->msg_iter, asked);
+	       (rs_flow_may_lend(call->flow, &call->msg->msg_iter, asked) &&
+		!rs_flow_tight(call->flow));
 }
 
 static ssize_t rs_send_link(struct rs_send *call)
