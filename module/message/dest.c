@@ -7,6 +7,9 @@
 #include "settings.h"
 #include "work.h"
 
+/* Nothing tells us when memory is no longer short, so a poller tries again. */
+#define RS_BALK_TIME (HZ / 4)
+
 static atomic_t rs_dest_serial;
 
 static u32 rs_dest_hash(const struct rs_endpoint *to)
@@ -57,7 +60,8 @@ static void rs_dest_work(struct work_struct *work)
 	spin_lock_bh(&dest->msk->lock);
 	/* What is held waits for a channel, which has a deadline of its own. */
 	stirred = dest->seen != dest->released || !list_empty(&dest->held);
-	if (dest->done)
+	/* If it was armed while we waited for the lock, its time starts again. */
+	if (dest->done || delayed_work_pending(&dest->work))
 		goto unlock;
 
 	if (hash_hashed(&dest->node)) {
@@ -74,7 +78,24 @@ static void rs_dest_work(struct work_struct *work)
 	}
 unlock:
 	spin_unlock_bh(&dest->msk->lock);
+	dest->msk->sk.sk_write_space(&dest->msk->sk);
 	rs_flow_put(flow);
+}
+
+/* Short of memory, the buffer is full before its size says so: tell poll(). */
+void rs_dest_balk(struct rs_dest *dest)
+{
+	struct rs_msock *msk = dest->msk;
+
+	if (READ_ONCE(msk->balked) || !rs_flow_tight(dest->flow))
+		return;
+	spin_lock_bh(&msk->lock);
+	if (hash_hashed(&dest->node) &&
+	    (rs_flow_queued(dest->flow) || dest->charged)) {
+		WRITE_ONCE(msk->balked, true);
+		rs_dest_watch(dest, RS_BALK_TIME);
+	}
+	spin_unlock_bh(&msk->lock);
 }
 
 /* Keeps a count of delivered messages that lags by about a window. */

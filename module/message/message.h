@@ -225,7 +225,7 @@ struct rs_notices {
  * @flow: held until it has finished
  * @to: the address and port
  * @node: in the socket's table, while it takes new messages
- * @work: watches for idleness, and after close() for a lack of progress
+ * @work: ends a balk; watches for idleness, and after close() for a stall
  * @released: the flow's offset up to which the send buffer has been credited
  * @seen: @released, when @work last looked
  * @written: messages so far
@@ -295,7 +295,7 @@ struct rs_parcel {
  * @recverr: RDS_RECVERR
  * @reader: lets one reader at a time at the inboxes
  * @queued: bytes in the send buffer, with the messages' headers
- * @balked: a send has found no room, and none has been made since
+ * @balked: a send has just been refused because memory is short
  * @nr_ops: operations that are not complete
  * @exposed: regions and transfers by which a peer can still reach our memory
  * @regions: under the lock of the table of regions
@@ -469,6 +469,7 @@ struct rs_dest *rs_dest_find(struct rs_msock *msk,
 			     const struct rs_endpoint *to);
 struct rs_dest *rs_dest_get(struct rs_msock *msk, const struct rs_endpoint *to);
 void rs_dest_review(struct rs_dest *dest);
+void rs_dest_balk(struct rs_dest *dest);
 void rs_dest_recount(struct rs_dest *dest);
 bool rs_dest_refuses(struct rs_dest *dest);
 void rs_dest_cancel(struct rs_msock *msk, const struct rs_endpoint *to);

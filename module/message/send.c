@@ -161,18 +161,6 @@ static bool rs_dest_admits(struct rs_dest *dest)
 	return rs_msock_writable(msk);
 }
 
-/* Short of memory, the buffer is full before its size says so: tell poll(). */
-static int rs_send_balk(struct rs_dest *dest)
-{
-	struct rs_msock *msk = dest->msk;
-
-	/* Pairs with rs_message_write_space(). */
-	smp_store_mb(msk->balked, true);
-	if (rs_dest_admits(dest) || READ_ONCE(dest->congested))
-		msk->sk.sk_write_space(&msk->sk);
-	return -EAGAIN;
-}
-
 /* A call that may wait ignores congestion: the send buffer holds it back. */
 static int rs_send_await(struct rs_sending *call, struct rs_dest *dest)
 {
@@ -183,8 +171,10 @@ static int rs_send_await(struct rs_sending *call, struct rs_dest *dest)
 		return -ENOBUFS;
 	if (rs_dest_admits(dest))
 		return 0;
-	if (!call->timeo)
-		return rs_send_balk(dest);
+	if (!call->timeo) {
+		rs_dest_balk(dest);
+		return -EAGAIN;
+	}
 	left = wait_event_interruptible_timeout(*wq, rs_dest_admits(dest),
 						call->timeo);
 	return rs_msock_slept(left, &call->timeo);

@@ -186,7 +186,6 @@ static void rs_message_write_space(struct sock *sk)
 
 	rcu_read_lock();
 	wq = rcu_dereference(sk->sk_wq);
-	/* Its barrier also pairs with rs_send_balk(). */
 	wake = skwq_has_sleeper(wq);
 	if (wq && READ_ONCE(msk->balked)) {
 		WRITE_ONCE(msk->balked, false);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Message sockets in memory cgroups. */
+/* Sockets in memory cgroups. */
 
 #include "../message/message.h"
 #include "host.h"
@@ -71,16 +71,49 @@ FAULT_TEST(cgroup, full_clears_pollout, MSG)
 			check_errno(-1, EAGAIN, 0);
 		CHECK(keep_waiting(start));
 	}
-	if (is_client)
+	if (is_client) {
 		CHECK_LE(p.sent, PIECES);
+		write_text(FIRST "/memory.high", "max");
+		await_events(p.fd, POLLOUT);
+		CHECK_EQ(port_send(&p, PIECE, MSG_DONTWAIT), PIECE);
+	}
 	barrier();
 	pass_packets();
 
 	if (is_client) {
-		await_events(p.fd, POLLOUT);
 		tell(p.sent);
 		return;
 	}
 	for (unsigned int sent = hear(); p.received < sent;)
 		port_read(&p, PIECE);
+}
+
+/* Shared memory is copied, and so must not be taken a whole chunk at a time. */
+FAULT_TEST(cgroup, full_takes_little, PREFER)
+{
+	struct stream s;
+	char *data;
+
+	enter_new_cgroup(FIRST);
+	s = stream_open();
+	leave_cgroup();
+	set_setting("tcp_carrier", 0);
+	if (is_client)
+		write_text(FIRST "/memory.high", "0");
+	cut_rail(ALL_RAILS);
+	barrier();
+	if (is_client) {
+		data = shared_buffer(MIB);
+		set_timeout(s.fd, SO_SNDTIMEO, 100);
+		stream_write(&s, 4 * KIB);
+		stream_fill(&s, data, MIB);
+		s.sent += OK(send(s.fd, data, MIB, 0));
+		CHECK_LE(s.sent, 128 * KIB);
+	}
+	barrier();
+	pass_packets();
+	if (is_client)
+		stream_report(&s);
+	else
+		stream_catch_up(&s);
 }

@@ -85,7 +85,8 @@ static void link_in_new_namespace(void)
 	OK(unshare(CLONE_NEWNET));
 	p = (struct port){ .fd = message_socket() };
 	OK(ioctl(p.fd, SIOCSIFFLAGS, &up));
-	p.name = p.peer = bind_own(p.fd);
+	p.name = bind_own(p.fd);
+	p.peer = p.name;
 	port_write(&p, 1);
 	port_read(&p, 1);
 }
