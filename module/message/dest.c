@@ -7,7 +7,7 @@
 #include "settings.h"
 #include "work.h"
 
-/* Nothing tells us when memory is no longer short, so a poller tries again. */
+/* Nothing tells us when memory is no longer short, so a sender tries again. */
 #define RS_BALK_TIME (HZ / 4)
 
 static atomic_t rs_dest_serial;
@@ -82,17 +82,21 @@ unlock:
 	rs_flow_put(flow);
 }
 
-/* Short of memory, the buffer is full before its size says so: tell poll(). */
-void rs_dest_balk(struct rs_dest *dest)
+/*
+ * Short of memory, the buffer is full before its size says so. Wakes the
+ * sender soon, and unless it @waits, tells poll() that there is no room.
+ */
+void rs_dest_balk(struct rs_dest *dest, bool waits)
 {
 	struct rs_msock *msk = dest->msk;
 
-	if (READ_ONCE(msk->balked) || !rs_flow_tight(dest->flow))
+	if (READ_ONCE(msk->balked))
 		return;
 	spin_lock_bh(&msk->lock);
 	if (hash_hashed(&dest->node) &&
 	    (rs_flow_queued(dest->flow) || dest->charged)) {
-		WRITE_ONCE(msk->balked, true);
+		if (!waits)
+			WRITE_ONCE(msk->balked, true);
 		rs_dest_watch(dest, RS_BALK_TIME);
 	}
 	spin_unlock_bh(&msk->lock);

@@ -469,7 +469,7 @@ struct rs_dest *rs_dest_find(struct rs_msock *msk,
 			     const struct rs_endpoint *to);
 struct rs_dest *rs_dest_get(struct rs_msock *msk, const struct rs_endpoint *to);
 void rs_dest_review(struct rs_dest *dest);
-void rs_dest_balk(struct rs_dest *dest);
+void rs_dest_balk(struct rs_dest *dest, bool waits);
 void rs_dest_recount(struct rs_dest *dest);
 bool rs_dest_refuses(struct rs_dest *dest);
 void rs_dest_cancel(struct rs_msock *msk, const struct rs_endpoint *to);

@@ -144,7 +144,7 @@ static int rs_send_parse(struct rs_sending *call)
  * As with RDS, any message is taken while the buffer is not full. When stalled
  * destinations have filled it, others still get a share of as much again.
  */
-static bool rs_dest_admits(struct rs_dest *dest)
+static bool rs_dest_admits(struct rs_dest *dest, bool waits)
 {
 	size_t mine = rs_flow_queued(dest->flow) + READ_ONCE(dest->charged);
 	struct rs_msock *msk = dest->msk;
@@ -152,8 +152,10 @@ static bool rs_dest_admits(struct rs_dest *dest)
 
 	if (READ_ONCE(dest->flow->closing))
 		return true;
-	if (mine && rs_flow_tight(dest->flow))
+	if (mine && rs_flow_tight(dest->flow)) {
+		rs_dest_balk(dest, waits);
 		return false;
+	}
 	if (mine <= size / 4)
 		return rs_msock_has_reserve(msk);
 	if (READ_ONCE(dest->congested))
@@ -169,13 +171,11 @@ static int rs_send_await(struct rs_sending *call, struct rs_dest *dest)
 
 	if (!call->timeo && rs_dest_refuses(dest))
 		return -ENOBUFS;
-	if (rs_dest_admits(dest))
+	if (rs_dest_admits(dest, call->timeo))
 		return 0;
-	if (!call->timeo) {
-		rs_dest_balk(dest);
+	if (!call->timeo)
 		return -EAGAIN;
-	}
-	left = wait_event_interruptible_timeout(*wq, rs_dest_admits(dest),
+	left = wait_event_interruptible_timeout(*wq, rs_dest_admits(dest, true),
 						call->timeo);
 	return rs_msock_slept(left, &call->timeo);
 }

@@ -319,7 +319,7 @@ static int rs_send_check(struct sock *sk, struct msghdr *msg)
 	return msg->msg_flags & MSG_OOB ? -EOPNOTSUPP : 0;
 }
 
-/* Once a call has begun to lend, it does so to its end. */
+/* A call goes on lending for as long as any of its pages are out. */
 static bool rs_send_lends(const struct rs_send *call)
 {
 	bool asked = call->lent || READ_ONCE(call->s->zerocopy);

@@ -88,6 +88,38 @@ FAULT_TEST(cgroup, full_clears_pollout, MSG)
 		port_read(&p, PIECE);
 }
 
+/* The peer is silent, so nothing but the memory can let the sender go on. */
+FAULT_TEST(cgroup, room_wakes_blocked_sender, MSG)
+{
+	struct port p = port_open_in(FIRST);
+	int done[2];
+	pid_t pid;
+
+	set_setting("tcp_carrier", 0);
+	if (is_client)
+		write_text(FIRST "/memory.high", "0");
+	cut_rail(ALL_RAILS);
+	barrier();
+	if (is_client) {
+		OK(pipe(done));
+		pid = spawn();
+		for (int i = 0; !pid && i < PIECES; i++)
+			port_write(&p, PIECE);
+		if (!pid)
+			_exit(0);
+		close(done[1]);
+		CHECK_EQ(poll_events(done[0], POLLHUP, 2000), 0);
+		CHECK_EQ(poll_events(p.fd, POLLOUT, 0), POLLOUT);
+		write_text(FIRST "/memory.high", "max");
+		await_events(done[0], POLLHUP);
+		CHECK_EQ(reap(pid), 0);
+	}
+	barrier();
+	pass_packets();
+	for (int i = 0; !is_client && i < PIECES; i++)
+		port_read(&p, PIECE);
+}
+
 /* Shared memory is copied, and so must not be taken a whole chunk at a time. */
 FAULT_TEST(cgroup, full_takes_little, PREFER)
 {
