@@ -31,6 +31,16 @@ static struct port port_open_in(const char *cgroup)
 	return p;
 }
 
+/* Leaves the client short of memory, with no path to drain what it sends. */
+static void starve_client(void)
+{
+	set_setting("tcp_carrier", 0);
+	if (is_client)
+		write_text(FIRST "/memory.high", "0");
+	cut_rail(ALL_RAILS);
+	barrier();
+}
+
 /* The sender's flow outlives the first socket. */
 FAULT_TEST(cgroup, port_bound_anew, MSG)
 {
@@ -61,11 +71,7 @@ FAULT_TEST(cgroup, full_clears_pollout, MSG)
 	struct port p = port_open_in(FIRST);
 	int64_t start = now_ms();
 
-	set_setting("tcp_carrier", 0);
-	if (is_client)
-		write_text(FIRST "/memory.high", "0");
-	cut_rail(ALL_RAILS);
-	barrier();
+	starve_client();
 	while (is_client && poll_events(p.fd, POLLOUT, 0)) {
 		if (port_send(&p, PIECE, MSG_DONTWAIT) < 0)
 			check_errno(-1, EAGAIN, 0);
@@ -95,11 +101,7 @@ FAULT_TEST(cgroup, room_wakes_blocked_sender, MSG)
 	int done[2];
 	pid_t pid;
 
-	set_setting("tcp_carrier", 0);
-	if (is_client)
-		write_text(FIRST "/memory.high", "0");
-	cut_rail(ALL_RAILS);
-	barrier();
+	starve_client();
 	if (is_client) {
 		OK(pipe(done));
 		pid = spawn();
@@ -129,11 +131,7 @@ FAULT_TEST(cgroup, full_takes_little, PREFER)
 	enter_new_cgroup(FIRST);
 	s = stream_open();
 	leave_cgroup();
-	set_setting("tcp_carrier", 0);
-	if (is_client)
-		write_text(FIRST "/memory.high", "0");
-	cut_rail(ALL_RAILS);
-	barrier();
+	starve_client();
 	if (is_client) {
 		data = shared_buffer(MIB);
 		set_timeout(s.fd, SO_SNDTIMEO, 100);
