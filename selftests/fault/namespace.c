@@ -94,8 +94,11 @@ static void link_in_new_namespace(void)
 FAULT_TEST(namespace, many_end_at_once, MSG_LOOPBACK)
 {
 	if (is_client) {
-		pid_t pid = spawn();
+		pid_t pid;
 
+		/* Each namespace would get megabytes of sysfs for them. */
+		delete_devices();
+		pid = spawn();
 		for (int i = 0; !pid && i < NAMESPACES; i++)
 			link_in_new_namespace();
 		if (!pid)
