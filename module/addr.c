@@ -6,6 +6,7 @@
 #include <net/route.h>
 
 #include "addr.h"
+#include "path.h"
 #include "rules.h"
 
 /* Keeps @scope only where it means something, so that addresses compare. */
@@ -204,7 +205,7 @@ static bool rs_first_v6(struct net_device *dev, struct rs_addr *addr)
 	return found;
 }
 
-/* Lists one address of each running interface; returns how many. */
+/* Lists one address of each plain, running interface; returns how many. */
 unsigned int rs_addr_list_local(struct net *net, bool v4, struct rs_addr *addrs,
 				unsigned int max)
 {
@@ -215,7 +216,7 @@ unsigned int rs_addr_list_local(struct net *net, bool v4, struct rs_addr *addrs,
 	for_each_netdev_rcu(net, dev) {
 		if (n == max)
 			break;
-		if (!netif_running(dev) || (dev->flags & IFF_LOOPBACK))
+		if (!netif_running(dev) || !rs_device_is_plain(dev))
 			continue;
 		n += v4 ? rs_first_v4(dev, &addrs[n]) :
 			  rs_first_v6(dev, &addrs[n]);

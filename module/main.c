@@ -112,6 +112,7 @@ static const struct {
 	{ rs_work_init, rs_work_exit },
 	{ rs_rdma_init, rs_rdma_exit },
 	{ rs_rules_init, rs_rules_exit },
+	{ rs_path_init, rs_path_exit },
 	{ rs_net_init, rs_net_exit },
 	{ rs_rdma_addresses_init, rs_rdma_addresses_exit },
 	{ rs_netlink_init, rs_netlink_exit },

@@ -133,6 +133,7 @@ static int __net_init rs_pernet_init(struct net *net)
 	rn->net = net;
 	rn->node = get_random_u64();
 	INIT_DELAYED_WORK(&rn->work, rs_net_work);
+	mutex_init(&rn->rails.mutex);
 	spin_lock_init(&rn->lock);
 	INIT_LIST_HEAD(&rn->links);
 	INIT_LIST_HEAD(&rn->hails);

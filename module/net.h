@@ -6,7 +6,31 @@
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
+#include "addr.h"
+#include "link/wire.h"
 #include "stats.h"
+
+#define RS_RAILS_KNOWN 32
+
+/**
+ * struct rs_rails - the interfaces that have an RDMA device
+ * @mutex: guards the rest
+ * @valid: a bit for each IP family, as an index below: 1 is IPv4
+ * @found: when that family's were last looked for
+ * @addrs: one of each interface
+ * @nr_addrs: their number
+ * @known: the interfaces that have ever had one
+ * @nr_known: how many have been entered; the oldest is overwritten
+ */
+struct rs_rails {
+	struct mutex mutex; /* see above */
+	unsigned long valid;
+	unsigned long found[2];
+	struct rs_addr addrs[2][RS_HELLO_ADDRS];
+	unsigned int nr_addrs[2];
+	int known[RS_RAILS_KNOWN];
+	unsigned int nr_known;
+};
 
 /**
  * struct rs_net - a namespace
@@ -16,6 +40,7 @@
  * @node: a random name, by which a peer guesses that it has a link to us
  * @users: sockets and pinned chunks; each holds @net
  * @nr_flows: flows not yet freed; those of inboxes are nobody's
+ * @rails: see there
  * @work: starts and stops the listener as @users come and go
  * @lock: guards the members from here to @nr_calls, and the links' addresses
  * @running: links may be made
@@ -37,6 +62,7 @@ struct rs_net {
 	u64 node;
 	atomic_t users;
 	atomic_t nr_flows;
+	struct rs_rails rails;
 	struct delayed_work work;
 
 	spinlock_t lock; /* see above */

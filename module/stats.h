@@ -31,6 +31,9 @@
 	X(STAYED_TCP_UNANSWERED, stayed_tcp_unanswered)		\
 	X(STAYED_TCP_RESOURCES, stayed_tcp_resources)		\
 	X(STREAMS_RESET, streams_reset)				\
+	X(STREAMS_HELD, streams_held)				\
+	X(STREAMS_RETURNED, streams_returned)			\
+	X(ANCHOR_PROBES, anchor_probes)				\
 	X(MESSAGES_DROPPED, messages_dropped)			\
 	X(PORTS_CONGESTED, ports_congested)			\
 	X(OPERATIONS_SERVED, operations_served)			\
@@ -38,6 +41,7 @@
 	X(OPERATIONS_FAILED, operations_failed)			\
 	X(TX_BATCHES, tx_batches)				\
 	X(RX_BATCHES, rx_batches)				\
+	X(RX_DEFERRALS, rx_deferrals)				\
 	X(TX_REPLAYS, tx_replays)				\
 	X(TX_LONE_ACKS, tx_lone_acks)				\
 	X(TX_OFFERS, tx_offers)					\

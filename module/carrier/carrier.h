@@ -87,7 +87,8 @@ struct rs_pull {
  * @expose: optional; gives @offer a key. -EAGAIN if there is none for now.
  * @revoke: takes the key back, then calls rs_offer_revoked()
  * @pull: starts @pull, which ends in rs_pull_done() unless this fails
- * @grow: optional; allocates what the calls above have found lacking
+ * @grow: optional; allocates what the calls above have found lacking, and offers
+ *	  again a batch that rs_lane_receive() has left
  * @stop: ends all access to memory, and every pull. Keys go without a call.
  * @destroy: frees a stopped carrier
  */
@@ -122,6 +123,7 @@ struct rs_carrier_ops {
  * @striped: pulls and registrations that are in flight on its stripes
  * @dialed: we asked for it
  * @heard: a batch has come
+ * @deferred: the lane has taken only part of the last, for want of memory
  * @starved: the peer wants a larger ring
  * @reads_late: offered pages can still reach the peer after ->stop()
  * @destroy_work: destroying can take long, and holds nothing up
@@ -140,6 +142,7 @@ struct rs_carrier {
 	u32 striped;
 	bool dialed;
 	bool heard;
+	bool deferred;
 	bool starved;
 	bool reads_late;
 	struct work_struct destroy_work;
@@ -171,7 +174,7 @@ void rs_carry_done(struct rs_lane *lane);
 bool rs_carry_answered(struct rs_lane *lane, const void *data, size_t len);
 
 /* With the lane's lock held: link/receive.c, link/pump.c and link/pull.c */
-void rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len);
+bool rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len);
 void rs_lane_sent(struct rs_lane *lane, u32 seq);
 void rs_lane_keys_ready(struct rs_lane *lane);
 void rs_offer_revoked(struct rs_lane *lane, struct rs_offer *offer);

@@ -31,7 +31,9 @@ static void rs_local_send(struct rs_carrier *carrier,
 		rs_lane_sent(carrier->lane, be32_to_cpu(hdr->seq) + 1);
 		hdr = memcpy(batch->data, hdr, sizeof(*hdr));
 	}
-	rs_lane_receive(carrier, hdr, be32_to_cpu(hdr->len));
+	/* It has no buffers to keep a batch in, and costs little to replace. */
+	if (!rs_lane_receive(carrier, hdr, be32_to_cpu(hdr->len)))
+		rs_carrier_fail(carrier, RS_CAUSE_MEMORY);
 }
 
 static int rs_local_expose(struct rs_carrier *carrier, struct rs_offer *offer)

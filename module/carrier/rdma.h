@@ -25,11 +25,15 @@
 /**
  * struct rs_rdma_recv - a receive buffer
  * @cqe: its completion
+ * @list: in those that the lane is yet to take
+ * @len: of the batch in it
  * @data: RS_BATCH_SIZE bytes
  * @dma: mapped for as long as it lives
  */
 struct rs_rdma_recv {
 	struct ib_cqe cqe;
+	struct list_head list;
+	u32 len;
 	void *data;
 	u64 dma;
 };
@@ -84,6 +88,7 @@ struct rs_rdma_send {
  * @batch_mapped: which are
  * @recvs: the ring; carrier.credit.ring of them are posted
  * @nr_recvs: how many are allocated
+ * @received: those that the lane is yet to take, oldest first
  * @keys: all of them
  * @free_keys: those that are invalid
  * @nr_keys: how many there are
@@ -134,6 +139,7 @@ struct rs_rdma {
 	DECLARE_BITMAP(batch_mapped, RS_RING_MAX);
 	struct rs_rdma_recv recvs[RS_RING_MAX];
 	u32 nr_recvs;
+	struct list_head received;
 	struct list_head keys;
 	struct list_head free_keys;
 	u32 nr_keys;

@@ -44,6 +44,22 @@ static int rs_rdma_post_recv(struct rs_rdma *rdma, struct rs_rdma_recv *recv)
 	return err;
 }
 
+static void rs_rdma_deliver(struct rs_rdma *rdma)
+	__must_hold(&rdma->carrier.lane->lock)
+{
+	struct rs_rdma_recv *recv, *next;
+
+	list_for_each_entry_safe(recv, next, &rdma->received, list) {
+		if (rs_carrier_failed(&rdma->carrier) ||
+		    !rs_lane_receive(&rdma->carrier, recv->data, recv->len))
+			break;
+		list_del(&recv->list);
+		ib_dma_sync_single_for_device(rdma->dev, recv->dma, recv->len,
+					      DMA_FROM_DEVICE);
+		rs_rdma_post_recv(rdma, recv);
+	}
+}
+
 static void rs_rdma_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rs_rdma_recv *recv = container_of(wc->wr_cqe,
@@ -54,10 +70,9 @@ static void rs_rdma_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	if (rs_rdma_completed(rdma, wc)) {
 		ib_dma_sync_single_for_cpu(rdma->dev, recv->dma, wc->byte_len,
 					   DMA_FROM_DEVICE);
-		rs_lane_receive(&rdma->carrier, recv->data, wc->byte_len);
-		ib_dma_sync_single_for_device(rdma->dev, recv->dma,
-					      wc->byte_len, DMA_FROM_DEVICE);
-		rs_rdma_post_recv(rdma, recv);
+		recv->len = wc->byte_len;
+		list_add_tail(&recv->list, &rdma->received);
+		rs_rdma_deliver(rdma);
 	}
 	rs_lane_unlock(rdma->carrier.lane);
 }
@@ -86,6 +101,11 @@ void rs_rdma_grow_ring(struct rs_rdma *rdma)
 	u32 target = min_t(u32, 2 * rdma->nr_recvs, RS_RING_MAX);
 	struct rs_carrier *carrier = &rdma->carrier;
 
+	if (READ_ONCE(carrier->deferred)) {
+		rs_lane_lock(carrier->lane);
+		rs_rdma_deliver(rdma);
+		rs_lane_unlock(carrier->lane);
+	}
 	if (!READ_ONCE(carrier->starved))
 		return;
 	while (rdma->nr_recvs < target && !rs_buffers_tight())

@@ -224,6 +224,7 @@ struct rs_rdma *rs_rdma_alloc(struct rs_lane *lane, bool dialed)
 	if (!rdma)
 		return NULL;
 	INIT_LIST_HEAD(&rdma->entry);
+	INIT_LIST_HEAD(&rdma->received);
 	INIT_LIST_HEAD(&rdma->keys);
 	INIT_LIST_HEAD(&rdma->free_keys);
 	INIT_LIST_HEAD(&rdma->reads);

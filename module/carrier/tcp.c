@@ -70,7 +70,7 @@ static void rs_tcp_send(struct rs_carrier *carrier,
 	queue_work(rs_wq, &tcp->work);
 }
 
-/* These two return 1 after some progress, 0 if there was none, or an error. */
+/* These three return 1 after some progress, 0 if there was none, or an error. */
 static int rs_tcp_write(struct rs_tcp *tcp)
 {
 	struct rs_tcp_send *send = &tcp->sends[tcp->head % RS_RING_MAX];
@@ -111,15 +111,29 @@ static int rs_tcp_write(struct rs_tcp *tcp)
 	return 1;
 }
 
+static int rs_tcp_deliver(struct rs_tcp *tcp)
+{
+	struct rs_lane *lane = tcp->carrier.lane;
+	bool taken;
+
+	rs_lane_lock(lane);
+	taken = rs_lane_receive(&tcp->carrier, tcp->buffer, tcp->got);
+	rs_lane_unlock(lane);
+	if (taken)
+		tcp->got = 0;
+	return taken;
+}
+
 static int rs_tcp_read(struct rs_tcp *tcp)
 {
 	struct rs_wire_batch *hdr = tcp->buffer;
-	struct rs_lane *lane = tcp->carrier.lane;
 	struct msghdr msg = {};
 	size_t len = sizeof(*hdr);
 	struct kvec vec;
 	int ret;
 
+	if (tcp->carrier.deferred)
+		return rs_tcp_deliver(tcp);
 	if (tcp->got >= sizeof(*hdr))
 		len = be32_to_cpu(hdr->len);
 	vec = (struct kvec){ tcp->buffer + tcp->got, len - tcp->got };
@@ -136,11 +150,7 @@ static int rs_tcp_read(struct rs_tcp *tcp)
 	if (tcp->got < len && len <= RS_BATCH_SIZE)
 		return 1;
 
-	rs_lane_lock(lane);
-	rs_lane_receive(&tcp->carrier, tcp->buffer, tcp->got);
-	rs_lane_unlock(lane);
-	tcp->got = 0;
-	return 1;
+	return rs_tcp_deliver(tcp);
 }
 
 static void rs_tcp_work(struct work_struct *work)
@@ -199,6 +209,8 @@ static void rs_tcp_grow(struct rs_carrier *carrier)
 	rs_lane_lock(carrier->lane);
 	while (carrier->starved && carrier->credit.ring < RS_RING_MAX)
 		rs_credit_grow(&carrier->credit);
+	if (carrier->deferred)
+		queue_work(rs_wq, &rs_tcp_of(carrier)->work);
 	rs_lane_unlock(carrier->lane);
 }
 

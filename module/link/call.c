@@ -8,9 +8,6 @@
 
 /* For each step; enough for one lost SYN. */
 #define RS_CALL_TIMEOUT (5 * HZ / 2)
-/* Interfaces looked at when we list our RDMA addresses. */
-#define RS_CALL_INTERFACES 24
-
 static void rs_call_tune(struct sock *sk)
 {
 	WRITE_ONCE(sk->sk_sndtimeo, RS_CALL_TIMEOUT);
@@ -120,15 +117,13 @@ void rs_hello_init(struct rs_wire_hello *hello, struct rs_net *rn,
 /* Adds our other addresses that have an RDMA device. */
 void rs_hello_describe(struct rs_wire_hello *hello, const struct rs_call *call)
 {
-	struct rs_addr addrs[RS_CALL_INTERFACES];
-	struct net *net = call->rn->net;
-	unsigned int i, n;
+	struct rs_addr addrs[RS_HELLO_ADDRS];
+	unsigned int i;
 
-	n = rs_addr_list_local(net, rs_addr_is_v4(&call->local), addrs,
-			       ARRAY_SIZE(addrs));
-	for (i = 0; i < n && hello->nr_addrs < RS_HELLO_ADDRS; i++)
-		if (rs_rdma_has_device(net, &addrs[i]))
-			hello->addrs[hello->nr_addrs++] = addrs[i].ip;
+	hello->nr_addrs = rs_rails_list(call->rn, rs_addr_is_v4(&call->local),
+					addrs);
+	for (i = 0; i < hello->nr_addrs; i++)
+		hello->addrs[i] = addrs[i].ip;
 }
 
 /* Takes the peer's half of a new link from its LINK, or from its YES to ours. */
@@ -151,6 +146,7 @@ void rs_link_learn_interface(struct rs_link *link)
 		return;
 	rs_addr_set(&local, link->dialed ? &tuple->saddr : &tuple->daddr,
 		    link->scope);
+	rs_rail_has(link->rn, &local);
 	ifindex = rs_rdma_interface(link->rn->net, &local);
 	if (ifindex)
 		WRITE_ONCE(link->ifindex, ifindex);

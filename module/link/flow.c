@@ -2,9 +2,11 @@
 /* A flow's life and state. */
 
 #include <linux/memcontrol.h>
+#include <linux/moduleparam.h>
 #include <linux/sched/mm.h>
 
 #include "link/lane.h"
+#include "settings.h"
 
 /* With what its owner keeps for it, roughly. */
 #define RS_FLOW_COST 1024
@@ -14,6 +16,11 @@
 #define RS_SPARE_EARNED 4096
 
 static struct kmem_cache *rs_flow_cache __ro_after_init;
+
+u64 rs_origin __ro_after_init;
+module_param_named(origin, rs_origin, ullong, 0444);
+MODULE_PARM_DESC(origin,
+		 "For tests: where counters start, on every host alike");
 
 static void rs_flow_work(struct work_struct *work)
 {
@@ -40,6 +47,34 @@ void rs_flow_disarm(struct rs_flow *flow)
 		rs_flow_put(flow);
 }
 
+static void rs_flow_start_at(struct rs_flow *flow, u64 origin)
+{
+	flow->tx = (struct rs_flow_tx){
+		.segs = LIST_HEAD_INIT(flow->tx.segs),
+		.offers = LIST_HEAD_INIT(flow->tx.offers),
+		.base = origin,
+		.sent = origin,
+		.high = origin,
+		.end = origin,
+		.edge = origin,
+		.limit = U64_MAX,
+		.keep = U64_MAX,
+		.fetched = origin,
+		.arrived = origin,
+		.check = origin,
+		.read = origin,
+	};
+	flow->rx = (struct rs_flow_rx){
+		.segs = LIST_HEAD_INIT(flow->rx.segs),
+		.pending = LIST_HEAD_INIT(flow->rx.pending),
+		.read = origin,
+		.fetched = origin,
+		.next = origin,
+		.edge = origin,
+		.epoch = origin,
+	};
+}
+
 /* On success, @ops->release() will be called once. */
 struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
 			    void *owner, gfp_t gfp)
@@ -58,10 +93,7 @@ struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
 	INIT_DELAYED_WORK(&flow->work, rs_flow_work);
 	INIT_LIST_HEAD(&flow->urgent);
 	INIT_LIST_HEAD(&flow->ready);
-	INIT_LIST_HEAD(&flow->tx.segs);
-	INIT_LIST_HEAD(&flow->tx.offers);
-	INIT_LIST_HEAD(&flow->rx.segs);
-	INIT_LIST_HEAD(&flow->rx.pending);
+	rs_flow_start_at(flow, rs_origin);
 	rs_stat_inc(rn, RS_STAT_FLOWS);
 	atomic_inc(&rn->nr_flows);
 	rs_buffer_charge(RS_FLOW_COST);
@@ -173,7 +205,7 @@ void rs_flow_recycle(struct rs_flow *flow, struct rs_seg *seg)
 {
 	list_del_init(&seg->list);
 	if (seg->kind == RS_SEG_FLAT && seg->room <= RS_SPARE_ROOM &&
-	    rs_seg_end(seg) > RS_SPARE_EARNED)
+	    rs_seg_end(seg) - rs_origin > RS_SPARE_EARNED)
 		seg = xchg(&flow->spare, seg);
 	if (seg)
 		rs_seg_put(seg);
@@ -234,6 +266,50 @@ struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 	return seg;
 }
 
+/* The batch that is being packed counts as unacknowledged. */
+static bool rs_batch_acked(const struct rs_lane *lane, u32 batch)
+{
+	u32 acked = READ_ONCE(lane->tx.acked);
+
+	return batch - acked > READ_ONCE(lane->tx.next) - acked;
+}
+
+/* Acknowledgments name batches, not flows, so each flow looks for its own. */
+void rs_flow_note_acks(struct rs_flow *flow) __must_hold(&flow->lock)
+{
+	struct rs_flow_tx *tx = &flow->tx;
+	struct rs_lane *lane;
+
+	lane = rcu_dereference_protected(flow->lane,
+					 lockdep_is_held(&flow->lock));
+	if (!lane || flow->state != RS_FLOW_OPEN)
+		return;
+	if (rs_batch_acked(lane, tx->batch))
+		tx->check = tx->base;
+	else if (tx->check > tx->arrived &&
+		 !rs_batch_acked(lane, tx->check_batch))
+		return;
+	tx->arrived = max(tx->arrived, tx->check);
+	tx->check = tx->base;
+	tx->check_batch = tx->batch;
+}
+
+/*
+ * The offset before which the peer's host is known to have every byte. It is exact
+ * once all that was sent is acknowledged, and otherwise lags by a round trip or
+ * two. No event announces that it has moved.
+ */
+u64 rs_flow_arrived(struct rs_flow *flow)
+{
+	u64 arrived;
+
+	spin_lock_bh(&flow->lock);
+	rs_flow_note_acks(flow);
+	arrived = max(flow->tx.arrived, flow->tx.fetched);
+	spin_unlock_bh(&flow->lock);
+	return arrived;
+}
+
 /* The only way in which a flow changes state. The caller settles its offers. */
 void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 		       enum rs_outcome outcome) __must_hold(&flow->lock)
@@ -254,7 +330,9 @@ void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 		flow->flush = false;
 		flow->todo &= BIT(RS_FRAME_ACCEPT) | BIT(RS_FRAME_REFUSE);
 		flow->tx.cursor = NULL;
-		rs_segs_drop(&flow->tx.segs);
+		rs_flow_note_acks(flow);
+		if (flow->tx.keep == U64_MAX)
+			rs_segs_drop(&flow->tx.segs);
 		WRITE_ONCE(flow->tx.base, flow->tx.end);
 		rs_flow_forget_pending(flow);
 	}
@@ -375,6 +453,46 @@ void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush)
 	}
 	spin_unlock_bh(&flow->lock);
 	wake_up_all(&flow->wait);
+}
+
+/* Lets no new byte at or past offset @limit go. U64_MAX lifts that. */
+void rs_flow_limit(struct rs_flow *flow, u64 limit)
+{
+	spin_lock_bh(&flow->lock);
+	if (limit > flow->tx.limit && rs_flow_unsent(flow))
+		WRITE_ONCE(flow->dirty, true);
+	WRITE_ONCE(flow->tx.limit, limit);
+	spin_unlock_bh(&flow->lock);
+}
+
+/*
+ * Whether a call that must be over within @timeo may give the device its pages.
+ * If the wire goes, they come back only once the carrier has been given up.
+ */
+bool rs_flow_may_pin(struct rs_flow *flow, long timeo)
+{
+	struct rs_lane *lane;
+	bool may;
+
+	if (timeo == MAX_SCHEDULE_TIMEOUT)
+		return true;
+	rcu_read_lock();
+	lane = rcu_dereference(flow->lane);
+	may = lane && timeo >= rs_lane_give_up_time(lane);
+	rcu_read_unlock();
+	return may;
+}
+
+/* The owner has seen that the peer is there: a lane with no carrier looks now. */
+void rs_flow_redial(struct rs_flow *flow)
+{
+	struct rs_lane *lane = rs_flow_hold_lane(flow);
+
+	if (!lane)
+		return;
+	if (!READ_ONCE(lane->carrier))
+		rs_dial_in(lane, 0);
+	rs_link_put(lane->link);
 }
 
 /* What carries the flow now, or last did. */

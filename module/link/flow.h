@@ -14,6 +14,7 @@
 
 #include "addr.h"
 #include "link/seg.h"
+#include "path.h"
 
 struct rs_flow;
 struct rs_lane;
@@ -26,7 +27,7 @@ struct rs_opener;
 #define RS_EV_WRITE BIT(1)
 /* Offers have arrived: call rs_flow_fetch(). */
 #define RS_EV_OFFER BIT(2)
-/* Accepted, marked, ended either way, or finished. */
+/* Accepted, marked, barred or no longer, ended either way, or finished. */
 #define RS_EV_STATE BIT(3)
 /* A receipt has arrived: call rs_flow_receipt(). */
 #define RS_EV_RECEIPT BIT(4)
@@ -60,6 +61,14 @@ enum rs_flow_state {
 	RS_FLOW_FINISHED, /* nothing more moves; what has arrived can be read */
 };
 
+/* Why a flow sends no new bytes. Those that had left once may go again. */
+enum rs_bar {
+	RS_BAR_NONE,
+	RS_BAR_NO_ROUTE, /* the socket's own packets would be dropped */
+	RS_BAR_DIVERTED, /* they would go by a path that its link does not keep to */
+	RS_BAR_MOVED, /* the remote address is another host's now; this is final */
+};
+
 /**
  * struct rs_flow_tx - the sending side; base <= sent <= high <= end
  * @segs: the bytes from @base to @end
@@ -70,7 +79,13 @@ enum rs_flow_state {
  * @high: the highest that @sent has been
  * @end: the next byte to queue
  * @edge: the end of the peer's window
+ * @limit: the owner lets no new byte past this go; see rs_flow_limit()
+ * @keep: segments that end after this stay in @segs, even once the flow has
+ *	  finished, for an owner that may have to send them again; or U64_MAX
  * @fetched: the peer has all before this
+ * @arrived: likewise, by acknowledgments; see rs_flow_arrived()
+ * @check: what @arrived becomes once @check_batch is acknowledged
+ * @check_batch: see @check
  * @read: the peer's application took this much, as its CLOSE said
  * @batch: the last batch with any of our bytes
  * @framing: queued bytes that are not payload, and not yet left uncounted
@@ -94,8 +109,13 @@ struct rs_flow_tx {
 	u64 high;
 	u64 end;
 	u64 edge;
+	u64 limit;
+	u64 keep;
 	u64 fetched;
+	u64 arrived;
+	u64 check;
 	u64 read;
+	u32 check_batch;
 	u32 batch;
 	u32 framing;
 	u32 mark;
@@ -191,6 +211,9 @@ struct rs_flow_rx {
  * @flush: but first send what the window allows
  * @close_sent: CLOSE is in a batch
  * @dirty: the lane must be told
+ * @bar: enum rs_bar
+ * @stamp: rs_path_stamp() when @bar was decided, or 0
+ * @route: what its bytes would be routed by; no protocol if it sends none
  * @opener: what is needed to open it, until that is done
  * @tx: the sending side
  * @rx: the receiving side
@@ -227,6 +250,9 @@ struct rs_flow {
 	bool flush;
 	bool close_sent;
 	bool dirty;
+	u8 bar;
+	u32 stamp;
+	struct rs_route route;
 	struct rs_opener *opener;
 	struct rs_flow_tx tx;
 	struct rs_flow_rx rx;
@@ -238,7 +264,7 @@ struct rs_flow {
  * struct rs_opening - how to open a flow
  * @peer: the address whose link it goes on
  * @body: for the peer's service
- * @patience: how long to go on trying, in jiffies
+ * @patience: how long to go on trying, in jiffies; 0 for as long as it takes
  * @service: enum rs_service
  * @tos: the traffic class; 0 for the default
  * @need_rdma: only on a lane that has had an rdma or local carrier
@@ -276,9 +302,19 @@ void rs_flow_push_later(struct rs_flow *flow);
 void rs_flow_mark(struct rs_flow *flow, u8 code, u32 arg);
 void rs_flow_end(struct rs_flow *flow);
 void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush);
+void rs_flow_limit(struct rs_flow *flow, u64 limit);
+u64 rs_flow_arrived(struct rs_flow *flow);
+bool rs_flow_may_pin(struct rs_flow *flow, long timeo);
+void rs_flow_redial(struct rs_flow *flow);
 u8 rs_flow_carrier(struct rs_flow *flow);
 int rs_flow_init(void);
 void rs_flow_exit(void);
+
+/* route.c */
+enum rs_outcome rs_route_admit(const struct rs_route *route,
+			       struct rs_link *link);
+void rs_flow_set_route(struct rs_flow *flow, const struct rs_route *route);
+void rs_flow_recheck(struct rs_flow *flow);
 
 /* opener.c */
 int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp);
@@ -361,6 +397,14 @@ void rs_flow_send_receipt(struct rs_flow *flow,
 
 /* pull.c */
 void rs_flow_fetch(struct rs_flow *flow, bool reader_expected);
+
+/* The offset of every flow's first byte: 0, but for tests of wrapping counters. */
+extern u64 rs_origin;
+
+static inline enum rs_bar rs_flow_bar(const struct rs_flow *flow)
+{
+	return READ_ONCE(flow->bar);
+}
 
 static inline struct rs_flow *rs_flow_get(struct rs_flow *flow)
 {

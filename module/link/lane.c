@@ -94,6 +94,13 @@ struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id)
 	lane->rn = link->rn;
 	lane->id = id;
 	lane->next_flow = 2;
+	lane->generation = rs_origin;
+	lane->dialer.generation = rs_origin;
+	lane->tx.acked = rs_origin;
+	lane->tx.left = rs_origin;
+	lane->tx.sent = rs_origin;
+	lane->tx.next = rs_origin;
+	lane->rx.next = rs_origin;
 	lane->rx.heard = jiffies;
 	init_rwsem(&lane->carrier_sem);
 	spin_lock_init(&lane->lock);
@@ -150,10 +157,9 @@ void rs_lane_shut(struct rs_lane *lane, enum rs_outcome outcome)
 		if (flow->state == RS_FLOW_OPENING) {
 			rs_opener_setback(lane, flow, outcome);
 		} else {
+			rs_flow_note_acks(flow);
 			flow->tx.delivered |= flow->state == RS_FLOW_OPEN &&
-					      !rs_flow_queued(flow) &&
-					      rs_seq_before(flow->tx.batch,
-							    lane->tx.acked);
+					      flow->tx.arrived == flow->tx.end;
 			rs_flow_set_state(flow, RS_FLOW_FINISHED, outcome);
 			rs_lane_remove(lane, flow);
 		}

@@ -131,6 +131,7 @@ struct rs_widener {
  * @attached: when it came
  * @done: its work so far: acknowledged batches, and weightier pulls
  * @kind: its enum rdmasock_carrier
+ * @reads_late: that of its present or last carrier
  * @had_rdma: an rdma or local carrier has worked
  * @ifindexes: the interfaces that rdma carriers have used, the newest first
  * @dead: the link is being taken apart
@@ -176,6 +177,7 @@ struct rs_lane {
 	unsigned long attached;
 	u64 done;
 	u8 kind;
+	bool reads_late;
 	bool had_rdma;
 	int ifindexes[RS_LANE_IFINDEXES];
 	bool dead;
@@ -271,13 +273,19 @@ static inline void rs_lane_chore(struct rs_lane *lane)
 /* So much queued in one flow fills a batch, and is not held back for more. */
 #define RS_BULK (RS_BATCH_SIZE - RS_CONTROL_ROOM)
 
+/* Where the owner's limit or a bar stops the flow. */
+static inline u64 rs_flow_stop(const struct rs_flow *flow)
+{
+	return max(flow->bar ? 0 : flow->tx.limit, flow->tx.high);
+}
+
 static inline size_t rs_flow_sendable(const struct rs_flow *flow)
 {
 	const struct rs_flow_tx *tx = &flow->tx;
 
 	if (flow->closing && !flow->flush)
 		return 0;
-	return min(tx->end, tx->edge) - tx->sent;
+	return min3(tx->end, tx->edge, rs_flow_stop(flow)) - tx->sent;
 }
 
 /* lane.c */
@@ -313,6 +321,7 @@ void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow);
 void rs_lane_heard(struct rs_lane *lane);
 bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier);
 void rs_lane_watch(struct rs_lane *lane);
+unsigned long rs_lane_give_up_time(struct rs_lane *lane);
 void rs_lane_pulse(struct work_struct *work);
 
 /* recover.c */
@@ -346,6 +355,10 @@ struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 			     size_t len, gfp_t gfp);
 void rs_flow_recycle(struct rs_flow *flow, struct rs_seg *seg);
 void rs_flow_drop_spare(struct rs_flow *flow);
+void rs_flow_note_acks(struct rs_flow *flow);
+
+/* route.c */
+void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow);
 
 /* opener.c */
 void rs_opener_run(struct rs_flow *flow);

@@ -206,6 +206,7 @@ void rs_links_redial(struct rs_net *rn)
 	struct rs_link *link;
 	unsigned int i;
 
+	rs_rails_changed(rn);
 	spin_lock_bh(&rn->lock);
 	list_for_each_entry(link, &rn->links, list) {
 		atomic_set(&link->path_rounds, RS_LINK_PATH_ROUNDS);

@@ -8,6 +8,7 @@
 #include "addr.h"
 #include "link/wire.h"
 #include "net.h"
+#include "path.h"
 #include "trace.h"
 
 struct rs_lane;
@@ -39,6 +40,7 @@ enum rs_link_state {
  * @token: what the peer must show to be given a carrier
  * @peer_token: what we must show
  * @tuple: the hello's connection, from the end that dialed
+ * @path: what its carriers keep to. Unless open, the link is *pinned*.
  * @scope: the interface on which the peer's link-local addresses are
  * @ifindex: the interface of the hello's connection, once that has had RDMA
  * @dialed: we sent the hello
@@ -69,6 +71,7 @@ struct rs_link {
 	u8 token[RS_TOKEN_LEN];
 	u8 peer_token[RS_TOKEN_LEN];
 	struct rs_wire_tuple tuple;
+	struct rs_path path;
 	u32 scope;
 	int ifindex;
 	bool dialed;
@@ -122,6 +125,13 @@ bool rs_link_has_name(struct rs_link *link, const struct rs_addr *addr);
 void rs_link_add_name(struct rs_link *link, const struct rs_addr *addr);
 void rs_link_drop_name(struct rs_link *link, const struct rs_addr *addr);
 void rs_link_set_paths(struct rs_link *link, const struct rs_wire_hello *hello);
+
+/* rail.c */
+bool rs_rails_had(struct rs_net *rn, int ifindex);
+bool rs_rail_has(struct rs_net *rn, const struct rs_addr *local);
+unsigned int rs_rails_list(struct rs_net *rn, bool v4,
+			   struct rs_addr addrs[RS_HELLO_ADDRS]);
+void rs_rails_changed(struct rs_net *rn);
 
 /* hail.c */
 struct rs_link *rs_link_find(struct rs_net *rn, const struct rs_addr *addr,

@@ -65,7 +65,8 @@ static bool rs_loan_stalled(struct rs_flow *flow, u64 base)
 					 lockdep_is_held(&flow->lock));
 	stalled = tx->base == base && tx->sent < tx->end &&
 		  list_empty(&tx->offers) &&
-		  (tx->sent == tx->edge || !lane || !READ_ONCE(lane->carrier));
+		  (tx->sent == min(tx->edge, rs_flow_stop(flow)) || !lane ||
+		   !READ_ONCE(lane->carrier));
 	if (stalled)
 		WRITE_ONCE(tx->stalled, true);
 	spin_unlock_bh(&flow->lock);

@@ -106,7 +106,8 @@ void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow)
 		return;
 
 	WRITE_ONCE(tx->base, base);
-	while ((seg = rs_seg_first(&tx->segs)) && rs_seg_end(seg) <= base) {
+	while ((seg = rs_seg_first(&tx->segs)) &&
+	       rs_seg_end(seg) <= min(base, tx->keep)) {
 		if (tx->cursor == seg)
 			tx->cursor = NULL;
 		rs_flow_recycle(flow, seg);

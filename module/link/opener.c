@@ -27,7 +27,7 @@ int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp)
 	opener->how = *how;
 	opener->flow = flow;
 	opener->since = jiffies;
-	opener->deadline = jiffies + how->patience;
+	opener->deadline = jiffies + (how->patience ?: MAX_JIFFY_OFFSET);
 	init_waitqueue_func_entry(&opener->wait, rs_opener_wake);
 	INIT_LIST_HEAD(&opener->wait.entry);
 
@@ -106,6 +106,8 @@ static enum rs_outcome rs_opener_enter(struct rs_opener *opener,
 	/* In a lane that cannot be dialed, one flow would end the whole link. */
 	if (!outcome && !rs_lane_carrier(lane) && rs_lane_dispensable(lane))
 		outcome = RS_OUT_PENDING;
+	if (!outcome && flow->route.protocol)
+		outcome = rs_route_admit(&flow->route, lane->link);
 	if (!outcome && flow->ops->admit)
 		outcome = flow->ops->admit(flow, lane);
 	if (outcome)

@@ -33,8 +33,8 @@ static bool rs_end_due(const struct rs_flow *flow)
 	const struct rs_flow_tx *tx = &flow->tx;
 
 	/* The first window shows that the peer is ready for this direction. */
-	return tx->ending && !tx->end_sent && !flow->closing && tx->edge &&
-	       tx->base == tx->end;
+	return tx->ending && !tx->end_sent && !flow->closing &&
+	       tx->edge > rs_origin && tx->base == tx->end;
 }
 
 static bool rs_close_due(const struct rs_flow *flow)
@@ -47,7 +47,8 @@ static bool rs_close_due(const struct rs_flow *flow)
 	if (!flow->flush)
 		return true;
 	return list_empty(&tx->offers) &&
-	       (tx->sent == tx->end || (tx->edge && tx->sent == tx->edge));
+	       (tx->sent == tx->end ||
+		(tx->edge > rs_origin && tx->sent == tx->edge));
 }
 
 /* Puts @flow on the lists that its state calls for. */
@@ -237,6 +238,8 @@ static struct list_head *rs_pack_data(struct rs_lane *lane,
 	struct rs_seg *seg;
 	int err;
 
+	rs_flow_check_path(lane, flow);
+	rs_flow_note_acks(flow);
 	while ((sendable = rs_flow_sendable(flow))) {
 		if (rs_room(batch) < RS_CONTROL_ROOM)
 			return &lane->ready;

@@ -82,6 +82,25 @@ static void rs_lane_audit(struct rs_lane *lane, struct rs_carrier *carrier)
 		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
 }
 
+/* On a slow path, a probe's answer queues behind as many pulls as there are. */
+static unsigned long rs_lane_patience(struct rs_lane *lane)
+{
+	unsigned long timeout = rs_timeout(probe_timeout_ms);
+
+	return timeout + min(2 * max(ewma_rs_delay_read(&lane->pull_time),
+				     ewma_rs_delay_read(&lane->offer_time)),
+			     4 * timeout);
+}
+
+/* The longest that a dead wire keeps pages from their owner. */
+unsigned long rs_lane_give_up_time(struct rs_lane *lane)
+{
+	if (READ_ONCE(lane->reads_late))
+		return MAX_SCHEDULE_TIMEOUT;
+	/* A sender that only waits for its offers starts as an idle one does. */
+	return RS_IDLE_PROBE + 2 * rs_lane_patience(lane);
+}
+
 /* Returns the time until the next look. */
 static unsigned long rs_lane_probe(struct rs_lane *lane,
 				   struct rs_carrier *carrier)
@@ -91,10 +110,7 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 	unsigned long quiet = expects ? timeout / 4 : RS_IDLE_PROBE;
 	struct rs_lane_rx *rx = &lane->rx;
 
-	/* On a slow path, the answer queues behind as many pulls as there are. */
-	timeout += min(2 * max(ewma_rs_delay_read(&lane->pull_time),
-			       ewma_rs_delay_read(&lane->offer_time)),
-		       4 * timeout);
+	timeout = rs_lane_patience(lane);
 	/* TCP backs off after a loss, and a new connection would do no better. */
 	if (lane->kind == RDMASOCK_CARRIER_TCP)
 		timeout *= 2;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Taking batches and their frames. The handlers return -EPROTO if the peer has
- * broken the protocol, and -ENOMEM to have the frame replayed on a new carrier.
+ * broken the protocol, and -ENOMEM to be given the frame again shortly.
  */
 
 #include "link/lane.h"
@@ -281,7 +281,7 @@ static int rs_take_end(struct rs_lane *lane, struct rs_flow *flow,
 
 	if (flow->closing)
 		return 0;
-	if (rx->ended || !rx->edge || rx->fetched != rx->next ||
+	if (rx->ended || rx->edge == rs_origin || rx->fetched != rx->next ||
 	    be32_to_cpu(frame->arg) != (u32)rx->next)
 		return -EPROTO;
 
@@ -426,24 +426,36 @@ static int rs_take_batch(struct rs_lane *lane, struct rs_carrier *carrier,
 	return seq == rx->next ? rs_take_frames(lane, hdr, len) : -EPROTO;
 }
 
-/* The caller must make its buffer ready again before it unlocks the lane. */
-void rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len)
+/*
+ * Returns true once the batch is done with: the caller must then make its buffer
+ * ready again before it unlocks the lane. If memory has run out, the caller keeps
+ * this batch and those after it, to be offered again from ->grow().
+ */
+bool rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len)
 	__must_hold(&carrier->lane->lock)
 {
 	struct rs_lane *lane = carrier->lane;
-	int err;
+	int err = -EPROTO;
 
 	if (rs_lane_carrier(lane) != carrier) {
 		/* It spoke before it was the lane's, and has lost a batch. */
 		rs_carrier_fail(carrier, RS_CAUSE_PROTOCOL);
-		return;
+		return true;
 	}
-
-	err = rs_batch_valid(data, len) ?
-		      rs_take_batch(lane, carrier, data, len) :
-		      -EPROTO;
-	if (err == -ENOMEM)
-		rs_carrier_fail(carrier, RS_CAUSE_MEMORY);
-	else if (err)
+	if (carrier->deferred) {
+		carrier->credit.owed++;
+		err = rs_take_frames(lane, data, len);
+	} else if (rs_batch_valid(data, len)) {
+		err = rs_take_batch(lane, carrier, data, len);
+	}
+	carrier->deferred = err == -ENOMEM;
+	if (carrier->deferred) {
+		/* The buffer is not free, so the peer must not hear that it is. */
+		carrier->credit.owed--;
+		rs_stat_inc(lane->rn, RS_STAT_RX_DEFERRALS);
+		rs_link_queue(lane->link, rs_wq, &lane->chore, 1);
+	} else if (err) {
 		rs_lane_violated(lane);
+	}
+	return !carrier->deferred;
 }

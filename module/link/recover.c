@@ -152,6 +152,7 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 	lane->carrier = carrier;
 	WRITE_ONCE(lane->generation, carrier->generation);
 	WRITE_ONCE(lane->kind, carrier->ops->kind);
+	WRITE_ONCE(lane->reads_late, carrier->reads_late);
 	lane->attached = jiffies;
 	lane->done = 0;
 	WRITE_ONCE(lane->widener.pause, 0);

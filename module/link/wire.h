@@ -15,7 +15,9 @@
 #define RS_WIRE_VERSION 1
 /* A feature is in use on a link when both hellos name it. */
 #define RS_FEATURE_REGIONS 0x1ULL
-#define RS_WIRE_FEATURES RS_FEATURE_REGIONS
+/* A stream's direction may return from its flow to its anchor. */
+#define RS_FEATURE_RETURN 0x2ULL
+#define RS_WIRE_FEATURES (RS_FEATURE_REGIONS | RS_FEATURE_RETURN)
 
 #define RS_HELLO_PORT 977
 #define RS_RDMA_PORT 978

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Keeping a flow to its socket's path. The path is decided when the flow opens,
+ * and again before any byte is sent after something that it depends on changed.
+ */
+
+#include "link/lane.h"
+
+/* Whether @link keeps the bytes of @route to @path. */
+static enum rs_bar rs_link_bars(struct rs_link *link,
+				const struct rs_route *route,
+				const struct rs_path *path)
+{
+	bool stream = route->protocol == IPPROTO_TCP;
+
+	if (path->kind == RS_PATH_NONE)
+		return RS_BAR_NO_ROUTE;
+	if (path->kind == RS_PATH_TCP)
+		return !stream && rs_path_same(path, &link->path) ?
+			       RS_BAR_NONE :
+			       RS_BAR_DIVERTED;
+	if (link->local)
+		return RS_BAR_NONE;
+	if (path->kind == RS_PATH_DEVICE && path->bound != link->path.bound)
+		return RS_BAR_DIVERTED;
+	/* A stream leaves a network only if that has RDMA itself. */
+	if (stream && !rs_rails_had(link->rn, path->ifindex))
+		return RS_BAR_DIVERTED;
+	return RS_BAR_NONE;
+}
+
+static enum rs_bar rs_route_bar(const struct rs_route *route,
+				struct rs_link *link)
+{
+	struct rs_path path;
+
+	/* These bytes never become packets. */
+	if (link->local && route->protocol != IPPROTO_TCP)
+		return RS_BAR_NONE;
+	rs_path_decide(link->rn->net, route, &path);
+	return rs_link_bars(link, route, &path);
+}
+
+/* Whether a flow with @route may open on @link: 0, or why not. Atomic. */
+enum rs_outcome rs_route_admit(const struct rs_route *route,
+			       struct rs_link *link)
+{
+	switch (rs_route_bar(route, link)) {
+	case RS_BAR_NONE:
+		return RS_OUT_DONE;
+	case RS_BAR_NO_ROUTE:
+		return RS_OUT_NOT_YET;
+	default:
+		return RS_OUT_BYPASS;
+	}
+}
+
+/* Before the flow opens, if it is to send any bytes. Its owner holds route->sk. */
+void rs_flow_set_route(struct rs_flow *flow, const struct rs_route *route)
+{
+	spin_lock_bh(&flow->lock);
+	flow->route = *route;
+	flow->stamp = 0;
+	spin_unlock_bh(&flow->lock);
+}
+
+/* Decides again if that is due. The owner hears of a change as RS_EV_STATE. */
+void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow)
+	__must_hold(&lane->lock) __must_hold(&flow->lock)
+{
+	u32 stamp = rs_path_stamp(lane->rn->net, flow->route.sk) ?: 1;
+	enum rs_bar bar;
+
+	if (likely(stamp == flow->stamp) || !flow->route.protocol ||
+	    flow->bar == RS_BAR_MOVED)
+		return;
+	flow->stamp = stamp;
+	bar = rs_route_bar(&flow->route, lane->link);
+	if (bar == flow->bar)
+		return;
+	WRITE_ONCE(flow->bar, bar);
+	rs_lane_event(lane, flow, RS_EV_STATE);
+}
+
+/*
+ * Decides now. A barred flow is not looked at otherwise, so its owner calls this
+ * now and then; also after a change that rs_path_stamp() cannot see. Atomic.
+ */
+void rs_flow_recheck(struct rs_flow *flow)
+{
+	struct rs_lane *lane;
+
+	rcu_read_lock();
+	lane = rcu_dereference(flow->lane);
+	if (lane) {
+		spin_lock_bh(&lane->lock);
+		spin_lock(&flow->lock);
+		if (rcu_access_pointer(flow->lane) == lane) {
+			flow->stamp = 0;
+			rs_flow_check_path(lane, flow);
+			rs_lane_schedule(lane, flow);
+			rs_lane_chore(lane);
+		}
+		spin_unlock(&flow->lock);
+		spin_unlock_bh(&lane->lock);
+	}
+	rcu_read_unlock();
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Paths: how a socket's packets would leave this host, and so what may carry its
+ * bytes. This is decided here alone, for every kind of socket.
+ */
+#ifndef _RS_PATH_H
+#define _RS_PATH_H
+
+#include <net/inet_sock.h>
+
+#include "addr.h"
+
+/**
+ * struct rs_route - what a socket's packets are routed by
+ * @sk: optional; gives the bound device, mark and owner, which may change
+ * @local: the source address
+ * @remote: the destination
+ * @sport: the source port
+ * @dport: the destination's
+ * @protocol: IPPROTO_TCP for a stream; messages are routed as IPPROTO_UDP
+ */
+struct rs_route {
+	const struct sock *sk;
+	struct rs_addr local;
+	struct rs_addr remote;
+	__be16 sport;
+	__be16 dport;
+	u8 protocol;
+};
+
+enum rs_path_kind {
+	RS_PATH_OPEN, /* nothing protects or steers it: any rail will do */
+	RS_PATH_DEVICE, /* bound to a device: that one rail */
+	RS_PATH_TCP, /* protected or steered by the IP stack, which RDMA skips */
+	RS_PATH_NONE, /* no packet would leave, or none that we can stand for */
+};
+
+/**
+ * struct rs_path - the decision, and what a link needs to keep to it
+ * @kind: enum rs_path_kind
+ * @local: the source address
+ * @remote: the destination
+ * @ifindex: the interface by which packets leave
+ * @bound: the device that the socket is bound to, or 0
+ * @mark: the socket's, for RS_PATH_TCP
+ * @uid: its owner, if a policy route may depend on that; else root
+ */
+struct rs_path {
+	u8 kind;
+	struct rs_addr local;
+	struct rs_addr remote;
+	int ifindex;
+	int bound;
+	u32 mark;
+	kuid_t uid;
+};
+
+extern atomic_t rs_devices_changed;
+
+/* A number that changes whenever the decision may. Cheap enough for every send. */
+static inline u32 rs_path_stamp(const struct net *net, const struct sock *sk)
+{
+	u32 stamp = atomic_read(&net->ipv4.rt_genid) +
+		    atomic_read(&net->ipv6.fib6_sernum) +
+		    atomic_read(&rs_devices_changed);
+	u32 own = 0;
+
+#ifdef CONFIG_XFRM
+	/* Adding a policy flushes the routes, but deleting one does not. */
+	own += READ_ONCE(net->xfrm.policy_count[XFRM_POLICY_OUT]) << 8;
+	own += READ_ONCE(net->xfrm.policy_default[XFRM_POLICY_OUT]) << 4;
+#endif
+	if (sk)
+		own += __hash_32(READ_ONCE(sk->sk_mark)) +
+		       (READ_ONCE(sk->sk_bound_dev_if) << 16);
+	return stamp + __hash_32(own);
+}
+
+void rs_path_decide(struct net *net, const struct rs_route *route,
+		    struct rs_path *path);
+bool rs_path_same(const struct rs_path *a, const struct rs_path *b);
+bool rs_device_is_plain(struct net_device *dev);
+int rs_path_init(void);
+void rs_path_exit(void);
+
+#endif /* _RS_PATH_H */
