@@ -23,20 +23,34 @@ static int rs_set_mode(struct socket *sock, struct rs_stream *s, int mode)
 	return err;
 }
 
-static int rs_set_tcp_option(struct socket *sock, struct rs_stream *s, int name,
-			     sockptr_t value, unsigned int len)
+/* Whether setting this option may change the path, unseen by rs_path_stamp(). */
+static bool rs_option_steers(int level, int name)
+{
+	/* TCP-AO's options are among those that not every kernel has a name for. */
+	if (level == SOL_TCP)
+		return name == TCP_MD5SIG || name == TCP_MD5SIG_EXT ||
+		       name > TCP_TX_DELAY;
+	return level == SOL_IP || level == SOL_IPV6;
+}
+
+static int rs_set_anchor_option(struct socket *sock, struct rs_stream *s,
+				int level, int name, sockptr_t value,
+				unsigned int len)
 {
 	struct rs_flow *flow;
 	int err;
 
-	if (name == TCP_REPAIR)
+	if (s && level == SOL_TCP && name == TCP_REPAIR)
 		return -EOPNOTSUPP;
-	err = rs_stack(s->sk)->ops->setsockopt(sock, SOL_TCP, name, value, len);
-	flow = err ? NULL : rs_stream_flow(s);
+	err = rs_stack(sock->sk)->ops->setsockopt(sock, level, name, value,
+						  len);
+	flow = err || !s ? NULL : rs_stream_flow(s);
 	if (!flow)
 		return err;
 
-	if (name == TCP_CORK || name == TCP_NODELAY)
+	if (rs_option_steers(level, name))
+		rs_flow_recheck(flow);
+	else if (name == TCP_CORK || name == TCP_NODELAY)
 		rs_flow_push(flow);
 	else if (name == TCP_USER_TIMEOUT)
 		rs_stream_kick(s, 0);
@@ -50,14 +64,11 @@ int rs_stream_setsockopt(struct socket *sock, int level, int name,
 	struct rs_stream *s = rs_stream_of(sock->sk);
 	int number;
 
-	if (s && level == SOL_TCP)
-		return rs_set_tcp_option(sock, s, name, value, len);
 	/* It would put TCP's own tables back, and only TCP's are checked for. */
 	if (level == SOL_IPV6 && name == IPV6_ADDRFORM)
 		return -EOPNOTSUPP;
 	if (!s || level != SOL_RDMASOCK)
-		return rs_stack(sock->sk)->ops->setsockopt(sock, level, name,
-							   value, len);
+		return rs_set_anchor_option(sock, s, level, name, value, len);
 
 	if (name != RDMASOCK_MODE && name != RDMASOCK_ZEROCOPY_MODE)
 		return -ENOPROTOOPT;

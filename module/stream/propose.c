@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Proposing a stream to the peer, answering its proposals, and why they fail. */
 
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
 #include <net/inet6_hashtables.h>
 #include <net/inet_hashtables.h>
 
@@ -18,40 +20,15 @@
 /* While both ends are silent, an invitation waits for the peer's own proposal. */
 #define RS_INVITE_DELAY (HZ / 25)
 
-/* The hello's interface counts too, or one failed dial would shut its streams out. */
-static bool rs_lane_stands_for(struct rs_lane *lane, int ifindex)
+static void rs_stream_route(const struct rs_stream *s, struct rs_route *route)
 {
-	return lane->link->local || ifindex == READ_ONCE(lane->link->ifindex) ||
-	       rs_lane_uses(lane, ifindex);
-}
-
-/* Whether the link would take the bytes round something that TCP goes through. */
-static enum rs_outcome rs_stream_check_route(struct rs_stream *s,
-					     struct rs_lane *lane)
-{
-	bool bypass = rs_tcp_is_signed(s->sk);
-	struct sock *sk = s->sk;
-	struct dst_entry *dst;
-	int ifindex;
-
-#ifdef CONFIG_XFRM
-	bypass |= rcu_access_pointer(sk->sk_policy[0]) ||
-		  rcu_access_pointer(sk->sk_policy[1]);
-#endif
-	rcu_read_lock();
-	dst = rcu_dereference(sk->sk_dst_cache);
-	ifindex = rs_route_ifindex(dst);
-	if (ifindex)
-		bypass |= dst_xfrm(dst) || !rs_lane_stands_for(lane, ifindex);
-	rcu_read_unlock();
-
-	if (bypass)
-		return RS_OUT_BYPASS;
-	if (ifindex)
-		return RS_OUT_DONE;
-	/* Setting IP_TOS, for one, drops the route. The worker finds it again. */
-	rs_stream_kick(s, 0);
-	return RS_OUT_NOT_YET;
+	*route = (struct rs_route){
+		.sk = s->sk,
+		.sport = inet_sk(s->sk)->inet_sport,
+		.dport = inet_sk(s->sk)->inet_dport,
+		.protocol = IPPROTO_TCP,
+	};
+	rs_addr_of_sock(s->sk, &route->local, &route->remote);
 }
 
 static enum rs_outcome rs_stream_admit(struct rs_flow *flow,
@@ -60,7 +37,7 @@ static enum rs_outcome rs_stream_admit(struct rs_flow *flow,
 	/* The tcp carrier would be no better than the anchor. */
 	if (lane->link->local && !rs_setting(local_carrier))
 		return RS_OUT_NO_RDMA;
-	return rs_stream_check_route(flow->owner, lane);
+	return RS_OUT_DONE;
 }
 
 static void rs_stream_flow_released(struct rs_flow *flow)
@@ -102,13 +79,17 @@ static struct rs_flow *rs_stream_new_flow(struct rs_stream *s,
 					  const struct rs_flow_ops *ops)
 	__must_hold(&s->lock)
 {
+	struct rs_route route;
 	struct rs_flow *flow;
 
 	if (!rs_is(s, RS_S_CONNECTED) || rs_stream_left(s))
 		return NULL;
 	flow = rs_flow_new(s->rn, ops, s, GFP_ATOMIC);
-	if (flow)
-		refcount_inc(&s->ref);
+	if (!flow)
+		return NULL;
+	refcount_inc(&s->ref);
+	rs_stream_route(s, &route);
+	rs_flow_set_route(flow, &route);
 	return flow;
 }
 
@@ -402,10 +383,33 @@ void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome)
 	clear_bit_unlock(RS_S_PROPOSE, &s->flags);
 }
 
-static struct sock *rs_anchor_on(struct net *net,
-				 const struct rs_wire_tuple *tuple, int dif)
+/* Under RCU. The interface that has @local, or the VRF that it belongs to. */
+static int rs_owner_of(struct net *net, const struct rs_addr *local)
 {
+	struct net_device *dev;
+
+	if (local->scope)
+		return local->scope;
+	dev = rs_addr_is_v4(local) ?
+		      __ip_dev_find(net, local->ip.s6_addr32[3], false) :
+		      ipv6_dev_find(net, &local->ip, NULL);
+	if (!dev)
+		return 0;
+	return l3mdev_master_ifindex_rcu(dev) ?: dev->ifindex;
+}
+
+/*
+ * A socket that is bound to a device is found only by that device's index. A link
+ * that is not pinned finds it too, so that the peer is told to use one that is.
+ */
+static struct sock *rs_anchor_lookup(struct rs_link *link,
+				     const struct rs_wire_tuple *tuple,
+				     const struct rs_addr *local)
+{
+	struct net *net = link->rn->net;
 	struct inet_hashinfo *hashinfo = net->ipv4.tcp_death_row.hashinfo;
+	int dif = link->local ? be32_to_cpu(tuple->scope) :
+				link->path.bound ?: rs_owner_of(net, local);
 
 	if (ipv6_addr_v4mapped(&tuple->daddr))
 		return __inet_lookup_established(net, hashinfo,
@@ -416,26 +420,6 @@ static struct sock *rs_anchor_on(struct net *net,
 	return __inet6_lookup_established(net, hashinfo, &tuple->saddr,
 					  tuple->sport, &tuple->daddr,
 					  ntohs(tuple->dport), dif, 0);
-}
-
-/* A socket that is bound to a device is found only by that device's index. */
-static struct sock *rs_anchor_lookup(struct rs_lane *lane,
-				     const struct rs_wire_tuple *tuple)
-{
-	struct rs_link *link = lane->link;
-	struct net *net = lane->rn->net;
-	struct sock *sk;
-	unsigned int i;
-
-	if (link->local)
-		return rs_anchor_on(net, tuple, be32_to_cpu(tuple->scope));
-	if (link->scope)
-		return rs_anchor_on(net, tuple, link->scope);
-
-	sk = rs_anchor_on(net, tuple, READ_ONCE(link->ifindex));
-	for (i = 0; !sk && i < RS_LANE_IFINDEXES && lane->ifindexes[i]; i++)
-		sk = rs_anchor_on(net, tuple, lane->ifindexes[i]);
-	return sk;
 }
 
 /*
@@ -472,6 +456,7 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 				       const struct rs_wire_open *open,
 				       struct rs_stream **stream)
 {
+	struct rs_route route;
 	struct rs_stream *s;
 
 	if (sk->sk_state == TCP_NEW_SYN_RECV)
@@ -499,7 +484,10 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 		WRITE_ONCE(s->reason, RDMASOCK_REASON_RULE);
 		return RS_OUT_PLAIN;
 	}
-	return lane->had_rdma ? rs_stream_check_route(s, lane) : RS_OUT_NOT_YET;
+	if (!lane->had_rdma)
+		return RS_OUT_NOT_YET;
+	rs_stream_route(s, &route);
+	return rs_route_admit(&route, lane->link);
 }
 
 static struct rs_flow *rs_stream_answer(struct rs_stream *s, u8 service,
@@ -538,7 +526,7 @@ struct rs_flow *rs_stream_accept(struct rs_lane *lane, u8 service,
 		return NULL;
 
 	rcu_read_lock();
-	sk = rs_anchor_lookup(lane, &open->tuple);
+	sk = rs_anchor_lookup(lane->link, &open->tuple, &local);
 	*refusal = sk ? rs_anchor_check(lane, sk, open, &s) : RS_OUT_NOT_YET;
 	if (*refusal == RS_OUT_BYPASS)
 		WRITE_ONCE(s->reason, RDMASOCK_REASON_BYPASS);

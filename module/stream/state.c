@@ -317,9 +317,6 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 
 	if (rs_stream_left(s))
 		return NULL;
-	if (live && rs_is(s, RS_S_CONNECTED) &&
-	    !rs_route_ifindex(__sk_dst_get(s->sk)))
-		inet_csk(s->sk)->icsk_af_ops->rebuild_header(s->sk);
 	if (live && rs_stream_owes_proposal(s))
 		rs_plan_again(plan, rs_stream_propose(s));
 

@@ -174,17 +174,6 @@ static inline bool rs_stream_owes_proposal(const struct rs_stream *s)
 	return rs_is(s, RS_S_PROPOSE) && !rs_is(s, RS_S_PROPOSED);
 }
 
-/* 0 for no route, and for a deleted one, which leads to the blackhole device. */
-static inline int rs_route_ifindex(const struct dst_entry *dst)
-{
-	int ifindex;
-
-	rcu_read_lock();
-	ifindex = dst ? READ_ONCE(dst->dev)->ifindex : 0;
-	rcu_read_unlock();
-	return ifindex;
-}
-
 /* Whether the peer has said that its bytes go on in @flow. */
 static inline bool rs_rx_switching(const struct rs_flow *flow)
 {
