@@ -291,7 +291,7 @@ bool rs_flow_unacked(struct rs_flow *flow)
 
 	rcu_read_lock();
 	lane = rcu_dereference(flow->lane);
-	if (lane && READ_ONCE(flow->tx.high)) {
+	if (lane && READ_ONCE(flow->tx.high) != rs_origin) {
 		u32 acked = READ_ONCE(lane->tx.acked);
 
 		unacked |= READ_ONCE(flow->tx.batch) - acked <

@@ -376,10 +376,11 @@ static struct rs_channel *rs_channel_open(struct rs_msock *msk,
 					  const struct rs_endpoint *to)
 {
 	struct rs_channel *chan;
-	struct rs_opening how;
+	struct rs_route route;
 	int err;
 
-	err = rs_msock_opening(msk, to, RS_SERVICE_REGION, &how);
+	err = rs_msock_route(msk, to, &route) ?:
+		      rs_route_resolve(msk->rn->net, &route);
 	if (err)
 		return ERR_PTR(err);
 	chan = rs_channel_alloc(msk, &to->addr);
@@ -388,7 +389,7 @@ static struct rs_channel *rs_channel_open(struct rs_msock *msk,
 
 	spin_lock_bh(&msk->lock);
 	if (!rs_channel_find(msk, &to->addr)) {
-		err = rs_msock_open(msk, chan->flow, &how);
+		err = rs_msock_open(msk, chan->flow, &route, RS_SERVICE_REGION);
 		if (!err)
 			hash_add(msk->channels, &chan->node,
 				 ipv6_addr_hash(&to->addr.ip));

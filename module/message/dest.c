@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Destinations: the sending end of a flow, opened on demand and closed when idle. */
 
-#include <net/route.h>
-
 #include "message/message.h"
 #include "settings.h"
 #include "work.h"
@@ -303,79 +301,40 @@ static struct rs_dest *rs_dest_alloc(struct rs_msock *msk,
 	}
 	dest->msk = msk;
 	dest->to = *to;
+	dest->released = rs_origin;
 	INIT_LIST_HEAD(&dest->held);
 	INIT_LIST_HEAD(&dest->sent);
 	INIT_DELAYED_WORK(&dest->work, rs_dest_work);
 	return dest;
 }
 
-/* The address that the routes would give a packet for @to. */
-static int rs_route_source(struct net *net, const struct rs_addr *to,
-			   struct rs_addr *from)
+/* The flow counts as one of the socket's destinations until it has finished. */
+int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
+		  const struct rs_route *route, enum rs_service service)
+	__must_hold(&msk->lock)
 {
-	struct flowi6 fl6 = { .daddr = to->ip, .flowi6_oif = to->scope };
-	struct flowi4 fl4 = { .daddr = to->ip.s6_addr32[3] };
-	struct dst_entry *dst;
-	struct rtable *rt;
-
-	if (rs_addr_is_v4(to)) {
-		rt = ip_route_output_key(net, &fl4);
-		dst = IS_ERR(rt) ? ERR_CAST(rt) : &rt->dst;
-		ipv6_addr_set_v4mapped(fl4.saddr, &fl6.saddr);
-	} else {
-		dst = ip6_dst_lookup_flow(net, NULL, &fl6, NULL);
-	}
-	if (IS_ERR(dst))
-		return -ENETUNREACH;
-	dst_release(dst);
-	rs_addr_set(from, &fl6.saddr, to->scope);
-	return 0;
-}
-
-/* Fills in how a bound socket opens a flow to @to, if it may. */
-int rs_msock_opening(struct rs_msock *msk, const struct rs_endpoint *to,
-		     enum rs_service service, struct rs_opening *how)
-{
-	struct rs_endpoint from = msk->binding.name;
-	struct net *net = msk->rn->net;
-	enum rs_reach reach = rs_addr_reach(net, &to->addr);
-
-	if (reach == RS_REACH_FAR)
-		return -ENETUNREACH;
-	/* No other host would ever believe that the address is ours. */
-	if (reach != RS_REACH_LOCAL && rs_addr_is_loopback(&from.addr))
-		return -EINVAL;
-	if (rs_addr_is_any(&from.addr) &&
-	    rs_route_source(net, &to->addr, &from.addr))
-		return -ENETUNREACH;
-
-	*how = (struct rs_opening){
-		.peer = to->addr,
-		.body.tuple.saddr = from.addr.ip,
-		.body.tuple.daddr = to->addr.ip,
-		.body.tuple.sport = from.port,
-		.body.tuple.dport = to->port,
-		.body.tuple.scope = cpu_to_be32(to->addr.scope ?:
-								 from.addr.scope),
+	struct rs_opening how = {
+		.peer = route->remote,
+		.body.tuple.saddr = route->local.ip,
+		.body.tuple.daddr = route->remote.ip,
+		.body.tuple.sport = route->sport,
+		.body.tuple.dport = route->dport,
+		.body.tuple.scope = cpu_to_be32(route->remote.scope ?:
+							route->local.scope),
 		.patience = rs_timeout(peer_timeout_ms),
 		.service = service,
+		.tos = msk->tos,
 		.eager = true,
 		.persistent = true,
 	};
-	return 0;
-}
-
-/* The flow counts as one of the socket's destinations until it has finished. */
-int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
-		  struct rs_opening *how) __must_hold(&msk->lock)
-{
 	int err;
 
 	if (msk->nr_dests == RS_DESTS_MAX)
 		return -ENOBUFS;
-	how->tos = msk->tos;
-	how->body.tx_first = cpu_to_be32(atomic_inc_return(&rs_dest_serial));
-	err = rs_flow_open(flow, how, GFP_ATOMIC);
+	how.body.tx_first =
+		cpu_to_be32(rs_origin + atomic_inc_return(&rs_dest_serial));
+	rs_flow_set_route(flow, route);
+	err = rs_flow_open(flow, &how, GFP_ATOMIC);
 	if (err)
 		return err;
 	msk->nr_dests++;
@@ -387,7 +346,7 @@ int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
 struct rs_dest *rs_dest_get(struct rs_msock *msk, const struct rs_endpoint *to)
 {
 	struct rs_dest *dest, *fresh = NULL;
-	struct rs_opening how;
+	struct rs_route route;
 	int err = 0;
 
 	for (;;) {
@@ -397,7 +356,8 @@ struct rs_dest *rs_dest_get(struct rs_msock *msk, const struct rs_endpoint *to)
 			break;
 		spin_unlock_bh(&msk->lock);
 
-		err = rs_msock_opening(msk, to, RS_SERVICE_MESSAGE, &how);
+		err = rs_msock_route(msk, to, &route) ?:
+			      rs_route_resolve(msk->rn->net, &route);
 		if (err)
 			return ERR_PTR(err);
 		fresh = rs_dest_alloc(msk, to);
@@ -406,7 +366,8 @@ struct rs_dest *rs_dest_get(struct rs_msock *msk, const struct rs_endpoint *to)
 	}
 
 	if (!dest)
-		err = rs_msock_open(msk, fresh->flow, &how);
+		err = rs_msock_open(msk, fresh->flow, &route,
+				    RS_SERVICE_MESSAGE);
 	if (!dest && !err) {
 		dest = fresh;
 		msk->last = dest;

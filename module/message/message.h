@@ -18,6 +18,8 @@
 #define RS_CHANNEL_BITS 4
 /* How long a flow is kept open with nothing to do. */
 #define RS_DEST_IDLE (30 * HZ)
+/* How often a flow that is barred looks at its path again. */
+#define RS_BAR_POLL HZ
 /* Destinations that one socket may be using, and senders that one port may have. */
 #define RS_DESTS_MAX 8192
 #define RS_INBOXES_MAX 16384
@@ -458,13 +460,18 @@ int rs_notices_read(struct rs_notices *notices, struct msghdr *msg, int flags);
 int rs_notices_read_report(struct rs_notices *notices, struct msghdr *msg);
 bool rs_notices_read_cookies(struct rs_notices *notices, struct msghdr *msg);
 
+/* route.c */
+int rs_msock_route(struct rs_msock *msk, const struct rs_endpoint *to,
+		   struct rs_route *route);
+int rs_route_resolve(struct net *net, struct rs_route *route);
+int rs_route_enters_by(struct net *net, int ifindex, const struct rs_addr *from,
+		       const struct rs_addr *to);
+
 /* dest.c */
-int rs_msock_opening(struct rs_msock *msk, const struct rs_endpoint *to,
-		     enum rs_service service, struct rs_opening *how);
 struct rs_flow *rs_msock_new_flow(struct rs_msock *msk,
 				  const struct rs_flow_ops *ops, void *owner);
 int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
-		  struct rs_opening *how);
+		  const struct rs_route *route, enum rs_service service);
 struct rs_dest *rs_dest_find(struct rs_msock *msk,
 			     const struct rs_endpoint *to);
 struct rs_dest *rs_dest_get(struct rs_msock *msk, const struct rs_endpoint *to);

@@ -30,6 +30,7 @@
  * @answers: how many have been queued since the queue was empty
  * @progress: how far the flow had got, both ways, at @moved; 0 if idle
  * @moved: see @progress
+ * @barred: since when the flow has been barred, or 0
  */
 struct rs_server {
 	struct rs_flow *flow;
@@ -43,6 +44,7 @@ struct rs_server {
 	unsigned int answers;
 	u64 progress;
 	unsigned long moved;
+	unsigned long barred;
 };
 
 static atomic_t rs_nr_servers;
@@ -165,6 +167,28 @@ static int rs_server_step(struct rs_server *srv)
 	return srv->owed ? rs_server_answer(srv) : rs_server_take(srv);
 }
 
+/* Answers cannot change flows, so one that may not send them has to end. */
+static int rs_server_watch_path(struct rs_server *srv)
+{
+	struct rs_flow *flow = srv->flow;
+	unsigned long limit = RS_BAR_POLL;
+
+	if (rs_flow_bar(flow))
+		rs_flow_recheck(flow);
+	if (!rs_flow_bar(flow)) {
+		srv->barred = 0;
+		return 0;
+	}
+	if (!srv->barred)
+		srv->barred = jiffies | 1;
+	if (rs_flow_bar(flow) == RS_BAR_NO_ROUTE)
+		limit = 2 * rs_timeout(peer_timeout_ms);
+	if (time_after(jiffies, srv->barred + limit))
+		return -ENETUNREACH;
+	rs_flow_arm_work(flow, &srv->work, RS_BAR_POLL);
+	return 0;
+}
+
 /* Freeing a region waits for its operations, so a peer must not sit on one. */
 static int rs_server_watch(struct rs_server *srv)
 {
@@ -208,7 +232,7 @@ static void rs_server_work(struct work_struct *work)
 		rs_flow_arm_work(flow, &srv->work, !!err);
 		err = 0;
 	} else if (err == -EAGAIN) {
-		err = rs_server_watch(srv);
+		err = rs_server_watch_path(srv) ?: rs_server_watch(srv);
 	}
 
 	if (err == -EPROTO)
@@ -249,13 +273,19 @@ struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
 				 const struct rs_wire_open *open,
 				 enum rs_outcome *refusal)
 {
-	struct rs_addr local, remote;
+	struct rs_route route = {
+		.sport = open->tuple.dport,
+		.dport = open->tuple.sport,
+		.protocol = IPPROTO_UDP,
+	};
 	struct rs_server *srv;
 
 	*refusal = rs_lane_has(lane, RS_FEATURE_REGIONS) ?
-			   rs_link_vouch(lane->link, &open->tuple, &local,
-					 &remote) :
+			   rs_link_vouch(lane->link, &open->tuple, &route.local,
+					 &route.remote) :
 			   RS_OUT_UNSUPPORTED;
+	if (!*refusal)
+		*refusal = rs_route_admit(&route, lane->link);
 	if (*refusal)
 		return NULL;
 
@@ -270,6 +300,7 @@ struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
 		kfree(srv);
 		return NULL;
 	}
+	rs_flow_set_route(srv->flow, &route);
 	INIT_DELAYED_WORK(&srv->work, rs_server_work);
 	atomic_inc(&rs_nr_servers);
 	/* The least window, which can never be taken back. */
