@@ -112,28 +112,54 @@ bool rs_addr_is_local(struct net *net, const struct rs_addr *addr)
 	return local;
 }
 
+static bool rs_v4_on_link(struct net_device *dev, __be32 ip)
+{
+	struct in_device *in_dev = __in_dev_get_rcu(dev);
+	const struct in_ifaddr *ifa;
+
+	if (!in_dev)
+		return false;
+	in_dev_for_each_ifa_rcu(ifa, in_dev)
+		if (inet_ifa_match(ip, ifa))
+			return true;
+	return false;
+}
+
+/* Whether @peer is in a prefix of the interface that has @local. */
+bool rs_addr_shares_subnet(struct net *net, const struct rs_addr *local,
+			   const struct rs_addr *peer)
+{
+	struct net_device *dev;
+	bool shares;
+
+	rcu_read_lock();
+	if (rs_addr_is_v4(local)) {
+		dev = __ip_dev_find(net, local->ip.s6_addr32[3], false);
+		shares = dev && rs_v4_on_link(dev, peer->ip.s6_addr32[3]);
+	} else {
+		dev = ipv6_dev_find(net, &local->ip, NULL);
+		shares = dev && ipv6_chk_prefix(&peer->ip, dev);
+	}
+	rcu_read_unlock();
+	return shares;
+}
+
 /* On link means in a prefix of ours: a tunnel's default route has no gateway. */
 static bool rs_v4_is_near(struct net *net, __be32 ip)
 {
 	struct flowi4 fl4 = { .daddr = ip };
-	const struct in_ifaddr *ifa;
-	struct in_device *in_dev;
-	bool near = false;
 	struct rtable *rt;
+	bool near;
 
 	if (ipv4_is_private_10(ip) || ipv4_is_private_172(ip) ||
 	    ipv4_is_private_192(ip))
 		return true;
 
-	rt = ip_route_output_key(net, &fl4);
+	rt = __ip_route_output_key(net, &fl4);
 	if (IS_ERR(rt))
 		return false;
 	rcu_read_lock();
-	in_dev = __in_dev_get_rcu(rt->dst.dev);
-	if (in_dev && rt->rt_type == RTN_UNICAST) {
-		in_dev_for_each_ifa_rcu(ifa, in_dev)
-			near |= inet_ifa_match(ip, ifa);
-	}
+	near = rt->rt_type == RTN_UNICAST && rs_v4_on_link(rt->dst.dev, ip);
 	rcu_read_unlock();
 	ip_rt_put(rt);
 	return near;

@@ -38,6 +38,11 @@ static inline bool rs_addr_equal(const struct rs_addr *a,
 	return ipv6_addr_equal(&a->ip, &b->ip) && a->scope == b->scope;
 }
 
+static inline u32 rs_addr_hash(const struct rs_addr *addr)
+{
+	return ipv6_addr_hash(&addr->ip);
+}
+
 void rs_addr_set(struct rs_addr *addr, const struct in6_addr *ip, u32 scope);
 void rs_addr_of_sock(const struct sock *sk, struct rs_addr *local,
 		     struct rs_addr *remote);
@@ -49,6 +54,8 @@ bool rs_addr_is_unicast(const struct rs_addr *addr);
 bool rs_addr_is_loopback(const struct rs_addr *addr);
 bool rs_addr_is_local(struct net *net, const struct rs_addr *addr);
 bool rs_addr_is_near(struct net *net, const struct rs_addr *addr);
+bool rs_addr_shares_subnet(struct net *net, const struct rs_addr *local,
+			   const struct rs_addr *peer);
 enum rs_reach rs_addr_reach(struct net *net, const struct rs_addr *addr);
 unsigned int rs_addr_list_local(struct net *net, bool v4, struct rs_addr *addrs,
 				unsigned int max);

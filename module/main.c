@@ -87,7 +87,8 @@ static int __init rs_work_init(void)
 				     WQ_MAX_ACTIVE);
 	rs_dial_wq = alloc_workqueue("rdmasock_dial", WQ_UNBOUND,
 				     WQ_MAX_ACTIVE);
-	rs_hail_wq = alloc_workqueue("rdmasock_hail", WQ_UNBOUND, 0);
+	rs_hail_wq = alloc_workqueue("rdmasock_hail", WQ_UNBOUND,
+				     WQ_MAX_ACTIVE);
 	rs_net_wq = alloc_workqueue("rdmasock_net", WQ_UNBOUND, WQ_MAX_ACTIVE);
 	if (rs_wq && rs_slow_wq && rs_dial_wq && rs_hail_wq && rs_net_wq)
 		return 0;
@@ -106,7 +107,7 @@ static const struct {
 	void (*exit)(void);
 } rs_parts[] __refconst = {
 	{ rs_settings_init, rs_settings_exit },
-	{ rs_seg_init, rs_seg_exit },
+	{ rs_account_init, rs_account_exit },
 	{ rs_flow_init, rs_flow_exit },
 	{ rs_stream_init, rs_stream_exit },
 	{ rs_work_init, rs_work_exit },

@@ -19,14 +19,15 @@ unsigned int rs_net_id __read_mostly;
 static LIST_HEAD(rs_nets);
 static DEFINE_MUTEX(rs_nets_mutex);
 
-/* An RDMA path may have appeared, in any namespace. */
-void rs_nets_redial(void)
+/* An RDMA path may have appeared in @net, which is only compared; if NULL, in any. */
+void rs_net_redial(const struct net *net)
 {
 	struct rs_net *rn;
 
 	mutex_lock(&rs_nets_mutex);
 	list_for_each_entry(rn, &rs_nets, entry)
-		rs_links_redial(rn);
+		if (!net || rn->net == net)
+			rs_links_redial(rn);
 	mutex_unlock(&rs_nets_mutex);
 }
 
@@ -41,6 +42,7 @@ static void rs_net_set_running(struct rs_net *rn, bool running)
 
 	spin_lock_bh(&rn->lock);
 	rn->running = running;
+	rs_waiters_wake(rn, &rn->waiters);
 	spin_unlock_bh(&rn->lock);
 	wake_up_all(&rn->wait);
 }
@@ -68,6 +70,7 @@ static bool rs_net_is_quiet(struct rs_net *rn)
 static void rs_net_stop(struct rs_net *rn)
 {
 	rs_net_set_running(rn, false);
+	cancel_work_sync(&rn->redial_work);
 	rs_greeter_stop(rn);
 	rs_links_kill(rn);
 	wait_event_idle(rn->wait, rs_net_is_quiet(rn));
@@ -135,8 +138,14 @@ static int __net_init rs_pernet_init(struct net *net)
 	INIT_DELAYED_WORK(&rn->work, rs_net_work);
 	mutex_init(&rn->rails.mutex);
 	spin_lock_init(&rn->lock);
-	INIT_LIST_HEAD(&rn->links);
-	INIT_LIST_HEAD(&rn->hails);
+	rn->peers = rs_account_of_peers(net);
+	xa_init_flags(&rn->links, XA_FLAGS_ALLOC);
+	INIT_LIST_HEAD(&rn->failed_hails);
+	INIT_LIST_HEAD(&rn->waiters);
+	INIT_LIST_HEAD(&rn->woken);
+	INIT_WORK(&rn->wake_work, rs_waiters_work);
+	INIT_WORK(&rn->redial_work, rs_links_redial_work);
+	mutex_init(&rn->calls_mutex);
 	INIT_LIST_HEAD(&rn->calls);
 	init_waitqueue_head(&rn->wait);
 	return 0;
@@ -158,6 +167,9 @@ static void __net_exit rs_pernet_exit(struct net *net)
 	if (rn->running)
 		rs_net_stop(rn);
 	wait_var_event(&rn->nr_flows, !atomic_read(&rn->nr_flows));
+	cancel_work_sync(&rn->wake_work);
+	xa_destroy(&rn->links);
+	rs_account_put(rn->peers);
 	free_percpu(rn->stats);
 }
 

@@ -3,14 +3,18 @@
 #ifndef _RS_NET_H
 #define _RS_NET_H
 
+#include <linux/hashtable.h>
+#include <linux/xarray.h>
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
+#include "account.h"
 #include "addr.h"
 #include "link/wire.h"
 #include "stats.h"
 
 #define RS_RAILS_KNOWN 32
+#define RS_NET_HASH_BITS 7
 
 /**
  * struct rs_rails - the interfaces that have an RDMA device
@@ -42,15 +46,29 @@ struct rs_rails {
  * @nr_flows: flows not yet freed; those of inboxes are nobody's
  * @rails: see there
  * @work: starts and stops the listener as @users come and go
+ * @peers: the account for what no socket pays for
  * @lock: guards the members from here to @nr_calls, and the links' addresses
  * @running: links may be made
- * @links: the live links
+ * @links: those that have not been taken apart
  * @nr_links: links not yet freed
+ * @nr_unconfirmed: live ones that peers made, and that never had a carrier
+ * @local: the live link to itself, if there is one
+ * @ids: the live links, by id
+ * @nodes: by their peers' nodes
+ * @origins: by the addresses of their hellos
+ * @names: their peers' proven addresses
  * @hails: addresses being proven, or that lately failed
  * @nr_hails: their number
- * @calls: incoming connections to the hello port
- * @nr_calls: their number
- * @wait: woken when a link, a hail or a lane's first dial has an outcome
+ * @failed_hails: the latter, oldest first
+ * @nr_failed_hails: their number
+ * @waiters: flows that wait for @running
+ * @woken: flows whose wait is over, for @wake_work
+ * @nr_calls: connections to the hello port that are not yet freed
+ * @wait: for the namespace to start, or to fall quiet
+ * @wake_work: see @woken
+ * @redial_work: tells every link that a path may have appeared
+ * @calls_mutex: guards @calls
+ * @calls: connections to the hello port that are being answered, oldest first
  * @listener: the socket on the hello port
  * @data_ready: the callback of @listener that we replaced
  * @accept_work: accepts on @listener
@@ -65,16 +83,31 @@ struct rs_net {
 	struct rs_rails rails;
 	struct delayed_work work;
 
+	struct rs_account *peers;
+
 	spinlock_t lock; /* see above */
 	bool running;
-	struct list_head links;
+	struct xarray links;
 	unsigned int nr_links;
-	struct list_head hails;
+	unsigned int nr_unconfirmed;
+	struct rs_link *local;
+	DECLARE_HASHTABLE(ids, RS_NET_HASH_BITS);
+	DECLARE_HASHTABLE(nodes, RS_NET_HASH_BITS);
+	DECLARE_HASHTABLE(origins, RS_NET_HASH_BITS);
+	DECLARE_HASHTABLE(names, RS_NET_HASH_BITS);
+	DECLARE_HASHTABLE(hails, RS_NET_HASH_BITS);
 	unsigned int nr_hails;
-	struct list_head calls;
+	struct list_head failed_hails;
+	unsigned int nr_failed_hails;
+	struct list_head waiters;
+	struct list_head woken;
 	unsigned int nr_calls;
 
 	wait_queue_head_t wait;
+	struct work_struct wake_work;
+	struct work_struct redial_work;
+	struct mutex calls_mutex; /* see above */
+	struct list_head calls;
 	struct socket *listener;
 	void (*data_ready)(struct sock *sk);
 	struct work_struct accept_work;
@@ -90,9 +123,14 @@ static inline struct rs_net *rs_net_of(const struct net *net)
 void rs_net_get(struct rs_net *rn);
 void rs_net_put(struct rs_net *rn);
 void rs_net_wait_started(struct rs_net *rn);
-void rs_nets_redial(void);
+void rs_net_redial(const struct net *net);
 
 int rs_net_init(void);
 void rs_net_exit(void);
+
+static inline void rs_nets_redial(void)
+{
+	rs_net_redial(NULL);
+}
 
 #endif /* _RS_NET_H */

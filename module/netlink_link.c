@@ -53,6 +53,7 @@ static bool rs_put_link(struct sk_buff *skb, struct netlink_callback *cb,
 			struct rs_link *link)
 {
 	struct rs_net *rn = link->rn;
+	struct rs_name *name;
 	bool fits;
 
 	/* An id is part of what proves a link. */
@@ -65,9 +66,10 @@ static bool rs_put_link(struct sk_buff *skb, struct netlink_callback *cb,
 
 	spin_lock_bh(&rn->lock);
 	fits = rs_put_addrs(skb, RDMASOCK_A_LINK_PATH, link->paths,
-			    link->nr_paths) &&
-	       rs_put_addrs(skb, RDMASOCK_A_LINK_NAME, link->names,
-			    link->nr_names);
+			    link->nr_paths);
+	list_for_each_entry(name, &link->names, list)
+		fits &= rs_put_addrs(skb, RDMASOCK_A_LINK_NAME, &name->addr,
+				     !name->lost);
 	spin_unlock_bh(&rn->lock);
 	return fits && !nla_put_u32(skb, RDMASOCK_A_LINK_SCOPE, link->scope);
 }
@@ -95,36 +97,21 @@ static int rs_lanes_dump(struct sk_buff *skb, struct netlink_callback *cb,
 	}
 }
 
-/* A reference to the link at @index of those that are up, or NULL. */
-static struct rs_link *rs_link_at(struct rs_net *rn, long index)
-{
-	struct rs_link *link, *found = NULL;
-
-	spin_lock_bh(&rn->lock);
-	list_for_each_entry(link, &rn->links, list) {
-		if (link->state == RS_LINK_UP && !index--) {
-			found = rs_link_get(link);
-			break;
-		}
-	}
-	spin_unlock_bh(&rn->lock);
-	return found;
-}
-
 int rs_link_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct rs_net *rn = rs_net_of(sock_net(skb->sk));
+	unsigned long index = cb->args[0];
 	struct rs_link *link;
-	int err;
+	int err = 0;
 
-	while ((link = rs_link_at(rn, cb->args[0]))) {
-		err = rs_lanes_dump(skb, cb, link, &cb->args[1]);
+	while ((link = rs_link_next(rn, &index))) {
+		if (READ_ONCE(link->state) == RS_LINK_UP)
+			err = rs_lanes_dump(skb, cb, link, &cb->args[1]);
 		rs_link_put(link);
 		if (err)
 			break;
-		cb->args[0]++;
+		cb->args[0] = ++index;
 		cb->args[1] = 0;
-		cond_resched();
 	}
 	return skb->len;
 }

@@ -132,7 +132,8 @@ static struct dst_entry *rs_route_v4(struct net *net, struct flowi4 *fl4,
 static struct dst_entry *rs_route_v6(struct net *net, struct flowi6 *fl6,
 				     u32 *table)
 {
-	struct dst_entry *dst = ip6_route_output(net, NULL, fl6);
+	int flags = fl6->flowi6_oif ? RT6_LOOKUP_F_IFACE : 0;
+	struct dst_entry *dst = ip6_route_output_flags(net, NULL, fl6, flags);
 	struct fib6_info *from;
 	int err = dst->error;
 
@@ -272,6 +273,20 @@ void rs_path_decide(struct net *net, const struct rs_route *route,
 	rcu_read_lock();
 	path->kind = rs_path_judge(net, route, path);
 	rcu_read_unlock();
+}
+
+/* The path of the module's own connections between two addresses. */
+void rs_path_of_hello(struct net *net, const struct rs_addr *local,
+		      const struct rs_addr *remote, struct rs_path *path)
+{
+	struct rs_route route = {
+		.local = *local,
+		.remote = *remote,
+		.dport = htons(RS_HELLO_PORT),
+		.protocol = IPPROTO_TCP,
+	};
+
+	rs_path_decide(net, &route, path);
 }
 
 /* Whether one link serves both. An open one serves all that lead to its host. */

@@ -78,6 +78,8 @@ static inline u32 rs_path_stamp(const struct net *net, const struct sock *sk)
 
 void rs_path_decide(struct net *net, const struct rs_route *route,
 		    struct rs_path *path);
+void rs_path_of_hello(struct net *net, const struct rs_addr *local,
+		      const struct rs_addr *remote, struct rs_path *path);
 bool rs_path_same(const struct rs_path *a, const struct rs_path *b);
 bool rs_device_is_plain(struct net_device *dev);
 int rs_path_init(void);

@@ -26,6 +26,7 @@ static int rs_time_min = 100;
 static int rs_pull_min = SZ_16K;
 static int rs_rails_max = RS_RAILS_MAX;
 static int rs_tos_max = U8_MAX;
+static unsigned long *rs_tos_allowed = rs_settings.tos_allowed;
 
 #define RS_SETTING(name, least, most)                                    \
 	{                                                                \
@@ -48,6 +49,13 @@ static struct ctl_table rs_sysctls[] = {
 	RS_SETTING(stall_timeout_ms, &rs_time_min, SYSCTL_INT_MAX),
 	RS_SETTING(tcp_carrier, SYSCTL_ZERO, SYSCTL_ONE),
 	RS_SETTING(tos, SYSCTL_ZERO, &rs_tos_max),
+	{
+		.procname = "tos_allowed",
+		.data = &rs_tos_allowed,
+		.maxlen = U8_MAX + 1,
+		.mode = 0644,
+		.proc_handler = proc_do_large_bitmap,
+	},
 	RS_SETTING(zerocopy_threshold, &rs_pull_min, SYSCTL_INT_MAX),
 	RS_SYSCTL_END
 };

@@ -5,6 +5,9 @@
 
 #include <linux/jiffies.h>
 
+#include <linux/bitops.h>
+#include <linux/limits.h>
+
 struct rs_settings {
 	int buffer_budget_mb;
 	int close_timeout_ms;
@@ -18,6 +21,7 @@ struct rs_settings {
 	int stall_timeout_ms;
 	int tcp_carrier;
 	int tos;
+	DECLARE_BITMAP(tos_allowed, U8_MAX + 1);
 	int zerocopy_threshold;
 };
 
@@ -25,6 +29,12 @@ extern struct rs_settings rs_settings;
 
 #define rs_setting(name) READ_ONCE(rs_settings.name)
 #define rs_timeout(name) msecs_to_jiffies(rs_setting(name))
+
+/* The class for a socket that has asked for @tos; 0 is the operator's. */
+static inline u8 rs_class_of(u8 tos)
+{
+	return test_bit(tos, rs_settings.tos_allowed) ? tos : 0;
+}
 
 int rs_settings_init(void);
 void rs_settings_exit(void);

@@ -6,8 +6,6 @@
 #include "carrier/carrier.h"
 #include "link/hello.h"
 
-/* For each step; enough for one lost SYN. */
-#define RS_CALL_TIMEOUT (5 * HZ / 2)
 static void rs_call_tune(struct sock *sk)
 {
 	WRITE_ONCE(sk->sk_sndtimeo, RS_CALL_TIMEOUT);
@@ -35,9 +33,55 @@ void rs_call_adopt(struct rs_call *call, struct rs_net *rn, struct socket *sock,
 		rs_call_tune(sock->sk);
 }
 
-/* Connects to the hello port of @addr, and takes its greeting. */
+/* Has the packets of @sock routed and protected as those of a pinned @path are. */
+int rs_call_keep_to(struct socket *sock, const struct rs_path *path)
+{
+	WRITE_ONCE(sock->sk->sk_uid, path->uid);
+	sock_set_mark(sock->sk, path->mark);
+	return path->bound ? sock_bindtoindex(sock->sk, path->bound, true) : 0;
+}
+
+static int rs_call_bind(struct socket *sock, const struct rs_addr *local)
+{
+	union rs_sockaddr sa;
+	int len = rs_addr_to_sockaddr(local, 0, &sa);
+
+	return kernel_bind(sock, &sa.sa, len);
+}
+
+/*
+ * -ECONNREFUSED only if the host itself has refused. An ICMP error may be a
+ * firewall's, and TCP's own connections outlive those.
+ */
+static int rs_call_connect(struct socket *sock, union rs_sockaddr *sa, int len)
+{
+	int err = kernel_connect(sock, &sa->sa, len, O_NONBLOCK);
+	struct sock *sk = sock->sk;
+	long left;
+
+	if (err != -EINPROGRESS)
+		return err;
+	left = wait_event_interruptible_timeout(*sk_sleep(sk),
+						READ_ONCE(sk->sk_state) !=
+							TCP_SYN_SENT,
+						RS_CALL_TIMEOUT);
+	if (left <= 0)
+		return left ?: -ETIMEDOUT;
+
+	lock_sock(sk);
+	err = sock_error(sk);
+	if (err == -ECONNREFUSED && !tcp_sk(sk)->segs_in)
+		err = -EHOSTUNREACH;
+	release_sock(sk);
+	return err;
+}
+
+/*
+ * Connects to the hello port of @addr, and takes its greeting. The connection
+ * keeps to @via if that is pinned.
+ */
 int rs_call_open(struct rs_call *call, struct rs_net *rn,
-		 const struct rs_addr *addr)
+		 const struct rs_addr *addr, const struct rs_path *via)
 {
 	struct rs_wire_hello hello;
 	union rs_sockaddr sa;
@@ -51,10 +95,14 @@ int rs_call_open(struct rs_call *call, struct rs_net *rn,
 		return err;
 
 	rs_call_tune(sock->sk);
-	err = kernel_connect(sock, &sa.sa, len, 0);
+	if (via->kind != RS_PATH_OPEN)
+		err = rs_call_keep_to(sock, via) ?:
+			      rs_call_bind(sock, &via->local);
+	if (!err)
+		err = rs_call_connect(sock, &sa, len);
 	if (err) {
 		sock_release(sock);
-		return err == -EINPROGRESS ? -ETIMEDOUT : err;
+		return err;
 	}
 
 	rs_call_adopt(call, rn, sock, true);
@@ -114,12 +162,15 @@ void rs_hello_init(struct rs_wire_hello *hello, struct rs_net *rn,
 	hello->node = cpu_to_be64(rn->node);
 }
 
-/* Adds our other addresses that have an RDMA device. */
-void rs_hello_describe(struct rs_wire_hello *hello, const struct rs_call *call)
+/* Adds our addresses that have an RDMA device, if @link may use them. */
+void rs_hello_describe(struct rs_wire_hello *hello, const struct rs_call *call,
+		       struct rs_link *link)
 {
 	struct rs_addr addrs[RS_HELLO_ADDRS];
 	unsigned int i;
 
+	if (rs_link_pinned(link))
+		return;
 	hello->nr_addrs = rs_rails_list(call->rn, rs_addr_is_v4(&call->local),
 					addrs);
 	for (i = 0; i < hello->nr_addrs; i++)
@@ -135,24 +186,8 @@ void rs_hello_learn(struct rs_link *link, const struct rs_wire_hello *hello)
 	rs_link_set_paths(link, hello);
 }
 
-/* Sleeps. The hello's interface may gain its device, or be made anew. */
-void rs_link_learn_interface(struct rs_link *link)
-{
-	const struct rs_wire_tuple *tuple = &link->tuple;
-	struct rs_addr local;
-	int ifindex;
-
-	if (link->local)
-		return;
-	rs_addr_set(&local, link->dialed ? &tuple->saddr : &tuple->daddr,
-		    link->scope);
-	rs_rail_has(link->rn, &local);
-	ifindex = rs_rdma_interface(link->rn->net, &local);
-	if (ifindex)
-		WRITE_ONCE(link->ifindex, ifindex);
-}
-
-struct rs_link *rs_call_new_link(const struct rs_call *call, bool dialed)
+struct rs_link *rs_call_new_link(const struct rs_call *call,
+				 const struct rs_path *path, bool dialed)
 {
 	struct rs_link *link = rs_link_alloc(call->rn);
 
@@ -160,10 +195,13 @@ struct rs_link *rs_call_new_link(const struct rs_call *call, bool dialed)
 		link->dialed = dialed;
 		link->peer_node = call->node;
 		link->tuple = call->tuple;
-		link->scope = call->remote.scope;
+		link->scope = call->remote.scope ?: call->local.scope;
+		if (path->kind != RS_PATH_OPEN)
+			link->path = *path;
 		link->paths[0] = call->remote;
 		link->nr_paths = 1;
-		rs_link_learn_interface(link);
+		if (path->kind != RS_PATH_TCP)
+			rs_rails_learn(call->rn);
 	}
 	return link;
 }
@@ -216,14 +254,10 @@ int rs_call_ask(struct rs_call *call, struct rs_wire_hello *hello)
 int rs_call_prove(struct rs_call *call, struct rs_link *link,
 		  struct rs_wire_hello *hello)
 {
-	int err;
-
 	rs_hello_init(hello, call->rn, RS_HELLO_PROVE);
 	hello->from_link = cpu_to_be64(link->id);
 	hello->to_link = cpu_to_be64(link->peer_id);
 	hello->tuple = link->tuple;
-	err = rs_call_ask(call, hello);
-	if (!err)
-		rs_link_add_name(link, &call->remote);
-	return err;
+	return rs_call_ask(call, hello) ?:
+					  rs_link_add_name(link, &call->remote);
 }

@@ -16,7 +16,10 @@
 #define RS_BACKOFF_MAX (2 * HZ)
 /* Whichever end gains a device dials at once, so the other need not hurry. */
 #define RS_BACKOFF_ABSENT (8 * HZ)
-#define RS_BACKOFF_SPARE (30 * HZ)
+/* For a lane that nothing waits on. */
+#define RS_BACKOFF_REST (30 * HZ)
+/* A peer that has not answered for this long is dialed by a limited share. */
+#define RS_ABSENT (10 * HZ)
 /* RDMA's head start after a fault. */
 #define RS_TCP_DELAY (HZ / 4)
 /* And how much longer TCP waits while rdma_cm is in the middle of connecting. */
@@ -78,7 +81,8 @@ static bool rs_dial_needed(struct rs_lane *lane, enum rs_want want)
 	rs_lane_lock(lane);
 	carrier = rs_lane_carrier(lane);
 	needed = !carrier || want == RS_WANT_PATHS ||
-		 (want == RS_WANT_RDMA && lane->kind == RDMASOCK_CARRIER_TCP);
+		 (want == RS_WANT_RDMA && lane->kind == RDMASOCK_CARRIER_TCP &&
+		  lane->link->path.kind != RS_PATH_TCP);
 	rs_lane_unlock(lane);
 	return needed && !rs_link_dead(lane->link);
 }
@@ -92,87 +96,145 @@ static void rs_dial_reached(struct rs_lane *lane)
 	rs_lane_unlock(lane);
 }
 
-/* Has the peer prove the link at that path, and then calls @dial, if given. */
-int rs_dial_path(struct rs_lane *lane, unsigned int index, rs_dial_fn *dial)
+struct rs_addr rs_link_path_at(struct rs_link *link, unsigned int index)
+{
+	struct rs_addr path;
+
+	spin_lock_bh(&link->rn->lock);
+	path = link->paths[index % link->nr_paths];
+	spin_unlock_bh(&link->rn->lock);
+	return path;
+}
+
+/*
+ * Has the peer prove the link at @peer, and then calls @dial, if given. @source is
+ * optional. -ENOLINK means that another host, or a restarted one, is there.
+ */
+int rs_dial_path(struct rs_lane *lane, const struct rs_addr *peer,
+		 const struct rs_addr *source, rs_dial_fn *dial)
 {
 	struct rs_link *link = lane->link;
+	struct rs_path via = link->path;
 	struct rs_wire_hello proof;
-	struct rs_addr path;
 	struct rs_call call;
-	bool proven;
 	int err;
 
-	spin_lock_bh(&lane->rn->lock);
-	index %= link->nr_paths;
-	path = link->paths[index];
-	/* The hello's own address needs no proof to speak for it. */
-	proven = !index || rs_link_has_name(link, &path);
-	spin_unlock_bh(&lane->rn->lock);
-
-	err = rs_call_open(&call, lane->rn, &path);
-	if (err) {
-		/* Nothing listens, so the module has gone with the link. */
-		if (err == -ECONNREFUSED && proven &&
-		    rs_dial_needed(lane, RS_WANT_CARRIER) &&
-		    !rs_lane_dispensable(lane))
-			rs_link_kill(link, RS_CAUSE_DISOWNED);
-		return err;
+	if (source && !rs_link_pinned(link)) {
+		via.kind = RS_PATH_DEVICE;
+		via.local = *source;
 	}
+	err = rs_call_open(&call, lane->rn, peer, &via);
+	/* Nothing listens there, so that host has no link at all. */
+	if (err)
+		return err == -ECONNREFUSED ? -ENOLINK : err;
 
 	err = rs_call_prove(&call, link, &proof);
 	if (!err) {
 		rs_dial_reached(lane);
 		rs_link_set_paths(link, &proof);
 		err = dial ? dial(lane, &call, &proof) : 0;
-	} else if (err == -ENOLINK &&
-		   (!dial || !rs_dial_needed(lane, RS_WANT_RDMA))) {
-		/* The lane works, so it is only the address that has moved. */
-		rs_link_drop_name(link, &path);
-	} else if (err == -ENOLINK && proven) {
+	} else if (err == -ENOLINK && call.node == link->peer_node &&
+		   rs_dial_needed(lane, RS_WANT_CARRIER)) {
 		rs_link_kill(link, RS_CAUSE_DISOWNED);
 	}
 	rs_call_close(&call);
 	return err;
 }
 
+/* With several rails in the peer's subnet, each path is tried from another. */
+static int rs_dial_index(struct rs_lane *lane, unsigned int index,
+			 const struct rs_addr *peer, rs_dial_fn *dial,
+			 enum rs_want want)
+{
+	struct rs_addr sources[RS_HELLO_ADDRS];
+	unsigned int n = 0;
+
+	if (want == RS_WANT_RDMA && !rs_link_pinned(lane->link))
+		n = rs_rails_towards(lane->rn, peer, sources);
+	index += READ_ONCE(lane->dialer.turn);
+	return rs_dial_path(lane, peer, n ? &sources[index % n] : NULL, dial);
+}
+
+/* Whether a no from @peer speaks for the host, and not just for a loose address. */
+static bool rs_dial_is_home(struct rs_link *link, const struct rs_addr *peer)
+{
+	bool home;
+
+	spin_lock_bh(&link->rn->lock);
+	home = rs_link_lists(link, peer) &&
+	       (rs_link_has_name(link, peer) ||
+		rs_addr_equal(peer, &link->paths[0]));
+	spin_unlock_bh(&link->rn->lock);
+	return home;
+}
+
+/* Ends the link, or if that may be alive, takes from it the paths in @refused. */
+static void rs_dial_refused(struct rs_lane *lane, const struct rs_addr *refused,
+			    unsigned int nr, bool gone)
+{
+	if (gone && rs_dial_needed(lane, RS_WANT_CARRIER) &&
+	    !rs_lane_dispensable(lane)) {
+		rs_link_kill(lane->link, RS_CAUSE_DISOWNED);
+		return;
+	}
+	while (nr--)
+		rs_link_lose_name(lane->link, &refused[nr]);
+}
+
 /* Tries each path once. -ENODEV only if that is what every path said. */
 static int rs_dial_round(struct rs_lane *lane, rs_dial_fn *dial,
 			 enum rs_want want)
 {
-	unsigned int i, index, first = READ_ONCE(lane->dialer.path);
+	unsigned int i, index, first = READ_ONCE(lane->dialer.path), nr = 0;
+	unsigned long began = jiffies - 1;
+	struct rs_addr refused[RS_LINK_PATHS];
 	struct rs_link *link = lane->link;
 	int err, result = -ENODEV;
+	struct rs_addr peer;
+	bool gone = false;
 
-	for (i = 0; i < READ_ONCE(link->nr_paths); i++) {
+	for (i = 0; result && i < READ_ONCE(link->nr_paths); i++) {
 		if (!rs_dial_needed(lane, want))
 			return 0;
-
 		index = (first + i) % READ_ONCE(link->nr_paths);
-		err = rs_dial_path(lane, index, dial);
+		peer = rs_link_path_at(link, index);
+		err = rs_dial_index(lane, index, &peer, dial, want);
 		trace_rdmasock_dial(link->id, lane->id, want != RS_WANT_CARRIER,
 				    err);
-		if (!err) {
+		if (!err)
 			WRITE_ONCE(lane->dialer.path, index);
-			return 0;
+		if (err == -ENOLINK) {
+			gone |= rs_dial_is_home(link, &peer);
+			refused[nr++] = peer;
 		}
 		if (err != -ENODEV)
 			result = err;
 	}
+	if (result && want == RS_WANT_RDMA)
+		WRITE_ONCE(lane->dialer.turn, lane->dialer.turn + 1);
+	gone &= time_before_eq(READ_ONCE(lane->rx.heard), began);
+	rs_dial_refused(lane, refused, nr, gone || nr == i);
 	return result;
+}
+
+/* Ends @call. Returns 0 if both ends can, and may, use its addresses for RDMA. */
+int rs_dial_rail(struct rs_lane *lane, struct rs_call *call,
+		 const struct rs_wire_hello *proof)
+{
+	rs_call_close(call);
+	if ((proof->flags & RS_HELLO_F_RDMA) &&
+	    rs_link_take_rail(lane->link, &call->local, &call->remote))
+		return 0;
+	return -ENODEV;
 }
 
 static int rs_dial_rdma(struct rs_lane *lane, struct rs_call *call,
 			struct rs_wire_hello *proof)
 {
-	int err;
+	int err = rs_dial_rail(lane, call, proof);
 
-	rs_call_close(call);
-	if (!(proof->flags & RS_HELLO_F_RDMA) ||
-	    !rs_rdma_has_device(lane->rn->net, &call->local))
-		return -ENODEV;
-	if (!rs_dial_needed(lane, RS_WANT_RDMA))
-		return 0;
-
+	if (err || !rs_dial_needed(lane, RS_WANT_RDMA))
+		return err;
 	WRITE_ONCE(lane->dialer.connecting, jiffies + RS_CONNECT_GRACE);
 	err = rs_rdma_dial(lane, &call->local, &call->remote, false);
 	WRITE_ONCE(lane->dialer.connecting, jiffies);
@@ -206,9 +268,19 @@ static int rs_dial_tcp(struct rs_lane *lane, struct rs_call *call,
 /* Within one host, the local carrier has RDMA's part. */
 static int rs_dial_best(struct rs_lane *lane)
 {
-	if (!lane->link->local)
-		return rs_dial_round(lane, rs_dial_rdma, RS_WANT_RDMA);
-	return rs_setting(local_carrier) ? rs_local_attach(lane) : -ENODEV;
+	bool absent = rs_lane_unheard(lane, RS_ABSENT);
+	struct rs_account *peers = lane->rn->peers;
+	int err;
+
+	if (lane->link->local)
+		return rs_setting(local_carrier) ? rs_local_attach(lane) :
+						   -ENODEV;
+	if (absent && !rs_account_take_worker(peers, RS_WORKER_DIAL))
+		return -EBUSY;
+	err = rs_dial_round(lane, rs_dial_rdma, RS_WANT_RDMA);
+	if (absent)
+		rs_account_give_worker(peers, RS_WORKER_DIAL);
+	return err;
 }
 
 static int rs_dial_fallback(struct rs_lane *lane)
@@ -233,12 +305,29 @@ static unsigned long rs_dial_backoff(unsigned long *backoff, unsigned long max)
 	return pause ? pause / 2 + get_random_u32() % pause + 1 : 0;
 }
 
-/* Nothing ever waits for a spare lane that has no flows. */
+/*
+ * Nothing ever waits for a spare lane that has no flows. Nor is a peer that has
+ * long been absent in demand, until there is something to send.
+ */
 static unsigned long rs_dial_longest(struct rs_lane *lane)
 {
-	return lane->id >= RS_LANE_SPARE && rs_lane_dispensable(lane) ?
-		       RS_BACKOFF_SPARE :
-		       RS_BACKOFF_MAX;
+	bool resting;
+
+	if (lane->id >= RS_LANE_SPARE && rs_lane_dispensable(lane))
+		return RS_BACKOFF_REST;
+	rs_lane_lock(lane);
+	resting = rs_lane_unheard(lane, rs_timeout(peer_timeout_ms)) &&
+		  !rs_lane_has_work(lane);
+	WRITE_ONCE(lane->dialer.resting, resting);
+	rs_lane_unlock(lane);
+	return resting ? RS_BACKOFF_REST : RS_BACKOFF_MAX;
+}
+
+/* One round at a time is enough to find out that an absent peer is back. */
+static bool rs_dial_tcp_can_wait(struct rs_lane *lane)
+{
+	return rs_lane_unheard(lane, RS_ABSENT) && !lane->link->local &&
+	       !rs_dial_shuns_rdma(lane);
 }
 
 static void rs_dial_rdma_failed(struct rs_lane *lane, int err,
@@ -253,15 +342,17 @@ static void rs_dial_rdma_failed(struct rs_lane *lane, int err,
 	dialer->rdma_absent = absent;
 	dialer->rdma_tried = began;
 	rs_lane_unlock(lane);
-	wake_up_all(&lane->rn->wait);
+	rs_link_wake(lane->link);
 
 	/* A request that crossed the peer's has left a carrier on its way. */
-	if (!lane->link->local || absent)
+	if ((!lane->link->local || absent) && !rs_dial_tcp_can_wait(lane))
 		rs_link_queue(lane->link, rs_dial_wq, &dialer->tcp_work,
 			      err == -ESTALE ? RS_TCP_DELAY : 0);
 	pause = rs_dial_backoff(&dialer->rdma_backoff,
 				absent ? RS_BACKOFF_ABSENT :
 					 rs_dial_longest(lane));
+	if (lane->link->path.kind == RS_PATH_TCP && absent)
+		pause = RS_BACKOFF_MAX;
 	rs_link_queue(lane->link, rs_dial_wq, &dialer->rdma_work, pause ?: 1);
 }
 
@@ -269,7 +360,7 @@ static void rs_dial_for_paths(struct rs_lane *lane)
 {
 	struct rs_link *link = lane->link;
 
-	if (link->local || lane != link->lanes[0] ||
+	if (link->local || rs_link_pinned(link) || lane != link->lanes[0] ||
 	    atomic_dec_if_positive(&link->path_rounds) < 0)
 		return;
 	rs_dial_round(lane, NULL, RS_WANT_PATHS);
@@ -289,7 +380,8 @@ static void rs_dial_rdma_work(struct work_struct *work)
 		goto out;
 
 	/* First, as the streams that wait for this dial are judged by it. */
-	rs_link_learn_interface(link);
+	if (!link->local && link->path.kind != RS_PATH_TCP)
+		rs_rails_learn(lane->rn);
 	if (rs_dial_shuns_rdma(lane))
 		rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work,
 			      rs_until(READ_ONCE(lane->dialer.shunned)));
@@ -311,7 +403,8 @@ static void rs_dial_tcp_work(struct work_struct *work)
 	struct rs_link *link = lane->link;
 	unsigned long connecting = READ_ONCE(dialer->connecting), pause = 0;
 
-	if (!rs_setting(tcp_carrier) || !rs_dial_needed(lane, RS_WANT_CARRIER))
+	if (!rs_setting(tcp_carrier) || rs_dial_tcp_can_wait(lane) ||
+	    !rs_dial_needed(lane, RS_WANT_CARRIER))
 		goto out;
 
 	/* Our request would be the later, and would evict what RDMA brings. */
@@ -338,6 +431,7 @@ void rs_dialer_init(struct rs_lane *lane)
 /* Looks for RDMA afresh, if the lane lacks it. */
 void rs_dial_in(struct rs_lane *lane, unsigned long delay)
 {
+	WRITE_ONCE(lane->dialer.resting, false);
 	WRITE_ONCE(lane->dialer.rdma_backoff, 0);
 	WRITE_ONCE(lane->widener.pause, 0);
 	rs_link_queue(lane->link, rs_dial_wq, &lane->dialer.rdma_work, delay);

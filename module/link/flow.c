@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A flow's life and state. */
 
-#include <linux/memcontrol.h>
 #include <linux/moduleparam.h>
-#include <linux/sched/mm.h>
 
 #include "link/lane.h"
-#include "settings.h"
 
 /* With what its owner keeps for it, roughly. */
 #define RS_FLOW_COST 1024
@@ -94,6 +91,7 @@ struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
 	INIT_LIST_HEAD(&flow->urgent);
 	INIT_LIST_HEAD(&flow->ready);
 	rs_flow_start_at(flow, rs_origin);
+	rs_payer_init(flow);
 	rs_stat_inc(rn, RS_STAT_FLOWS);
 	atomic_inc(&rn->nr_flows);
 	rs_buffer_charge(RS_FLOW_COST);
@@ -109,7 +107,7 @@ static void rs_flow_free(struct rcu_head *rcu)
 	rs_segs_drop(&flow->rx.segs);
 	rs_segs_drop(&flow->rx.pending);
 	rs_flow_drop_spare(flow);
-	mem_cgroup_put(rcu_dereference_protected(flow->memcg, true));
+	rs_payer_release(flow);
 	if (flow->ops)
 		flow->ops->release(flow);
 	kmem_cache_free(rs_flow_cache, flow);
@@ -125,78 +123,6 @@ void rs_flow_put(struct rs_flow *flow)
 		return;
 	rs_stat_dec(flow->rn, RS_STAT_FLOWS);
 	call_rcu(&flow->rcu, rs_flow_free);
-}
-
-/* Charges the flow's new memory to the cgroup of @sk. */
-void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk)
-{
-#ifdef CONFIG_MEMCG
-	struct mem_cgroup *memcg = READ_ONCE(sk->sk_memcg);
-
-	if (memcg == rcu_access_pointer(flow->memcg))
-		return;
-	if (memcg)
-		css_get(&memcg->css);
-	memcg = unrcu_pointer(xchg(&flow->memcg, RCU_INITIALIZER(memcg)));
-	mem_cgroup_put(memcg);
-#endif
-}
-
-/* Returns a reference, or NULL. */
-static struct mem_cgroup *rs_flow_hold_memcg(const struct rs_flow *flow)
-{
-	struct mem_cgroup *memcg = NULL;
-
-#ifdef CONFIG_MEMCG
-	rcu_read_lock();
-	do {
-		memcg = rcu_dereference(flow->memcg);
-	} while (memcg && !css_tryget(&memcg->css));
-	rcu_read_unlock();
-#endif
-	return memcg;
-}
-
-/* Whether the flow's cgroup, or one above it, is past either of its limits. */
-static bool rs_flow_overdrawn(const struct rs_flow *flow)
-{
-	struct page_counter *used = NULL;
-#ifdef CONFIG_MEMCG
-	struct mem_cgroup *memcg;
-	unsigned long max;
-
-	rcu_read_lock();
-	memcg = rcu_dereference(flow->memcg);
-	for (used = memcg ? &memcg->memory : NULL; used; used = used->parent) {
-		max = min(READ_ONCE(used->max), READ_ONCE(used->high));
-		/* With no limit, leave the busy cache line of the count alone. */
-		if (max != PAGE_COUNTER_MAX && page_counter_read(used) > max)
-			break;
-	}
-	rcu_read_unlock();
-#endif
-	return used;
-}
-
-/* Whether the owner should keep this flow's queues as short as it can. */
-bool rs_flow_tight(const struct rs_flow *flow)
-{
-	return rs_buffers_tight() || rs_flow_overdrawn(flow);
-}
-
-static struct rs_seg *rs_seg_of_kind(enum rs_seg_kind kind, size_t len,
-				     gfp_t gfp)
-{
-	switch (kind) {
-	case RS_SEG_FLAT:
-		return rs_seg_flat(len, gfp);
-	case RS_SEG_PAGES:
-		return rs_seg_pages(len, gfp);
-	case RS_SEG_SHARED:
-		return rs_seg_shared(gfp);
-	default:
-		return rs_seg_hole(gfp);
-	}
 }
 
 /* Takes @seg off its queue. A small one is kept, for the next small message. */
@@ -235,35 +161,13 @@ static struct rs_seg *rs_flow_take_spare(struct rs_flow *flow, size_t len)
 	return seg;
 }
 
-/*
- * Bytes that a window or a send buffer has admitted must be kept, so a full
- * cgroup is overdrawn. It then gets little more: see rs_flow_tight().
- */
 struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 			     size_t len, gfp_t gfp)
 {
-	struct mem_cgroup *memcg, *old;
 	struct rs_seg *seg;
 
 	seg = kind == RS_SEG_FLAT ? rs_flow_take_spare(flow, len) : NULL;
-	if (seg)
-		return seg;
-
-	memcg = rs_flow_hold_memcg(flow);
-	old = set_active_memcg(memcg);
-	gfp |= __GFP_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN;
-	/* Throttled in its place, a worker would hold up the lane's keys. */
-	if (current_work() && rs_flow_overdrawn(flow))
-		gfp &= ~__GFP_DIRECT_RECLAIM;
-	seg = rs_seg_of_kind(kind, len, gfp);
-	if (!seg) {
-		/* Reclaim has just failed, and would run again for each page. */
-		gfp &= ~__GFP_DIRECT_RECLAIM;
-		seg = rs_seg_of_kind(kind, len, gfp | __GFP_HIGH);
-	}
-	set_active_memcg(old);
-	mem_cgroup_put(memcg);
-	return seg;
+	return seg ?: rs_flow_alloc_new(flow, kind, len, gfp);
 }
 
 /* The batch that is being packed counts as unacknowledged. */

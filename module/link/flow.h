@@ -46,11 +46,14 @@ struct rs_receipt {
  * struct rs_flow_ops - a flow's owner
  * @event: RS_EV_* happened. Atomic, but with no lock held.
  * @admit: optional; the last word on opening on @lane: 0 or enum rs_outcome
+ * @screen: optional; bytes are about to be taken, unless this closes the flow.
+ *	    Under the lane's lock, but not the flow's.
  * @release: the flow is freed, and with it its claim on the owner. Atomic.
  */
 struct rs_flow_ops {
 	void (*event)(struct rs_flow *flow, unsigned int events);
 	enum rs_outcome (*admit)(struct rs_flow *flow, struct rs_lane *lane);
+	void (*screen)(struct rs_flow *flow);
 	void (*release)(struct rs_flow *flow);
 };
 
@@ -183,13 +186,29 @@ struct rs_flow_rx {
 };
 
 /**
+ * struct rs_payer - who pays for what a flow queues; it changes under its lock
+ * @memcg: the socket's cgroup
+ * @uid: the socket's owner
+ * @user: that owner's account
+ * @group: that cgroup's, if there is one
+ * @promised: what the flow's window has set aside in both
+ */
+struct rs_payer {
+	struct mem_cgroup __rcu *memcg;
+	kuid_t uid;
+	struct rs_account *user;
+	struct rs_account *group;
+	size_t promised;
+};
+
+/**
  * struct rs_flow - see above
  * @ref: held by the owner, the lane's table, and each pending event or work
  * @lock: guards the members from @state on, which may be peeked at without it
  * @rn: the namespace
  * @ops: the owner's operations; none on a flow that we only refuse
  * @owner: the owner's own
- * @memcg: pays for what is queued; it changes when a port is bound anew
+ * @payer: see there; it changes when a port is bound anew
  * @wait: for calls whose pinned pages are in use
  * @work: opens the flow, and later pulls what no reader does
  * @events: RS_EV_* not yet delivered
@@ -211,8 +230,11 @@ struct rs_flow_rx {
  * @flush: but first send what the window allows
  * @close_sent: CLOSE is in a batch
  * @dirty: the lane must be told
+ * @wanted: it is counted in its link's member of that name
+ * @owned: likewise
  * @bar: enum rs_bar
  * @stamp: rs_path_stamp() when @bar was decided, or 0
+ * @confirm_at: when to see that the remote address is still the peer's
  * @route: what its bytes would be routed by; no protocol if it sends none
  * @opener: what is needed to open it, until that is done
  * @tx: the sending side
@@ -226,7 +248,7 @@ struct rs_flow {
 	struct rs_net *rn;
 	const struct rs_flow_ops *ops;
 	void *owner;
-	struct mem_cgroup __rcu *memcg;
+	struct rs_payer payer;
 	wait_queue_head_t wait;
 	struct delayed_work work;
 	atomic_t events;
@@ -250,8 +272,11 @@ struct rs_flow {
 	bool flush;
 	bool close_sent;
 	bool dirty;
+	bool wanted;
+	bool owned;
 	u8 bar;
 	u32 stamp;
+	unsigned long confirm_at;
 	struct rs_route route;
 	struct rs_opener *opener;
 	struct rs_flow_tx tx;
@@ -295,8 +320,6 @@ rs_accept_fn rs_stream_accept, rs_message_accept, rs_region_accept;
 struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
 			    void *owner, gfp_t gfp);
 void rs_flow_put(struct rs_flow *flow);
-void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk);
-bool rs_flow_tight(const struct rs_flow *flow);
 void rs_flow_push(struct rs_flow *flow);
 void rs_flow_push_later(struct rs_flow *flow);
 void rs_flow_mark(struct rs_flow *flow, u8 code, u32 arg);
@@ -309,6 +332,11 @@ void rs_flow_redial(struct rs_flow *flow);
 u8 rs_flow_carrier(struct rs_flow *flow);
 int rs_flow_init(void);
 void rs_flow_exit(void);
+
+/* charge.c */
+void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk);
+struct rs_account *rs_flow_account(struct rs_flow *flow);
+bool rs_flow_tight(const struct rs_flow *flow);
 
 /* route.c */
 enum rs_outcome rs_route_admit(const struct rs_route *route,

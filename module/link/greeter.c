@@ -1,213 +1,187 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The hello port: accepts connections, and answers their requests. */
+/*
+ * The hello port: accepts connections, and reads their requests. Anybody can
+ * connect, so a silent connection holds no worker, and makes way for a new one.
+ */
 
 #include <net/tcp.h>
 
-#include "carrier/carrier.h"
 #include "link/hello.h"
-#include "settings.h"
 #include "work.h"
 
 /* Connections being answered: in a namespace, and from one address. */
-#define RS_CALLS_MAX 256
-#define RS_CALLS_PER_ADDR 16
+#define RS_CALLS_MAX 1024
+#define RS_CALLS_PER_ADDR 256
 /* A proof, then a link or a carrier. */
 #define RS_CALL_REQUESTS 2
 
+/**
+ * struct rs_answer - a connection to the hello port; only @work frees it
+ * @call: the connection
+ * @list: in the namespace's calls, until it is evicted
+ * @work: runs when bytes come, and at @deadline
+ * @deadline: of the next request
+ * @state_change: TCP's own callback
+ * @requests: so far
+ * @got: how much of @request is here
+ * @request: the one being read
+ */
 struct rs_answer {
 	struct rs_call call;
 	struct list_head list;
-	struct work_struct work;
+	struct delayed_work work;
+	unsigned long deadline;
+	void (*state_change)(struct sock *sk);
+	unsigned int requests;
+	size_t got;
 	struct rs_wire_hello request;
-	struct rs_wire_hello reply;
 };
 
-static void rs_answer_yes(struct rs_answer *answer, struct rs_link *link)
+/* TCP calls this with the socket locked. */
+static void rs_answer_wake(struct sock *sk)
 {
-	struct rs_wire_hello *reply = &answer->reply;
-	struct rs_call *call = &answer->call;
+	struct rs_answer *answer = sk->sk_user_data;
 
-	reply->type = RS_HELLO_YES;
-	reply->from_link = cpu_to_be64(link->id);
-	reply->to_link = cpu_to_be64(link->peer_id);
-	if (rs_rdma_listen(call->rn, &call->local))
-		reply->flags |= RS_HELLO_F_RDMA;
-	rs_hello_describe(reply, call);
+	mod_delayed_work(rs_slow_wq, &answer->work, 0);
 }
 
-/* When both ends start at once, the hello of the lower node wins. */
-static bool rs_our_hello_wins(struct rs_net *rn, u64 node)
-	__must_hold(&rn->lock)
+/* While a request is answered, the socket is TCP's own: a carrier may take it. */
+static void rs_answer_watch(struct rs_answer *answer, bool on)
 {
-	struct rs_link *link;
+	struct sock *sk = answer->call.sock->sk;
 
-	if (rn->node > node)
-		return false;
-	list_for_each_entry(link, &rn->links, list)
-		if (link->dialed && link->peer_node == node &&
-		    !rs_link_dead(link))
-			return true;
-	return false;
+	lock_sock(sk);
+	sk->sk_user_data = on ? answer : NULL;
+	WRITE_ONCE(sk->sk_data_ready,
+		   on ? rs_answer_wake : answer->call.rn->data_ready);
+	WRITE_ONCE(sk->sk_state_change,
+		   on ? rs_answer_wake : answer->state_change);
+	release_sock(sk);
 }
 
-static void rs_answer_link(struct rs_answer *answer)
+/* Returns 0 once the request is whole, and -EAGAIN while more may come. */
+static int rs_answer_read(struct rs_answer *answer)
 {
-	struct rs_wire_hello *request = &answer->request;
-	struct rs_call *call = &answer->call;
-	struct rs_net *rn = call->rn;
-	struct rs_link *link;
-	int err = -EAGAIN;
+	struct kvec vec = { (void *)&answer->request + answer->got,
+			    sizeof(answer->request) - answer->got };
+	struct msghdr msg = {};
+	int ret;
 
-	call->node = be64_to_cpu(request->node);
-	link = rs_call_new_link(call, false);
-	if (!link)
-		return;
-	rs_hello_learn(link, request);
+	do {
+		ret = kernel_recvmsg(answer->call.sock, &msg, &vec, 1,
+				     vec.iov_len, MSG_DONTWAIT);
+		answer->got += max(ret, 0);
+		vec.iov_base += max(ret, 0);
+		vec.iov_len -= max(ret, 0);
+	} while (ret > 0 && vec.iov_len);
 
-	spin_lock_bh(&rn->lock);
-	if ((request->flags & RS_HELLO_F_FRESH) ||
-	    !rs_our_hello_wins(rn, call->node))
-		err = rs_link_add(link, RS_LINK_UP);
-	/* The module is there now, whatever we found before. */
-	rs_hails_forget(rn, &call->remote);
-	spin_unlock_bh(&rn->lock);
-
-	if (err) {
-		if (err == -EAGAIN)
-			answer->reply.type = RS_HELLO_BUSY;
-		else
-			rs_stat_inc(rn, RS_STAT_HELLOS_REFUSED);
-		kfree(link);
-		return;
-	}
-	rs_answer_yes(answer, link);
-	memcpy(answer->reply.token, link->token, RS_TOKEN_LEN);
-	rs_link_put(link);
+	if (!vec.iov_len)
+		return rs_hello_valid(&answer->request) ? 0 : -EPROTO;
+	if (ret == -EAGAIN && time_before(jiffies, answer->deadline))
+		return -EAGAIN;
+	return answer->got ? -EPROTO : -ECONNRESET;
 }
 
-static void rs_answer_prove(struct rs_answer *answer)
+/* The caller hangs up first, so that our last reply is not cut off. */
+static int rs_answer_step(struct rs_answer *answer)
 {
-	struct rs_wire_hello *request = &answer->request;
-	struct rs_net *rn = answer->call.rn;
-	struct rs_link *link;
-	bool pending;
-
-	link = rs_link_by_id(rn, be64_to_cpu(request->to_link));
-	if (!link)
-		return;
-
-	spin_lock_bh(&rn->lock);
-	pending = link->state == RS_LINK_HELLO;
-	spin_unlock_bh(&rn->lock);
-
-	/* Had somebody relayed the hello, the two ends' tuples would differ. */
-	if (pending)
-		answer->reply.type = RS_HELLO_BUSY;
-	else if (be64_to_cpu(request->from_link) == link->peer_id &&
-		 !memcmp(&request->tuple, &link->tuple,
-			 offsetof(struct rs_wire_tuple, scope)))
-		rs_answer_yes(answer, link);
-	rs_link_put(link);
-}
-
-/* Sends the reply itself, which must precede the carrier's bytes. */
-static int rs_answer_carry(struct rs_answer *answer)
-{
-	struct rs_wire_carry *carry = &answer->request.carry;
-	u32 generation = be32_to_cpu(carry->generation);
-	struct rs_wire_hello *reply = &answer->reply;
-	struct rs_call *call = &answer->call;
-	struct rs_lane *lane;
 	int err;
 
-	lane = rs_carry_admit(call->rn, carry, sizeof(*carry));
-	if (!lane)
-		return rs_call_send(call, reply);
+	if (list_empty(&answer->list))
+		return -ECONNABORTED;
+	err = rs_answer_read(answer);
+	if (err)
+		return err;
+	if (answer->requests++ == RS_CALL_REQUESTS)
+		return -EPROTO;
 
-	if (rs_carry_answer(lane, &reply->carry, generation) &&
-	    !carry->stripe && rs_setting(tcp_carrier))
-		reply->type = RS_HELLO_YES;
-	err = rs_call_send(call, reply);
-	if (!err && reply->type == RS_HELLO_YES) {
-		rs_tcp_attach(lane, call->sock, generation, false);
-		call->sock = NULL;
-	}
-	rs_carry_done(lane);
+	rs_answer_watch(answer, false);
+	err = rs_answer_request(&answer->call, &answer->request);
+	if (!answer->call.sock)
+		return -EISCONN;
+	rs_answer_watch(answer, true);
+	answer->got = 0;
+	answer->deadline = jiffies + RS_CALL_TIMEOUT;
 	return err;
 }
 
-static int rs_answer_request(struct rs_answer *answer)
+static void rs_answer_free(struct rs_answer *answer)
 {
-	rs_hello_init(&answer->reply, answer->call.rn, RS_HELLO_NO);
+	struct rs_net *rn = answer->call.rn;
 
-	switch (answer->request.type) {
-	case RS_HELLO_LINK:
-		rs_answer_link(answer);
-		break;
-	case RS_HELLO_PROVE:
-		rs_answer_prove(answer);
-		if (answer->reply.type == RS_HELLO_YES &&
-		    (answer->request.flags & RS_HELLO_F_REPORT))
-			return rs_report_answer(&answer->call, &answer->reply);
-		break;
-	case RS_HELLO_CARRY:
-		return rs_answer_carry(answer);
-	default:
-		return -EPROTO;
-	}
-	return rs_call_send(&answer->call, &answer->reply);
+	if (answer->call.sock)
+		rs_answer_watch(answer, false);
+	rs_call_close(&answer->call);
+	mutex_lock(&rn->calls_mutex);
+	list_del(&answer->list);
+	mutex_unlock(&rn->calls_mutex);
+	cancel_delayed_work(&answer->work);
+	kfree_sensitive(answer);
+
+	spin_lock_bh(&rn->lock);
+	rn->nr_calls--;
+	wake_up_all(&rn->wait);
+	spin_unlock_bh(&rn->lock);
 }
 
 static void rs_answer_work(struct work_struct *work)
 {
-	struct rs_answer *answer = container_of(work, struct rs_answer, work);
-	struct rs_call *call = &answer->call;
-	struct rs_net *rn = call->rn;
-	unsigned int requests = 0;
+	struct rs_answer *answer = container_of(work, struct rs_answer,
+						work.work);
 	int err;
 
-	rs_hello_init(&answer->reply, rn, RS_HELLO_GREETING);
-	err = rs_call_send(call, &answer->reply);
+	do {
+		err = rs_answer_step(answer);
+	} while (!err);
 
-	/* The caller hangs up first, so that our last reply is not cut off. */
-	while (!err && call->sock) {
-		err = rs_call_recv(call, &answer->request);
-		if (!err)
-			err = requests++ < RS_CALL_REQUESTS ?
-				      rs_answer_request(answer) :
-				      -EPROTO;
+	if (err == -EAGAIN) {
+		rs_work_arm(rs_slow_wq, &answer->work,
+			    rs_until(answer->deadline));
+		return;
 	}
 	if (err == -EPROTO)
-		rs_stat_inc(rn, RS_STAT_HELLOS_REFUSED);
-	rs_call_close(call);
+		rs_stat_inc(answer->call.rn, RS_STAT_HELLOS_REFUSED);
+	rs_answer_free(answer);
+}
 
-	spin_lock_bh(&rn->lock);
-	list_del(&answer->list);
-	rn->nr_calls--;
-	wake_up_all(&rn->wait);
-	spin_unlock_bh(&rn->lock);
-	kfree_sensitive(answer);
+static void rs_answer_evict(struct rs_answer *answer)
+{
+	lockdep_assert_held(&answer->call.rn->calls_mutex);
+	list_del_init(&answer->list);
+	mod_delayed_work(rs_slow_wq, &answer->work, 0);
+}
+
+/* A peer's request comes within a round trip, so the oldest are the idle ones. */
+static void rs_calls_make_room(struct rs_net *rn, const struct rs_addr *remote)
+{
+	struct rs_answer *other, *oldest = NULL;
+	unsigned int all = 0, same = 0;
+
+	list_for_each_entry(other, &rn->calls, list) {
+		all++;
+		if (rs_addr_equal(&other->call.remote, remote) && !same++)
+			oldest = other;
+	}
+	if (same < RS_CALLS_PER_ADDR && all < RS_CALLS_MAX)
+		return;
+	rs_stat_inc(rn, RS_STAT_HELLOS_REFUSED);
+	if (same < RS_CALLS_PER_ADDR)
+		oldest = list_first_entry(&rn->calls, struct rs_answer, list);
+	rs_answer_evict(oldest);
 }
 
 static bool rs_answer_admit(struct rs_answer *answer)
 {
-	const struct rs_addr *remote = &answer->call.remote;
-	struct rs_net *rn = answer->call.rn;
-	struct rs_answer *other;
-	unsigned int same = 0;
+	struct rs_call *call = &answer->call;
+	struct rs_net *rn = call->rn;
 	bool admit;
 
-	if (rs_addr_reach(rn->net, remote) != RS_REACH_NEAR)
+	if (rs_addr_reach(rn->net, &call->remote) != RS_REACH_NEAR)
 		return false;
-
+	/* Those that were evicted may not have gone yet. */
 	spin_lock_bh(&rn->lock);
-	list_for_each_entry(other, &rn->calls, list)
-		same += rs_addr_equal(&other->call.remote, remote);
-	admit = rn->nr_calls < RS_CALLS_MAX && same < RS_CALLS_PER_ADDR;
-	if (admit) {
-		list_add(&answer->list, &rn->calls);
-		rn->nr_calls++;
-	}
+	admit = rn->nr_calls < 2 * RS_CALLS_MAX;
+	rn->nr_calls += admit;
 	spin_unlock_bh(&rn->lock);
 	return admit;
 }
@@ -216,18 +190,30 @@ static void rs_answer_start(struct rs_net *rn, struct socket *sock)
 {
 	struct rs_answer *answer = kzalloc(sizeof(*answer), GFP_KERNEL);
 
-	if (answer) {
+	if (answer)
 		rs_call_adopt(&answer->call, rn, sock, false);
-		INIT_WORK(&answer->work, rs_answer_work);
-	}
-	if (answer && rs_answer_admit(answer)) {
-		queue_work(rs_slow_wq, &answer->work);
+	if (!answer || !rs_answer_admit(answer)) {
+		rs_stat_inc(rn, RS_STAT_HELLOS_REFUSED);
+		sock_no_linger(sock->sk);
+		sock_release(sock);
+		kfree(answer);
 		return;
 	}
-	rs_stat_inc(rn, RS_STAT_HELLOS_REFUSED);
-	sock_no_linger(sock->sk);
-	sock_release(sock);
-	kfree(answer);
+
+	/* If this fails, so does the first read. */
+	rs_hello_init(&answer->request, rn, RS_HELLO_GREETING);
+	rs_call_send(&answer->call, &answer->request);
+	answer->deadline = jiffies + RS_CALL_TIMEOUT;
+	answer->state_change = sock->sk->sk_state_change;
+	INIT_DELAYED_WORK(&answer->work, rs_answer_work);
+
+	/* The work cannot free it before we have let go of the mutex. */
+	mutex_lock(&rn->calls_mutex);
+	rs_calls_make_room(rn, &answer->call.remote);
+	list_add_tail(&answer->list, &rn->calls);
+	rs_answer_watch(answer, true);
+	mod_delayed_work(rs_slow_wq, &answer->work, 0);
+	mutex_unlock(&rn->calls_mutex);
 }
 
 static void rs_greeter_accept(struct work_struct *work)
@@ -296,4 +282,10 @@ void rs_greeter_stop(struct rs_net *rn)
 	cancel_work_sync(&rn->accept_work);
 	sock_release(rn->listener);
 	rn->listener = NULL;
+
+	mutex_lock(&rn->calls_mutex);
+	while (!list_empty(&rn->calls))
+		rs_answer_evict(
+			list_first_entry(&rn->calls, struct rs_answer, list));
+	mutex_unlock(&rn->calls_mutex);
 }

@@ -7,21 +7,27 @@
 #include <linux/delay.h>
 #include <linux/random.h>
 
+#include "link/flow.h"
 #include "link/hello.h"
 #include "work.h"
 
-#define RS_HAILS_MAX 1024
-/* Of those, what one peer's claims may cause. */
-#define RS_HAILS_PER_LINK 16
+/* Failures that a namespace remembers. Those that run have a share of workers. */
+#define RS_HAILS_FAILED_MAX 1024
+/* What one peer's claims may cause in so long, not counting those that are true. */
+#define RS_CLAIMS_MAX 16
+#define RS_CLAIMS_PERIOD (10 * HZ)
 #define RS_HAIL_TRIES 8
 #define RS_HAIL_BACKOFF_MAX (32 * HZ)
 
 /**
- * struct rs_hail - one address being asked
- * @list: in the namespace, under its lock
+ * struct rs_hail - one address being asked; under the namespace's lock
+ * @node: in the namespace's table
+ * @failed: in its list of those that have, oldest first
  * @rn: the namespace
- * @addr: the address
- * @link_id: the link that claims it, or 0 if any link will do
+ * @path: to the address
+ * @link_id: the link that claims it, or 0 if any link for @path will do
+ * @account: whose worker it has, while it is running
+ * @waiters: flows that want the outcome
  * @err: why it failed, or 0 while it is running
  * @began: when it last started
  * @ended: when it failed
@@ -29,10 +35,13 @@
  * @work: does the asking
  */
 struct rs_hail {
-	struct list_head list;
+	struct hlist_node node;
+	struct list_head failed;
 	struct rs_net *rn;
-	struct rs_addr addr;
+	struct rs_path path;
 	u64 link_id;
+	struct rs_account *account;
+	struct list_head waiters;
 	int err;
 	unsigned long began;
 	unsigned long ended;
@@ -40,30 +49,17 @@ struct rs_hail {
 	struct work_struct work;
 };
 
-static struct rs_link *rs_link_to_node(struct rs_net *rn, u64 node)
-	__must_hold(&rn->lock)
+static int rs_hail_new_link(struct rs_call *call, const struct rs_path *path,
+			    struct rs_wire_hello *hello, bool fresh)
 {
-	struct rs_link *link;
-
-	list_for_each_entry(link, &rn->links, list)
-		if (link->peer_node == node && !link->local &&
-		    !rs_link_dead(link))
-			return link;
-	return NULL;
-}
-
-static int rs_hail_new_link(struct rs_call *call, struct rs_wire_hello *hello,
-			    bool fresh)
-{
-	struct rs_link *link = rs_call_new_link(call, true);
+	struct rs_link *link = rs_call_new_link(call, path, true);
 	struct rs_net *rn = call->rn;
 	int err = -EAGAIN;
 
 	if (!link)
 		return -ENOMEM;
-
 	spin_lock_bh(&rn->lock);
-	if (fresh || !rs_link_to_node(rn, call->node))
+	if (fresh || !rs_link_by_node(rn, call->node, path))
 		err = rs_link_add(link, RS_LINK_HELLO);
 	spin_unlock_bh(&rn->lock);
 	if (err) {
@@ -73,26 +69,33 @@ static int rs_hail_new_link(struct rs_call *call, struct rs_wire_hello *hello,
 
 	rs_hello_init(hello, rn, RS_HELLO_LINK);
 	hello->flags = fresh ? RS_HELLO_F_FRESH : 0;
+	if (rs_link_pinned(link))
+		hello->flags |= RS_HELLO_F_FRESH | RS_HELLO_F_PINNED;
+	if (path->kind == RS_PATH_TCP)
+		hello->flags |= RS_HELLO_F_TCP_ONLY;
 	hello->from_link = cpu_to_be64(link->id);
 	memcpy(hello->token, link->token, RS_TOKEN_LEN);
-	rs_hello_describe(hello, call);
+	rs_hello_describe(hello, call, link);
 	err = rs_call_ask(call, hello);
-	if (err) {
-		rs_link_kill(link, RS_CAUSE_ABANDONED);
-	} else {
-		/* This very connection proves the address. */
+	if (!err) {
 		rs_hello_learn(link, hello);
-		rs_link_add_name(link, &call->remote);
-		spin_lock_bh(&rn->lock);
-		rs_link_set_state(link, RS_LINK_UP, RS_CAUSE_DIALED);
-		spin_unlock_bh(&rn->lock);
+		/* This very connection proves the address. */
+		err = rs_link_add_name(link, &call->remote);
 	}
+
+	spin_lock_bh(&rn->lock);
+	if (err)
+		rs_link_set_state(link, RS_LINK_DEAD, RS_CAUSE_ABANDONED);
+	else
+		rs_link_set_state(link, RS_LINK_UP, RS_CAUSE_DIALED);
+	spin_unlock_bh(&rn->lock);
 	rs_link_put(link);
 	return err;
 }
 
 /* Adds the address to the link that we have with its host, or makes one. */
-static int rs_hail_any(struct rs_call *call, bool fresh)
+static int rs_hail_any(struct rs_call *call, const struct rs_path *path,
+		       bool fresh)
 {
 	struct rs_net *rn = call->rn;
 	struct rs_wire_hello hello;
@@ -100,26 +103,38 @@ static int rs_hail_any(struct rs_call *call, bool fresh)
 	int err;
 
 	spin_lock_bh(&rn->lock);
-	link = rs_link_to_node(rn, call->node);
+	link = rs_link_by_node(rn, call->node, path);
 	link = link && link->state == RS_LINK_UP ? rs_link_get(link) : NULL;
 	spin_unlock_bh(&rn->lock);
 	if (!link)
-		return rs_hail_new_link(call, &hello, fresh);
+		return rs_hail_new_link(call, path, &hello, fresh);
 
 	err = rs_call_prove(call, link, &hello);
 	rs_link_put(link);
-	return err == -ENOLINK ? rs_hail_new_link(call, &hello, true) : err;
+	return err == -ENOLINK ? rs_hail_new_link(call, path, &hello, true) :
+				 err;
 }
 
-static int rs_hail_claimed(struct rs_call *call, u64 link_id)
+static int rs_hail_claimed(struct rs_hail *hail)
 {
-	struct rs_link *link = rs_link_by_id(call->rn, link_id);
+	struct rs_link *link = rs_link_by_id(hail->rn, hail->link_id);
+	const struct rs_addr *addr = &hail->path.remote;
 	struct rs_wire_hello hello;
+	struct rs_call call;
 	int err;
 
 	if (!link)
 		return -ENOLINK;
-	err = rs_call_prove(call, link, &hello);
+	err = rs_call_open(&call, hail->rn, addr, &link->path);
+	if (!err) {
+		err = rs_call_prove(&call, link, &hello);
+		rs_call_close(&call);
+	}
+	if (err == -ENOLINK || err == -ECONNREFUSED)
+		rs_link_lose_name(link, addr);
+	spin_lock_bh(&hail->rn->lock);
+	link->claims -= !err && link->claims;
+	spin_unlock_bh(&hail->rn->lock);
 	rs_link_put(link);
 	return err;
 }
@@ -131,20 +146,50 @@ static int rs_hail_once(struct rs_hail *hail, bool fresh)
 
 	if (!READ_ONCE(hail->rn->running))
 		return -ESHUTDOWN;
-	err = rs_call_open(&call, hail->rn, &hail->addr);
+	if (hail->link_id)
+		return rs_hail_claimed(hail);
+	err = rs_call_open(&call, hail->rn, &hail->path.remote, &hail->path);
 	if (err)
 		return err;
-	err = hail->link_id ? rs_hail_claimed(&call, hail->link_id) :
-			      rs_hail_any(&call, fresh);
+	err = rs_hail_any(&call, &hail->path, fresh);
 	rs_call_close(&call);
 	return err;
 }
 
+static void rs_hail_unfail(struct rs_hail *hail) __must_hold(&hail->rn->lock)
+{
+	hail->rn->nr_failed_hails -= !!hail->err;
+	hail->err = 0;
+	list_del_init(&hail->failed);
+}
+
 static void rs_hail_free(struct rs_hail *hail) __must_hold(&hail->rn->lock)
 {
-	list_del(&hail->list);
+	rs_hail_unfail(hail);
+	hash_del(&hail->node);
 	hail->rn->nr_hails--;
 	kfree(hail);
+}
+
+static struct rs_hail *rs_hail_oldest_failed(struct rs_net *rn)
+{
+	return list_first_entry_or_null(&rn->failed_hails, struct rs_hail,
+					failed);
+}
+
+static void rs_hail_fail(struct rs_hail *hail, int err)
+	__must_hold(&hail->rn->lock)
+{
+	struct rs_net *rn = hail->rn;
+
+	if (rn->nr_failed_hails == RS_HAILS_FAILED_MAX)
+		rs_hail_free(rs_hail_oldest_failed(rn));
+	hail->err = err;
+	hail->ended = jiffies;
+	hail->backoff = clamp_t(unsigned long, 2 * hail->backoff, HZ,
+				RS_HAIL_BACKOFF_MAX);
+	list_add_tail(&hail->failed, &rn->failed_hails);
+	rn->nr_failed_hails++;
 }
 
 static void rs_hail_work(struct work_struct *work)
@@ -161,16 +206,15 @@ static void rs_hail_work(struct work_struct *work)
 			break;
 		msleep((4 << try) + get_random_u32() % 8);
 	}
+	rs_account_give_worker(hail->account, RS_WORKER_HAIL);
+	rs_account_put(hail->account);
 
 	spin_lock_bh(&rn->lock);
-	if (err) {
-		hail->err = err;
-		hail->ended = jiffies;
-		hail->backoff = clamp_t(unsigned long, 2 * hail->backoff, HZ,
-					RS_HAIL_BACKOFF_MAX);
-	} else {
+	rs_waiters_wake(rn, &hail->waiters);
+	if (err)
+		rs_hail_fail(hail, err);
+	else
 		rs_hail_free(hail);
-	}
 	wake_up_all(&rn->wait);
 	spin_unlock_bh(&rn->lock);
 }
@@ -179,107 +223,153 @@ static void rs_hail_work(struct work_struct *work)
 void rs_hails_forget(struct rs_net *rn, const struct rs_addr *addr)
 	__must_hold(&rn->lock)
 {
-	struct rs_hail *hail, *next;
+	struct hlist_node *next;
+	struct rs_hail *hail;
 
 	lockdep_assert_held(&rn->lock);
-	list_for_each_entry_safe(hail, next, &rn->hails, list)
-		if (hail->err && (!addr || rs_addr_equal(&hail->addr, addr)))
+	if (!addr) {
+		while ((hail = rs_hail_oldest_failed(rn)))
+			rs_hail_free(hail);
+		return;
+	}
+	hash_for_each_possible_safe(rn->hails, hail, next, node,
+				    rs_addr_hash(addr))
+		if (hail->err && rs_addr_equal(&hail->path.remote, addr))
 			rs_hail_free(hail);
 }
 
-static struct rs_hail *rs_hail_get(struct rs_net *rn,
-				   const struct rs_addr *addr, u64 link_id)
+static struct rs_hail *rs_hail_find(struct rs_net *rn,
+				    const struct rs_path *path, u64 link_id)
 	__must_hold(&rn->lock)
 {
-	struct rs_hail *hail, *next;
-	unsigned int claims = 0;
+	struct rs_hail *hail;
 
-	list_for_each_entry_safe(hail, next, &rn->hails, list) {
+	hash_for_each_possible(rn->hails, hail, node,
+			       rs_addr_hash(&path->remote))
 		if (hail->link_id == link_id &&
-		    rs_addr_equal(&hail->addr, addr))
+		    rs_addr_equal(&hail->path.remote, &path->remote) &&
+		    rs_path_same(&hail->path, path))
 			return hail;
-		if (hail->err &&
-		    (rn->nr_hails == RS_HAILS_MAX ||
-		     time_after(jiffies, hail->ended + 2 * hail->backoff)))
-			rs_hail_free(hail);
-		else
-			claims += link_id && hail->link_id == link_id;
-	}
-	if (rn->nr_hails == RS_HAILS_MAX || claims >= RS_HAILS_PER_LINK)
-		return NULL;
+	return NULL;
+}
 
-	hail = kzalloc(sizeof(*hail), GFP_ATOMIC | __GFP_NOWARN);
-	if (!hail)
+/* Whether @hail has failed so lately that the peer is not to be asked again. */
+static bool rs_hail_stands(const struct rs_hail *hail)
+{
+	return time_in_range_open(jiffies, hail->ended,
+				  hail->ended + hail->backoff);
+}
+
+/* Runs @hail, which has failed, or without one a new one. NULL past a limit. */
+static struct rs_hail *rs_hail_start(struct rs_net *rn, struct rs_hail *hail,
+				     const struct rs_path *path, u64 link_id,
+				     struct rs_account *account)
+	__must_hold(&rn->lock)
+{
+	if (!rs_account_take_worker(account, RS_WORKER_HAIL))
 		return NULL;
-	hail->rn = rn;
-	hail->addr = *addr;
-	hail->link_id = link_id;
-	INIT_WORK(&hail->work, rs_hail_work);
-	list_add_tail(&hail->list, &rn->hails);
-	rn->nr_hails++;
+	if (!hail) {
+		hail = kzalloc(sizeof(*hail), GFP_ATOMIC | __GFP_NOWARN);
+		if (!hail) {
+			rs_account_give_worker(account, RS_WORKER_HAIL);
+			return NULL;
+		}
+		hail->rn = rn;
+		hail->path = *path;
+		hail->link_id = link_id;
+		INIT_LIST_HEAD(&hail->failed);
+		INIT_LIST_HEAD(&hail->waiters);
+		INIT_WORK(&hail->work, rs_hail_work);
+		hash_add(rn->hails, &hail->node, rs_addr_hash(&path->remote));
+		rn->nr_hails++;
+	} else if (time_after(jiffies, hail->ended + 2 * hail->backoff)) {
+		hail->backoff = 0;
+	}
+	rs_hail_unfail(hail);
+	hail->account = rs_account_get(account);
 	hail->began = jiffies;
 	queue_work(rs_hail_wq, &hail->work);
 	return hail;
 }
 
-/* -EINPROGRESS, or the error of a hail that began since @since or still stands. */
-static int rs_hail(struct rs_net *rn, const struct rs_addr *addr, u64 link_id,
-		   unsigned long since, bool eager) __must_hold(&rn->lock)
+static int rs_hail_for(struct rs_net *rn, const struct rs_path *path,
+		       struct rs_waiter *waiter, struct rs_account *account)
+	__must_hold(&rn->lock)
 {
-	struct rs_hail *hail;
+	struct rs_hail *hail = rs_hail_find(rn, path, 0);
 
-	/* A namespace that has a user is about to start. */
-	if (!rn->running)
-		return -EINPROGRESS;
-
-	hail = rs_hail_get(rn, addr, link_id);
+	if (hail && hail->err &&
+	    (time_after_eq(hail->began, waiter->since) ||
+	     (!waiter->eager && rs_hail_stands(hail))))
+		return hail->err;
+	if (!hail || hail->err)
+		hail = rs_hail_start(rn, hail, path, 0, account);
 	if (!hail)
 		return -ENOBUFS;
-	if (!hail->err)
-		return -EINPROGRESS;
-	if (time_after_eq(hail->began, since) ||
-	    (!eager && time_before(jiffies, hail->ended + hail->backoff)))
-		return hail->err;
-
-	hail->err = 0;
-	hail->began = jiffies;
-	queue_work(rs_hail_wq, &hail->work);
+	rs_waiter_add(waiter, &hail->waiters);
 	return -EINPROGRESS;
 }
 
 /*
- * Returns a reference to the link to @addr, or an error. After -EINPROGRESS,
- * ask again when the namespace's queue is woken. Unless @eager, a recent
- * failure is taken for the answer.
+ * Returns a reference to a link for @path, or an error. After -EINPROGRESS,
+ * @waiter is woken to ask again.
  */
-struct rs_link *rs_link_find(struct rs_net *rn, const struct rs_addr *addr,
-			     unsigned long since, bool eager)
+struct rs_link *rs_link_find(struct rs_net *rn, const struct rs_path *path,
+			     struct rs_waiter *waiter)
 {
+	enum rs_reach reach = rs_addr_reach(rn->net, &path->remote);
+	struct rs_account *account;
 	struct rs_link *link;
-	int err;
 
-	switch (rs_addr_reach(rn->net, addr)) {
-	case RS_REACH_LOCAL:
-		link = rs_link_local(rn);
-		return link == ERR_PTR(-ESHUTDOWN) ? ERR_PTR(-EINPROGRESS) :
-						     link;
-	case RS_REACH_FAR:
+	if (reach == RS_REACH_FAR)
 		return ERR_PTR(-EPERM);
-	default:
-		break;
+	if (reach == RS_REACH_LOCAL) {
+		link = rs_link_local(rn);
+		if (link != ERR_PTR(-ESHUTDOWN))
+			return link;
 	}
 
+	account = rs_flow_account(waiter->flow);
 	spin_lock_bh(&rn->lock);
-	list_for_each_entry(link, &rn->links, list) {
-		if (link->state == RS_LINK_UP && rs_link_has_name(link, addr)) {
-			rs_link_get(link);
-			spin_unlock_bh(&rn->lock);
-			return link;
-		}
+	/* A namespace that has a user is about to start. */
+	if (!rn->running || reach == RS_REACH_LOCAL) {
+		link = ERR_PTR(-EINPROGRESS);
+		rs_waiter_add(waiter, &rn->waiters);
+		if (rn->running)
+			rs_waiters_wake(rn, &rn->waiters);
+	} else {
+		link = rs_link_by_name(rn, path);
+		link = link ? rs_link_get(link) :
+			      ERR_PTR(rs_hail_for(rn, path, waiter, account));
 	}
-	err = rs_hail(rn, addr, 0, since, eager);
 	spin_unlock_bh(&rn->lock);
-	return ERR_PTR(err);
+	rs_account_put(account);
+	return link;
+}
+
+/*
+ * Has the peer of @link prove @addr. Returns -EINPROGRESS, or unless @eager, the
+ * error of a proof that has lately failed.
+ */
+int rs_hail_claim(struct rs_link *link, const struct rs_addr *addr, bool eager)
+	__must_hold(&link->rn->lock)
+{
+	struct rs_path path = { .remote = *addr };
+	struct rs_net *rn = link->rn;
+	struct rs_hail *hail = rs_hail_find(rn, &path, link->id);
+
+	if (hail && hail->err && !eager && rs_hail_stands(hail))
+		return hail->err;
+	if (!time_in_range(jiffies, link->claimed,
+			   link->claimed + RS_CLAIMS_PERIOD)) {
+		link->claimed = jiffies;
+		link->claims = 0;
+	}
+	if (rn->running && (!hail || hail->err) &&
+	    link->claims < RS_CLAIMS_MAX &&
+	    rs_hail_start(rn, hail, &path, link->id, rn->peers))
+		link->claims++;
+	return -EINPROGRESS;
 }
 
 /*
@@ -310,11 +400,9 @@ enum rs_outcome rs_link_vouch(struct rs_link *link,
 
 	spin_lock_bh(&rn->lock);
 	if (!rs_link_has_name(link, remote))
-		err = rs_hail(rn, remote, link->id, jiffies + 1, false);
+		err = rs_hail_claim(link, remote, false);
 	spin_unlock_bh(&rn->lock);
-
 	if (!err)
 		return 0;
-	return err == -EINPROGRESS || err == -ENOBUFS ? RS_OUT_NOT_YET :
-							RS_OUT_UNPROVEN;
+	return err == -EINPROGRESS ? RS_OUT_NOT_YET : RS_OUT_UNPROVEN;
 }

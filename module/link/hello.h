@@ -5,6 +5,9 @@
 
 #include "link/link.h"
 
+/* For each step; enough for one lost SYN. */
+#define RS_CALL_TIMEOUT (5 * HZ / 2)
+
 /**
  * struct rs_call - a connection to or from the hello port
  * @rn: the namespace
@@ -27,25 +30,34 @@ struct rs_call {
 void rs_call_adopt(struct rs_call *call, struct rs_net *rn, struct socket *sock,
 		   bool dialed);
 int rs_call_open(struct rs_call *call, struct rs_net *rn,
-		 const struct rs_addr *addr);
+		 const struct rs_addr *addr, const struct rs_path *via);
+int rs_call_keep_to(struct socket *sock, const struct rs_path *path);
 struct socket *rs_call_self(struct rs_net *rn);
 void rs_call_close(struct rs_call *call);
 void rs_hello_init(struct rs_wire_hello *hello, struct rs_net *rn,
 		   enum rs_hello_type type);
-void rs_hello_describe(struct rs_wire_hello *hello, const struct rs_call *call);
+void rs_hello_describe(struct rs_wire_hello *hello, const struct rs_call *call,
+		       struct rs_link *link);
 void rs_hello_learn(struct rs_link *link, const struct rs_wire_hello *hello);
 int rs_call_send(struct rs_call *call, struct rs_wire_hello *hello);
 int rs_call_recv(struct rs_call *call, struct rs_wire_hello *hello);
 int rs_call_ask(struct rs_call *call, struct rs_wire_hello *hello);
 int rs_call_prove(struct rs_call *call, struct rs_link *link,
 		  struct rs_wire_hello *hello);
-void rs_link_learn_interface(struct rs_link *link);
-struct rs_link *rs_call_new_link(const struct rs_call *call, bool dialed);
+struct rs_link *rs_call_new_link(const struct rs_call *call,
+				 const struct rs_path *path, bool dialed);
 
 /* dial.c */
 typedef int rs_dial_fn(struct rs_lane *lane, struct rs_call *call,
 		       struct rs_wire_hello *proof);
-int rs_dial_path(struct rs_lane *lane, unsigned int index, rs_dial_fn *dial);
+int rs_dial_path(struct rs_lane *lane, const struct rs_addr *peer,
+		 const struct rs_addr *source, rs_dial_fn *dial);
+struct rs_addr rs_link_path_at(struct rs_link *link, unsigned int index);
+int rs_dial_rail(struct rs_lane *lane, struct rs_call *call,
+		 const struct rs_wire_hello *proof);
+
+/* answer.c */
+int rs_answer_request(struct rs_call *call, struct rs_wire_hello *request);
 
 /* greeter.c */
 int rs_greeter_start(struct rs_net *rn);

@@ -8,6 +8,8 @@
 #define RS_BATCHES_MIN 4
 /* Events that one caller delivers before it leaves the rest to a worker. */
 #define RS_EVENT_BUDGET 512
+/* Flows that a walk visits before it lets others have the lock. */
+#define RS_WALK_BUDGET 64
 
 static const struct rhashtable_params rs_flow_table = {
 	.key_len = sizeof(u64),
@@ -56,6 +58,18 @@ static bool rs_lane_add_batches(struct rs_lane *lane, unsigned int total)
 	return true;
 }
 
+/* Without memory, the lane asks again once an acknowledgment has come. */
+static void rs_lane_grow_batches(struct rs_lane *lane)
+{
+	u32 total = min_t(u32, 2 * lane->tx.nr, RS_RING_MAX);
+	bool grown = !rs_buffers_tight() && rs_lane_add_batches(lane, total);
+
+	spin_lock_bh(&lane->lock);
+	lane->tx.short_of_batches = false;
+	lane->tx.make_do = !grown;
+	spin_unlock_bh(&lane->lock);
+}
+
 static void rs_lane_do_chores(struct work_struct *work)
 {
 	struct rs_lane *lane = container_of(work, struct rs_lane, chore.work);
@@ -63,9 +77,8 @@ static void rs_lane_do_chores(struct work_struct *work)
 
 	rs_lane_run_pulls(lane);
 
-	if (READ_ONCE(lane->tx.short_of_batches) && !rs_buffers_tight())
-		rs_lane_add_batches(lane,
-				    min_t(u32, 2 * lane->tx.nr, RS_RING_MAX));
+	if (READ_ONCE(lane->tx.short_of_batches))
+		rs_lane_grow_batches(lane);
 
 	down_read(&lane->carrier_sem);
 	carrier = lane->carrier;
@@ -74,7 +87,6 @@ static void rs_lane_do_chores(struct work_struct *work)
 	up_read(&lane->carrier_sem);
 
 	rs_lane_lock(lane);
-	lane->tx.short_of_batches &= !lane->tx.free;
 	rs_lane_unlock(lane);
 	rs_link_put(lane->link);
 }
@@ -102,7 +114,9 @@ struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id)
 	lane->tx.next = rs_origin;
 	lane->rx.next = rs_origin;
 	lane->rx.heard = jiffies;
+	lane->audited = jiffies;
 	init_rwsem(&lane->carrier_sem);
+	mutex_init(&lane->walk_mutex);
 	spin_lock_init(&lane->lock);
 	INIT_LIST_HEAD(&lane->members);
 	INIT_LIST_HEAD(&lane->urgent);
@@ -114,6 +128,7 @@ struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id)
 	INIT_LIST_HEAD(&lane->pulls);
 	INIT_DELAYED_WORK(&lane->chore, rs_lane_do_chores);
 	INIT_DELAYED_WORK(&lane->pulse, rs_lane_pulse);
+	INIT_DELAYED_WORK(&lane->audit, rs_lane_audit);
 	INIT_DELAYED_WORK(&lane->recover, rs_lane_recover);
 	rs_dialer_init(lane);
 
@@ -139,11 +154,54 @@ void rs_lane_free(struct rs_lane *lane)
 	kfree_rcu(lane, rcu);
 }
 
+/* Visits each flow that the lane has now, with both locks held. Sleeps. */
+void rs_lane_walk(struct rs_lane *lane,
+		  void (*visit)(struct rs_lane *lane, struct rs_flow *flow))
+{
+	unsigned int visited = 0;
+	struct rs_flow *flow;
+	LIST_HEAD(rest);
+
+	mutex_lock(&lane->walk_mutex);
+	rs_lane_lock(lane);
+	list_splice_init(&lane->members, &rest);
+	while (!list_empty(&rest)) {
+		flow = list_first_entry(&rest, struct rs_flow, member);
+		list_move_tail(&flow->member, &lane->members);
+		spin_lock(&flow->lock);
+		visit(lane, flow);
+		spin_unlock(&flow->lock);
+		if (++visited % RS_WALK_BUDGET)
+			continue;
+		rs_lane_unlock(lane);
+		cond_resched();
+		rs_lane_lock(lane);
+	}
+	rs_lane_unlock(lane);
+	mutex_unlock(&lane->walk_mutex);
+}
+
+static void rs_flow_shut(struct rs_lane *lane, struct rs_flow *flow)
+{
+	enum rs_outcome outcome = lane->link->cause == RS_CAUSE_UNREACHABLE ?
+					  RS_OUT_LINK_TIMEOUT :
+					  RS_OUT_LINK_RESET;
+
+	if (flow->state == RS_FLOW_OPENING) {
+		rs_opener_setback(lane, flow, outcome);
+		return;
+	}
+	rs_flow_note_acks(flow);
+	flow->tx.delivered |= flow->state == RS_FLOW_OPEN &&
+			      flow->tx.arrived == flow->tx.end;
+	rs_flow_set_state(flow, RS_FLOW_FINISHED, outcome);
+	rs_lane_remove(lane, flow);
+}
+
 /* The link is dead: ends every flow, and hurries every timer. */
-void rs_lane_shut(struct rs_lane *lane, enum rs_outcome outcome)
+void rs_lane_shut(struct rs_lane *lane)
 {
 	struct rs_link *link = lane->link;
-	struct rs_flow *flow, *next;
 
 	down_write(&lane->carrier_sem);
 	rs_lane_retire(lane, link->cause);
@@ -152,20 +210,8 @@ void rs_lane_shut(struct rs_lane *lane, enum rs_outcome outcome)
 	rs_lane_lock(lane);
 	lane->dead = true;
 	rs_offers_release(lane, &lane->lingering);
-	list_for_each_entry_safe(flow, next, &lane->members, member) {
-		spin_lock(&flow->lock);
-		if (flow->state == RS_FLOW_OPENING) {
-			rs_opener_setback(lane, flow, outcome);
-		} else {
-			rs_flow_note_acks(flow);
-			flow->tx.delivered |= flow->state == RS_FLOW_OPEN &&
-					      flow->tx.arrived == flow->tx.end;
-			rs_flow_set_state(flow, RS_FLOW_FINISHED, outcome);
-			rs_lane_remove(lane, flow);
-		}
-		spin_unlock(&flow->lock);
-	}
 	rs_lane_unlock(lane);
+	rs_lane_walk(lane, rs_flow_shut);
 
 	rs_link_queue(link, rs_wq, &lane->pulse, 0);
 	rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work, 0);
@@ -248,7 +294,24 @@ int rs_lane_add(struct rs_lane *lane, struct rs_flow *flow, u64 id)
 	lane->nr_flows[id & 1]++;
 	list_add_tail(&rs_flow_get(flow)->member, &lane->members);
 	rcu_assign_pointer(flow->lane, lane);
+	flow->stamp = 0;
+	flow->bar = RS_BAR_NONE;
+	flow->wanted = true;
+	flow->owned = flow->route.sk;
+	atomic_inc(&lane->link->wanted);
+	atomic_add(flow->owned, &lane->link->owned);
 	return 0;
+}
+
+/* The flow no longer keeps the link of an absent peer. */
+void rs_lane_unwant(struct rs_lane *lane, struct rs_flow *flow)
+	__must_hold(&flow->lock)
+{
+	if (!flow->wanted)
+		return;
+	flow->wanted = false;
+	atomic_dec(&lane->link->wanted);
+	atomic_sub(flow->owned, &lane->link->owned);
 }
 
 void rs_lane_remove(struct rs_lane *lane, struct rs_flow *flow)
@@ -259,7 +322,7 @@ void rs_lane_remove(struct rs_lane *lane, struct rs_flow *flow)
 	lane->nr_flows[flow->id & 1]--;
 	WRITE_ONCE(lane->link->used, jiffies);
 	atomic_dec(&lane->link->flows);
-
+	rs_lane_unwant(lane, flow);
 	list_del(&flow->member);
 	list_del_init(&flow->urgent);
 	list_del_init(&flow->ready);
@@ -277,15 +340,4 @@ void rs_lane_violated(struct rs_lane *lane) __must_hold(&lane->lock)
 	rs_link_kill(lane->link, RS_CAUSE_PROTOCOL);
 	if (lane->carrier)
 		rs_carrier_fail(lane->carrier, RS_CAUSE_PROTOCOL);
-}
-
-/* Whether an rdma carrier of this lane has left by that interface. */
-bool rs_lane_uses(struct rs_lane *lane, int ifindex)
-{
-	unsigned int i;
-
-	for (i = 0; i < RS_LANE_IFINDEXES; i++)
-		if (READ_ONCE(lane->ifindexes[i]) == ifindex)
-			return true;
-	return false;
 }

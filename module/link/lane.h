@@ -10,12 +10,12 @@
 
 #include "carrier/carrier.h"
 #include "link/flow.h"
+#include "settings.h"
 #include "work.h"
 
 /* In jiffies. */
 DECLARE_EWMA(rs_delay, 8, 4)
 
-#define RS_LANE_IFINDEXES 4
 /* What a pull or a settled offer adds to a lane's work, against a batch's 1. */
 #define RS_DONE_PULL 16
 
@@ -33,6 +33,7 @@ DECLARE_EWMA(rs_delay, 8, 4)
  * @holding: data is waiting because the lane is busy
  * @gathered: the last batch was of such data
  * @short_of_batches: full batches are waiting for a buffer
+ * @make_do: no more could be had, since the last acknowledgment
  * @answer: the peer is waiting for a header
  * @ask: we want one from the peer
  */
@@ -49,6 +50,7 @@ struct rs_lane_tx {
 	bool holding;
 	bool gathered;
 	bool short_of_batches;
+	bool make_do;
 	bool answer;
 	bool ask;
 };
@@ -81,6 +83,8 @@ struct rs_lane_rx {
  * @tcp_backoff: likewise
  * @generation: the highest that we have asked for or been told of
  * @path: the path to try first
+ * @turn: changes which of our rails is tried with which path
+ * @resting: the next round is far off, as nothing waits for it
  * @rdma_failed: the last round found no RDMA path
  * @rdma_absent: because one end has no device
  * @rdma_tried: when that round began
@@ -95,6 +99,8 @@ struct rs_dialer {
 	unsigned long tcp_backoff;
 	u32 generation;
 	unsigned int path;
+	unsigned int turn;
+	bool resting;
 	bool rdma_failed;
 	bool rdma_absent;
 	unsigned long rdma_tried;
@@ -125,6 +131,7 @@ struct rs_widener {
  * @rn: its namespace
  * @id: its name on the wire: see RS_LANE_SPARE
  * @carrier_sem: held for writing to change @carrier, for reading to sleep on it
+ * @walk_mutex: lets one rs_lane_walk() run at a time
  * @lock: guards the rest, and a carrier's own state
  * @carrier: the present one, if any
  * @generation: of that, or of the last
@@ -133,7 +140,7 @@ struct rs_widener {
  * @kind: its enum rdmasock_carrier
  * @reads_late: that of its present or last carrier
  * @had_rdma: an rdma or local carrier has worked
- * @ifindexes: the interfaces that rdma carriers have used, the newest first
+ * @rails_lost: the link's count of that name when the carrier came
  * @dead: the link is being taken apart
  * @dispatching: somebody is delivering @events
  * @greeting: a flow has just opened, and its owner has not heard
@@ -141,7 +148,7 @@ struct rs_widener {
  * @tx: batches going out
  * @rx: batches coming in
  * @flows: by id
- * @members: the same, as a list
+ * @members: the same, as a list; a walk keeps those that it is yet to visit
  * @nr_flows: how many we opened, and how many the peer did
  * @refusals: of the latter, how many are only waiting to be refused
  * @next_flow: the id of the next that we open
@@ -151,7 +158,7 @@ struct rs_widener {
  * @events: flows whose owners have something to hear
  * @revoking: settled offers whose keys still work
  * @lingering: offers that a dead carrier may still be reading
- * @audited: when the flows were last walked, for overdue offers
+ * @audited: when @audit was last asked for
  * @pulls: those that wait for room on the carrier
  * @nr_pulls: those and the ones in flight
  * @pulled: when a pull last ended, or the first of those began
@@ -159,6 +166,7 @@ struct rs_widener {
  * @offer_time: how long a sender waits for an offer to be settled
  * @chore: does what atomic context could not
  * @pulse: sends late acknowledgments and probes
+ * @audit: walks the flows now and then
  * @watchdog: what @pulse has seen of a stall
  * @recover: retires a failed carrier
  * @dialer: finds the next
@@ -170,6 +178,7 @@ struct rs_lane {
 	struct rs_net *rn;
 	u16 id;
 	struct rw_semaphore carrier_sem;
+	struct mutex walk_mutex; /* see above */
 
 	spinlock_t lock; /* see above */
 	struct rs_carrier *carrier;
@@ -179,7 +188,7 @@ struct rs_lane {
 	u8 kind;
 	bool reads_late;
 	bool had_rdma;
-	int ifindexes[RS_LANE_IFINDEXES];
+	u32 rails_lost;
 	bool dead;
 	bool dispatching;
 	bool greeting;
@@ -208,6 +217,7 @@ struct rs_lane {
 
 	struct delayed_work chore;
 	struct delayed_work pulse;
+	struct delayed_work audit;
 	struct rs_watchdog watchdog;
 	struct delayed_work recover;
 	struct rs_dialer dialer;
@@ -218,24 +228,24 @@ struct rs_lane {
 /**
  * struct rs_opener - a flow that is being opened
  * @how: as the owner asked
- * @flow: the flow
- * @wait: on the namespace's queue while a link is awaited
- * @since: failures before this are not ours
+ * @waiter: has the flow
+ * @began: when
  * @deadline: when to give up
  * @backoff: the pause before the next try
  * @refused: the last OPEN has failed, and that is yet to be dealt with
  * @first_lane: it is not to go on a spare one
+ * @pin: the peer's socket is bound to a device, so it needs a pinned link
  * @setback: why it failed
  */
 struct rs_opener {
 	struct rs_opening how;
-	struct rs_flow *flow;
-	struct wait_queue_entry wait;
-	unsigned long since;
+	struct rs_waiter waiter;
+	unsigned long began;
 	unsigned long deadline;
 	unsigned long backoff;
 	bool refused;
 	bool first_lane;
+	bool pin;
 	enum rs_outcome setback;
 };
 
@@ -253,9 +263,25 @@ static inline struct rs_carrier *rs_lane_carrier(struct rs_lane *lane)
 		       NULL;
 }
 
+/* 0 for the operator's, whatever class the peer's end has. */
 static inline u8 rs_lane_class(const struct rs_lane *lane)
 {
-	return lane->id < RS_LANE_SPARE ? lane->id : 0;
+	return lane->id < RS_LANE_SPARE ? rs_class_of(lane->id) : 0;
+}
+
+/* Whether the lane has no carrier, and has not heard of its peer for @time. */
+static inline bool rs_lane_unheard(const struct rs_lane *lane,
+				   unsigned long time)
+{
+	return !READ_ONCE(lane->carrier) &&
+	       time_after(jiffies, READ_ONCE(lane->rx.heard) + time);
+}
+
+/* Whether the lane has anything for the peer. */
+static inline bool rs_lane_has_work(const struct rs_lane *lane)
+{
+	return lane->tx.acked != lane->tx.next || !list_empty(&lane->urgent) ||
+	       !list_empty(&lane->ready);
 }
 
 static inline bool rs_lane_has(const struct rs_lane *lane, u64 feature)
@@ -290,7 +316,7 @@ static inline size_t rs_flow_sendable(const struct rs_flow *flow)
 
 /* lane.c */
 struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id);
-void rs_lane_shut(struct rs_lane *lane, enum rs_outcome outcome);
+void rs_lane_shut(struct rs_lane *lane);
 void rs_lane_free(struct rs_lane *lane);
 void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock);
 void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,
@@ -299,7 +325,9 @@ struct rs_flow *rs_lane_find(struct rs_lane *lane, u64 id);
 int rs_lane_add(struct rs_lane *lane, struct rs_flow *flow, u64 id);
 void rs_lane_remove(struct rs_lane *lane, struct rs_flow *flow);
 void rs_lane_violated(struct rs_lane *lane);
-bool rs_lane_uses(struct rs_lane *lane, int ifindex);
+void rs_lane_unwant(struct rs_lane *lane, struct rs_flow *flow);
+void rs_lane_walk(struct rs_lane *lane,
+		  void (*visit)(struct rs_lane *lane, struct rs_flow *flow));
 
 /* pump.c */
 void rs_lane_pump(struct rs_lane *lane);
@@ -323,6 +351,8 @@ bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier);
 void rs_lane_watch(struct rs_lane *lane);
 unsigned long rs_lane_give_up_time(struct rs_lane *lane);
 void rs_lane_pulse(struct work_struct *work);
+void rs_lane_audit_now(struct rs_lane *lane);
+void rs_lane_audit(struct work_struct *work);
 
 /* recover.c */
 void rs_lane_retire(struct rs_lane *lane, enum rs_cause cause);
@@ -357,7 +387,15 @@ void rs_flow_recycle(struct rs_flow *flow, struct rs_seg *seg);
 void rs_flow_drop_spare(struct rs_flow *flow);
 void rs_flow_note_acks(struct rs_flow *flow);
 
+/* charge.c */
+void rs_payer_init(struct rs_flow *flow);
+void rs_payer_release(struct rs_flow *flow);
+size_t rs_flow_afford(struct rs_flow *flow, size_t window);
+struct rs_seg *rs_flow_alloc_new(struct rs_flow *flow, enum rs_seg_kind kind,
+				 size_t len, gfp_t gfp);
+
 /* route.c */
+void rs_flow_check_sender(struct rs_lane *lane, struct rs_flow *flow);
 void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow);
 
 /* opener.c */

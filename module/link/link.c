@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A link's life, its addresses and its lanes. */
+/* A link's life, the namespace's tables of links, and a link's lanes. */
 
 #include <crypto/algapi.h>
 #include <linux/random.h>
@@ -20,9 +20,10 @@ static void rs_link_free(struct work_struct *work)
 
 	for (i = 0; i < RS_LINK_LANES && link->lanes[i]; i++)
 		rs_lane_free(link->lanes[i]);
-	kfree_sensitive(link);
 
 	spin_lock_bh(&rn->lock);
+	rs_link_free_names(link);
+	kfree_sensitive(link);
 	rn->nr_links--;
 	wake_up_all(&rn->wait);
 	spin_unlock_bh(&rn->lock);
@@ -59,22 +60,18 @@ void rs_link_queue(struct rs_link *link, struct workqueue_struct *wq,
 
 static void rs_link_take_apart(struct rs_link *link)
 {
-	enum rs_outcome outcome = link->cause == RS_CAUSE_UNREACHABLE ?
-					  RS_OUT_LINK_TIMEOUT :
-					  RS_OUT_LINK_RESET;
 	struct rs_net *rn = link->rn;
 	unsigned int i;
 	bool listed;
 
 	spin_lock_bh(&rn->lock);
-	listed = !list_empty(&link->list);
-	list_del_init(&link->list);
+	listed = xa_cmpxchg(&rn->links, link->index, link, NULL, 0) == link;
 	spin_unlock_bh(&rn->lock);
 	if (!listed)
 		return;
 
 	for (i = 0; i < RS_LINK_LANES && link->lanes[i]; i++)
-		rs_lane_shut(link->lanes[i], outcome);
+		rs_lane_shut(link->lanes[i]);
 	rs_link_put(link);
 }
 
@@ -115,9 +112,36 @@ struct rs_link *rs_link_alloc(struct rs_net *rn)
 	link->id = get_random_u64();
 	get_random_bytes(link->token, sizeof(link->token));
 	link->used = jiffies;
+	INIT_LIST_HEAD(&link->waiters);
+	INIT_LIST_HEAD(&link->names);
 	INIT_DELAYED_WORK(&link->work, rs_link_work);
 	INIT_WORK(&link->free_work, rs_link_free);
 	return link;
+}
+
+static void rs_link_unhash(struct rs_link *link) __must_hold(&link->rn->lock)
+{
+	struct rs_net *rn = link->rn;
+
+	hash_del(&link->id_node);
+	hash_del(&link->peer_node_node);
+	hash_del(&link->origin_node);
+	if (rn->local == link)
+		rn->local = NULL;
+	rn->nr_unconfirmed -= !link->dialed && !link->confirmed;
+}
+
+/* It has had a carrier. */
+void rs_link_confirm(struct rs_link *link)
+{
+	struct rs_net *rn = link->rn;
+
+	spin_lock_bh(&rn->lock);
+	if (!link->dialed && !link->confirmed && !rs_link_dead(link))
+		rn->nr_unconfirmed--;
+	WRITE_ONCE(link->confirmed, true);
+	rs_waiters_wake(rn, &link->waiters);
+	spin_unlock_bh(&rn->lock);
 }
 
 /* The only way in which a link changes state. Death is final. */
@@ -140,9 +164,38 @@ void rs_link_set_state(struct rs_link *link, enum rs_link_state state,
 	}
 	link->cause = cause;
 	WRITE_ONCE(link->state, state);
-	if (state == RS_LINK_DEAD)
-		rs_link_queue(link, rs_slow_wq, &link->work, 0);
-	wake_up_all(&rn->wait);
+	if (state != RS_LINK_DEAD)
+		return;
+	rs_link_unhash(link);
+	rs_waiters_wake(rn, &link->waiters);
+	rs_link_queue(link, rs_slow_wq, &link->work, 0);
+}
+
+/*
+ * Strangers' hellos must not crowd out the links that we want. Nor must any user
+ * of a peer's host crowd out its kernel, which alone can prove its address.
+ */
+static bool rs_link_has_room(struct rs_link *link) __must_hold(&link->rn->lock)
+{
+	struct rs_link *other, *unproven = NULL;
+	struct rs_net *rn = link->rn;
+	unsigned int same = 0;
+
+	hash_for_each_possible(rn->origins, other, origin_node,
+			       rs_addr_hash(&link->paths[0])) {
+		if (other->dialed ||
+		    !rs_addr_equal(&other->paths[0], &link->paths[0]))
+			continue;
+		same++;
+		if (!other->nr_names)
+			unproven = other;
+	}
+	if (same >= RS_LINKS_PER_ADDR && unproven) {
+		rs_link_set_state(unproven, RS_LINK_DEAD, RS_CAUSE_REPLACED);
+		same--;
+	}
+	return rn->nr_unconfirmed < RS_LINKS_UNCONFIRMED &&
+	       same < RS_LINKS_PER_ADDR && !(same && rs_buffers_tight());
 }
 
 /* Lists a new link. The caller keeps its reference. */
@@ -150,29 +203,28 @@ int rs_link_add(struct rs_link *link, enum rs_link_state state)
 	__must_hold(&link->rn->lock)
 {
 	struct rs_net *rn = link->rn;
-	unsigned int unconfirmed = 0, same = 0;
-	struct rs_link *other;
 
 	lockdep_assert_held(&rn->lock);
 	if (!rn->running)
 		return -ESHUTDOWN;
-
-	/* Strangers' hellos must not crowd out the links that we want. */
-	list_for_each_entry(other, &rn->links, list) {
-		if (other->dialed || rs_link_dead(other))
-			continue;
-		unconfirmed += !READ_ONCE(other->confirmed);
-		same += rs_addr_equal(&other->paths[0], &link->paths[0]);
-	}
-	if (rn->nr_links >= RS_LINKS_MAX)
+	if (rn->nr_links >= RS_LINKS_MAX ||
+	    (!link->dialed && !rs_link_has_room(link)))
 		return -ENOBUFS;
-	if (!link->dialed &&
-	    (unconfirmed >= RS_LINKS_UNCONFIRMED || same >= RS_LINKS_PER_ADDR ||
-	     (same && rs_buffers_tight())))
-		return -ENOBUFS;
+	if (xa_alloc(&rn->links, &link->index, link, xa_limit_31b,
+		     GFP_ATOMIC | __GFP_NOWARN))
+		return -ENOMEM;
 
-	list_add_tail(&rs_link_get(link)->list, &rn->links);
+	rs_link_get(link);
 	rn->nr_links++;
+	rn->nr_unconfirmed += !link->dialed;
+	if (link->local) {
+		rn->local = link;
+	} else {
+		hash_add(rn->ids, &link->id_node, link->id);
+		hash_add(rn->nodes, &link->peer_node_node, link->peer_node);
+		hash_add(rn->origins, &link->origin_node,
+			 rs_addr_hash(&link->paths[0]));
+	}
 	rs_link_queue(link, rs_slow_wq, &link->work, RS_LINK_CONFIRM);
 	rs_link_set_state(link, state,
 			  link->dialed ? RS_CAUSE_DIALED : RS_CAUSE_ANSWERED);
@@ -187,49 +239,118 @@ void rs_link_kill(struct rs_link *link, enum rs_cause cause)
 	spin_unlock_bh(&link->rn->lock);
 }
 
-void rs_links_kill(struct rs_net *rn)
+/* A reference to the first link at or after @index, which is set to its own. */
+struct rs_link *rs_link_next(struct rs_net *rn, unsigned long *index)
 {
 	struct rs_link *link;
 
+	cond_resched();
 	spin_lock_bh(&rn->lock);
-	list_for_each_entry(link, &rn->links, list)
-		rs_link_set_state(link, RS_LINK_DEAD, RS_CAUSE_SHUTDOWN);
+	link = xa_find(&rn->links, index, ULONG_MAX, XA_PRESENT);
+	if (link)
+		rs_link_get(link);
 	spin_unlock_bh(&rn->lock);
+	return link;
+}
+
+void rs_links_kill(struct rs_net *rn)
+{
+	struct rs_link *link;
+	unsigned long index;
+
+	for (index = 0; (link = rs_link_next(rn, &index)); index++) {
+		rs_link_kill(link, RS_CAUSE_SHUTDOWN);
+		rs_link_put(link);
+	}
+}
+
+static void rs_link_redial(struct rs_link *link) __must_hold(&link->rn->lock)
+{
+	unsigned int i;
+
+	for (i = 0; i < RS_LINK_LANES && link->lanes[i]; i++)
+		rs_dial_in(link->lanes[i], 0);
 }
 
 /*
  * A path may have appeared: let lanes without RDMA look now. The others ask for
- * the peer's addresses while they can, to have somewhere to fail over to.
+ * the peer's addresses while they can, to have somewhere to fail over to. Atomic.
  */
 void rs_links_redial(struct rs_net *rn)
 {
-	struct rs_link *link;
-	unsigned int i;
-
 	rs_rails_changed(rn);
 	spin_lock_bh(&rn->lock);
-	list_for_each_entry(link, &rn->links, list) {
-		atomic_set(&link->path_rounds, RS_LINK_PATH_ROUNDS);
-		for (i = 0; i < RS_LINK_LANES && link->lanes[i]; i++)
-			rs_dial_in(link->lanes[i], 0);
-	}
+	if (rn->running)
+		queue_work(rs_slow_wq, &rn->redial_work);
 	spin_unlock_bh(&rn->lock);
+}
+
+void rs_links_redial_work(struct work_struct *work)
+{
+	struct rs_net *rn = container_of(work, struct rs_net, redial_work);
+	struct rs_link *link;
+	unsigned long index;
+
+	for (index = 0; (link = rs_link_next(rn, &index)); index++) {
+		atomic_set(&link->path_rounds, RS_LINK_PATH_ROUNDS);
+		spin_lock_bh(&rn->lock);
+		rs_link_redial(link);
+		spin_unlock_bh(&rn->lock);
+		rs_link_put(link);
+	}
+}
+
+/* A hello has come from @addr, so links that have lost it need wait no longer. */
+void rs_links_redial_to(struct rs_net *rn, const struct rs_addr *addr)
+	__must_hold(&rn->lock)
+{
+	struct rs_name *name;
+
+	hash_for_each_possible(rn->names, name, node, rs_addr_hash(addr))
+		if (rs_addr_equal(&name->addr, addr) &&
+		    name->link->state == RS_LINK_UP)
+			rs_link_redial(name->link);
+}
+
+/* The oldest live link to that node which serves @path. */
+struct rs_link *rs_link_by_node(struct rs_net *rn, u64 node,
+				const struct rs_path *path)
+	__must_hold(&rn->lock)
+{
+	struct rs_link *link, *oldest = NULL;
+
+	hash_for_each_possible(rn->nodes, link, peer_node_node, node)
+		if (link->peer_node == node && rs_path_same(&link->path, path))
+			oldest = link;
+	return oldest;
+}
+
+/* Whether we have made, or are making, an open link to that node. */
+bool rs_link_dialed_to(struct rs_net *rn, u64 node) __must_hold(&rn->lock)
+{
+	struct rs_link *link;
+
+	hash_for_each_possible(rn->nodes, link, peer_node_node, node)
+		if (link->peer_node == node && link->dialed &&
+		    !rs_link_pinned(link))
+			return true;
+	return false;
 }
 
 /* Returns a reference, or NULL. */
 struct rs_link *rs_link_by_id(struct rs_net *rn, u64 id)
 {
-	struct rs_link *link, *found = NULL;
+	struct rs_link *link;
 
 	spin_lock_bh(&rn->lock);
-	list_for_each_entry(link, &rn->links, list) {
-		if (link->id == id && !link->local && !rs_link_dead(link)) {
-			found = rs_link_get(link);
+	hash_for_each_possible(rn->ids, link, id_node, id) {
+		if (link->id == id) {
+			rs_link_get(link);
 			break;
 		}
 	}
 	spin_unlock_bh(&rn->lock);
-	return found;
+	return link;
 }
 
 struct rs_link *rs_link_by_token(struct rs_net *rn,
@@ -252,13 +373,11 @@ struct rs_link *rs_link_local(struct rs_net *rn)
 
 	for (;;) {
 		spin_lock_bh(&rn->lock);
-		list_for_each_entry(link, &rn->links, list) {
-			if (link->local && !rs_link_dead(link)) {
-				rs_link_get(link);
-				spin_unlock_bh(&rn->lock);
-				kfree(fresh);
-				return link;
-			}
+		if (rn->local) {
+			link = rs_link_get(rn->local);
+			spin_unlock_bh(&rn->lock);
+			kfree(fresh);
+			return link;
 		}
 		if (fresh)
 			break;
@@ -334,58 +453,4 @@ struct rs_lane *rs_link_lane(struct rs_link *link, u16 id, bool dial)
 	/* If both ends want it, the one that sent the hello goes first. */
 	rs_dial_in(lane, !dial ? HZ : link->dialed ? 0 : HZ / 10);
 	return lane;
-}
-
-bool rs_link_has_name(struct rs_link *link, const struct rs_addr *addr)
-	__must_hold(&link->rn->lock)
-{
-	unsigned int i;
-
-	lockdep_assert_held(&link->rn->lock);
-	for (i = 0; i < link->nr_names; i++)
-		if (rs_addr_equal(&link->names[i], addr))
-			return true;
-	return false;
-}
-
-/* Records a proof. With no room, another name must be proven again later. */
-void rs_link_add_name(struct rs_link *link, const struct rs_addr *addr)
-{
-	spin_lock_bh(&link->rn->lock);
-	if (!rs_link_has_name(link, addr)) {
-		if (link->nr_names < RS_LINK_NAMES)
-			link->names[link->nr_names++] = *addr;
-		else
-			link->names[get_random_u32() % RS_LINK_NAMES] = *addr;
-	}
-	spin_unlock_bh(&link->rn->lock);
-}
-
-void rs_link_drop_name(struct rs_link *link, const struct rs_addr *addr)
-{
-	unsigned int i;
-
-	spin_lock_bh(&link->rn->lock);
-	for (i = 0; i < link->nr_names; i++)
-		if (rs_addr_equal(&link->names[i], addr))
-			link->names[i] = link->names[--link->nr_names];
-	spin_unlock_bh(&link->rn->lock);
-}
-
-/* The first path is the hello's own; the rest are what the peer last listed. */
-void rs_link_set_paths(struct rs_link *link, const struct rs_wire_hello *hello)
-{
-	struct rs_addr paths[RS_HELLO_ADDRS];
-	unsigned int i, n = 0;
-
-	for (i = 0; i < hello->nr_addrs; i++) {
-		rs_addr_set(&paths[n], &hello->addrs[i], link->scope);
-		n += !rs_addr_equal(&paths[n], &link->paths[0]) &&
-		     rs_addr_reach(link->rn->net, &paths[n]) == RS_REACH_NEAR;
-	}
-
-	spin_lock_bh(&link->rn->lock);
-	memcpy(&link->paths[1], paths, n * sizeof(*paths));
-	link->nr_paths = 1 + n;
-	spin_unlock_bh(&link->rn->lock);
 }

@@ -11,6 +11,7 @@
 #include "path.h"
 #include "trace.h"
 
+struct rs_flow;
 struct rs_lane;
 
 /* Links in a namespace, and those of them that never had a carrier. */
@@ -20,8 +21,8 @@ struct rs_lane;
 #define RS_LINKS_PER_ADDR 8
 #define RS_LINK_CLASSES 8
 #define RS_LINK_LANES (RS_LINK_CLASSES + RS_SPARE_LANES)
-#define RS_LINK_NAMES 64
 #define RS_LINK_PATHS (1 + RS_HELLO_ADDRS)
+#define RS_LINK_RAILS 16
 
 enum rs_link_state {
 	RS_LINK_HELLO, /* our hello is unanswered */
@@ -30,9 +31,47 @@ enum rs_link_state {
 };
 
 /**
+ * struct rs_name - an address that a peer has proven; under the namespace's lock
+ * @node: in the namespace's table
+ * @list: in the link's names, the stalest first
+ * @link: the link
+ * @addr: the address
+ * @asked: when it was last proven, or that was last asked for
+ * @lost: another host has answered for it since
+ */
+struct rs_name {
+	struct hlist_node node;
+	struct list_head list;
+	struct rs_link *link;
+	struct rs_addr addr;
+	unsigned long asked;
+	bool lost;
+};
+
+/**
+ * struct rs_waiter - a flow that is looking for its link
+ * @list: of what it waits for; under the namespace's lock
+ * @flow: its work is run when the wait is over
+ * @since: hails that failed before this are not ours
+ * @eager: send a hello even if one has lately failed
+ */
+struct rs_waiter {
+	struct list_head list;
+	struct rs_flow *flow;
+	unsigned long since;
+	bool eager;
+};
+
+/* The two addresses of a rail that RDMA may be using. */
+struct rs_rail {
+	struct rs_addr local;
+	struct rs_addr remote;
+};
+
+/**
  * struct rs_link - a link
  * @ref: held by the namespace's list, carriers, hails and pending work
- * @rn: the namespace, whose lock guards the members from @list to @lanes
+ * @rn: the namespace, whose lock guards the members from @index to @lanes
  * @id: our random name for the link
  * @peer_id: the peer's
  * @peer_node: the name that the peer gives its namespace: only a hint
@@ -42,21 +81,34 @@ enum rs_link_state {
  * @tuple: the hello's connection, from the end that dialed
  * @path: what its carriers keep to. Unless open, the link is *pinned*.
  * @scope: the interface on which the peer's link-local addresses are
- * @ifindex: the interface of the hello's connection, once that has had RDMA
  * @dialed: we sent the hello
  * @local: both ends are this namespace
  * @confirmed: it has had a carrier
  * @flows: on all lanes; negative once the link has been dropped as idle
+ * @wanted: those that their owners have not given up
+ * @owned: those of them that a socket here sends on
+ * @names_lost: counts the names that it has lost
  * @used: when a flow last ended
  * @path_rounds: how many more times to ask the peer for its addresses
- * @list: in the namespace
+ * @index: in the namespace's links
+ * @id_node: in its table of that name, until the link dies
+ * @peer_node_node: likewise
+ * @origin_node: likewise
+ * @waiters: flows that wait for one of its lanes
+ * @claims: proofs that its peer has caused since @claimed, less the true ones
+ * @claimed: see @claims
  * @state: enum rs_link_state
  * @cause: why it died
- * @names: addresses that are proven to be the peer's
+ * @names: addresses that have been proven to be the peer's
  * @nr_names: their number
  * @paths: addresses that the peer itself gave. Anyone can get his own address
  *	   into @names by answering yes, so tokens go to these alone.
  * @nr_paths: their number
+ * @hello_listed: the first is among those that it lists, too
+ * @rails: those that were found plain, and so may have queue pairs
+ * @nr_rails: their number
+ * @rails_stamp: rs_path_stamp() when they were last looked at
+ * @rails_lost: counts the times that one was no longer plain
  * @lanes: filled from the start; none goes before the link does
  * @work: drops the link when it is idle, and takes it apart when it is dead
  * @free_work: frees it
@@ -73,21 +125,34 @@ struct rs_link {
 	struct rs_wire_tuple tuple;
 	struct rs_path path;
 	u32 scope;
-	int ifindex;
 	bool dialed;
 	bool local;
 	bool confirmed;
 	atomic_t flows;
+	atomic_t wanted;
+	atomic_t owned;
+	atomic_t names_lost;
 	unsigned long used;
 	atomic_t path_rounds;
 
-	struct list_head list;
+	u32 index;
+	struct hlist_node id_node;
+	struct hlist_node peer_node_node;
+	struct hlist_node origin_node;
+	struct list_head waiters;
+	unsigned int claims;
+	unsigned long claimed;
 	u8 state;
 	u8 cause;
-	struct rs_addr names[RS_LINK_NAMES];
+	struct list_head names;
 	unsigned int nr_names;
 	struct rs_addr paths[RS_LINK_PATHS];
 	unsigned int nr_paths;
+	bool hello_listed;
+	struct rs_rail rails[RS_LINK_RAILS];
+	unsigned int nr_rails;
+	u32 rails_stamp;
+	u32 rails_lost;
 	struct rs_lane *lanes[RS_LINK_LANES];
 
 	struct delayed_work work;
@@ -105,6 +170,11 @@ static inline bool rs_link_dead(const struct rs_link *link)
 	return READ_ONCE(link->state) == RS_LINK_DEAD;
 }
 
+static inline bool rs_link_pinned(const struct rs_link *link)
+{
+	return link->path.kind != RS_PATH_OPEN;
+}
+
 /* link.c */
 struct rs_link *rs_link_alloc(struct rs_net *rn);
 int rs_link_add(struct rs_link *link, enum rs_link_state state);
@@ -113,7 +183,14 @@ void rs_link_set_state(struct rs_link *link, enum rs_link_state state,
 void rs_link_put(struct rs_link *link);
 void rs_link_kill(struct rs_link *link, enum rs_cause cause);
 void rs_links_kill(struct rs_net *rn);
+void rs_link_confirm(struct rs_link *link);
+struct rs_link *rs_link_next(struct rs_net *rn, unsigned long *index);
 void rs_links_redial(struct rs_net *rn);
+void rs_links_redial_work(struct work_struct *work);
+void rs_links_redial_to(struct rs_net *rn, const struct rs_addr *addr);
+struct rs_link *rs_link_by_node(struct rs_net *rn, u64 node,
+				const struct rs_path *path);
+bool rs_link_dialed_to(struct rs_net *rn, u64 node);
 void rs_link_queue(struct rs_link *link, struct workqueue_struct *wq,
 		   struct delayed_work *work, unsigned long delay);
 struct rs_link *rs_link_by_id(struct rs_net *rn, u64 id);
@@ -121,21 +198,43 @@ struct rs_link *rs_link_by_token(struct rs_net *rn,
 				 const struct rs_wire_carry *carry);
 struct rs_link *rs_link_local(struct rs_net *rn);
 struct rs_lane *rs_link_lane(struct rs_link *link, u16 id, bool dial);
+
+/* name.c */
 bool rs_link_has_name(struct rs_link *link, const struct rs_addr *addr);
-void rs_link_add_name(struct rs_link *link, const struct rs_addr *addr);
-void rs_link_drop_name(struct rs_link *link, const struct rs_addr *addr);
+struct rs_link *rs_link_by_name(struct rs_net *rn, const struct rs_path *path);
+int rs_link_add_name(struct rs_link *link, const struct rs_addr *addr);
+void rs_link_lose_name(struct rs_link *link, const struct rs_addr *addr);
+bool rs_link_has_lost(struct rs_link *link, const struct rs_addr *addr);
+unsigned long rs_link_confirm_name(struct rs_link *link,
+				   const struct rs_addr *addr);
+void rs_link_free_names(struct rs_link *link);
+bool rs_link_lists(struct rs_link *link, const struct rs_addr *addr);
 void rs_link_set_paths(struct rs_link *link, const struct rs_wire_hello *hello);
+
+/* waiter.c */
+void rs_waiter_add(struct rs_waiter *waiter, struct list_head *waiters);
+void rs_waiter_remove(struct rs_waiter *waiter);
+void rs_waiters_wake(struct rs_net *rn, struct list_head *waiters);
+void rs_waiters_work(struct work_struct *work);
+void rs_link_await(struct rs_link *link, struct rs_waiter *waiter);
+void rs_link_wake(struct rs_link *link);
 
 /* rail.c */
 bool rs_rails_had(struct rs_net *rn, int ifindex);
-bool rs_rail_has(struct rs_net *rn, const struct rs_addr *local);
 unsigned int rs_rails_list(struct rs_net *rn, bool v4,
 			   struct rs_addr addrs[RS_HELLO_ADDRS]);
+void rs_rails_learn(struct rs_net *rn);
+unsigned int rs_rails_towards(struct rs_net *rn, const struct rs_addr *peer,
+			      struct rs_addr addrs[RS_HELLO_ADDRS]);
 void rs_rails_changed(struct rs_net *rn);
+bool rs_link_take_rail(struct rs_link *link, const struct rs_addr *local,
+		       const struct rs_addr *remote);
+u32 rs_link_check_rails(struct rs_link *link);
 
 /* hail.c */
-struct rs_link *rs_link_find(struct rs_net *rn, const struct rs_addr *addr,
-			     unsigned long since, bool eager);
+struct rs_link *rs_link_find(struct rs_net *rn, const struct rs_path *path,
+			     struct rs_waiter *waiter);
+int rs_hail_claim(struct rs_link *link, const struct rs_addr *addr, bool eager);
 enum rs_outcome rs_link_vouch(struct rs_link *link,
 			      const struct rs_wire_tuple *tuple,
 			      struct rs_addr *local, struct rs_addr *remote);

@@ -9,13 +9,11 @@
 #include "settings.h"
 
 #define RS_RETRY_MAX (HZ / 2)
-
-static int rs_opener_wake(struct wait_queue_entry *wait, unsigned int mode,
-			  int flags, void *key)
-{
-	rs_flow_arm(container_of(wait, struct rs_opener, wait)->flow, 0);
-	return 0;
-}
+/* A flow that has been trying for so long does so less often. */
+#define RS_RETRY_LONG (10 * HZ)
+#define RS_RETRY_LONG_MAX (2 * HZ)
+/* Nothing announces that a lane has ceased to be dispensable. */
+#define RS_PENDING_MAX (10 * HZ)
 
 /* The outcome comes as RS_EV_STATE. */
 int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp)
@@ -25,11 +23,12 @@ int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp)
 	if (!opener)
 		return -ENOMEM;
 	opener->how = *how;
-	opener->flow = flow;
-	opener->since = jiffies;
+	opener->waiter.flow = flow;
+	opener->waiter.since = jiffies;
+	opener->waiter.eager = how->eager;
+	opener->began = jiffies;
 	opener->deadline = jiffies + (how->patience ?: MAX_JIFFY_OFFSET);
-	init_waitqueue_func_entry(&opener->wait, rs_opener_wake);
-	INIT_LIST_HEAD(&opener->wait.entry);
+	INIT_LIST_HEAD(&opener->waiter.list);
 
 	spin_lock_bh(&flow->lock);
 	if (flow->state == RS_FLOW_WAITING && !flow->opener) {
@@ -49,9 +48,15 @@ void rs_opener_setback(struct rs_lane *lane, struct rs_flow *flow,
 	struct rs_opener *opener = flow->opener;
 
 	if (outcome == RS_OUT_WRONG_HOST)
-		rs_link_drop_name(lane->link, &opener->how.peer);
-	/* The peer's end of the first lane may have taken the stream's route. */
-	if (outcome == RS_OUT_BYPASS && lane->id >= RS_LANE_SPARE) {
+		rs_link_lose_name(lane->link, &opener->how.peer);
+	if (outcome == RS_OUT_BYPASS && !opener->pin &&
+	    !rs_link_pinned(lane->link) &&
+	    (lane->link->features & RS_FEATURE_PINNED)) {
+		opener->pin = true;
+		outcome = RS_OUT_NOT_YET;
+	} else if (outcome == RS_OUT_BYPASS && !opener->first_lane &&
+		   lane->id >= RS_LANE_SPARE) {
+		/* A peer without that feature judges each lane by itself. */
 		opener->first_lane = true;
 		outcome = RS_OUT_NOT_YET;
 	}
@@ -77,19 +82,11 @@ static enum rs_outcome rs_opener_await_rdma(struct rs_opener *opener,
 	if (!opener->how.eager)
 		return RS_OUT_NO_RDMA;
 
-	if (time_before(dialer->rdma_tried, opener->since)) {
+	if (time_before(dialer->rdma_tried, opener->waiter.since)) {
 		rs_dial_in(lane, 0);
 		return RS_OUT_PENDING;
 	}
 	return dialer->rdma_absent ? RS_OUT_NO_RDMA : RS_OUT_PENDING;
-}
-
-static void rs_opener_unwait(struct rs_opener *opener)
-{
-	if (!list_empty(&opener->wait.entry)) {
-		remove_wait_queue(&opener->flow->rn->wait, &opener->wait);
-		INIT_LIST_HEAD(&opener->wait.entry);
-	}
 }
 
 /* After RS_OUT_DONE, @opener belongs to the lane, and may be gone. */
@@ -97,7 +94,7 @@ static enum rs_outcome rs_opener_enter(struct rs_opener *opener,
 				       struct rs_lane *lane)
 {
 	enum rs_outcome outcome = RS_OUT_DONE;
-	struct rs_flow *flow = opener->flow;
+	struct rs_flow *flow = opener->waiter.flow;
 	int err;
 
 	rs_lane_lock(lane);
@@ -106,14 +103,16 @@ static enum rs_outcome rs_opener_enter(struct rs_opener *opener,
 	/* In a lane that cannot be dialed, one flow would end the whole link. */
 	if (!outcome && !rs_lane_carrier(lane) && rs_lane_dispensable(lane))
 		outcome = RS_OUT_PENDING;
-	if (!outcome && flow->route.protocol)
+	if (!outcome)
 		outcome = rs_route_admit(&flow->route, lane->link);
 	if (!outcome && flow->ops->admit)
 		outcome = flow->ops->admit(flow, lane);
+	if (outcome == RS_OUT_PENDING)
+		rs_link_await(lane->link, &opener->waiter);
 	if (outcome)
 		goto unlock;
 
-	rs_opener_unwait(opener);
+	rs_waiter_remove(&opener->waiter);
 	spin_lock(&flow->lock);
 	err = rs_lane_add(lane, flow, lane->next_flow);
 	if (!err) {
@@ -147,30 +146,54 @@ static enum rs_outcome rs_outcome_of(int err)
 	}
 }
 
+/* Decides which kind of link the flow needs, if any will do. */
+static enum rs_outcome rs_opener_path(struct rs_opener *opener,
+				      struct rs_path *path)
+{
+	struct rs_flow *flow = opener->waiter.flow;
+	struct net *net = flow->rn->net;
+	enum rs_reach reach = rs_addr_reach(net, &flow->route.remote);
+
+	rs_path_decide(net, &flow->route, path);
+	/* First, as a peer seems far while its interface is down. */
+	if (path->kind == RS_PATH_NONE && reach != RS_REACH_LOCAL)
+		return RS_OUT_NOT_YET;
+	if (reach != RS_REACH_NEAR)
+		return RS_OUT_DONE;
+	if (path->kind == RS_PATH_TCP && opener->how.need_rdma)
+		return RS_OUT_BYPASS;
+	if (path->kind == RS_PATH_OPEN && opener->pin) {
+		path->kind = RS_PATH_DEVICE;
+		path->bound = path->ifindex;
+	}
+	return RS_OUT_DONE;
+}
+
 static enum rs_outcome rs_opener_try(struct rs_opener *opener)
 {
 	const struct rs_opening *how = &opener->how;
-	struct rs_net *rn = opener->flow->rn;
+	struct rs_flow *flow = opener->waiter.flow;
 	enum rs_outcome outcome;
 	struct rs_link *link;
 	struct rs_lane *lane;
+	struct rs_path path;
 
-	/* At the tail, so that flows open in order. All are woken anyway. */
-	if (list_empty(&opener->wait.entry))
-		add_wait_queue_exclusive(&rn->wait, &opener->wait);
-
-	link = rs_link_find(rn, &how->peer, opener->since, how->eager);
+	outcome = rs_opener_path(opener, &path);
+	if (outcome)
+		return outcome;
+	link = rs_link_find(flow->rn, &path, &opener->waiter);
 	if (IS_ERR(link))
 		return rs_outcome_of(PTR_ERR(link));
 
-	lane = rs_link_lane(link, link->local ? 0 : how->tos, true);
+	lane = rs_link_lane(link, link->local ? 0 : rs_class_of(how->tos),
+			    true);
 	/* With every lane taken, the class of the first will have to do. */
 	if (lane == ERR_PTR(-ENOSPC))
 		lane = link->lanes[0];
 	/* Other services count on their flows opening in order. */
 	if (!IS_ERR(lane) && !lane->id && how->service == RS_SERVICE_STREAM &&
 	    !opener->first_lane)
-		lane = rs_lane_spread(lane, opener->flow);
+		lane = rs_lane_spread(lane, flow);
 	if (IS_ERR(lane))
 		outcome = lane == ERR_PTR(-ENOLINK) ? RS_OUT_LINK_RESET :
 						      RS_OUT_RESOURCES;
@@ -189,6 +212,7 @@ static bool rs_opener_may_retry(const struct rs_opener *opener,
 	case RS_OUT_LINK_RESET:
 		return true;
 	case RS_OUT_NO_LINK:
+	case RS_OUT_LINK_TIMEOUT:
 	case RS_OUT_UNPROVEN:
 	case RS_OUT_RESOURCES:
 		return opener->how.persistent;
@@ -197,9 +221,17 @@ static bool rs_opener_may_retry(const struct rs_opener *opener,
 	}
 }
 
+static unsigned long rs_opener_backoff(const struct rs_opener *opener)
+{
+	bool old = time_after(jiffies, opener->began + RS_RETRY_LONG);
+
+	return clamp_t(unsigned long, 2 * opener->backoff, 1,
+		       old ? RS_RETRY_LONG_MAX : RS_RETRY_MAX);
+}
+
 static void rs_opener_give_up(struct rs_flow *flow, enum rs_outcome outcome)
 {
-	rs_opener_unwait(flow->opener);
+	rs_waiter_remove(&flow->opener->waiter);
 	spin_lock_bh(&flow->lock);
 	rs_flow_set_state(flow, RS_FLOW_FINISHED, outcome);
 	spin_unlock(&flow->lock);
@@ -237,12 +269,12 @@ void rs_opener_run(struct rs_flow *flow)
 
 	late = time_after_eq(jiffies, opener->deadline);
 	if (outcome == RS_OUT_PENDING && !late) {
-		rs_flow_arm(flow, rs_until(opener->deadline));
+		rs_flow_arm(flow, min_t(unsigned long, RS_PENDING_MAX,
+					rs_until(opener->deadline)));
 	} else if (rs_opener_may_retry(opener, outcome) && !late) {
-		rs_opener_unwait(opener);
-		opener->backoff = clamp_t(unsigned long, 2 * opener->backoff, 1,
-					  RS_RETRY_MAX);
-		opener->since = jiffies + 1;
+		rs_waiter_remove(&opener->waiter);
+		opener->backoff = rs_opener_backoff(opener);
+		opener->waiter.since = jiffies + 1;
 		rs_flow_disarm(flow);
 		rs_flow_arm(flow, opener->backoff);
 	} else {

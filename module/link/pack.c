@@ -59,6 +59,8 @@ void rs_lane_schedule(struct rs_lane *lane, struct rs_flow *flow)
 
 	lockdep_assert_held(&flow->lock);
 	WRITE_ONCE(flow->dirty, false);
+	if (flow->closing && !flow->flush)
+		rs_lane_unwant(lane, flow);
 
 	if (list_empty(&flow->urgent) &&
 	    (flow->todo || rs_end_due(flow) || rs_close_due(flow)))
@@ -238,7 +240,7 @@ static struct list_head *rs_pack_data(struct rs_lane *lane,
 	struct rs_seg *seg;
 	int err;
 
-	rs_flow_check_path(lane, flow);
+	rs_flow_check_sender(lane, flow);
 	rs_flow_note_acks(flow);
 	while ((sendable = rs_flow_sendable(flow))) {
 		if (rs_room(batch) < RS_CONTROL_ROOM)

@@ -38,9 +38,7 @@ void rs_lane_heard(struct rs_lane *lane) __must_hold(&lane->lock)
 bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier)
 	__must_hold(&lane->lock)
 {
-	return lane->tx.acked != lane->tx.next || lane->nr_pulls ||
-	       !carrier->heard || !list_empty(&lane->urgent) ||
-	       !list_empty(&lane->ready);
+	return rs_lane_has_work(lane) || lane->nr_pulls || !carrier->heard;
 }
 
 /*
@@ -58,27 +56,41 @@ static void rs_lane_nudge(struct rs_lane *lane, struct rs_carrier *carrier)
 }
 
 /*
- * Now and then, a walk of every flow. Each gives back its spare segment, so that
- * an idle one keeps none. A peer may answer probes and yet sit on our offers, and
- * a stripe may lose the end of a revocation: a new carrier settles both.
+ * Each flow gives back its spare segment, so that an idle one keeps none. A peer
+ * may answer probes and yet sit on our offers: a new carrier settles them.
  */
-static void rs_lane_audit(struct rs_lane *lane, struct rs_carrier *carrier)
+static void rs_flow_audit(struct rs_lane *lane, struct rs_flow *flow)
 {
-	struct rs_flow *flow;
-	bool overdue;
+	rs_flow_drop_spare(flow);
+	rs_flow_check_path(lane, flow);
+	rs_lane_schedule(lane, flow);
+	if (lane->carrier && rs_offers_overdue(&flow->tx.offers))
+		rs_carrier_fail(lane->carrier, RS_CAUSE_SILENT);
+}
 
+void rs_lane_audit(struct work_struct *work)
+{
+	struct rs_lane *lane = container_of(work, struct rs_lane, audit.work);
+
+	rs_lane_walk(lane, rs_flow_audit);
+	rs_link_put(lane->link);
+}
+
+void rs_lane_audit_now(struct rs_lane *lane)
+{
+	rs_link_queue(lane->link, rs_wq, &lane->audit, 0);
+}
+
+static void rs_lane_audit_if_due(struct rs_lane *lane,
+				 struct rs_carrier *carrier)
+{
 	if (time_in_range(jiffies, lane->audited,
 			  lane->audited + rs_timeout(peer_timeout_ms)))
 		return;
 	lane->audited = jiffies;
-
-	overdue = rs_offers_overdue(&lane->revoking);
-	list_for_each_entry(flow, &lane->members, member) {
-		rs_flow_drop_spare(flow);
-		/* A flow's offers change only under both locks. */
-		overdue |= rs_offers_overdue(&flow->tx.offers);
-	}
-	if (overdue)
+	rs_lane_audit_now(lane);
+	/* A stripe may lose the end of a revocation. */
+	if (rs_offers_overdue(&lane->revoking))
 		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
 }
 
@@ -148,19 +160,36 @@ static void rs_lane_rest(struct rs_lane *lane) __must_hold(&lane->lock)
 		rs_offers_release(lane, &lane->lingering);
 }
 
+/*
+ * Only a socket knows how long it is to wait, so the link of an absent peer stays
+ * while any flow is wanted. Those that only receive give way if room is short.
+ */
+static bool rs_link_worth_keeping(struct rs_link *link)
+{
+	if (atomic_read(&link->owned))
+		return true;
+	return atomic_read(&link->wanted) && !rs_buffers_tight() &&
+	       READ_ONCE(link->rn->nr_links) < RS_LINKS_MAX / 4 * 3;
+}
+
+static unsigned long rs_lane_wait_for_peer(struct rs_lane *lane)
+{
+	if (rs_lane_dispensable(lane))
+		rs_lane_rest(lane);
+	if (!rs_lane_unheard(lane, rs_timeout(peer_timeout_ms)))
+		return HZ / 2;
+	if (!rs_link_worth_keeping(lane->link))
+		rs_link_kill(lane->link, RS_CAUSE_UNREACHABLE);
+	return 2 * HZ;
+}
+
 static unsigned long rs_lane_tick(struct rs_lane *lane)
 {
 	struct rs_carrier *carrier = rs_lane_carrier(lane);
 	struct rs_lane_rx *rx = &lane->rx;
 
-	if (!carrier) {
-		if (rs_lane_dispensable(lane))
-			rs_lane_rest(lane);
-		if (time_after(jiffies,
-			       rx->heard + rs_timeout(peer_timeout_ms)))
-			rs_link_kill(lane->link, RS_CAUSE_UNREACHABLE);
-		return HZ / 2;
-	}
+	if (!carrier)
+		return rs_lane_wait_for_peer(lane);
 
 	/* Its answers keep the carrier, but it takes nothing that we send. */
 	if (lane->tx.acked != lane->tx.next && !rx->probing &&
@@ -169,12 +198,14 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 
 	if ((lane->kind == RDMASOCK_CARRIER_TCP && !rs_setting(tcp_carrier)) ||
 	    (lane->kind == RDMASOCK_CARRIER_LOCAL &&
-	     !rs_setting(local_carrier)))
+	     !rs_setting(local_carrier)) ||
+	    (lane->kind == RDMASOCK_CARRIER_RDMA &&
+	     lane->rails_lost != rs_link_check_rails(lane->link)))
 		rs_carrier_fail(carrier, RS_CAUSE_DISABLED);
 	if (rx->owed && time_after_eq(jiffies, rx->owed_since + RS_ACK_DELAY))
 		lane->tx.answer = true;
 	rs_lane_nudge(lane, carrier);
-	rs_lane_audit(lane, carrier);
+	rs_lane_audit_if_due(lane, carrier);
 	rs_watchdog_look(lane, carrier, RS_ACK_DELAY);
 	return rs_lane_probe(lane, carrier);
 }

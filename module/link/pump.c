@@ -54,7 +54,7 @@ static struct rs_batch *rs_lane_next_batch(struct rs_lane *lane,
 
 	batch = tx->free;
 	if (!batch) {
-		if (tx->hurry && !tx->short_of_batches &&
+		if (tx->hurry && !tx->short_of_batches && !tx->make_do &&
 		    tx->nr < RS_RING_MAX) {
 			WRITE_ONCE(tx->short_of_batches, true);
 			rs_lane_chore(lane);
@@ -121,8 +121,11 @@ void rs_lane_pump(struct rs_lane *lane) __must_hold(&lane->lock)
 	bool busy = rs_lane_busy(lane);
 	struct rs_batch *batch;
 
-	if (!carrier)
+	if (!carrier) {
+		if (lane->dialer.resting && rs_lane_has_work(lane))
+			rs_dial_in(lane, 0);
 		return;
+	}
 
 	while (rs_credit_may_send(&carrier->credit) &&
 	       !rs_carrier_failed(carrier)) {
@@ -161,6 +164,7 @@ bool rs_lane_acked(struct rs_lane *lane, u32 ack) __must_hold(&lane->lock)
 		batch->next = tx->free;
 		tx->free = batch;
 		tx->moved = jiffies;
+		tx->make_do = false;
 		lane->done++;
 	}
 	/* On a new carrier, the replay begins here. */

@@ -28,19 +28,6 @@ static void rs_rails_note(struct rs_net *rn, int ifindex)
 			   ifindex);
 }
 
-/* Sleeps. Whether RDMA can leave from @local. */
-bool rs_rail_has(struct rs_net *rn, const struct rs_addr *local)
-{
-	int ifindex = rs_rdma_interface(rn->net, local);
-
-	if (ifindex) {
-		mutex_lock(&rn->rails.mutex);
-		rs_rails_note(rn, ifindex);
-		mutex_unlock(&rn->rails.mutex);
-	}
-	return ifindex;
-}
-
 static void rs_rails_find(struct rs_net *rn, bool v4)
 {
 	struct rs_addr addrs[RS_RAIL_CANDIDATES];
@@ -84,4 +71,98 @@ void rs_rails_changed(struct rs_net *rn)
 {
 	clear_bit(false, &rn->rails.valid);
 	clear_bit(true, &rn->rails.valid);
+}
+
+/* Sleeps. Brings rs_rails_had() up to date. */
+void rs_rails_learn(struct rs_net *rn)
+{
+	struct rs_addr addrs[RS_HELLO_ADDRS];
+
+	rs_rails_list(rn, false, addrs);
+	rs_rails_list(rn, true, addrs);
+}
+
+/* Sleeps. Of several rails in the subnet of @peer, routing would use only one. */
+unsigned int rs_rails_towards(struct rs_net *rn, const struct rs_addr *peer,
+			      struct rs_addr addrs[RS_HELLO_ADDRS])
+{
+	unsigned int i, kept = 0;
+	unsigned int n = rs_rails_list(rn, rs_addr_is_v4(peer), addrs);
+
+	for (i = 0; i < n; i++)
+		if (rs_addr_shares_subnet(rn->net, &addrs[i], peer))
+			addrs[kept++] = addrs[i];
+	return kept;
+}
+
+static enum rs_path_kind rs_rail_kind(struct net *net,
+				      const struct rs_rail *rail)
+{
+	struct rs_path path;
+
+	rs_path_of_hello(net, &rail->local, &rail->remote, &path);
+	return path.kind;
+}
+
+static void rs_link_note_rail(struct rs_link *link, const struct rs_rail *rail)
+{
+	unsigned int i;
+
+	spin_lock_bh(&link->rn->lock);
+	for (i = 0; i < link->nr_rails; i++)
+		if (!memcmp(&link->rails[i], rail, sizeof(*rail)))
+			break;
+	if (i == RS_LINK_RAILS)
+		memmove(link->rails, link->rails + 1, --i * sizeof(*rail));
+	link->rails[i] = *rail;
+	link->nr_rails = max(link->nr_rails, i + 1);
+	link->rails_stamp--;
+	spin_unlock_bh(&link->rn->lock);
+}
+
+/* Sleeps. Whether @link may have a queue pair between these two addresses. */
+bool rs_link_take_rail(struct rs_link *link, const struct rs_addr *local,
+		       const struct rs_addr *remote)
+{
+	struct rs_rail rail = { *local, *remote };
+	struct rs_net *rn = link->rn;
+	int ifindex;
+
+	if (link->path.kind == RS_PATH_TCP ||
+	    rs_rail_kind(rn->net, &rail) > RS_PATH_DEVICE)
+		return false;
+	ifindex = rs_rdma_interface(rn->net, local);
+	if (!ifindex || (rs_link_pinned(link) && ifindex != link->path.bound))
+		return false;
+
+	mutex_lock(&rn->rails.mutex);
+	rs_rails_note(rn, ifindex);
+	mutex_unlock(&rn->rails.mutex);
+	rs_link_note_rail(link, &rail);
+	return true;
+}
+
+/*
+ * A rail can come under protection while it carries the bytes of sockets on other
+ * networks. Returns a number that then changes. Atomic.
+ */
+u32 rs_link_check_rails(struct rs_link *link)
+{
+	struct rs_net *rn = link->rn;
+	u32 stamp = rs_path_stamp(rn->net, NULL);
+	unsigned int i;
+
+	if (stamp == READ_ONCE(link->rails_stamp))
+		return READ_ONCE(link->rails_lost);
+
+	spin_lock_bh(&rn->lock);
+	for (i = link->nr_rails; i--;) {
+		if (rs_rail_kind(rn->net, &link->rails[i]) != RS_PATH_TCP)
+			continue;
+		link->rails[i] = link->rails[--link->nr_rails];
+		WRITE_ONCE(link->rails_lost, link->rails_lost + 1);
+	}
+	WRITE_ONCE(link->rails_stamp, stamp);
+	spin_unlock_bh(&rn->lock);
+	return READ_ONCE(link->rails_lost);
 }

@@ -245,7 +245,11 @@ void rs_flow_grant(struct rs_flow *flow, size_t window, size_t need)
 		return;
 
 	spin_lock_bh(&flow->lock);
+	window = rs_flow_afford(flow, min_t(size_t, window, RS_WINDOW_MAX));
+	/* A window that has been cut down is not to cost a frame for every read. */
 	edge = rx->read + min_t(size_t, max(window, need), RS_WINDOW_MAX);
+	if (rx->edge >= rx->read + need && edge - window / 4 < rx->edge)
+		edge = rx->edge;
 	if (edge > rx->edge && !rx->ended) {
 		WRITE_ONCE(rx->edge, edge);
 		rs_flow_owe_status(flow);

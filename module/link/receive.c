@@ -351,6 +351,9 @@ static int rs_take_frame(struct rs_lane *lane,
 			       rs_take_open(lane, id, frame) :
 			       0;
 
+	if ((frame->type == RS_FRAME_DATA || frame->type == RS_FRAME_OFFER) &&
+	    flow->ops && flow->ops->screen)
+		flow->ops->screen(flow);
 	spin_lock(&flow->lock);
 	err = rs_flow_take(lane, flow, frame);
 	if (rcu_access_pointer(flow->lane) == lane)
@@ -385,13 +388,12 @@ static int rs_take_frames(struct rs_lane *lane, const void *data, size_t len)
 static void rs_first_contact(struct rs_lane *lane, struct rs_carrier *carrier)
 {
 	carrier->heard = true;
-	WRITE_ONCE(lane->link->confirmed, true);
 	rs_offers_release(lane, &lane->lingering);
 	if (lane->kind != RDMASOCK_CARRIER_TCP) {
 		lane->dialer.rdma_failed = false;
 		lane->had_rdma = true;
 	}
-	wake_up_all(&lane->rn->wait);
+	rs_link_confirm(lane->link);
 }
 
 static int rs_take_batch(struct rs_lane *lane, struct rs_carrier *carrier,

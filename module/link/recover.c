@@ -65,7 +65,6 @@ static void rs_flow_rewind(struct rs_lane *lane, struct rs_flow *flow)
 {
 	struct rs_flow_tx *tx = &flow->tx;
 
-	spin_lock(&flow->lock);
 	if (!list_empty(&tx->offers)) {
 		list_splice_tail_init(&tx->offers, &lane->revoking);
 		WRITE_ONCE(tx->sent, max(tx->base, tx->fetched));
@@ -73,20 +72,19 @@ static void rs_flow_rewind(struct rs_lane *lane, struct rs_flow *flow)
 	}
 	rs_flow_forget_pending(flow);
 	rs_lane_schedule(lane, flow);
-	spin_unlock(&flow->lock);
 }
 
 static void rs_lane_rewind(struct rs_lane *lane, bool reads_late)
-	__must_hold(&lane->lock)
 {
 	struct rs_pull *pull, *next;
-	struct rs_flow *flow;
 
+	rs_lane_walk(lane, rs_flow_rewind);
+
+	/* Until its flow was visited, a pull could be queued for a void offer. */
+	rs_lane_lock(lane);
 	list_for_each_entry_safe(pull, next, &lane->pulls, list)
 		rs_pull_done(lane, pull, false);
 	rs_lane_keys_ready(lane);
-	list_for_each_entry(flow, &lane->members, member)
-		rs_flow_rewind(lane, flow);
 
 	/* A sender must not reuse pages while the peer could still take them. */
 	if (reads_late)
@@ -96,6 +94,7 @@ static void rs_lane_rewind(struct rs_lane *lane, bool reads_late)
 	lane->tx.sent = lane->tx.acked;
 	lane->tx.left = lane->tx.acked;
 	lane->rx.probing = false;
+	rs_lane_unlock(lane);
 }
 
 /* Leaves the lane with no carrier. */
@@ -120,9 +119,7 @@ void rs_lane_retire(struct rs_lane *lane, enum rs_cause cause)
 
 	rs_carrier_discard(carrier);
 
-	rs_lane_lock(lane);
 	rs_lane_rewind(lane, reads_late);
-	rs_lane_unlock(lane);
 }
 
 void rs_lane_recover(struct work_struct *work)
@@ -159,13 +156,20 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 	lane->tx.moved = jiffies;
 	lane->rx.heard = jiffies;
 	lane->tx.ask = carrier->dialed;
-	if (carrier->ifindex && !rs_lane_uses(lane, carrier->ifindex)) {
-		memmove(&lane->ifindexes[1], lane->ifindexes,
-			sizeof(lane->ifindexes) - sizeof(int));
-		lane->ifindexes[0] = carrier->ifindex;
-	}
+	lane->rails_lost = READ_ONCE(lane->link->rails_lost);
+	lane->dialer.resting = false;
 	rs_lane_watch(lane);
 	rs_lane_unlock(lane);
+}
+
+/* A peer that knows nothing of pinning may dial RDMA where it has been told no. */
+static bool rs_carrier_keeps_to(const struct rs_carrier *carrier,
+				const struct rs_path *path)
+{
+	if (path->kind == RS_PATH_OPEN ||
+	    carrier->ops->kind != RDMASOCK_CARRIER_RDMA)
+		return true;
+	return path->kind == RS_PATH_DEVICE && carrier->ifindex == path->bound;
 }
 
 /*
@@ -181,7 +185,7 @@ int rs_carrier_attach(struct rs_carrier *carrier,
 	int err;
 
 	down_write(&lane->carrier_sem);
-	if (rs_link_dead(link) ||
+	if (rs_link_dead(link) || !rs_carrier_keeps_to(carrier, &link->path) ||
 	    !rs_seq_before(lane->generation, carrier->generation)) {
 		up_write(&lane->carrier_sem);
 		rs_carrier_discard(carrier);

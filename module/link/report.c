@@ -157,7 +157,7 @@ int rs_report_ask(struct rs_link *link, const struct rs_addr *addr,
 	struct rs_call call;
 	int err;
 
-	err = rs_call_open(&call, link->rn, addr);
+	err = rs_call_open(&call, link->rn, addr, &link->path);
 	if (err)
 		return err;
 

@@ -60,6 +60,7 @@ void rs_flow_set_route(struct rs_flow *flow, const struct rs_route *route)
 {
 	spin_lock_bh(&flow->lock);
 	flow->route = *route;
+	flow->confirm_at = jiffies - 1;
 	flow->stamp = 0;
 	spin_unlock_bh(&flow->lock);
 }
@@ -68,18 +69,39 @@ void rs_flow_set_route(struct rs_flow *flow, const struct rs_route *route)
 void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow)
 	__must_hold(&lane->lock) __must_hold(&flow->lock)
 {
-	u32 stamp = rs_path_stamp(lane->rn->net, flow->route.sk) ?: 1;
+	const struct rs_route *route = &flow->route;
+	struct rs_link *link = lane->link;
 	enum rs_bar bar;
+	u32 stamp;
 
-	if (likely(stamp == flow->stamp) || !flow->route.protocol ||
+	stamp = rs_path_stamp(lane->rn->net, route->sk) +
+		atomic_read(&link->names_lost);
+	stamp = stamp ?: 1;
+	if (likely(stamp == flow->stamp) || !route->protocol ||
 	    flow->bar == RS_BAR_MOVED)
 		return;
 	flow->stamp = stamp;
-	bar = rs_route_bar(&flow->route, lane->link);
+	if (route->protocol != IPPROTO_TCP &&
+	    rs_link_has_lost(link, &route->remote))
+		bar = RS_BAR_MOVED;
+	else
+		bar = rs_route_bar(route, link);
 	if (bar == flow->bar)
 		return;
 	WRITE_ONCE(flow->bar, bar);
 	rs_lane_event(lane, flow, RS_EV_STATE);
+}
+
+/* The flow has bytes to send. A stream's anchor tells it where its address is. */
+void rs_flow_check_sender(struct rs_lane *lane, struct rs_flow *flow)
+	__must_hold(&lane->lock) __must_hold(&flow->lock)
+{
+	rs_flow_check_path(lane, flow);
+	if (flow->route.protocol == IPPROTO_UDP &&
+	    unlikely(time_after(jiffies, flow->confirm_at)) &&
+	    !lane->link->local)
+		flow->confirm_at = rs_link_confirm_name(lane->link,
+							&flow->route.remote);
 }
 
 /*

@@ -1,37 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
 #include <linux/highmem.h>
-#include <linux/percpu_counter.h>
 
 #include "compat/compat.h"
 #include "link/seg.h"
 #include "net.h"
-#include "settings.h"
 #include "work.h"
 
 #define RS_FLAT_MIN 256
-
-static struct percpu_counter rs_buffered;
-
-void rs_buffer_charge(long bytes)
-{
-	/* Older kernels' per-CPU counters are not safe against interrupts. */
-	local_bh_disable();
-	percpu_counter_add_batch(&rs_buffered, bytes, SZ_512K);
-	local_bh_enable();
-}
-
-/* Past the host's budget, rings stop growing and queues are kept short. */
-bool rs_buffers_tight(void)
-{
-	return percpu_counter_read(&rs_buffered) >> 20 >=
-	       rs_setting(buffer_budget_mb);
-}
-
-u64 rs_buffer_bytes(void)
-{
-	return percpu_counter_sum_positive(&rs_buffered);
-}
+/* A page may be larger than a batch. */
+#define RS_BUFFER_BYTES ((long)PAGE_SIZE << get_order(RS_BATCH_SIZE))
 
 /* Room for one batch. Whole pages, since siw hands them to TCP. */
 void *rs_buffer_alloc(void)
@@ -41,7 +19,7 @@ void *rs_buffer_alloc(void)
 
 	if (!page)
 		return NULL;
-	rs_buffer_charge(RS_BATCH_SIZE);
+	rs_buffer_charge(RS_BUFFER_BYTES);
 	return page_address(page);
 }
 
@@ -50,7 +28,7 @@ void rs_buffer_free(void *buffer)
 	if (!buffer)
 		return;
 	put_page(virt_to_page(buffer));
-	rs_buffer_charge(-RS_BATCH_SIZE);
+	rs_buffer_charge(-RS_BUFFER_BYTES);
 }
 
 static struct rs_seg *rs_seg_alloc(enum rs_seg_kind kind, size_t size,
@@ -89,6 +67,13 @@ struct rs_seg *rs_seg_flat(size_t len, gfp_t gfp)
 		rs_buffer_charge(seg->room);
 	}
 	return seg;
+}
+
+/* With its header, so that an account is never empty while a segment names it. */
+void rs_seg_charge(struct rs_seg *seg, struct rs_account *account)
+{
+	seg->account = account;
+	rs_account_charge(account, seg->room + sizeof(*seg));
 }
 
 struct rs_seg *rs_seg_hole(gfp_t gfp)
@@ -139,6 +124,7 @@ bool rs_seg_share(struct rs_seg *seg, struct page *page, size_t offset,
 	seg->len += len;
 	seg->room += PAGE_SIZE;
 	rs_buffer_charge(PAGE_SIZE);
+	rs_account_charge(seg->account, PAGE_SIZE);
 	return true;
 }
 
@@ -296,6 +282,9 @@ void rs_seg_put(struct rs_seg *seg)
 		while (seg->nr_pages)
 			put_page(seg->pages[--seg->nr_pages]);
 		rs_buffer_charge(-(long)seg->room);
+		if (seg->kind != RS_SEG_HOLE && seg->account)
+			rs_account_charge(seg->account,
+					  -(long)(seg->room + sizeof(*seg)));
 		kfree(seg);
 	}
 }
@@ -436,16 +425,4 @@ int rs_seg_to_sg(struct rs_seg *seg, size_t from, size_t len,
 		sg_set_page(sg, page, n, offset);
 	}
 	return nents;
-}
-
-int __init rs_seg_init(void)
-{
-	return percpu_counter_init(&rs_buffered, 0, GFP_KERNEL);
-}
-
-void rs_seg_exit(void)
-{
-	WARN(rs_buffer_bytes(), "rdmasock leaked %llu bytes\n",
-	     rs_buffer_bytes());
-	percpu_counter_destroy(&rs_buffered);
 }

@@ -8,6 +8,8 @@
 
 #include "link/wire.h"
 
+#include "account.h"
+
 struct rs_net;
 
 /* A paged segment is at most a chunk long, which fits one registration. */
@@ -87,6 +89,7 @@ enum rs_seg_kind {
  * @pulling: a device may be writing to it
  * @hole: where the peer has the bytes
  * @pin: what pinned pages are charged to
+ * @account: what the memory of the other kinds is charged to
  * @lease: of a view, and perhaps of a source
  * @pages: the pages, or for a flat segment the bytes
  */
@@ -114,6 +117,7 @@ struct rs_seg {
 			struct mmpin memlock;
 			struct rs_net *rn;
 		} pin;
+		struct rs_account *account;
 	};
 	struct rs_lease *lease;
 	struct page *pages[];
@@ -147,6 +151,7 @@ static inline struct rs_seg *rs_seg_last(struct list_head *queue)
 }
 
 struct rs_seg *rs_seg_flat(size_t len, gfp_t gfp);
+void rs_seg_charge(struct rs_seg *seg, struct rs_account *account);
 struct rs_seg *rs_seg_hole(gfp_t gfp);
 struct rs_seg *rs_seg_pages(size_t len, gfp_t gfp);
 struct rs_seg *rs_seg_shared(gfp_t gfp);
@@ -171,13 +176,7 @@ bool rs_seg_fill(struct rs_seg *seg, struct iov_iter *iter);
 int rs_seg_to_sg(struct rs_seg *seg, size_t from, size_t len,
 		 struct scatterlist *sg);
 
-void rs_buffer_charge(long bytes);
 void *rs_buffer_alloc(void);
 void rs_buffer_free(void *buffer);
-bool rs_buffers_tight(void);
-u64 rs_buffer_bytes(void);
-
-int rs_seg_init(void);
-void rs_seg_exit(void);
 
 #endif /* _RS_SEG_H */

@@ -34,7 +34,7 @@ struct rs_lane *rs_lane_spread(struct rs_lane *first, struct rs_flow *flow)
 	for (i = 0; i < spare && rs_lane_load(best) >= RS_LANE_CROWD; i++) {
 		lane = rs_link_lane(first->link, RS_LANE_SPARE + i, true);
 		if (IS_ERR(lane) || !rs_lane_is_fast(lane) ||
-		    flow->ops->admit(flow, lane))
+		    (flow->ops->admit && flow->ops->admit(flow, lane)))
 			break;
 		if (rs_lane_load(lane) < rs_lane_load(best))
 			best = lane;

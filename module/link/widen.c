@@ -20,7 +20,8 @@ static bool rs_within(unsigned long since, unsigned long span)
 
 bool rs_widen_shunned(const struct rs_lane *lane)
 {
-	return rs_within(READ_ONCE(lane->widener.failed),
+	return rs_link_pinned(lane->link) ||
+	       rs_within(READ_ONCE(lane->widener.failed),
 			 READ_ONCE(lane->widener.shun));
 }
 
@@ -56,11 +57,24 @@ void rs_widen_consider(struct rs_lane *lane) __must_hold(&lane->lock)
 static int rs_widen_dial(struct rs_lane *lane, struct rs_call *call,
 			 struct rs_wire_hello *proof)
 {
-	rs_call_close(call);
-	if (!(proof->flags & RS_HELLO_F_RDMA) ||
-	    !rs_rdma_has_device(lane->rn->net, &call->local))
-		return -ENODEV;
-	return rs_rdma_dial(lane, &call->local, &call->remote, true);
+	return rs_dial_rail(lane, call, proof) ?:
+		       rs_rdma_dial(lane, &call->local, &call->remote, true);
+}
+
+/* Another source can cure only a clash with a port of ours that is in use. */
+static int rs_widen_path(struct rs_lane *lane, unsigned int index)
+{
+	struct rs_addr peer = rs_link_path_at(lane->link, index);
+	struct rs_addr sources[RS_HELLO_ADDRS];
+	unsigned int i = 0, n = rs_rails_towards(lane->rn, &peer, sources);
+	int err;
+
+	do {
+		err = rs_dial_path(lane, &peer,
+				   n ? &sources[(index + i) % n] : NULL,
+				   rs_widen_dial);
+	} while (err == -EEXIST && ++i < n);
+	return err;
 }
 
 void rs_widen_work(struct work_struct *work)
@@ -71,7 +85,7 @@ void rs_widen_work(struct work_struct *work)
 	unsigned int i;
 
 	for (i = 0; i < READ_ONCE(link->nr_paths) && !rs_link_dead(link); i++)
-		if (rs_dial_path(lane, i, rs_widen_dial) == -ENOSPC)
+		if (rs_widen_path(lane, i) == -ENOSPC)
 			break;
 	rs_link_put(link);
 }

@@ -17,7 +17,10 @@
 #define RS_FEATURE_REGIONS 0x1ULL
 /* A stream's direction may return from its flow to its anchor. */
 #define RS_FEATURE_RETURN 0x2ULL
-#define RS_WIRE_FEATURES (RS_FEATURE_REGIONS | RS_FEATURE_RETURN)
+/* The hello's flags PINNED and TCP_ONLY are understood. */
+#define RS_FEATURE_PINNED 0x4ULL
+#define RS_WIRE_FEATURES \
+	(RS_FEATURE_REGIONS | RS_FEATURE_RETURN | RS_FEATURE_PINNED)
 
 #define RS_HELLO_PORT 977
 #define RS_RDMA_PORT 978
@@ -80,6 +83,10 @@ enum rs_hello_type {
 #define RS_HELLO_F_FRESH 0x02
 /* PROVE: please add a report. Its YES: the records of one follow. */
 #define RS_HELLO_F_REPORT 0x04
+/* LINK: its carriers are to run only between this connection's two addresses. */
+#define RS_HELLO_F_PINNED 0x08
+/* LINK: and only on TCP. */
+#define RS_HELLO_F_TCP_ONLY 0x10
 
 struct rs_wire_hello {
 	__be32 magic;

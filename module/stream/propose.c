@@ -408,8 +408,9 @@ static struct sock *rs_anchor_lookup(struct rs_link *link,
 {
 	struct net *net = link->rn->net;
 	struct inet_hashinfo *hashinfo = net->ipv4.tcp_death_row.hashinfo;
-	int dif = link->local ? be32_to_cpu(tuple->scope) :
-				link->path.bound ?: rs_owner_of(net, local);
+	int dif = link->local	   ? be32_to_cpu(tuple->scope) :
+		  link->path.bound ?:
+				     rs_owner_of(net, local);
 
 	if (ipv6_addr_v4mapped(&tuple->daddr))
 		return __inet_lookup_established(net, hashinfo,
