@@ -255,6 +255,12 @@ static const struct genl_ops rs_genl_ops[] = {
 		.maxattr = ARRAY_SIZE(rs_drain_policy) - 1,
 		.flags = GENL_ADMIN_PERM,
 	},
+	{
+		.cmd = RDMASOCK_CMD_ROUTE_GET,
+		.doit = rs_route_get,
+		.policy = rs_route_policy,
+		.maxattr = ARRAY_SIZE(rs_route_policy) - 1,
+	},
 };
 
 struct genl_family rs_genl_family __ro_after_init = {

@@ -69,6 +69,10 @@ extern const struct nla_policy rs_peer_policy[RDMASOCK_A_PEER_ADDRESS + 1];
 int rs_link_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int rs_peer_get(struct sk_buff *request, struct genl_info *info);
 
+/* netlink_route.c */
+extern const struct nla_policy rs_route_policy[RDMASOCK_A_ROUTE_SCOPE + 1];
+int rs_route_get(struct sk_buff *request, struct genl_info *info);
+
 /* netlink_drain.c */
 extern const struct nla_policy rs_drain_policy[RDMASOCK_A_DRAIN_DRAINED + 1];
 int rs_drain_dump(struct sk_buff *skb, struct netlink_callback *cb);

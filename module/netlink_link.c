@@ -63,6 +63,12 @@ static bool rs_put_link(struct sk_buff *skb, struct netlink_callback *cb,
 		return false;
 	if (link->local)
 		return !nla_put_flag(skb, RDMASOCK_A_LINK_LOCAL);
+	if (link->path.kind == RS_PATH_TCP &&
+	    nla_put_flag(skb, RDMASOCK_A_LINK_TCP_ONLY))
+		return false;
+	if (rs_link_pinned(link) && link->path.bound &&
+	    nla_put_u32(skb, RDMASOCK_A_LINK_BOUND_IFINDEX, link->path.bound))
+		return false;
 
 	spin_lock_bh(&rn->lock);
 	fits = rs_put_addrs(skb, RDMASOCK_A_LINK_PATH, link->paths,

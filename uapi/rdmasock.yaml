@@ -27,6 +27,13 @@ definitions:
     doc: Of an RDMA port.
     entries: [ none, roce, infiniband, iwarp ]
   -
+    name: bypass
+    type: enum
+    doc: |
+      Why a stream between two addresses stays on TCP: the IP stack protects or
+      steers its packets, their interface has no RDMA device, or none would leave.
+    entries: [ none, protected, no-device, no-route ]
+  -
     name: drains-max
     type: const
     value: 64
@@ -254,6 +261,11 @@ attribute-sets:
         name: mtu
         type: u32
         doc: Of the interface.
+      -
+        name: bypass
+        type: u32
+        enum: bypass
+        doc: For a stream between the same two addresses.
   -
     name: link
     attributes:
@@ -293,6 +305,14 @@ attribute-sets:
         type: nest
         nested-attributes: lane
         doc: The lane as it was when it last lost a carrier.
+      -
+        name: tcp-only
+        type: flag
+        doc: Its path is protected or steered, so it never has RDMA.
+      -
+        name: bound-ifindex
+        type: u32
+        doc: The one interface that it keeps to, if it does.
   -
     name: peer
     attributes:
@@ -415,6 +435,29 @@ attribute-sets:
         name: queue-pairs
         type: u32
         doc: Ours that are still on it, in any namespace.
+  -
+    name: route
+    attributes:
+      -
+        name: local
+        type: binary
+        display-hint: ipv6
+        checks:
+          exact-len: 16
+      -
+        name: remote
+        type: binary
+        display-hint: ipv6
+        checks:
+          exact-len: 16
+      -
+        name: scope
+        type: u32
+        doc: The interface of link-local addresses.
+      -
+        name: bypass
+        type: u32
+        enum: bypass
 
 operations:
   list:
@@ -454,7 +497,8 @@ operations:
       attribute-set: link
       dump:
         reply:
-          attributes: [ id, local, path, name, scope, lane, past ]
+          attributes: [ id, local, path, name, scope, lane, past, tcp-only,
+                        bound-ifindex ]
     -
       name: socket-get
       doc: |
@@ -497,3 +541,14 @@ operations:
       do:
         request:
           attributes: [ device, drained ]
+    -
+      name: route-get
+      doc: |
+        What this host would decide for a stream between two addresses, from a
+        socket with no options. Needs no privilege.
+      attribute-set: route
+      do:
+        request:
+          attributes: [ local, remote, scope ]
+        reply:
+          attributes: [ bypass ]

@@ -83,4 +83,9 @@ int rs_report_answer(struct rs_call *call, struct rs_wire_hello *yes);
 int rs_report_ask(struct rs_link *link, const struct rs_addr *addr,
 		  struct rs_report *report);
 
+/* route.c */
+enum rdmasock_bypass rs_route_bypass(struct rs_net *rn,
+				     const struct rs_addr *local,
+				     const struct rs_addr *remote);
+
 #endif /* _RS_FACTS_H */

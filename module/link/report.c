@@ -21,6 +21,8 @@ static void rs_call_facts(const struct rs_call *call, struct rs_facts *facts)
 
 	memset(facts, 0, sizeof(*facts));
 	rs_rdma_path_facts(call->rn->net, &call->local, facts);
+	rs_path_fact(facts, BYPASS) = rs_route_bypass(call->rn, &call->local,
+						      &call->remote);
 
 	rcu_read_lock();
 	dst = rcu_dereference(call->sock->sk->sk_dst_cache);

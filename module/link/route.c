@@ -6,6 +6,35 @@
 
 #include "link/lane.h"
 
+/* A stream leaves a network only if that has RDMA itself. */
+static enum rdmasock_bypass rs_path_bypass(struct rs_net *rn,
+					   const struct rs_path *path)
+{
+	if (path->kind == RS_PATH_NONE)
+		return RDMASOCK_BYPASS_NO_ROUTE;
+	if (path->kind == RS_PATH_TCP)
+		return RDMASOCK_BYPASS_PROTECTED;
+	return rs_rails_had(rn, path->ifindex) ? RDMASOCK_BYPASS_NONE :
+						 RDMASOCK_BYPASS_NO_DEVICE;
+}
+
+/* Sleeps. The decision for a stream to another host, if it has no options. */
+enum rdmasock_bypass rs_route_bypass(struct rs_net *rn,
+				     const struct rs_addr *local,
+				     const struct rs_addr *remote)
+{
+	struct rs_route route = {
+		.local = *local,
+		.remote = *remote,
+		.protocol = IPPROTO_TCP,
+	};
+	struct rs_path path;
+
+	rs_rails_learn(rn);
+	rs_path_decide(rn->net, &route, &path);
+	return rs_path_bypass(rn, &path);
+}
+
 /* Whether @link keeps the bytes of @route to @path. */
 static enum rs_bar rs_link_bars(struct rs_link *link,
 				const struct rs_route *route,
@@ -23,8 +52,7 @@ static enum rs_bar rs_link_bars(struct rs_link *link,
 		return RS_BAR_NONE;
 	if (path->kind == RS_PATH_DEVICE && path->bound != link->path.bound)
 		return RS_BAR_DIVERTED;
-	/* A stream leaves a network only if that has RDMA itself. */
-	if (stream && !rs_rails_had(link->rn, path->ifindex))
+	if (stream && rs_path_bypass(link->rn, path))
 		return RS_BAR_DIVERTED;
 	return RS_BAR_NONE;
 }

@@ -11,6 +11,7 @@
 #define MODULE "/sys/module/rdmasock/"
 /* Frames from the allocator up to the module, and one of the kernel's between. */
 #define STACK_DEPTH 5
+#define DEFERRALS 10
 
 /* The one failure may be any call's. */
 static bool was_refused(long result)
@@ -144,6 +145,35 @@ static void fail_each(struct allocator *allocator, int at_least)
 			dprintf(STDOUT_FILENO, "%s: %d failed on host %d\n",
 				allocator->name, nth - 1, host);
 	}
+}
+
+/* A batch that finds no memory waits for some, and its queue pair stays. */
+FAULT_TEST(allocation, under_traffic, PREFER)
+{
+	struct allocator slab = { .name = "failslab" };
+	struct stream s;
+	int64_t start;
+
+	if (access(DEBUGFS "failslab/require-start", F_OK))
+		skip("needs the debug kernel's fault injection");
+	set_setting("probe_timeout_ms", 30000);
+	s = stream_open();
+	defer("echo 0 >" DEBUGFS "failslab/probability");
+	set_knob(&slab, "verbose", 0);
+	set_knob(&slab, "ignore-gfp-wait", 1);
+	set_knob(&slab, "stacktrace-depth", STACK_DEPTH);
+	if (!is_client) {
+		arm(&slab, 1);
+		set_knob(&slab, "times", 1000);
+		set_knob(&slab, "probability", 70);
+	}
+	start = now_ms();
+	while (both_ends(counted("rx_deferrals")) < DEFERRALS) {
+		await_recovery(start, "batches to be put off");
+		stream_transfer(&s, 12 * KIB);
+	}
+	set_knob(&slab, "probability", 0);
+	CHECK_EQ(counted("carriers_failed"), 0);
 }
 
 LONG_TEST(soak, failed_allocations, REQUIRE)

@@ -147,3 +147,42 @@ FAULT_TEST(cgroup, full_takes_little, PREFER)
 	else
 		stream_catch_up(&s);
 }
+
+#define STREAMS_IN_CGROUP 12
+#define CGROUP_MAX (4 * MIB)
+/* What each stream may have whatever the limit, and as much again to hold it. */
+#define STREAM_ALLOWANCE (512 * KIB)
+
+/* A window cannot be taken back, so the same free memory is not offered twice. */
+FAULT_TEST(cgroup, windows_keep_to_limit, PREFER)
+{
+	struct stream s[STREAMS_IN_CGROUP];
+
+	enter_new_cgroup(FIRST);
+	for (int i = 0; i < STREAMS_IN_CGROUP; i++)
+		s[i] = stream_fresh();
+	leave_cgroup();
+	if (!is_client)
+		write_text(FIRST "/memory.max", "%ld", CGROUP_MAX);
+	for (int i = 0; i < STREAMS_IN_CGROUP; i++)
+		set_option(s[i].fd, SOL_SOCKET,
+			   is_client ? SO_SNDBUF : SO_RCVBUFFORCE,
+			   is_client ? 16 * KIB : MIB);
+	stream_switch(s, STREAMS_IN_CGROUP);
+	carriage_begin();
+	for (int i = 0; i < STREAMS_IN_CGROUP; i++)
+		stream_exchange(&s[i], 64 * KIB);
+
+	for (int i = 0; is_client && i < STREAMS_IN_CGROUP; i++)
+		stream_stuff(&s[i]);
+	barrier();
+	if (!is_client)
+		CHECK_IN(read_number(FIRST "/memory.current"), CGROUP_MAX / 4,
+			 CGROUP_MAX + STREAMS_IN_CGROUP * STREAM_ALLOWANCE);
+	barrier();
+	for (int i = 0; i < STREAMS_IN_CGROUP; i++)
+		if (is_client)
+			stream_report(&s[i]);
+		else
+			stream_catch_up(&s[i]);
+}

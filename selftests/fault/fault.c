@@ -123,6 +123,15 @@ static long await_failover(int from)
 	return traffic_longest_stall();
 }
 
+/* A stream stops with its anchor, so the first rail loses only RDMA. */
+static void silence_rail(int rail)
+{
+	if (rail)
+		cut_rail(rail);
+	else
+		drop_rdma_on(0);
+}
+
 long fault_rail_cut(bool here)
 {
 	int rail = busy_rail();
@@ -130,7 +139,7 @@ long fault_rail_cut(bool here)
 
 	(void)here;
 	begin();
-	cut_rail(rail);
+	silence_rail(rail);
 	stall = await_failover(rail);
 	pass_packets();
 	return end(stall);
@@ -144,7 +153,7 @@ long fault_rail_down(bool here)
 
 	if (!rail) {
 		begin();
-		cut_rail(0);
+		silence_rail(0);
 		await_failover(0);
 		/* Once the first rail heals, a stripe may make it the busiest. */
 		rail = busy_rail();
@@ -161,18 +170,30 @@ long fault_rail_down(bool here)
 	return end(stall);
 }
 
-long fault_wire_cut(bool here)
+static long cut_wire(int ms)
 {
-	(void)here;
 	begin();
 	cut_rail(ALL_RAILS);
 	barrier();
-	poll(NULL, 0, WIRE_CUT_MS);
+	poll(NULL, 0, ms);
 	await_carrier_failure();
 	CHECK_EQ(counter("tcp_carriers"), 0);
 	barrier();
 	pass_packets();
-	return end(WIRE_CUT_MS);
+	return end(ms);
+}
+
+long fault_wire_cut(bool here)
+{
+	(void)here;
+	return cut_wire(WIRE_CUT_MS);
+}
+
+long fault_long_outage(bool here)
+{
+	(void)here;
+	return cut_wire(read_number("/proc/sys/net/rdmasock/peer_timeout_ms") +
+			WIRE_CUT_MS);
 }
 
 long fault_loss(bool here)

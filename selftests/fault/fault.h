@@ -20,6 +20,8 @@ long fault_small_mtu(bool here);
 long fault_rail_cut(bool here);
 long fault_rail_down(bool here);
 long fault_wire_cut(bool here);
+/* Longer than peer_timeout_ms. */
+long fault_long_outage(bool here);
 long fault_loss(bool here);
 
 /* The one that carries most to the client. Both ends call this. */

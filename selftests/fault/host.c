@@ -8,6 +8,9 @@
 
 #define BREAK_PATH "/sys/kernel/debug/rdmasock/break_queue_pairs"
 
+#define ALLOWED_CLASSES "/proc/sys/net/rdmasock/tos_allowed"
+#define BULK (4 * MIB)
+
 #define HELLO_PORT "977"
 #define IWARP_PORT "978"
 #define ROCE_PORT "4791"
@@ -148,6 +151,24 @@ long long rail_bytes(int rail)
 	return read_number("/sys/class/net/eth%d/statistics/rx_bytes", rail);
 }
 
+void add_subnet(const char *interface)
+{
+	defer("ip address flush to " SUBNET "0/24");
+	CHECK_EQ(shell("ip address add " SUBNET
+		       "$LAB_HOST/24 dev %1$s && ip link set %1$s up",
+		       interface),
+		 0);
+	settings.ipv4[0] = SUBNET "1";
+	settings.ipv4[1] = SUBNET "2";
+	barrier();
+}
+
+void allow_class(int tos)
+{
+	defer("echo >" ALLOWED_CLASSES);
+	write_text(ALLOWED_CLASSES, "%d", tos);
+}
+
 static struct {
 	char path[64];
 	int value;
@@ -214,6 +235,57 @@ struct stream switched_stream(void)
 
 	stream_switch(&s, 1);
 	return s;
+}
+
+bool stream_settle(struct stream *s)
+{
+	int64_t start = now_ms();
+	bool switched, bypass;
+
+	do {
+		await_recovery(start, "the proposal's answer");
+		stream_exchange(s, 16 * KIB);
+		switched = both_ends(stream_is_switched(s->fd)) == 2;
+		bypass = both_ends(stream_info(s->fd).reason ==
+				   RDMASOCK_REASON_BYPASS);
+	} while (!switched && !bypass);
+	return switched;
+}
+
+struct rail_counts rails_count(void)
+{
+	struct rail_counts counts = {};
+
+	for (int rail = 0; rail < settings.rails; rail++)
+		counts.bytes[rail] = rail_bytes(rail);
+	barrier();
+	return counts;
+}
+
+int rails_since(const struct rail_counts *before, long long len)
+{
+	int used = 0;
+
+	for (int rail = 0; rail < settings.rails; rail++)
+		if (rail_bytes(rail) - before->bytes[rail] > len / 32)
+			used |= RAIL(rail);
+	return both_ends(is_client ? 0 : used);
+}
+
+int rails_used(struct stream *s)
+{
+	struct rail_counts before = rails_count();
+
+	stream_transfer(s, BULK);
+	return rails_since(&before, BULK);
+}
+
+void await_rails_used(struct stream *s, int rails)
+{
+	int64_t start = now_ms();
+
+	while (rails_used(s) != rails)
+		await_recovery(start, "those rails to be used");
 }
 
 void await_recovery(int64_t start, const char *what)

@@ -19,6 +19,10 @@
 #define STEP_SECONDS 240
 
 #define ALL_RAILS (-1)
+#define RAIL(number) (1 << (number))
+
+/* For addresses that a test adds. */
+#define SUBNET "198.18.0."
 
 /* Pieces of shell commands, in which $r is the rail. */
 #define RAILS_FROM(first, command) \
@@ -53,9 +57,14 @@ long packets_lost(void);
 /* Bytes that this host has received on a rail. */
 long long rail_bytes(int rail);
 
+/* Gives @interface this host's address in SUBNET, which later sockets use. */
+void add_subnet(const char *interface);
+
 /* Sets net.rdmasock.@name. */
 void set_setting(const char *name, int value);
 void restore_settings(void);
+/* Lets programs choose that traffic class. */
+void allow_class(int tos);
 
 /* Shortens the timeouts, so that a peer is given up in about a second. */
 void give_up_soon(void);
@@ -68,6 +77,19 @@ void leave_cgroup(void);
 /* Both ends call these. The first gives the sum of their values. */
 long both_ends(long value);
 struct stream switched_stream(void);
+/* Whether a new stream switches, or is refused as a bypass. */
+bool stream_settle(struct stream *s);
+
+/* Which rails, as RAIL()s, brought the server a fair share of @len bytes. */
+struct rail_counts {
+	long long bytes[3];
+};
+
+struct rail_counts rails_count(void);
+int rails_since(const struct rail_counts *before, long long len);
+/* Likewise, of one large transfer. */
+int rails_used(struct stream *s);
+void await_rails_used(struct stream *s, int rails);
 
 /* Pauses briefly; fails if recovery, begun at @start, is overdue. */
 void await_recovery(int64_t start, const char *what);

@@ -2,12 +2,11 @@
 /* VLANs, bonds, traffic classes, and addresses that come and go. */
 
 #include <linux/rds.h>
+#include <netinet/ip.h>
 #include <sys/ioctl.h>
 
 #include "fault.h"
 
-/* For an interface that a test makes. */
-#define SUBNET "198.18.0."
 #define RAIL_ADDRESS "198.51.100.$LAB_HOST/24 dev eth1"
 
 #define CLASS_TABLE "table inet rdmasock_class"
@@ -16,20 +15,10 @@
 #define CLASS_BYTES (256 * KIB)
 #define DSCP 26
 
-static void bring_up(const char *interface)
-{
-	CHECK_EQ(shell("ip address add " SUBNET "$LAB_HOST/24 dev %s",
-		       interface),
-		 0);
-	CHECK_EQ(shell("ip link set %s up", interface), 0);
-}
-
 /* Later sockets use @interface, and so does the hello of the next link. */
 static void move_to(const char *interface)
 {
-	bring_up(interface);
-	settings.ipv4[0] = SUBNET "1";
-	settings.ipv4[1] = SUBNET "2";
+	add_subnet(interface);
 	modules_restart();
 	/* Stripes would take most of the bytes to the other rails. */
 	set_setting("max_rails", 1);
@@ -139,16 +128,8 @@ static void link_by_another_rail(void)
 static bool switches(int fd)
 {
 	struct stream s = stream_join(fd);
-	int64_t start = now_ms();
-	bool switched, bypass;
+	bool switched = stream_settle(&s);
 
-	do {
-		await_recovery(start, "the proposal's answer");
-		stream_exchange(&s, 16 * KIB);
-		switched = both_ends(stream_is_switched(s.fd)) == 2;
-		bypass = both_ends(stream_info(s.fd).reason ==
-				   RDMASOCK_REASON_BYPASS);
-	} while (!switched && !bypass);
 	if (switched) {
 		carriage_begin();
 		stream_exchange(&s, 16 * KIB);
@@ -160,6 +141,7 @@ static bool switches(int fd)
 
 FAULT_TEST(network, first_dial_fails, PREFER)
 {
+	struct stream s;
 	int bound;
 
 	need_rails(2);
@@ -167,9 +149,13 @@ FAULT_TEST(network, first_dial_fails, PREFER)
 	link_by_another_rail();
 	CHECK(switches(stream_socket()));
 
+	/* The other rails are not for one that is bound to the first. */
 	bound = stream_socket();
 	OK(setsockopt(bound, SOL_SOCKET, SO_BINDTODEVICE, "eth0", 5));
-	CHECK(switches(bound));
+	s = stream_join(bound);
+	counters_restart();
+	CHECK_EQ(rails_used(&s), RAIL(0));
+	CHECK_EQ(counted("tx_bytes_rdma"), 0);
 }
 
 FAULT_TEST(network, first_rail_late, PREFER)
@@ -209,8 +195,7 @@ FAULT_TEST(network, interface_made_anew, PREFER)
 		await_recovery(start, "the lost address to be let go");
 
 	CHECK_EQ(shell(ADD_VLAN), 0);
-	bring_up("v5");
-	barrier();
+	add_subnet("v5");
 	traffic_stop();
 	start = now_ms();
 	while (!switches(stream_socket()))
@@ -254,13 +239,13 @@ FAULT_TEST(class, of_host, REQUIRE)
 	check_class();
 }
 
-FAULT_TEST(class, of_stream, REQUIRE)
+static void check_class_of_stream(int tos)
 {
 	int fd = stream_socket();
 	struct stream s;
 
 	count_class();
-	set_option(fd, IPPROTO_IP, IP_TOS, DSCP << 2);
+	set_option(fd, IPPROTO_IP, IP_TOS, tos);
 	s = stream_join(fd);
 	stream_switch(&s, 1);
 	carriage_begin();
@@ -268,11 +253,26 @@ FAULT_TEST(class, of_stream, REQUIRE)
 	check_class();
 }
 
+/* As ssh asks for one of its own. */
+FAULT_TEST(class, of_host_wins, REQUIRE)
+{
+	modules_restart();
+	set_setting("tos", DSCP << 2);
+	check_class_of_stream(IPTOS_LOWDELAY);
+}
+
+FAULT_TEST(class, of_stream, REQUIRE)
+{
+	allow_class(DSCP << 2);
+	check_class_of_stream(DSCP << 2);
+}
+
 static struct port port_in_class(void)
 {
 	struct port p = { .fd = message_socket() };
 	rds_tos_t tos = DSCP << 2;
 
+	allow_class(tos);
 	OK(ioctl(p.fd, SIOCRDSSETTOS, &tos));
 	p.name = bind_own(p.fd);
 	port_set_buffers(&p, CLASS_BYTES);

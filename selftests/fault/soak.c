@@ -5,6 +5,8 @@
 
 #define PAUSE_MAX_MS 200
 #define FAULTS_PER_RELOAD 10
+/* A shorter run has no time for a long outage. */
+#define FAULTS_PER_OUTAGE 100
 
 enum notice {
 	REPORTED,
@@ -28,6 +30,7 @@ static const struct kind {
 	{ "rail cut", fault_rail_cut, 2, 2, SILENT },
 	{ "loss", fault_loss, 2, 1, NO_OTHER_PATH },
 	{ "wire cut", fault_wire_cut, 1, 1, NO_OTHER_PATH },
+	{ "long outage", fault_long_outage, 1, 1, NO_OTHER_PATH },
 };
 
 /* Both ends draw the same numbers. */
@@ -42,6 +45,9 @@ static int draw(int bound)
 static bool is_possible(const struct kind *kind)
 {
 	if (kind->fault == fault_loss && !strcmp(settings.device, "rxe"))
+		return false;
+	if (kind->fault == fault_long_outage &&
+	    settings.faults < FAULTS_PER_OUTAGE)
 		return false;
 	return kind->rails <= settings.rails;
 }

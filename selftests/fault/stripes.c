@@ -5,29 +5,6 @@
 
 #define BULK (6 * MIB)
 
-/* Both ends learn how many rails brought the server a fair share of a transfer. */
-static int rails_used(struct stream *s)
-{
-	long long before[3];
-	int used = 0;
-
-	for (int rail = 0; rail < settings.rails; rail++)
-		before[rail] = rail_bytes(rail);
-	barrier();
-	stream_transfer(s, BULK);
-	for (int rail = 0; rail < settings.rails; rail++)
-		used += rail_bytes(rail) - before[rail] > BULK / 8;
-	return both_ends(is_client ? 0 : used);
-}
-
-static void await_rails_used(struct stream *s, int rails)
-{
-	int64_t start = now_ms();
-
-	while (rails_used(s) != rails)
-		await_recovery(start, "every rail to be used");
-}
-
 /* A new link has its own queue pair on the first rail. */
 static struct stream start_afresh(void)
 {
@@ -42,10 +19,10 @@ FAULT_TEST(stripes, every_rail, PREFER)
 	struct stream s = start_afresh();
 
 	set_setting("max_rails", 4);
-	await_rails_used(&s, settings.rails);
+	await_rails_used(&s, RAIL(settings.rails) - 1);
 	CHECK_EQ(counter("stripes"), settings.rails - 1);
 	set_setting("max_rails", 1);
-	CHECK_EQ(rails_used(&s), 1);
+	CHECK_EQ(rails_used(&s), RAIL(0));
 	CHECK_EQ(counted("carriers_failed"), 0);
 }
 
@@ -53,20 +30,20 @@ FAULT_TEST(stripes, rail_cut, PREFER)
 {
 	struct stream s = start_afresh();
 
-	await_rails_used(&s, 2);
+	await_rails_used(&s, RAIL(0) | RAIL(1));
 	cut_rail(1);
 	barrier();
 	stream_transfer(&s, BULK);
 	await_carrier_failure();
 	pass_packets();
-	await_rails_used(&s, 2);
+	await_rails_used(&s, RAIL(0) | RAIL(1));
 }
 
 FAULT_TEST(stripes, device_deleted, PREFER)
 {
 	struct stream s = start_afresh();
 
-	await_rails_used(&s, 2);
+	await_rails_used(&s, RAIL(0) | RAIL(1));
 	if (is_client) {
 		stream_write(&s, BULK);
 	} else {

@@ -42,7 +42,7 @@ run_example() {
 	case $1 in
 	*"run redis-server") serve 6379 "$1" ;;
 	*"run iperf3 --server") serve 5201 "$1" ;;
-	*insmod*) unload && gives 0 '' eval "$1" && stop_probing ;;
+	*insmod*) unload && gives 0 '' eval "$1 ${LAB_MODULE_OPTIONS-}" && stop_probing ;;
 	*rmmod*)
 		stop_servers && await is_unused && gives 0 '' eval "$1" && stop_probing ;;
 	*"pidof -s redis-server"*)

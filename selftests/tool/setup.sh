@@ -68,6 +68,36 @@ rdma_filtered() {
 	unfilter
 }
 
+# The hosts' link has RDMA, by their first addresses.
+other_addresses() {
+	local other=198.18.0.$((3 - LAB_HOST))
+
+	make_link
+	must ip link add t0 up type ipip local "$SELF" remote "$PEER"
+	must ip address add "198.18.0.$LAB_HOST/24" dev t0
+	meet
+	on 1 check "doctor: an address behind a tunnel" \
+		finds protected '.*on this host' "$other"
+	on 1 check "ping: an address behind a tunnel" \
+		gives 3 'by tcp' rdmasock ping --count 1 --wait "$PATIENCE" "$other"
+	on 1 check "doctor: a link that keeps to TCP" \
+		shows 'keeps to TCP' doctor --wait 1
+	meet
+	must ip link delete t0
+}
+
+address_without_device() {
+	local other=198.51.100.$((3 - LAB_HOST))
+
+	make_link
+	on 1 check "ping: streams would stay on TCP" \
+		gives 3 'by rdma.*streams to this address stay on TCP' \
+		unprivileged rdmasock ping --count 1 --wait "$PATIENCE" "$other"
+	on 1 check "doctor: streams would stay on TCP" \
+		finds no_device "Streams to $other" "$other"
+	meet
+}
+
 # start_listener COMMAND...: starts a sink under that.
 start_listener() {
 	"$@" rdmasock-talker sink "$SELF" "$PORT" &
@@ -106,6 +136,9 @@ part_setup() {
 	meet
 	module_absent
 	hello_filtered
+	reload
+	((LAB_RAILS == 1)) || address_without_device
+	other_addresses
 	reload
 	no_device
 	reload

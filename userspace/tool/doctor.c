@@ -26,8 +26,10 @@ static void examine(struct doctor *doctor)
 		pinger = check_peer(doctor);
 		if (pinger < 0)
 			return;
+		doctor->route = host_route(doctor->host);
 	}
 	observe(doctor, pinger);
+	json_object_put(doctor->route);
 	if (pinger >= 0)
 		close(pinger);
 }

@@ -13,6 +13,8 @@ struct doctor {
 	/* What was asked about; NULL and 0 for everything. */
 	const struct host *host;
 	int pid;
+	/* What this host decides for a stream to it. */
+	value_t *route;
 	/* The host is this one. */
 	bool local;
 	/* How many looks something has to stay stuck for. */

@@ -38,9 +38,10 @@ static bool check_end(struct doctor *doctor, const struct lane *lane, bool ours)
 	const char *host = ours ? "this host" : lane->peer;
 
 	if (text_is(end, "transport", "none")) {
-		if (!ours || !has_problem(doctor, "no_device"))
+		if (!ours || !(has_problem(doctor, "no_device") ||
+			       has_problem(doctor, "siw_refused")))
 			problem(doctor, "no_device",
-				"Connect to the address of an interface that 'rdma link' names, or load that adapter's RDMA driver.",
+				"Connect to the address of an interface that 'rdma link' names, or load that adapter's RDMA driver. A siw device serves none unless rdmasock has allow_siw=1.",
 				"The link to %s is on TCP: no RDMA device serves the address of %s.",
 				lane->peer, host);
 	} else if (number_of(end, "drained")) {
@@ -111,29 +112,60 @@ static void explain(struct doctor *doctor, const struct lane *lane,
 	} else {
 		doctor->stuck = true;
 		problem(doctor, "peer_unreachable",
-			"Check that the host is up, and the network; the link ends after net.rdmasock.peer_timeout_ms.",
+			"Check that the host is up, and the network; its sockets wait meanwhile, as they would on TCP.",
 			"Nothing carries the link to %s.", lane->peer);
 	}
 }
 
-static void check_detour(struct doctor *doctor, const struct lane *lane)
+/* Whether one end, as @end describes it, keeps streams on TCP for protection. */
+static bool check_protected(struct doctor *doctor, const struct lane *lane,
+			    value_t *end, const char *host)
 {
-	if (text_is(member(lane->report, "here"), "transport", "none") ||
-	    text_is(member(lane->report, "there"), "transport", "none"))
-		note(doctor,
-		     "The link to %s has RDMA only by other addresses; streams to this one stay on TCP.",
-		     lane->peer);
+	if (!text_is(end, "bypass", "protected"))
+		return false;
+	if (!has_problem(doctor, "protected"))
+		problem(doctor, "protected",
+			"For RDMA, connect to an address that is reached by a plain interface, with no IPsec policy and no policy route.",
+			"Traffic with %s stays on TCP: on %s it is encrypted, tunnelled or steered, which RDMA would go around.",
+			lane->peer, host);
+	return true;
+}
+
+/* The link has RDMA, but perhaps only by other addresses than the one asked about. */
+static void check_detour(struct doctor *doctor, const struct lane *lane,
+			 value_t *end, const char *host)
+{
+	if (doctor->host && !has_problem(doctor, "no_device") &&
+	    (text_is(end, "bypass", "no_device") ||
+	     text_is(end, "transport", "none")))
+		problem(doctor, "no_device",
+			"Connect to the address of an interface that 'rdma link' names.",
+			"Streams to %s stay on TCP: on %s, their interface has no RDMA device.",
+			lane->peer, host);
 }
 
 void check_carrier(struct doctor *doctor, const struct lane *lane)
 {
+	value_t *here = doctor->route ?: member(lane->report, "here");
+	value_t *there = member(lane->report, "there");
 	unsigned int looks;
 	char *name;
 
-	if (check_mtu(doctor, lane))
+	/* Asked about no host, the doctor takes such a link for intended. */
+	if (!doctor->host && number_of(lane->link, "tcp_only")) {
+		note(doctor,
+		     "The link to %s keeps to TCP, as its path is protected or steered.",
+		     lane->peer);
+		return;
+	}
+	if (doctor->host && (check_protected(doctor, lane, here, "this host") ||
+			     check_protected(doctor, lane, there, lane->peer)))
+		return;
+	if (number_of(lane->link, "tcp_only") || check_mtu(doctor, lane))
 		return;
 	if (text_is(lane->here, "carrier", "rdma")) {
-		check_detour(doctor, lane);
+		check_detour(doctor, lane, here, "this host");
+		check_detour(doctor, lane, there, lane->peer);
 		return;
 	}
 	name = format("carrier of %s", lane->name);

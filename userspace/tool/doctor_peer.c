@@ -16,24 +16,6 @@
 /* Longer than a neighbour takes to be found missing. */
 #define CALL_SECONDS 4
 
-static bool is_local(const struct host *host)
-{
-	struct host from = { .len = sizeof(from.in6) }, to = *host;
-	int fd = socket(host->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	bool local;
-
-	/* Connecting sends nothing. An own address is its own source. */
-	to.in.sin_port = htons(HELLO_PORT);
-	local = !connect(fd, &to.any, to.len) &&
-		!getsockname(fd, &from.any, &from.len);
-	close(fd);
-	if (host->any.sa_family == AF_INET6)
-		return local && IN6_ARE_ADDR_EQUAL(&from.in6.sin6_addr,
-						   &to.in6.sin6_addr);
-	return ntohl(to.in.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET ||
-	       (local && from.in.sin_addr.s_addr == to.in.sin_addr.s_addr);
-}
-
 /* Returns the peer's version, or a negative errno. */
 static int read_greeting(int fd)
 {
@@ -119,7 +101,7 @@ int check_peer(struct doctor *doctor)
 	int fd = pinger_open(host), ret;
 
 	state_check(fd < 0 ? fd : 0, "make a socket");
-	doctor->local = is_local(host);
+	doctor->local = host_is_local(host);
 	/* First, so that we call nobody whom the module would not. */
 	ret = pinger_send(fd, host);
 	if (ret == -ENETUNREACH) {

@@ -78,10 +78,19 @@ static bool ping(const struct host *host, const struct options *options,
 	return answer;
 }
 
+static const char *complaint(value_t *last)
+{
+	if (!last)
+		return "does not answer";
+	return text_is(last, "carrier", "rdma") ?
+		       "answers, but streams to this address stay on TCP" :
+		       "answers, but not over RDMA";
+}
+
 static int ping_main(int argc, char **argv)
 {
 	struct options options = { .count = 3, .interval = 0.2, .wait = 10 };
-	value_t *result = new_object(), *answers, *last;
+	value_t *result = new_object(), *answers, *last, *route;
 	int status = EXIT_SUCCESS;
 	struct host host;
 
@@ -101,13 +110,18 @@ static int ping_main(int argc, char **argv)
 	    !text_is(last, "carrier", "local"))
 		status = EXIT_NOT_RDMA;
 
+	route = host_route(&host);
+	set_text(result, "bypass", text_of(route, "bypass"));
+	json_object_put(route);
+	if (!status && !text_is(result, "bypass", "none"))
+		status = EXIT_NOT_RDMA;
+
 	set_flag(result, "timed_out", status == EXIT_FAILURE);
 	if (options.json)
 		print_value(result);
 	else if (status)
 		warnx("%s %s; 'rdmasock doctor %s' may say why", host.text,
-		      last ? "answers, but not over RDMA" : "does not answer",
-		      host.text);
+		      complaint(last), host.text);
 	json_object_put(result);
 	return status;
 }
@@ -123,7 +137,7 @@ static const char details[] =
 	"\n"
 	"The exit status is 0 if all were answered, the last by RDMA or within this\n"
 	"host; 1 if one was not answered; 2 for an unknown host; and 3 if the last\n"
-	"came by TCP.\n"
+	"came by TCP, or this host would keep a stream to that address on TCP.\n"
 	"\n"
 	"Examples:\n"
 	"  rdmasock ping 192.0.2.2\n"

@@ -18,11 +18,21 @@
 #include "rdmasock.h"
 #include "state.h"
 
+static struct in6_addr host_ip(const struct host *host)
+{
+	struct in6_addr ip = { .s6_addr32[2] = htonl(0xffff) };
+
+	if (host->any.sa_family == AF_INET6)
+		return host->in6.sin6_addr;
+	ip.s6_addr32[3] = host->in.sin_addr.s_addr;
+	return ip;
+}
+
 void host_find(struct host *host, const char *name)
 {
 	struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *found;
-	struct in6_addr ip = { .s6_addr32[2] = htonl(0xffff) };
 	int ret = getaddrinfo(name, NULL, &hints, &found);
+	struct in6_addr ip;
 
 	if (ret)
 		errx(EXIT_USAGE, "cannot find the host '%s': %s", name,
@@ -31,10 +41,7 @@ void host_find(struct host *host, const char *name)
 	memcpy(&host->in6, found->ai_addr, found->ai_addrlen);
 	freeaddrinfo(found);
 
-	if (host->any.sa_family == AF_INET)
-		ip.s6_addr32[3] = host->in.sin_addr.s_addr;
-	else
-		ip = host->in6.sin6_addr;
+	ip = host_ip(host);
 	if (IN6_IS_ADDR_V4MAPPED(&ip)) {
 		host->in = (struct sockaddr_in){
 			.sin_family = AF_INET,
@@ -43,6 +50,40 @@ void host_find(struct host *host, const char *name)
 		host->len = sizeof(host->in);
 	}
 	address_text(&ip, host->text);
+}
+
+/* The address that a socket would send from; unspecified if there is no route. */
+static struct in6_addr host_source(const struct host *host)
+{
+	int fd = socket(host->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct host from = { .any.sa_family = host->any.sa_family,
+			     .len = sizeof(from.in6) };
+
+	/* Connecting sends nothing. */
+	if (!connect(fd, &host->any, host->len))
+		getsockname(fd, &from.any, &from.len);
+	close(fd);
+	return host_ip(&from);
+}
+
+bool host_is_local(const struct host *host)
+{
+	struct in6_addr from = host_source(host), to = host_ip(host);
+
+	/* An own address is its own source. */
+	return IN6_ARE_ADDR_EQUAL(&from, &to) ||
+	       (host->any.sa_family == AF_INET &&
+		ntohl(host->in.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET);
+}
+
+value_t *host_route(const struct host *host)
+{
+	struct in6_addr from = host_source(host), to = host_ip(host);
+
+	return state_route(&from, &to,
+			   host->any.sa_family == AF_INET6 ?
+				   host->in6.sin6_scope_id :
+				   0);
 }
 
 int pinger_open(const struct host *host)

@@ -6,6 +6,8 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 
+#include "value.h"
+
 struct host {
 	union {
 		struct sockaddr any;
@@ -19,6 +21,9 @@ struct host {
 
 /* Takes the first address of @name, with port 0. Exits with 2 if it has none. */
 void host_find(struct host *host, const char *name);
+bool host_is_local(const struct host *host);
+/* What the module would decide for a stream to it. Free it. */
+value_t *host_route(const struct host *host);
 
 /* These two return a negative errno if they fail. */
 int pinger_open(const struct host *host);

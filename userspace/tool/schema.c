@@ -81,6 +81,13 @@ static const char *const transports[] = {
 	[RDMASOCK_TRANSPORT_IWARP] = "iwarp",
 };
 
+static const char *const bypasses[] = {
+	[RDMASOCK_BYPASS_NONE] = "none",
+	[RDMASOCK_BYPASS_PROTECTED] = "protected",
+	[RDMASOCK_BYPASS_NO_DEVICE] = "no_device",
+	[RDMASOCK_BYPASS_NO_ROUTE] = "no_route",
+};
+
 static const struct field lane_fields[] = {
 	[RDMASOCK_A_LANE_DEVICE] = { .name = "device", FIELD_TEXT },
 	[RDMASOCK_A_LANE_ID] = { .name = "id" },
@@ -129,6 +136,9 @@ static const struct field path_fields[] = {
 	[RDMASOCK_A_PATH_ACTIVE] = { .name = "active" },
 	[RDMASOCK_A_PATH_DRAINED] = { .name = "drained" },
 	[RDMASOCK_A_PATH_MTU] = { .name = "mtu" },
+	[RDMASOCK_A_PATH_BYPASS] = { .name = "bypass",
+				     .words = bypasses,
+				     .nr_words = COUNT(bypasses) },
 };
 
 static const struct schema path_schema = { path_fields, COUNT(path_fields) };
@@ -138,6 +148,8 @@ static const struct field link_fields[] = {
 	[RDMASOCK_A_LINK_LOCAL] = { .name = "local", FIELD_FLAG },
 	[RDMASOCK_A_LINK_PATH] = { .name = "paths", FIELD_ADDRESS, true },
 	[RDMASOCK_A_LINK_NAME] = { .name = "names", FIELD_ADDRESS, true },
+	[RDMASOCK_A_LINK_TCP_ONLY] = { .name = "tcp_only", FIELD_FLAG },
+	[RDMASOCK_A_LINK_BOUND_IFINDEX] = { .name = "bound_ifindex" },
 	[RDMASOCK_A_LINK_SCOPE] = { .name = "scope" },
 	[RDMASOCK_A_LINK_LANE] = { .name = "lane",
 				   FIELD_NEST,
@@ -209,3 +221,11 @@ static const struct field drain_fields[] = {
 };
 
 const struct schema drain_schema = { drain_fields, COUNT(drain_fields) };
+
+static const struct field route_fields[] = {
+	[RDMASOCK_A_ROUTE_BYPASS] = { .name = "bypass",
+				      .words = bypasses,
+				      .nr_words = COUNT(bypasses) },
+};
+
+const struct schema route_schema = { route_fields, COUNT(route_fields) };

@@ -37,5 +37,6 @@ extern const struct schema link_schema;
 extern const struct schema peer_schema;
 extern const struct schema socket_schema;
 extern const struct schema drain_schema;
+extern const struct schema route_schema;
 
 #endif /* RS_SCHEMA_H */

@@ -167,6 +167,25 @@ value_t *state_drains(void)
 		    "list the drained devices");
 }
 
+value_t *state_route(const struct in6_addr *local,
+		     const struct in6_addr *remote, uint32_t scope)
+{
+	struct decoding decoding = { &route_schema, new_list() };
+	uint32_t buf[32] = {};
+	struct nlmsghdr *msg;
+	value_t *route;
+
+	msg = rs_genl_request(buf, RDMASOCK_CMD_ROUTE_GET, NLM_F_ACK);
+	mnl_attr_put(msg, RDMASOCK_A_ROUTE_LOCAL, sizeof(*local), local);
+	mnl_attr_put(msg, RDMASOCK_A_ROUTE_REMOTE, sizeof(*remote), remote);
+	mnl_attr_put_u32(msg, RDMASOCK_A_ROUTE_SCOPE, scope);
+	state_check(rs_genl_call(msg, on_reply, &decoding),
+		    "look up the route");
+	route = json_object_get(item(decoding.into, 0));
+	json_object_put(decoding.into);
+	return route;
+}
+
 int state_ask_peer(value_t *link, const char *address, value_t **report)
 {
 	struct decoding decoding = { &peer_schema, NULL };

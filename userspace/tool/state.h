@@ -18,6 +18,10 @@ value_t *state_links(void);
 value_t *state_sockets(void);
 value_t *state_drains(void);
 
+/* What a stream between two addresses would get. It exits likewise. */
+value_t *state_route(const struct in6_addr *local,
+		     const struct in6_addr *remote, uint32_t scope);
+
 /* These return 0 or a negative errno. */
 int state_ask_peer(value_t *link, const char *address, value_t **report);
 int state_set_drain(const char *device, bool drained);
