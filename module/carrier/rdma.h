@@ -23,6 +23,48 @@
 #define RS_RDMA_PULLS 4
 
 /**
+ * struct rs_rdma_quirks - how a driver differs from the rest
+ * @max_inline: if not 0, the most inline data to ask for
+ * @no_keys: it offers nothing, and only pulls
+ * @doubt_reads: it can report a READ that failed as a success
+ * @slow_acks: its acknowledgments wait for a CPU
+ * @reads_late: it gives its READ responses' pages to TCP, which may outlive it
+ */
+struct rs_rdma_quirks {
+	u16 max_inline;
+	bool no_keys;
+	bool doubt_reads;
+	bool slow_acks;
+	bool reads_late;
+};
+
+/**
+ * struct rs_bounce_page - stands in for a part of a page
+ * @page: ours, or NULL
+ * @home: the buffer's
+ * @offset: of the bytes, in both
+ * @len: their number
+ */
+struct rs_bounce_page {
+	struct page *page;
+	struct page *home;
+	u32 offset;
+	u32 len;
+};
+
+/**
+ * struct rs_bounce - a buffer that has been filled out to whole pages
+ * @ends: its first and last
+ * @before: bytes that have been added before it
+ * @after: and after it
+ */
+struct rs_bounce {
+	struct rs_bounce_page ends[2];
+	u32 before;
+	u32 after;
+};
+
+/**
  * struct rs_rdma_recv - a receive buffer
  * @cqe: its completion
  * @list: in those that the lane is yet to take
@@ -60,6 +102,7 @@ struct rs_rdma_send {
  * @entry: in the list of carriers that have a device
  * @id: the connection; NULL once it is being destroyed
  * @dev: the device
+ * @quirks: its driver's
  * @port: its port
  * @pd: the protection domain
  * @cq: for both queues
@@ -72,7 +115,10 @@ struct rs_rdma_send {
  * @fault: or stalled, by this enum rdmasock_fault
  * @max_sends: the SENDs' share of the send queue; a power of two
  * @max_inline: the longest SEND that the request itself can hold
- * @doubt_reads: the device can report a READ that failed as a success
+ * @page_size: that of a region's pages, at most the kernel's
+ * @key_pages: how many of those a key has
+ * @bounce_sources: offers are filled out to whole pages; under the lane's lock
+ * @bounce_sinks: and so are sinks; only ever set
  * @reads_per_pull: READs that the longest pull takes
  * @sends: @max_sends of them
  * @headers: as many, for lone updates
@@ -97,6 +143,9 @@ struct rs_rdma_send {
  * @short_of_keys: more are wanted
  * @reads: pulls in flight
  * @read_at: when one last ended, or the first of them began
+ * @poll_due: the lane's chore is to poll the completion queue
+ * @unannounced: how often that has found completions, with no event between
+ * @polled_heard: the lane's rx.heard after the last such poll
  * @stripe: its number, if it is a stripe of another
  * @knock_cqe: for the empty SENDs that open a stripe, which count in @posted
  * @knock_at: when the next may go
@@ -109,6 +158,7 @@ struct rs_rdma {
 	struct list_head entry;
 	struct rdma_cm_id *id;
 	struct ib_device *dev;
+	const struct rs_rdma_quirks *quirks;
 	u32 port;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
@@ -122,7 +172,10 @@ struct rs_rdma {
 
 	u32 max_sends;
 	u32 max_inline;
-	bool doubt_reads;
+	u32 page_size;
+	u32 key_pages;
+	bool bounce_sources;
+	bool bounce_sinks;
 	u32 reads_per_pull;
 	struct rs_rdma_send *sends;
 	struct rs_wire_batch *headers;
@@ -148,6 +201,9 @@ struct rs_rdma {
 	bool short_of_keys;
 	struct list_head reads;
 	unsigned long read_at;
+	bool poll_due;
+	u8 unannounced;
+	unsigned long polled_heard;
 
 	u8 stripe;
 	struct ib_cqe knock_cqe;
@@ -172,6 +228,26 @@ static inline struct rs_rdma *rs_rdma_of(struct rs_carrier *carrier)
 	return container_of(carrier, struct rs_rdma, carrier);
 }
 
+static inline enum rdma_driver_id rs_rdma_driver(const struct ib_device *dev)
+{
+	return dev->ops.driver_id;
+}
+
+/* rdma_quirks.c */
+const struct rs_rdma_quirks *rs_rdma_quirks(struct ib_device *dev);
+bool rs_rdma_refused(struct ib_device *dev);
+
+/* rdma_bounce.c */
+int rs_bounce_init(struct rs_bounce *bounce, struct scatterlist *sg, int nents,
+		   enum dma_data_direction dir, gfp_t gfp);
+void rs_bounce_copy_back(const struct rs_bounce *bounce);
+void rs_bounce_free(struct rs_bounce *bounce);
+
+/* rdma_gid.c */
+unsigned int rs_gids_count(struct ib_device *dev);
+void rs_gids_changed(unsigned long *seen, struct ib_device *dev, u32 port,
+		     bool redial);
+
 /* rdma_device.c */
 bool rs_rdma_device_usable(struct ib_device *dev);
 void rs_cm_destroy(struct rdma_cm_id *id);
@@ -190,6 +266,7 @@ void rs_rdma_faults_init(struct dentry *dir);
 
 /* rdma_inspect.c */
 void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_facts *facts);
+void rs_rdma_poll(struct rs_rdma *rdma);
 void rs_rdma_rouse(struct rs_rdma *rdma);
 
 /* rdma_listen.c */
@@ -217,14 +294,17 @@ void rs_rdma_send(struct rs_carrier *carrier, const struct rs_wire_batch *hdr,
 		  struct rs_batch *batch);
 void rs_rdma_flush(struct rs_carrier *carrier, bool report);
 
-/* rdma_pull.c */
+/* rdma_key.c */
 int rs_rdma_expose(struct rs_carrier *carrier, struct rs_offer *offer);
 void rs_rdma_revoke(struct rs_carrier *carrier, struct rs_offer *offer);
-int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull);
 void rs_rdma_grow_keys(struct rs_rdma *rdma);
 void rs_rdma_drop_keys(struct rs_rdma *rdma);
-void rs_rdma_pulls_free(struct rs_rdma *rdma);
+void rs_rdma_keys_free(struct rs_rdma *rdma);
+
+/* rdma_pull.c */
+int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull);
 void rs_rdma_abandon_reads(struct rs_rdma *rdma);
+void rs_rdma_reads_free(struct rs_rdma *rdma);
 
 /* rdma_stripe.c */
 int rs_stripe_number(struct rs_rdma *stripe);

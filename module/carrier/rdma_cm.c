@@ -13,6 +13,9 @@
 #define RS_RDMA_READ_DEPTH 32
 /* rxe takes 7 to mean "for ever". */
 #define RS_RDMA_RETRIES 6
+/* Acknowledgment timeouts, as n in 4.096 us * 2^n: 17 ms, and about 0.5 s. */
+#define RS_ACK_TIMEOUT_MIN 12
+#define RS_ACK_TIMEOUT_SLOW 17
 
 enum {
 	RS_STEP_ADDR = 1,
@@ -95,6 +98,28 @@ static u8 rs_rdma_agree(struct rs_rdma *rdma)
 	return depth;
 }
 
+/*
+ * RoCE has no subnet manager to say how long a packet lives, and rdma_cm's guess
+ * has a NIC retry for 4 to 30 s. It is to give up before our probe would, even
+ * if it waits twice as long as it is told. Before the route, or the accept.
+ */
+static void rs_rdma_set_ack_timeout(struct rs_rdma *rdma)
+{
+	u64 ns = (u64)rs_setting(probe_timeout_ms) * NSEC_PER_MSEC;
+	const struct sa_path_rec *path = rdma->id->route.path_rec;
+	int timeout = ilog2(div_u64(ns, 2 * (RS_RDMA_RETRIES + 1) * 4096));
+
+	if (!rdma_protocol_roce(rdma->dev, rdma->port))
+		return;
+	if (!rdma->quirks->slow_acks)
+		rdma_set_ack_timeout(rdma->id,
+				     clamp(timeout, RS_ACK_TIMEOUT_MIN,
+					   RS_ACK_TIMEOUT_SLOW));
+	/* Left alone, the end that accepts takes the timeout of the other. */
+	else if (path && path->packet_life_time + 1 < RS_ACK_TIMEOUT_SLOW)
+		rdma_set_ack_timeout(rdma->id, RS_ACK_TIMEOUT_SLOW);
+}
+
 static int rs_rdma_prepare(struct rs_rdma *rdma)
 {
 	if (rdma->stripe && !rs_stripe_helps(rdma))
@@ -118,6 +143,7 @@ static int rs_rdma_accept(struct rs_carrier *carrier)
 
 	rs_carry_answer(carrier->lane, &answer, carrier->generation);
 	rs_rdma_param(&param, &answer, rdma->carry.read_depth);
+	rs_rdma_set_ack_timeout(rdma);
 	rdma_lock_handler(rdma->id);
 	err = rdma_accept(rdma->id, &param);
 	rdma_unlock_handler(rdma->id);
@@ -268,6 +294,7 @@ static int rs_rdma_resolve(struct rs_rdma *rdma, const struct rs_addr *local,
 			   const struct rs_addr *peer, unsigned long deadline)
 {
 	struct rs_lane *lane = rdma->carrier.lane;
+	u8 tos = rs_lane_class(lane) ?: rs_setting(tos);
 	union rs_sockaddr src, dst;
 	struct rdma_cm_id *id;
 	int err;
@@ -277,7 +304,9 @@ static int rs_rdma_resolve(struct rs_rdma *rdma, const struct rs_addr *local,
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	rdma->id = id;
-	rdma_set_service_type(id, rs_lane_class(lane) ?: rs_setting(tos));
+	/* Setting even 0 would override the port's default_roce_tos. */
+	if (tos)
+		rdma_set_service_type(id, tos);
 
 	rs_addr_to_sockaddr(local, 0, &src);
 	rs_addr_to_sockaddr(peer, htons(RS_RDMA_PORT), &dst);
@@ -286,11 +315,12 @@ static int rs_rdma_resolve(struct rs_rdma *rdma, const struct rs_addr *local,
 		err = rs_rdma_await(rdma, RS_STEP_ADDR, deadline);
 	if (!err)
 		err = rs_rdma_enlist(rdma);
-	if (!err)
-		err = rdma_resolve_route(id, RS_RDMA_DIAL_MS);
-	if (!err)
-		err = rs_rdma_await(rdma, RS_STEP_ROUTE, deadline);
-	return err;
+	if (err)
+		return err;
+
+	rs_rdma_set_ack_timeout(rdma);
+	return rdma_resolve_route(id, RS_RDMA_DIAL_MS) ?:
+		       rs_rdma_await(rdma, RS_STEP_ROUTE, deadline);
 }
 
 /* -ENOSPC means that the lane can take no other @stripe. */

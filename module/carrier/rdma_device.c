@@ -8,6 +8,16 @@
 /* Queue pairs of one lane, counting those being set up and torn down. */
 #define RS_RDMA_PER_LANE 16
 
+/**
+ * struct rs_device - what we keep for a device
+ * @handler: for its events
+ * @gids: which entries of its ports' tables we have seen in use
+ */
+struct rs_device {
+	struct ib_event_handler handler;
+	unsigned long gids[];
+};
+
 static struct ib_client rs_ib_client;
 static LIST_HEAD(rs_rdma_list);
 /* Also guards each carrier's id against a queue pair's event. */
@@ -23,7 +33,7 @@ bool rs_rdma_has_rails(void)
 bool rs_rdma_device_usable(struct ib_device *dev)
 {
 	return dev && ib_get_client_data(dev, &rs_ib_client) &&
-	       !rs_rdma_drained(dev);
+	       !rs_rdma_refused(dev) && !rs_rdma_drained(dev);
 }
 
 /*
@@ -62,6 +72,7 @@ int rs_rdma_enlist(struct rs_rdma *rdma)
 		err = -EBUSY;
 	} else {
 		rdma->dev = dev;
+		rdma->quirks = rs_rdma_quirks(dev);
 		rdma->port = rdma->id->port_num;
 		list_add(&rdma->entry, &rs_rdma_list);
 	}
@@ -131,15 +142,24 @@ static bool rs_rdma_fail_all(struct ib_device *dev, u32 port)
 static void rs_rdma_device_event(struct ib_event_handler *handler,
 				 struct ib_event *event)
 {
+	struct rs_device *device = container_of(handler, struct rs_device,
+						handler);
+	u32 port = event->element.port_num;
+
 	switch (event->event) {
 	case IB_EVENT_DEVICE_FATAL:
 		rs_rdma_fail_all(event->device, 0);
 		break;
 	case IB_EVENT_PORT_ERR:
-		rs_rdma_fail_all(event->device, event->element.port_num);
+		rs_rdma_fail_all(event->device, port);
+		break;
+	case IB_EVENT_GID_CHANGE:
+		if (rdma_protocol_roce(event->device, port))
+			rs_gids_changed(device->gids, event->device, port, true);
+		else
+			rs_nets_redial();
 		break;
 	case IB_EVENT_PORT_ACTIVE:
-	case IB_EVENT_GID_CHANGE:
 		rs_nets_redial();
 		break;
 	default:
@@ -147,30 +167,45 @@ static void rs_rdma_device_event(struct ib_event_handler *handler,
 	}
 }
 
+static unsigned int rs_rdma_ports_of(struct ib_device *dev)
+{
+	return rs_rdma_refused(dev) ? 0 : dev->phys_port_cnt;
+}
+
 static int rs_rdma_device_add(struct ib_device *dev)
 {
-	struct ib_event_handler *handler = kzalloc(sizeof(*handler),
-						   GFP_KERNEL);
+	size_t longs = BITS_TO_LONGS(rs_gids_count(dev));
+	struct rs_device *device;
+	u32 port;
 
-	if (!handler) {
+	device = kzalloc(struct_size(device, gids, longs), GFP_KERNEL);
+	if (!device) {
 		pr_warn("out of memory: %s will not be used until it is added again\n",
 			dev_name(&dev->dev));
 		return -ENOMEM;
 	}
-	INIT_IB_EVENT_HANDLER(handler, dev, rs_rdma_device_event);
-	ib_register_event_handler(handler);
-	ib_set_client_data(dev, &rs_ib_client, handler);
-	atomic_add(dev->phys_port_cnt, &rs_rdma_ports);
+	if (rs_rdma_refused(dev))
+		pr_notice("not using %s: a port scan can crash a kernel that listens on siw; load with allow_siw=1 if yours is fixed\n",
+			  dev_name(&dev->dev));
+
+	rdma_for_each_port(dev, port)
+		rs_gids_changed(device->gids, dev, port, false);
+	INIT_IB_EVENT_HANDLER(&device->handler, dev, rs_rdma_device_event);
+	ib_register_event_handler(&device->handler);
+	ib_set_client_data(dev, &rs_ib_client, device);
+	atomic_add(rs_rdma_ports_of(dev), &rs_rdma_ports);
 	rs_nets_redial();
 	return 0;
 }
 
-static void rs_rdma_device_remove(struct ib_device *dev, void *handler)
+static void rs_rdma_device_remove(struct ib_device *dev, void *data)
 {
+	struct rs_device *device = data;
+
 	ib_set_client_data(dev, &rs_ib_client, NULL);
-	atomic_sub(dev->phys_port_cnt, &rs_rdma_ports);
-	ib_unregister_event_handler(handler);
-	kfree(handler);
+	atomic_sub(rs_rdma_ports_of(dev), &rs_rdma_ports);
+	ib_unregister_event_handler(&device->handler);
+	kfree(device);
 	rs_rdma_unlisten_device(dev);
 	wait_event(rs_rdma_gone, !rs_rdma_fail_all(dev, 0));
 }

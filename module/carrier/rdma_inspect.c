@@ -5,6 +5,9 @@
 
 /* A completion queue is looked into only once its lane has been so quiet. */
 #define RS_PEEK_SILENCE (HZ / 4)
+/* Polls that must find completions with no event: one may just have raced it. */
+#define RS_UNANNOUNCED 2
+#define RS_POLL_BUDGET 256
 
 static_assert(RS_DEVICE_NAME == IB_DEVICE_NAME_MAX);
 
@@ -13,18 +16,78 @@ static bool rs_rdma_polling(struct rs_rdma *rdma)
 	return test_bit(IRQ_POLL_F_SCHED, &rdma->cq->iop.state);
 }
 
-/*
- * Verbs can look into a queue only by arming it, as an idle poller has done
- * anyway. A yes may be an event that is on its way: only its lasting is a fault.
- */
-static bool rs_rdma_unreaped(struct rs_rdma *rdma)
+static bool rs_rdma_quiet(struct rs_rdma *rdma)
 {
-	unsigned long heard = rdma->carrier.lane->rx.heard;
-	int flags = IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS;
+	unsigned long heard = READ_ONCE(rdma->carrier.lane->rx.heard);
 
 	return time_after(jiffies, heard + RS_PEEK_SILENCE) &&
-	       !rs_rdma_polling(rdma) &&
-	       ib_req_notify_cq(rdma->cq, flags) > 0 && !rs_rdma_polling(rdma);
+	       !rs_rdma_polling(rdma);
+}
+
+static bool rs_rdma_arm(struct rs_rdma *rdma)
+{
+	return ib_req_notify_cq(rdma->cq,
+				IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0;
+}
+
+/* Whatever else the lane has heard since our last poll, an event announced. */
+static unsigned int rs_rdma_unannounced(struct rs_rdma *rdma)
+	__must_hold(&rdma->carrier.lane->lock)
+{
+	if (rdma->polled_heard != rdma->carrier.lane->rx.heard)
+		rdma->unannounced = 0;
+	return rdma->unannounced;
+}
+
+/* From the lane's chore. Takes the poller's place, to see what it would find. */
+void rs_rdma_poll(struct rs_rdma *rdma)
+{
+	struct rs_lane *lane = rdma->carrier.lane;
+	struct irq_poll *iop = &rdma->cq->iop;
+	unsigned int before;
+	int found;
+
+	spin_lock_bh(&lane->lock);
+	WRITE_ONCE(rdma->poll_due, false);
+	before = rs_rdma_unannounced(rdma);
+	spin_unlock_bh(&lane->lock);
+	if (before >= RS_UNANNOUNCED || !rs_rdma_quiet(rdma))
+		return;
+
+	irq_poll_disable(iop);
+	local_bh_disable();
+	found = ib_process_cq_direct(rdma->cq, RS_POLL_BUDGET);
+	if (found) {
+		spin_lock(&lane->lock);
+		rdma->unannounced = before + 1;
+		rdma->polled_heard = lane->rx.heard;
+		spin_unlock(&lane->lock);
+	}
+	irq_poll_enable(iop);
+	/* An event that came meanwhile has been ignored. */
+	if (found >= RS_POLL_BUDGET || rs_rdma_arm(rdma))
+		irq_poll_sched(iop);
+	local_bh_enable();
+}
+
+/*
+ * Arming a queue, as an idle poller has done anyway, tells on some devices
+ * whether it is empty. A yes may be an event that is on its way: only its lasting
+ * is a fault. Others, such as mlx5, always say no, and only polling tells. That
+ * stops once it has told, so that the lane stalls and the watchdog acts.
+ */
+static bool rs_rdma_unreaped(struct rs_rdma *rdma)
+	__must_hold(&rdma->carrier.lane->lock)
+{
+	if (!rs_rdma_quiet(rdma))
+		return false;
+	if (rs_rdma_unannounced(rdma) >= RS_UNANNOUNCED)
+		return true;
+	if (rs_rdma_arm(rdma))
+		return !rs_rdma_polling(rdma);
+	WRITE_ONCE(rdma->poll_due, true);
+	rs_lane_chore(rdma->carrier.lane);
+	return false;
 }
 
 static u32 rs_rdma_lone_sends(const struct rs_rdma *rdma)
@@ -88,6 +151,7 @@ void rs_rdma_path_facts(struct net *net, const struct rs_addr *local,
 
 	if (!id)
 		return;
-	rs_port_facts(id->device, id->port_num, facts);
+	if (!rs_rdma_refused(id->device))
+		rs_port_facts(id->device, id->port_num, facts);
 	rs_cm_destroy(id);
 }

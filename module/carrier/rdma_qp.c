@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* An rdma carrier's queue pair, from its sizing to its destruction. */
 
+#include <linux/dma-map-ops.h>
 #include <rdma/rw.h>
 
 #include "carrier/rdma.h"
@@ -43,6 +44,8 @@ static int rs_rdma_try_shape(struct rs_rdma *rdma,
 {
 	struct ib_device *dev = rdma->dev;
 	u32 sges = min_t(u32, shape->sges, dev->attrs.max_send_sge);
+	u32 inline_bytes = min_t(u32, shape->inline_bytes,
+				 rdma->quirks->max_inline ?: U32_MAX);
 	u32 mrs = rdma_rw_mr_factor(dev, rdma->port, RS_CHUNK_PAGES);
 	struct ib_qp_init_attr attr = {
 		.event_handler = rs_rdma_qp_event,
@@ -53,7 +56,7 @@ static int rs_rdma_try_shape(struct rs_rdma *rdma,
 		.cap.max_recv_wr = RS_RING_MAX + 1,
 		.cap.max_recv_sge = 1,
 		.cap.max_send_sge = sges,
-		.cap.max_inline_data = shape->inline_bytes,
+		.cap.max_inline_data = inline_bytes,
 		.cap.max_rdma_ctxs = RS_RDMA_PULLS * mrs,
 	};
 	u32 reads = mrs, slots;
@@ -65,7 +68,7 @@ static int rs_rdma_try_shape(struct rs_rdma *rdma,
 		reads = DIV_ROUND_UP(RS_CHUNK_PAGES,
 				     clamp_t(u32, dev->attrs.max_sge_rd, 1,
 					     sges));
-	reads += rdma->doubt_reads;
+	reads += rdma->quirks->doubt_reads;
 	attr.cap.max_send_wr = shape->sends + 2 * shape->keys +
 			       RS_RDMA_PULLS * reads + 1;
 	/* The core adds up to three slots for each of rdma_rw's contexts. */
@@ -90,28 +93,44 @@ static int rs_rdma_try_shape(struct rs_rdma *rdma,
 	rdma->qp = rdma->id->qp;
 	rdma->max_sends = shape->sends;
 	rdma->max_keys = shape->keys;
-	rdma->max_inline = min(attr.cap.max_inline_data, shape->inline_bytes);
+	rdma->max_inline = min(attr.cap.max_inline_data, inline_bytes);
 	rdma->reads_per_pull = reads;
 	rs_stat_inc(rdma->carrier.lane->rn, RS_STAT_QUEUE_PAIRS);
 	return 0;
 }
 
+/* Settles what a key can cover. Without keys, the bytes go in batches. */
+static void rs_rdma_size_keys(struct rs_rdma *rdma)
+{
+	const struct ib_device_attr *limits = &rdma->dev->attrs;
+	u64 sizes = limits->page_size_cap & GENMASK_ULL(PAGE_SHIFT, 0);
+	u32 split, pages;
+
+	rdma->page_size = sizes ? rounddown_pow_of_two(sizes) : PAGE_SIZE;
+	split = PAGE_SIZE / rdma->page_size;
+	pages = clamp_t(u32, limits->max_fast_reg_page_list_len / split, 1,
+			RS_CHUNK_PAGES);
+	rdma->key_pages = pages * split;
+	/* An unaligned buffer touches one page more. */
+	rdma->carrier.max_offer = (pages - 1) * PAGE_SIZE;
+
+	if (!(limits->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
+	    !sizes || rdma->quirks->no_keys ||
+	    rdma->carrier.max_offer < RS_OFFER_MIN)
+		rdma->max_keys = 0;
+}
+
 /* After a failure, discarding the carrier frees whatever was made. */
 int rs_rdma_create_qp(struct rs_rdma *rdma)
 {
-	const struct ib_device_attr *limits = &rdma->dev->attrs;
-	u32 pages = min_t(u32, limits->max_fast_reg_page_list_len,
-			  RS_CHUNK_PAGES);
-	bool iwarp = rdma_protocol_iwarp(rdma->dev, rdma->port);
-	bool soft = ib_uses_virt_dma(rdma->dev);
-	struct ib_pd *pd = ib_alloc_pd(rdma->dev, 0);
+	struct ib_device *dev = rdma->dev;
+	struct ib_pd *pd = ib_alloc_pd(dev, 0);
 	unsigned int i;
 	int err;
 
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);
 	rdma->pd = pd;
-	rdma->doubt_reads = soft && !iwarp;
 
 	for (i = 0; i < ARRAY_SIZE(rs_rdma_shapes); i++) {
 		err = rs_rdma_try_shape(rdma, &rs_rdma_shapes[i]);
@@ -121,13 +140,10 @@ int rs_rdma_create_qp(struct rs_rdma *rdma)
 	if (err)
 		return err;
 
-	/* An unaligned buffer touches one page more. */
-	rdma->carrier.max_offer = (max(pages, 1U) - 1) * PAGE_SIZE;
-	if (!(limits->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
-	    rdma->carrier.max_offer < RS_OFFER_MIN)
-		rdma->max_keys = 0;
-	/* siw gives its READ responses' pages to TCP, which may outlive it. */
-	rdma->carrier.reads_late = soft && iwarp;
+	rs_rdma_size_keys(rdma);
+	rdma->bounce_sinks = !ib_uses_virt_dma(dev) &&
+			     !dev_is_dma_coherent(dev->dma_device);
+	rdma->carrier.reads_late = rdma->quirks->reads_late;
 	return rdma->stripe ? rs_stripe_init(rdma) : rs_rdma_rings_init(rdma);
 }
 
@@ -147,6 +163,8 @@ static void rs_rdma_grow(struct rs_carrier *carrier)
 		rs_rdma_grow_keys(stripe);
 	rs_rdma_grow_keys(rdma);
 	rs_rdma_grow_ring(rdma);
+	if (READ_ONCE(rdma->poll_due))
+		rs_rdma_poll(rdma);
 	if (READ_ONCE(rdma->sabotaged))
 		rs_rdma_break(rdma);
 	if (READ_ONCE(rdma->fault))
@@ -176,6 +194,24 @@ static void rs_rdma_stop(struct rs_carrier *carrier)
 	rs_rdma_abandon_reads(rdma);
 }
 
+static int rs_poll_nothing(struct irq_poll *iop, int budget)
+{
+	irq_poll_complete(iop);
+	return 0;
+}
+
+/*
+ * Some drivers leave a destroyed queue pair's completions in the queue, and
+ * polling one follows its pointer. A drain would empty the queue only if the
+ * device still answers, so instead we see to it that nothing polls again.
+ */
+static void rs_rdma_end_polling(struct ib_cq *cq)
+{
+	irq_poll_disable(&cq->iop);
+	cq->iop.poll = rs_poll_nothing;
+	irq_poll_enable(&cq->iop);
+}
+
 static void rs_rdma_destroy(struct rs_carrier *carrier)
 {
 	struct rs_rdma *rdma = rs_rdma_of(carrier), *stripe;
@@ -190,10 +226,12 @@ static void rs_rdma_destroy(struct rs_carrier *carrier)
 		rs_link_put(link);
 	}
 	if (rdma->qp) {
+		rs_rdma_end_polling(rdma->cq);
 		ib_destroy_qp(rdma->qp);
 		ib_free_cq(rdma->cq);
 		rs_rdma_rings_free(rdma);
-		rs_rdma_pulls_free(rdma);
+		rs_rdma_keys_free(rdma);
+		rs_rdma_reads_free(rdma);
 		rs_stat_dec(carrier->lane->rn, RS_STAT_QUEUE_PAIRS);
 	}
 	if (rdma->pd)

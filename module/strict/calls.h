@@ -16,6 +16,14 @@ void *rs_strict_untrack(const void *ptr);
 int rs_strict_register_client(struct ib_client *client);
 void rs_strict_unregister_client(struct ib_client *client);
 
+/* nic.c */
+enum rdma_driver_id rs_strict_driver(const struct ib_device *dev);
+bool rs_strict_uses_virt_dma(const struct ib_device *dev);
+int rs_strict_req_notify_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags);
+
+/* platform.c */
+bool rs_strict_dma_coherent(void);
+
 /* dma.c */
 u64 rs_strict_map_single(struct ib_device *dev, void *cpu, size_t len,
 			 enum dma_data_direction dir);
@@ -33,6 +41,9 @@ void rs_strict_unmap_sg(struct ib_device *dev, struct scatterlist *sg,
 int rs_strict_rw_init(struct rdma_rw_ctx *ctx, struct ib_qp *qp, u32 port,
 		      struct scatterlist *sg, u32 nents, u32 offset, u64 addr,
 		      u32 rkey, enum dma_data_direction dir);
+struct ib_send_wr *rs_strict_rw_wrs(struct rdma_rw_ctx *ctx, struct ib_qp *qp,
+				    u32 port, struct ib_cqe *cqe,
+				    struct ib_send_wr *chain);
 void rs_strict_rw_destroy(struct rdma_rw_ctx *ctx, struct ib_qp *qp, u32 port,
 			  struct scatterlist *sg, u32 nents,
 			  enum dma_data_direction dir);
@@ -52,6 +63,11 @@ void rs_strict_free_cq(struct ib_cq *cq);
 int rs_strict_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 			struct ib_qp_init_attr *attr);
 int rs_strict_destroy_qp(struct ib_qp *qp);
+
+/* cm.c */
+int rs_strict_set_ack_timeout(struct rdma_cm_id *id, u8 timeout);
+void rs_strict_set_service_type(struct rdma_cm_id *id, int tos);
+void rs_strict_destroy_id(struct rdma_cm_id *id);
 int rs_strict_connect(struct rdma_cm_id *id, struct rdma_conn_param *param,
 		      bool passive);
 
@@ -60,8 +76,6 @@ int rs_strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 			const struct ib_send_wr **bad);
 int rs_strict_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,
 			const struct ib_recv_wr **bad);
-int rs_strict_rw_post(struct rdma_rw_ctx *ctx, struct ib_qp *qp, u32 port,
-		      struct ib_cqe *cqe, struct ib_send_wr *chain);
 
 /* complete.c */
 void rs_strict_drain_sq(struct ib_qp *qp);

@@ -17,12 +17,18 @@ static int rs_limits_lower(struct ib_device *dev)
 {
 	struct ib_device_attr *attr = &dev->attrs, *saved;
 
-	if (!rs_strict_small || !ib_uses_virt_dma(dev))
+	if (!ib_uses_virt_dma(dev))
 		return -EOPNOTSUPP;
 	saved = kmemdup(attr, sizeof(*attr), GFP_KERNEL);
 	if (!saved)
 		return -ENOMEM;
 	ib_set_client_data(dev, &rs_limits_client, saved);
+
+	attr->max_sgl_rd = rs_strict_nic->max_sgl_rd;
+	if (rs_strict_nic->page_sizes && !rs_strict_selftest)
+		attr->page_size_cap = rs_strict_nic->page_sizes;
+	if (!rs_strict_small)
+		return 0;
 
 	/* irdma's X722 */
 	attr->max_send_sge = 3;
@@ -52,7 +58,7 @@ static struct ib_client rs_limits_client = {
 /* Ours goes first, so it sees each device before the carrier does. */
 int rs_strict_register_client(struct ib_client *client)
 {
-	int err = ib_register_client(&rs_limits_client);
+	int err = rs_strict_nic_init() ?: ib_register_client(&rs_limits_client);
 
 	if (err)
 		return err;

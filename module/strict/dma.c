@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * DMA mappings. The device gets a copy of each single buffer, which only a sync
- * brings up to date, as with a bounce buffer. Scatterlists are only recorded.
+ * brings up to date, as with a bounce buffer. Scatterlists are recorded, and
+ * platform.c may bounce their ends.
  */
 
 #include <linux/poison.h>
@@ -53,21 +54,18 @@ struct rs_strict_map *rs_strict_map_of_sg(const struct scatterlist *sg)
 	return NULL;
 }
 
-struct rs_strict_map *rs_strict_map_of_ctx(const struct rdma_rw_ctx *ctx)
+struct rs_strict_map *rs_strict_map_of_wrs(const struct ib_send_wr *wrs)
 {
 	struct rs_strict_map *map;
 
 	list_for_each_entry(map, &rs_maps, list)
-		if (map->ctx == ctx)
+		if (map->wrs == wrs)
 			return map;
 	return NULL;
 }
 
-static void rs_map_add(struct rs_strict_map *map, size_t len,
-		       enum dma_data_direction dir)
+static void rs_map_add(struct rs_strict_map *map)
 {
-	map->len = len;
-	map->dir = dir;
 	spin_lock_bh(&rs_strict_lock);
 	rs_strict_rule(!rs_strict_map_of_sg(map->sg),
 		       "mapped a scatterlist twice");
@@ -77,7 +75,12 @@ static void rs_map_add(struct rs_strict_map *map, size_t len,
 
 static void rs_map_free(struct rs_strict_map *map)
 {
+	int end;
+
 	list_del(&map->list);
+	for (end = 0; end < 2; end++)
+		if (map->moved[end])
+			put_page(map->moved[end]);
 	kfree(map->copy);
 	kfree(map);
 }
@@ -148,7 +151,9 @@ u64 rs_strict_map_single(struct ib_device *dev, void *cpu, size_t len,
 		return DMA_MAPPING_ERROR;
 	}
 	map->cpu = cpu;
-	rs_map_add(map, len, dir);
+	map->len = len;
+	map->dir = dir;
+	rs_map_add(map);
 	return (uintptr_t)map->copy;
 }
 
@@ -238,26 +243,44 @@ void rs_strict_sync_for_device(struct ib_device *dev, u64 dma, size_t len,
 	rs_map_sync(dma, len, dir, rs_map_give_device);
 }
 
-static bool rs_map_add_sg(struct scatterlist *sg, int nents,
-			  enum dma_data_direction dir, struct rdma_rw_ctx *ctx)
+/* Ends what rs_sg_begin() began. */
+static void rs_sg_end(struct rs_strict_map *map, bool ok)
+{
+	rs_strict_sg_leave(map);
+	if (ok)
+		rs_map_add(map);
+	else
+		rs_map_free(map);
+}
+
+static struct rs_strict_map *rs_sg_begin(struct scatterlist *sg, int nents,
+					 enum dma_data_direction dir)
 {
 	struct rs_strict_map *map = kzalloc(sizeof(*map), GFP_ATOMIC);
 
 	if (!map)
-		return false;
+		return NULL;
+	INIT_LIST_HEAD(&map->list);
 	map->sg = sg;
-	map->ctx = ctx;
-	rs_map_add(map, nents, dir);
-	return true;
+	map->len = nents;
+	map->dir = dir;
+	if (rs_strict_sg_enter(map))
+		return map;
+	rs_sg_end(map, false);
+	return NULL;
 }
 
-/* Mapping on a soft device leaves nothing to undo. */
 int rs_strict_map_sg(struct ib_device *dev, struct scatterlist *sg, int nents,
 		     enum dma_data_direction dir)
 {
-	int mapped = ib_dma_map_sg(dev, sg, nents, dir);
+	struct rs_strict_map *map = rs_sg_begin(sg, nents, dir);
+	int mapped;
 
-	return mapped && rs_map_add_sg(sg, nents, dir, NULL) ? mapped : 0;
+	if (!map)
+		return 0;
+	mapped = ib_dma_map_sg(dev, sg, nents, dir);
+	rs_sg_end(map, mapped);
+	return mapped;
 }
 
 void rs_strict_unmap_sg(struct ib_device *dev, struct scatterlist *sg,
@@ -267,8 +290,10 @@ void rs_strict_unmap_sg(struct ib_device *dev, struct scatterlist *sg,
 
 	spin_lock_bh(&rs_strict_lock);
 	map = rs_strict_map_of_sg(sg);
-	if (rs_strict_may_unmap(map, nents, dir))
+	if (rs_strict_may_unmap(map, nents, dir)) {
+		rs_strict_sg_copy_back(map);
 		rs_map_free(map);
+	}
 	spin_unlock_bh(&rs_strict_lock);
 }
 
@@ -276,16 +301,42 @@ int rs_strict_rw_init(struct rdma_rw_ctx *ctx, struct ib_qp *qp, u32 port,
 		      struct scatterlist *sg, u32 nents, u32 offset, u64 addr,
 		      u32 rkey, enum dma_data_direction dir)
 {
+	struct rs_strict_map *map = rs_sg_begin(sg, nents, dir);
+	struct rs_strict_qp *record;
 	int ret;
 
 	might_sleep();
+	if (!map)
+		return -ENOMEM;
+	map->ctx = ctx;
 	ret = rdma_rw_ctx_init(ctx, qp, port, sg, nents, offset, addr, rkey,
 			       dir);
+	rs_sg_end(map, ret >= 0);
 	rs_strict_rule(ret != -EAGAIN, "ran out of rdma_rw's regions");
-	if (ret < 0 || rs_map_add_sg(sg, nents, dir, ctx))
-		return ret;
-	rdma_rw_ctx_destroy(ctx, qp, port, sg, nents, dir);
-	return -ENOMEM;
+
+	spin_lock_bh(&rs_strict_lock);
+	record = rs_strict_qp_of(qp);
+	if (record)
+		record->at_gap = ret == -EINVAL;
+	spin_unlock_bh(&rs_strict_lock);
+	if (ret == -EINVAL && rs_strict_planted(RS_BUG_SINK_GAP))
+		return -EIO;
+	return ret;
+}
+
+struct ib_send_wr *rs_strict_rw_wrs(struct rdma_rw_ctx *ctx, struct ib_qp *qp,
+				    u32 port, struct ib_cqe *cqe,
+				    struct ib_send_wr *chain)
+{
+	struct ib_send_wr *wrs = rdma_rw_ctx_wrs(ctx, qp, port, cqe, chain);
+	struct rs_strict_map *map;
+
+	spin_lock_bh(&rs_strict_lock);
+	list_for_each_entry(map, &rs_maps, list)
+		if (map->ctx == ctx)
+			map->wrs = wrs;
+	spin_unlock_bh(&rs_strict_lock);
+	return wrs;
 }
 
 void rs_strict_rw_destroy(struct rdma_rw_ctx *ctx, struct ib_qp *qp, u32 port,

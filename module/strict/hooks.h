@@ -8,6 +8,8 @@
 #define KBUILD_MODNAME "rdmasock"
 
 /* Whatever declares a name below must come before it is redefined. */
+#include <linux/dma-map-ops.h>
+
 #include "carrier/rdma.h"
 #include "strict/calls.h"
 
@@ -45,15 +47,6 @@ static inline struct ib_pd *rs_strict_alloc_pd(struct ib_device *dev,
 	return rs_strict_track(ib_alloc_pd(dev, flags), "ib_alloc_pd");
 }
 
-/*
- * rxe passes for hardware, as the carrier's detour for it posts unmapped memory.
- * siw cannot: offered pages would be reused while TCP still holds them.
- */
-static inline bool rs_strict_looks_soft(struct ib_device *dev)
-{
-	return rdma_protocol_iwarp(dev, rdma_start_port(dev));
-}
-
 #undef kzalloc
 #undef kvcalloc
 #undef rdma_create_id
@@ -67,7 +60,9 @@ static inline bool rs_strict_looks_soft(struct ib_device *dev)
 #define kfree_sensitive(ptr) kfree_sensitive(rs_strict_untrack(ptr))
 #define rs_buffer_free(ptr) rs_buffer_free(rs_strict_untrack(ptr))
 
-#define ib_uses_virt_dma rs_strict_looks_soft
+#define rs_rdma_driver rs_strict_driver
+#define ib_uses_virt_dma rs_strict_uses_virt_dma
+#define dev_is_dma_coherent(dev) rs_strict_dma_coherent()
 #define ib_register_client rs_strict_register_client
 #define ib_unregister_client rs_strict_unregister_client
 
@@ -75,7 +70,9 @@ static inline bool rs_strict_looks_soft(struct ib_device *dev)
 	RS_TRY_PTR("rdma_create_id",                                 \
 		   rs_strict_track(rs_strict_create_id(__VA_ARGS__), \
 				   "rdma_create_id"))
-#define rdma_destroy_id(id) rdma_destroy_id(rs_strict_untrack(id))
+#define rdma_destroy_id rs_strict_destroy_id
+#define rdma_set_service_type rs_strict_set_service_type
+#define rdma_set_ack_timeout rs_strict_set_ack_timeout
 #define rdma_bind_addr(...) \
 	RS_TRY_INT("rdma_bind_addr", rdma_bind_addr(__VA_ARGS__))
 #define rdma_listen(...) RS_TRY_INT("rdma_listen", rdma_listen(__VA_ARGS__))
@@ -93,6 +90,7 @@ static inline bool rs_strict_looks_soft(struct ib_device *dev)
 #define ib_dealloc_pd(pd) ib_dealloc_pd(rs_strict_untrack(pd))
 #define ib_alloc_cq_any(...) \
 	RS_TRY_PTR("ib_alloc_cq_any", rs_strict_alloc_cq(__VA_ARGS__))
+#define ib_req_notify_cq rs_strict_req_notify_cq
 #define ib_free_cq rs_strict_free_cq
 #define rdma_create_qp(...) \
 	RS_TRY_INT("rdma_create_qp", rs_strict_create_qp(__VA_ARGS__))
@@ -125,8 +123,7 @@ static inline bool rs_strict_looks_soft(struct ib_device *dev)
 
 #define rdma_rw_ctx_init(...) \
 	RS_TRY_INT("rdma_rw_ctx_init", rs_strict_rw_init(__VA_ARGS__))
-#define rdma_rw_ctx_post(...) \
-	RS_TRY_INT("rdma_rw_ctx_post", rs_strict_rw_post(__VA_ARGS__))
+#define rdma_rw_ctx_wrs rs_strict_rw_wrs
 #define rdma_rw_ctx_destroy rs_strict_rw_destroy
 
 #endif /* _RS_STRICT_HOOKS_H */

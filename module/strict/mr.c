@@ -3,6 +3,9 @@
 
 #include "strict/strict.h"
 
+/* The most that rdma_rw gives a region of its pool. */
+#define RS_POOLED_PAGES 256
+
 static LIST_HEAD(rs_mrs);
 
 struct rs_strict_mr *rs_strict_mr_of(const struct ib_mr *mr)
@@ -107,23 +110,21 @@ int rs_strict_dereg_mr(struct ib_mr *mr)
 	return ib_dereg_mr(mr);
 }
 
-static bool rs_sg_has_gap(struct scatterlist *list, int nents)
+static u32 rs_sg_pages(struct scatterlist *list, int nents, u32 page_size)
 {
 	struct scatterlist *sg;
+	u32 pages = 0;
 	int i;
 
-	for_each_sg(list, sg, nents, i) {
-		u64 start = sg_dma_address(sg), end = start + sg_dma_len(sg);
-
-		if ((i && offset_in_page(start)) ||
-		    (i < nents - 1 && offset_in_page(end)))
-			return true;
-	}
-	return false;
+	for_each_sg(list, sg, nents, i)
+		pages += DIV_ROUND_UP((sg_dma_address(sg) & (page_size - 1)) +
+					      sg_dma_len(sg),
+				      page_size);
+	return pages;
 }
 
 static bool rs_mr_may_map(const struct rs_strict_mr *region,
-			  struct scatterlist *sg, int nents)
+			  struct scatterlist *sg, int nents, u32 page_size)
 {
 	return rs_strict_rule(region, "used a region that does not exist") &&
 	       rs_strict_rule(
@@ -131,9 +132,17 @@ static bool rs_mr_may_map(const struct rs_strict_mr *region,
 		       "reused a region before its invalidation ended") &&
 	       rs_strict_rule(rs_strict_map_of_sg(sg),
 			      "gave a region pages that are not mapped") &&
-	       rs_strict_rule(nents <= region->pages,
-			      "gave a region too many pages") &&
-	       rs_strict_rule(!rs_sg_has_gap(sg, nents), "gave a region a gap");
+	       rs_strict_rule(rs_sg_pages(sg, nents, page_size) <= region->pages,
+			      "gave a region too many pages");
+}
+
+/* Only mapping can show a gap, but once is enough to learn of it. */
+static void rs_mr_mapped(struct rs_strict_mr *region, struct scatterlist *sg,
+			 bool whole)
+{
+	rs_strict_rule(whole || !region->gap, "gave a region a gap again");
+	region->gap = !whole;
+	region->next = whole && !region->pooled ? sg : NULL;
 }
 
 int rs_strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int nents,
@@ -142,22 +151,27 @@ int rs_strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int nents,
 	struct rs_strict_mr *region;
 	int ret = -EINVAL;
 
+	rs_strict_nic_check_mapping();
 	spin_lock_bh(&rs_strict_lock);
 	region = rs_strict_mr_of(mr);
-	if (rs_mr_may_map(region, sg, nents)) {
+	if (rs_mr_may_map(region, sg, nents, page_size)) {
 		ret = ib_map_mr_sg(mr, sg, nents, offset, page_size);
-		region->next = ret > 0 ? sg : NULL;
+		rs_mr_mapped(region, sg, ret == nents);
 	}
 	spin_unlock_bh(&rs_strict_lock);
+	if (ret != nents && rs_strict_planted(RS_BUG_SOURCE_GAP))
+		return -EINVAL;
 	return ret;
 }
 
 int rs_strict_pool_adopt(struct ib_qp *qp)
 {
+	u32 pages = min_t(u32, qp->device->attrs.max_fast_reg_page_list_len,
+			  RS_POOLED_PAGES);
 	struct ib_mr *mr;
 
 	list_for_each_entry(mr, &qp->rdma_mrs, qp_entry)
-		if (rs_mr_adopt(mr, 0, true))
+		if (rs_mr_adopt(mr, pages, true))
 			return -ENOMEM;
 	return 0;
 }

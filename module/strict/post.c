@@ -88,8 +88,8 @@ static void rs_check_depth(const struct rs_strict_qp *qp,
 		       "posted READs beyond the depth");
 }
 
-static int rs_post_chain(struct ib_qp *ib_qp, const struct ib_send_wr *wr,
-			 const struct ib_send_wr **bad, struct rdma_rw_ctx *ctx)
+int rs_strict_post_send(struct ib_qp *ib_qp, const struct ib_send_wr *wr,
+			const struct ib_send_wr **bad)
 {
 	struct rs_strict_map *sink = NULL;
 	struct rs_strict_qp *qp;
@@ -99,8 +99,8 @@ static int rs_post_chain(struct ib_qp *ib_qp, const struct ib_send_wr *wr,
 	qp = rs_strict_qp_of(ib_qp);
 	if (qp)
 		rs_check_depth(qp, wr);
-	if (ctx)
-		sink = rs_strict_map_of_ctx(ctx);
+	if (wr->opcode != IB_WR_SEND)
+		sink = rs_strict_map_of_wrs(wr);
 	for (; wr && !err; wr = wr->next) {
 		err = rs_post_one_send(qp, wr, sink);
 		if (err && bad)
@@ -108,19 +108,6 @@ static int rs_post_chain(struct ib_qp *ib_qp, const struct ib_send_wr *wr,
 	}
 	spin_unlock_bh(&rs_strict_lock);
 	return err;
-}
-
-int rs_strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
-			const struct ib_send_wr **bad)
-{
-	return rs_post_chain(qp, wr, bad, NULL);
-}
-
-int rs_strict_rw_post(struct rdma_rw_ctx *ctx, struct ib_qp *qp, u32 port,
-		      struct ib_cqe *cqe, struct ib_send_wr *chain)
-{
-	return rs_post_chain(qp, rdma_rw_ctx_wrs(ctx, qp, port, cqe, chain),
-			     NULL, ctx);
 }
 
 static int rs_post_one_recv(struct rs_strict_qp *qp,

@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Creating, connecting and destroying queue pairs and completion queues. */
+/* Creating and destroying queue pairs and completion queues. */
 
 #include "strict/strict.h"
 
 /* What siw, the least generous, lets one ask for. */
 #define RS_SMALL_INLINE 80
-/* Of a request, on InfiniBand and RoCE. */
-#define RS_PRIVATE_DATA_MAX 56
-#define RS_RETRY_FOR_EVER 7
 
 static unsigned int max_send_wr;
 module_param(max_send_wr, uint, 0644);
@@ -131,6 +128,8 @@ static int rs_qp_grant(struct rs_strict_qp *qp, const struct ib_device *dev)
 				    cap->max_recv_wr <= limits->max_qp_wr,
 			    "asked for queues beyond the device's limits"))
 		return -EINVAL;
+	if (!rs_strict_nic_takes_inline(cap->max_inline_data))
+		return -EINVAL;
 	if (longest && cap->max_send_wr > longest)
 		return -ENOMEM;
 	if (rs_strict_small) {
@@ -146,6 +145,7 @@ static void rs_qp_add(struct rs_strict_qp *qp)
 	struct rs_cq *cq;
 
 	qp->cq = qp->qp->send_cq;
+	qp->poll = qp->cq->iop.poll;
 	qp->delay = msecs_to_jiffies(READ_ONCE(delay_ms));
 	INIT_LIST_HEAD(&qp->sends);
 	INIT_LIST_HEAD(&qp->recvs);
@@ -191,10 +191,23 @@ int rs_strict_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 		return err;
 	}
 
+	/* Off iWARP, only its pool shows that rdma_rw gives sinks keys. */
+	if (!qp->iwarp && !list_empty(&id->qp->rdma_mrs))
+		qp->cap.max_send_wr += 2 * qp->cap.max_rdma_ctxs;
 	attr->cap = qp->cap;
 	qp->qp = rs_strict_track(id->qp, "rdma_create_qp");
 	rs_qp_add(qp);
 	return 0;
+}
+
+/* qedr, irdma and erdma would poll their way into the freed queue pair. */
+static void rs_check_destroy(struct rs_strict_qp *qp)
+{
+	if (rs_strict_planted(RS_BUG_STILL_POLLED))
+		qp->cq->iop.poll = qp->poll;
+	rs_strict_rule(qp->cq->iop.poll != qp->poll,
+		       "destroyed a queue pair that is still polled");
+	rs_strict_rule(!qp->at_gap, "gave up a READ at a gap");
 }
 
 /* As on mlx5, completions that have not been delivered go with it. */
@@ -206,6 +219,7 @@ int rs_strict_destroy_qp(struct ib_qp *qp)
 	spin_lock_bh(&rs_strict_lock);
 	record = rs_strict_qp_of(qp);
 	if (record) {
+		rs_check_destroy(record);
 		record->qp = NULL;
 		rs_strict_release_all(&record->sends);
 		rs_strict_release_all(&record->recvs);
@@ -217,40 +231,4 @@ int rs_strict_destroy_qp(struct ib_qp *qp)
 	cancel_delayed_work_sync(&record->work);
 	rs_strict_pool_forget(&qp->rdma_mrs);
 	return ib_destroy_qp(rs_strict_untrack(qp));
-}
-
-static void rs_check_param(const struct rdma_conn_param *param,
-			   const struct ib_device_attr *limits)
-{
-	u8 in = param->responder_resources, out = param->initiator_depth;
-
-	if (rs_strict_planted(RS_BUG_NO_READ_DEPTH))
-		in = 0;
-	rs_strict_rule(in && in <= limits->max_qp_rd_atom && out &&
-			       out <= limits->max_qp_init_rd_atom,
-		       "a READ depth is 0 or beyond the device's limit");
-	rs_strict_rule(param->private_data_len <= RS_PRIVATE_DATA_MAX,
-		       "too much private data");
-	rs_strict_rule(!param->rnr_retry_count &&
-			       param->retry_count < RS_RETRY_FOR_EVER,
-		       "retries would hide a fault");
-}
-
-int rs_strict_connect(struct rdma_cm_id *id, struct rdma_conn_param *param,
-		      bool passive)
-{
-	struct rs_strict_qp *qp;
-
-	might_sleep();
-	rs_check_param(param, &id->device->attrs);
-	spin_lock_bh(&rs_strict_lock);
-	qp = rs_strict_qp_of(id->qp);
-	if (qp) {
-		rs_strict_rule(qp->nr_recvs,
-			       "connected with no receive posted");
-		qp->read_depth = param->initiator_depth;
-		qp->muted = passive && qp->iwarp;
-	}
-	spin_unlock_bh(&rs_strict_lock);
-	return passive ? rdma_accept(id, param) : rdma_connect(id, param);
 }

@@ -103,7 +103,8 @@ static bool rs_check_read(struct rs_strict_request *request,
 	return rs_check_sink(region, wr->sg_list, qp->iwarp);
 }
 
-static bool rs_check_registration(const struct ib_reg_wr *wr)
+static bool rs_check_registration(const struct ib_reg_wr *wr,
+				  struct rs_strict_map *sink)
 {
 	struct rs_strict_mr *region = rs_strict_mr_of(wr->mr);
 	struct rs_strict_map *map;
@@ -113,12 +114,12 @@ static bool rs_check_registration(const struct ib_reg_wr *wr)
 	    !rs_strict_rule(wr->key != region->key, "reused a key") ||
 	    !rs_strict_rule(wr->key == wr->mr->rkey, "registered a wrong key"))
 		return false;
-	if (region->pooled)
-		return true;
 
-	map = rs_strict_map_of_sg(region->next);
-	return rs_strict_rule(map, "registered what is not mapped") &&
-	       rs_strict_rule((map->dir == DMA_TO_DEVICE) ==
+	map = region->pooled ? sink : rs_strict_map_of_sg(region->next);
+	if (!rs_strict_rule(map, "registered what is not mapped"))
+		return false;
+	rs_strict_nic_check_registration(wr->mr, map);
+	return rs_strict_rule((map->dir == DMA_TO_DEVICE) ==
 				      (wr->access == IB_ACCESS_REMOTE_READ),
 			      "registered against a mapping's direction");
 }
@@ -159,8 +160,9 @@ bool rs_strict_check_send(struct rs_strict_request *request,
 		       rs_check_read(request, wr, sink) &&
 		       rs_check_invalidation(request, wr->sg_list->lkey);
 	case IB_WR_REG_MR:
-		return rs_check_registration(reg_wr(wr));
+		return rs_check_registration(reg_wr(wr), sink);
 	case IB_WR_LOCAL_INV:
+		rs_strict_nic_check_local_inv();
 		return rs_check_invalidation(request, wr->ex.invalidate_rkey);
 	default:
 		return rs_strict_rule(false, "posted an unportable opcode");

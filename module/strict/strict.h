@@ -17,6 +17,32 @@ extern bool rs_strict_small;
 extern bool rs_strict_selftest;
 
 /**
+ * struct rs_strict_nic - how a NIC differs from the plain one
+ * @name: its driver's
+ * @driver: that driver's id
+ * @page_sizes: if not 0, the only ones that a region can have
+ * @max_sgl_rd: if not 0, rdma_rw gives a longer sink a key
+ * @max_inline: if not 0, asking for more logs an error
+ * @virt_dma: its DMA addresses are kernel pointers
+ * @map_sleeps: mapping a region may sleep
+ * @no_local_inv: it refuses a LOCAL_INV
+ * @no_missed_events: arming a completion queue never says that it is not empty
+ */
+struct rs_strict_nic {
+	const char *name;
+	enum rdma_driver_id driver;
+	u64 page_sizes;
+	u32 max_sgl_rd;
+	u32 max_inline;
+	bool virt_dma;
+	bool map_sleeps;
+	bool no_local_inv;
+	bool no_missed_events;
+};
+
+extern const struct rs_strict_nic *rs_strict_nic;
+
+/**
  * struct rs_strict_map - a DMA mapping, of one buffer or of a scatterlist
  * @list: in all mappings
  * @dir: its direction
@@ -24,6 +50,9 @@ extern bool rs_strict_selftest;
  * @users: requests and keys through which the device can reach it
  * @sg: the scatterlist
  * @ctx: the rdma_rw context that mapped @sg, if one did
+ * @wrs: its requests
+ * @moved: where its first and last entries have been bounced to, if they have
+ * @homes: those entries as they were
  * @cpu: the buffer
  * @copy: what the device sees of @cpu; the DMA address
  * @checked: the caller has asked whether the mapping failed
@@ -37,6 +66,9 @@ struct rs_strict_map {
 	unsigned int users;
 	struct scatterlist *sg;
 	struct rdma_rw_ctx *ctx;
+	const struct ib_send_wr *wrs;
+	struct page *moved[2];
+	struct scatterlist homes[2];
 	u8 *cpu;
 	u8 *copy;
 	bool checked;
@@ -53,6 +85,7 @@ struct rs_strict_map {
  * @key: that of its last registration
  * @access: likewise
  * @valid: the last request posted for it was a registration
+ * @gap: its last mapping stopped at one
  * @next: what the next registration will cover
  * @exposed: what the peer can reach until an invalidation completes
  */
@@ -64,6 +97,7 @@ struct rs_strict_mr {
 	u32 key;
 	int access;
 	bool valid;
+	bool gap;
 	struct scatterlist *next;
 	struct rs_strict_map *exposed;
 };
@@ -73,9 +107,11 @@ struct rs_strict_mr {
  * @list: in its completion queue's
  * @qp: the device's; NULL once destroyed
  * @cq: its completion queue
+ * @poll: that queue's poller, as the kernel set it
  * @cap: exactly what was asked for, which drivers round up
  * @iwarp: on iWARP
  * @muted: it accepted an iWARP connection, and has received nothing
+ * @at_gap: rdma_rw has refused the last sink for a gap
  * @read_depth: the initiator depth that it connected with
  * @sends: requests in the send queue, oldest first
  * @recvs: requests in the receive queue
@@ -90,9 +126,11 @@ struct rs_strict_qp {
 	struct list_head list;
 	struct ib_qp *qp;
 	struct ib_cq *cq;
+	irq_poll_fn *poll;
 	struct ib_qp_cap cap;
 	bool iwarp;
 	bool muted;
+	bool at_gap;
 	u32 read_depth;
 	struct list_head sends;
 	struct list_head recvs;
@@ -162,11 +200,24 @@ void rs_strict_maps_exit(void);
 
 /* dma.c */
 struct rs_strict_map *rs_strict_map_of_sg(const struct scatterlist *sg);
-struct rs_strict_map *rs_strict_map_of_ctx(const struct rdma_rw_ctx *ctx);
+struct rs_strict_map *rs_strict_map_of_wrs(const struct ib_send_wr *wrs);
 struct rs_strict_map *rs_strict_map_at(u64 dma, size_t len);
 bool rs_strict_map_covers(const struct rs_strict_map *map, u64 dma, size_t len);
 bool rs_strict_map_ready(const struct rs_strict_map *map,
 			 const struct ib_sge *sge, enum dma_data_direction dir);
+
+/* nic.c; with or without the lock */
+int rs_strict_nic_init(void);
+bool rs_strict_nic_takes_inline(u32 bytes);
+void rs_strict_nic_check_mapping(void);
+void rs_strict_nic_check_registration(const struct ib_mr *mr,
+				      const struct rs_strict_map *map);
+void rs_strict_nic_check_local_inv(void);
+
+/* platform.c; likewise */
+bool rs_strict_sg_enter(struct rs_strict_map *map);
+void rs_strict_sg_leave(struct rs_strict_map *map);
+void rs_strict_sg_copy_back(struct rs_strict_map *map);
 
 /* mr.c */
 struct rs_strict_mr *rs_strict_mr_of(const struct ib_mr *mr);
@@ -202,6 +253,11 @@ enum rs_strict_bug {
 	RS_BUG_NO_FREE,
 	RS_BUG_SHORT_CQ,
 	RS_BUG_NO_READ_DEPTH,
+	RS_BUG_NO_ACK_TIMEOUT,
+	RS_BUG_ZERO_TOS,
+	RS_BUG_STILL_POLLED,
+	RS_BUG_SOURCE_GAP,
+	RS_BUG_SINK_GAP,
 	RS_BUG_SEND,
 	RS_BUG_READ,
 	RS_BUG_REGISTER,
