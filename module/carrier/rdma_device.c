@@ -155,7 +155,8 @@ static void rs_rdma_device_event(struct ib_event_handler *handler,
 		break;
 	case IB_EVENT_GID_CHANGE:
 		if (rdma_protocol_roce(event->device, port))
-			rs_gids_changed(device->gids, event->device, port, true);
+			rs_gids_changed(device->gids, event->device, port,
+					true);
 		else
 			rs_nets_redial();
 		break;
@@ -185,8 +186,9 @@ static int rs_rdma_device_add(struct ib_device *dev)
 		return -ENOMEM;
 	}
 	if (rs_rdma_refused(dev))
-		pr_notice("not using %s: a port scan can crash a kernel that listens on siw; load with allow_siw=1 if yours is fixed\n",
-			  dev_name(&dev->dev));
+		pr_notice(
+			"not using %s: a port scan can crash a kernel that listens on siw; load with allow_siw=1 if yours is fixed\n",
+			dev_name(&dev->dev));
 
 	rdma_for_each_port(dev, port)
 		rs_gids_changed(device->gids, dev, port, false);

@@ -27,7 +27,8 @@ static bool rs_rdma_quiet(struct rs_rdma *rdma)
 static bool rs_rdma_arm(struct rs_rdma *rdma)
 {
 	return ib_req_notify_cq(rdma->cq,
-				IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0;
+				IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) >
+	       0;
 }
 
 /* Whatever else the lane has heard since our last poll, an event announced. */

@@ -44,31 +44,30 @@ void rs_flow_disarm(struct rs_flow *flow)
 		rs_flow_put(flow);
 }
 
-static void rs_flow_start_at(struct rs_flow *flow, u64 origin)
+/* Sets the offsets of a flow that is about to open, with @first to send next. */
+void rs_flow_start_at(struct rs_flow *flow, u64 first)
 {
-	flow->tx = (struct rs_flow_tx){
-		.segs = LIST_HEAD_INIT(flow->tx.segs),
-		.offers = LIST_HEAD_INIT(flow->tx.offers),
-		.base = origin,
-		.sent = origin,
-		.high = origin,
-		.end = origin,
-		.edge = origin,
-		.limit = U64_MAX,
-		.keep = U64_MAX,
-		.fetched = origin,
-		.arrived = origin,
-		.check = origin,
-		.read = origin,
-	};
+	struct rs_flow_tx *tx = &flow->tx;
+
+	WRITE_ONCE(tx->base, first);
+	WRITE_ONCE(tx->sent, first);
+	WRITE_ONCE(tx->high, first);
+	WRITE_ONCE(tx->edge, first);
+	WRITE_ONCE(tx->fetched, first);
+	WRITE_ONCE(tx->cut, U64_MAX);
+	WRITE_ONCE(tx->skew, first - rs_origin);
+	tx->arrived = first;
+	tx->check = first;
+	tx->read = first;
+
 	flow->rx = (struct rs_flow_rx){
 		.segs = LIST_HEAD_INIT(flow->rx.segs),
 		.pending = LIST_HEAD_INIT(flow->rx.pending),
-		.read = origin,
-		.fetched = origin,
-		.next = origin,
-		.edge = origin,
-		.epoch = origin,
+		.read = rs_origin,
+		.fetched = rs_origin,
+		.next = rs_origin,
+		.edge = rs_origin,
+		.epoch = flow->rx.epoch + 1,
 	};
 }
 
@@ -90,6 +89,10 @@ struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
 	INIT_DELAYED_WORK(&flow->work, rs_flow_work);
 	INIT_LIST_HEAD(&flow->urgent);
 	INIT_LIST_HEAD(&flow->ready);
+	INIT_LIST_HEAD(&flow->tx.segs);
+	INIT_LIST_HEAD(&flow->tx.offers);
+	flow->tx.end = rs_origin;
+	flow->tx.limit = U64_MAX;
 	rs_flow_start_at(flow, rs_origin);
 	rs_payer_init(flow);
 	rs_stat_inc(rn, RS_STAT_FLOWS);
@@ -156,8 +159,10 @@ static struct rs_seg *rs_flow_take_spare(struct rs_flow *flow, size_t len)
 		rs_seg_put(seg);
 		return NULL;
 	}
-	if (seg)
+	if (seg) {
 		seg->len = 0;
+		seg->head = 0;
+	}
 	return seg;
 }
 
@@ -214,7 +219,7 @@ u64 rs_flow_arrived(struct rs_flow *flow)
 	return arrived;
 }
 
-/* The only way in which a flow changes state. The caller settles its offers. */
+/* How a flow changes state, but for rs_flow_reset_at(). The caller settles its offers. */
 void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 		       enum rs_outcome outcome) __must_hold(&flow->lock)
 {
@@ -235,9 +240,10 @@ void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 		flow->todo &= BIT(RS_FRAME_ACCEPT) | BIT(RS_FRAME_REFUSE);
 		flow->tx.cursor = NULL;
 		rs_flow_note_acks(flow);
-		if (flow->tx.keep == U64_MAX)
+		if (!flow->tx.keeps) {
 			rs_segs_drop(&flow->tx.segs);
-		WRITE_ONCE(flow->tx.base, flow->tx.end);
+			WRITE_ONCE(flow->tx.base, flow->tx.end);
+		}
 		rs_flow_forget_pending(flow);
 	}
 	/* Pairs with rs_flow_state(). */
@@ -311,7 +317,7 @@ void rs_flow_push_later(struct rs_flow *flow)
 void rs_flow_mark(struct rs_flow *flow, u8 code, u32 arg)
 {
 	spin_lock_bh(&flow->lock);
-	if (!flow->tx.marked && !flow->closing) {
+	if (!flow->tx.marked && (!flow->closing || flow->tx.keeps)) {
 		flow->tx.marked = true;
 		flow->tx.mark_code = code;
 		flow->tx.mark = arg;
@@ -347,6 +353,7 @@ void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush)
 		rs_flow_forget_pending(flow);
 	}
 	flow->flush &= flush;
+	flow->owner_closes = false;
 	WRITE_ONCE(flow->dirty, true);
 
 	if (flow->state == RS_FLOW_WAITING && !flow->flush) {
@@ -410,6 +417,31 @@ u8 rs_flow_carrier(struct rs_flow *flow)
 	kind = lane ? READ_ONCE(lane->kind) : READ_ONCE(flow->carrier);
 	rcu_read_unlock();
 	return kind;
+}
+
+bool rs_flow_has_carrier(struct rs_flow *flow)
+{
+	struct rs_lane *lane;
+	bool has;
+
+	rcu_read_lock();
+	lane = rcu_dereference(flow->lane);
+	has = lane && READ_ONCE(lane->carrier);
+	rcu_read_unlock();
+	return has;
+}
+
+bool rs_flow_has_feature(struct rs_flow *flow, u64 feature)
+{
+	struct rs_lane *lane;
+	bool has;
+
+	spin_lock_bh(&flow->lock);
+	lane = rcu_dereference_protected(flow->lane,
+					 lockdep_is_held(&flow->lock));
+	has = lane && rs_lane_has(lane, feature);
+	spin_unlock_bh(&flow->lock);
+	return has;
 }
 
 int __init rs_flow_init(void)

@@ -46,14 +46,11 @@ struct rs_receipt {
  * struct rs_flow_ops - a flow's owner
  * @event: RS_EV_* happened. Atomic, but with no lock held.
  * @admit: optional; the last word on opening on @lane: 0 or enum rs_outcome
- * @screen: optional; bytes are about to be taken, unless this closes the flow.
- *	    Under the lane's lock, but not the flow's.
  * @release: the flow is freed, and with it its claim on the owner. Atomic.
  */
 struct rs_flow_ops {
 	void (*event)(struct rs_flow *flow, unsigned int events);
 	enum rs_outcome (*admit)(struct rs_flow *flow, struct rs_lane *lane);
-	void (*screen)(struct rs_flow *flow);
 	void (*release)(struct rs_flow *flow);
 };
 
@@ -83,8 +80,8 @@ enum rs_bar {
  * @end: the next byte to queue
  * @edge: the end of the peer's window
  * @limit: the owner lets no new byte past this go; see rs_flow_limit()
- * @keep: segments that end after this stay in @segs, even once the flow has
- *	  finished, for an owner that may have to send them again; or U64_MAX
+ * @cut: END comes here, and later bytes go another way; or U64_MAX
+ * @skew: these offsets less those on the wire, once the flow has been reopened
  * @fetched: the peer has all before this
  * @arrived: likewise, by acknowledgments; see rs_flow_arrived()
  * @check: what @arrived becomes once @check_batch is acknowledged
@@ -92,6 +89,7 @@ enum rs_bar {
  * @read: the peer's application took this much, as its CLOSE said
  * @batch: the last batch with any of our bytes
  * @framing: queued bytes that are not payload, and not yet left uncounted
+ * @heads: how many writes have had framing
  * @mark: the argument of our MARK
  * @mark_code: its code
  * @marked: we have made a MARK
@@ -102,6 +100,9 @@ enum rs_bar {
  * @end_sent: END is in a batch
  * @ended: the peer has answered END
  * @delivered: the peer is known to have every byte that there will be
+ * @keeps: unsent bytes outlast the flow's finish, for rs_flow_reset_at()
+ * @returns: the bytes past @cut are for a stream's anchor
+ * @cut_taken: the peer has answered the END at @cut
  */
 struct rs_flow_tx {
 	struct list_head segs;
@@ -113,7 +114,8 @@ struct rs_flow_tx {
 	u64 end;
 	u64 edge;
 	u64 limit;
-	u64 keep;
+	u64 cut;
+	u64 skew;
 	u64 fetched;
 	u64 arrived;
 	u64 check;
@@ -121,6 +123,7 @@ struct rs_flow_tx {
 	u32 check_batch;
 	u32 batch;
 	u32 framing;
+	u32 heads;
 	u32 mark;
 	u8 mark_code;
 	bool marked;
@@ -131,6 +134,9 @@ struct rs_flow_tx {
 	bool end_sent;
 	bool ended;
 	bool delivered;
+	bool keeps;
+	bool returns;
+	bool cut_taken;
 };
 
 /**
@@ -142,6 +148,7 @@ struct rs_flow_tx {
  * @next: the first byte that is neither here nor offered
  * @edge: the end of the window that we have granted
  * @forgone: once we are closing, the end of the offers that we will not pull
+ * @stamp: when the bytes last read arrived, if the socket wants to know
  * @grace: when the reader's grace ends, if @graced
  * @graced_at: when that began
  * @waited: the grace that the reader has used up on the offers below @waited_for
@@ -158,6 +165,8 @@ struct rs_flow_tx {
  * @graced: offers are waiting for a reader
  * @due: the kernel has been asked to pull them, which no later grace undoes
  * @ended: END has arrived
+ * @returning: instead, the peer has asked to go on by the anchor
+ * @returned: and the owner has agreed
  */
 struct rs_flow_rx {
 	struct list_head segs;
@@ -167,6 +176,7 @@ struct rs_flow_rx {
 	u64 next;
 	u64 edge;
 	u64 forgone;
+	ktime_t stamp;
 	unsigned long grace;
 	unsigned long graced_at;
 	unsigned long waited;
@@ -183,6 +193,8 @@ struct rs_flow_rx {
 	bool graced;
 	bool due;
 	bool ended;
+	bool returning;
+	bool returned;
 };
 
 /**
@@ -229,6 +241,7 @@ struct rs_payer {
  * @closing: we have nothing more to do with it
  * @flush: but first send what the window allows
  * @close_sent: CLOSE is in a batch
+ * @owner_closes: the peer's CLOSE is answered only by rs_flow_close()
  * @dirty: the lane must be told
  * @wanted: it is counted in its link's member of that name
  * @owned: likewise
@@ -271,6 +284,7 @@ struct rs_flow {
 	bool closing;
 	bool flush;
 	bool close_sent;
+	bool owner_closes;
 	bool dirty;
 	bool wanted;
 	bool owned;
@@ -330,6 +344,8 @@ u64 rs_flow_arrived(struct rs_flow *flow);
 bool rs_flow_may_pin(struct rs_flow *flow, long timeo);
 void rs_flow_redial(struct rs_flow *flow);
 u8 rs_flow_carrier(struct rs_flow *flow);
+bool rs_flow_has_carrier(struct rs_flow *flow);
+bool rs_flow_has_feature(struct rs_flow *flow, u64 feature);
 int rs_flow_init(void);
 void rs_flow_exit(void);
 
@@ -346,6 +362,21 @@ void rs_flow_recheck(struct rs_flow *flow);
 
 /* opener.c */
 int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp);
+
+/* move.c */
+
+/* The size of a write, with the framing at @head that gives it. */
+typedef size_t rs_size_fn(const void *head);
+
+u64 rs_flow_next_head(struct rs_flow *flow, rs_size_fn *size_of, u32 *ordinal);
+bool rs_flow_cut(struct rs_flow *flow, u64 at);
+bool rs_flow_abandon(struct rs_flow *flow);
+bool rs_flow_drop_if_ends(struct rs_flow *flow, u64 at);
+void rs_flow_reset_at(struct rs_flow *flow, u64 from);
+bool rs_flow_return(struct rs_flow *flow);
+void rs_flow_allow_return(struct rs_flow *flow);
+ssize_t rs_flow_peek_unsent(struct rs_flow *flow, void *buf, size_t len);
+void rs_flow_drop_unsent(struct rs_flow *flow, size_t len);
 
 /* write.c */
 
@@ -449,6 +480,36 @@ static inline enum rs_flow_state rs_flow_state(const struct rs_flow *flow)
 static inline bool rs_flow_finished(const struct rs_flow *flow)
 {
 	return rs_flow_state(flow) == RS_FLOW_FINISHED;
+}
+
+/* Finished, and no longer known to any lane. */
+static inline bool rs_flow_detached(const struct rs_flow *flow)
+{
+	return rs_flow_finished(flow) && !rcu_access_pointer(flow->lane);
+}
+
+static inline bool rs_flow_writable(const struct rs_flow *flow)
+{
+	return !READ_ONCE(flow->tx.ending) && !READ_ONCE(flow->tx.returns) &&
+	       (!READ_ONCE(flow->closing) || READ_ONCE(flow->tx.keeps));
+}
+
+static inline bool rs_flow_is_cut(const struct rs_flow *flow)
+{
+	return READ_ONCE(flow->tx.cut) != U64_MAX;
+}
+
+/* The offset of the first byte since the flow last opened. */
+static inline u64 rs_flow_first(const struct rs_flow *flow)
+{
+	return rs_origin + READ_ONCE(flow->tx.skew);
+}
+
+/* How many bytes have been sent on it. */
+static inline u64 rs_flow_total(const struct rs_flow *flow)
+{
+	return min(READ_ONCE(flow->tx.high), READ_ONCE(flow->tx.cut)) -
+	       rs_origin;
 }
 
 static inline bool rs_flow_ended(const struct rs_flow *flow)

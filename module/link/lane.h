@@ -299,9 +299,11 @@ static inline void rs_lane_chore(struct rs_lane *lane)
 /* So much queued in one flow fills a batch, and is not held back for more. */
 #define RS_BULK (RS_BATCH_SIZE - RS_CONTROL_ROOM)
 
-/* Where the owner's limit or a bar stops the flow. */
+/* Where a cut, the owner's limit or a bar stops the flow. */
 static inline u64 rs_flow_stop(const struct rs_flow *flow)
 {
+	if (rs_flow_is_cut(flow))
+		return flow->tx.cut;
 	return max(flow->bar ? 0 : flow->tx.limit, flow->tx.high);
 }
 
@@ -312,6 +314,16 @@ static inline size_t rs_flow_sendable(const struct rs_flow *flow)
 	if (flow->closing && !flow->flush)
 		return 0;
 	return min3(tx->end, tx->edge, rs_flow_stop(flow)) - tx->sent;
+}
+
+/* The time, if the flow's socket wants arrivals stamped. */
+static inline ktime_t rs_flow_stamp(const struct rs_flow *flow)
+{
+	const struct sock *sk = flow->route.sk;
+
+	if (sk && unlikely(READ_ONCE(sk->sk_flags) & SK_FLAGS_TIMESTAMP))
+		return ktime_get_real();
+	return 0;
 }
 
 /* lane.c */
@@ -343,6 +355,7 @@ struct rs_offer *rs_offer_make(struct rs_lane *lane, struct rs_flow *flow,
 void rs_offers_settle(struct rs_lane *lane, struct rs_flow *flow, u64 fetched);
 bool rs_offers_overdue(struct list_head *offers);
 void rs_offers_release(struct rs_lane *lane, struct list_head *offers);
+void rs_flow_free_sent(struct rs_flow *flow);
 void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow);
 
 /* pulse.c */
@@ -377,6 +390,7 @@ bool rs_widen_shunned(const struct rs_lane *lane);
 /* flow.c */
 void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 		       enum rs_outcome outcome);
+void rs_flow_start_at(struct rs_flow *flow, u64 first);
 void rs_flow_arm(struct rs_flow *flow, unsigned long delay);
 void rs_flow_disarm(struct rs_flow *flow);
 void rs_flow_deliver(struct rs_flow *flow, unsigned int events);

@@ -207,6 +207,7 @@ void rs_link_lose_name(struct rs_link *link, const struct rs_addr *addr);
 bool rs_link_has_lost(struct rs_link *link, const struct rs_addr *addr);
 unsigned long rs_link_confirm_name(struct rs_link *link,
 				   const struct rs_addr *addr);
+void rs_link_confirm_names(struct rs_link *link);
 void rs_link_free_names(struct rs_link *link);
 bool rs_link_lists(struct rs_link *link, const struct rs_addr *addr);
 void rs_link_set_paths(struct rs_link *link, const struct rs_wire_hello *hello);

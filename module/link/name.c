@@ -132,9 +132,19 @@ bool rs_link_lists(struct rs_link *link, const struct rs_addr *addr)
 	return false;
 }
 
+static void rs_name_confirm(struct rs_name *name)
+	__must_hold(&name->link->rn->lock)
+{
+	if (time_in_range(jiffies, name->asked, name->asked + RS_NAME_FRESH))
+		return;
+	name->asked = jiffies;
+	/* The move of a rail's own address breaks that rail's carrier. */
+	if (!rs_link_lists(name->link, &name->addr))
+		rs_hail_claim(name->link, &name->addr, true);
+}
+
 /*
- * Messages are being sent to @addr: has it proven again now and then. The move of
- * a rail's own address needs no proof, as it breaks that rail's carrier. Returns
+ * Messages are being sent to @addr: has it proven again now and then. Returns
  * when to ask next. Atomic.
  */
 unsigned long rs_link_confirm_name(struct rs_link *link,
@@ -144,15 +154,24 @@ unsigned long rs_link_confirm_name(struct rs_link *link,
 
 	spin_lock_bh(&link->rn->lock);
 	name = rs_name_of(link, addr);
-	if (!rs_link_lists(link, addr) &&
-	    (!name || !time_in_range(jiffies, name->asked,
-				     name->asked + RS_NAME_FRESH))) {
-		if (name)
-			name->asked = jiffies;
+	if (name)
+		rs_name_confirm(name);
+	else if (!rs_link_lists(link, addr))
 		rs_hail_claim(link, addr, true);
-	}
 	spin_unlock_bh(&link->rn->lock);
 	return jiffies + RS_NAME_FRESH / 4;
+}
+
+/* The peer is absent, so another host may have taken its addresses over. Atomic. */
+void rs_link_confirm_names(struct rs_link *link)
+{
+	struct rs_name *name;
+
+	spin_lock_bh(&link->rn->lock);
+	list_for_each_entry(name, &link->names, list)
+		if (!name->lost)
+			rs_name_confirm(name);
+	spin_unlock_bh(&link->rn->lock);
 }
 
 /* The first path is the hello's own; the rest are what the peer last listed. */

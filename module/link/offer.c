@@ -88,6 +88,19 @@ bool rs_offers_overdue(struct list_head *offers)
 			  offer->made + 2 * rs_timeout(peer_timeout_ms));
 }
 
+/* Frees the segments that lie before tx.base. */
+void rs_flow_free_sent(struct rs_flow *flow) __must_hold(&flow->lock)
+{
+	struct rs_flow_tx *tx = &flow->tx;
+	struct rs_seg *seg;
+
+	while ((seg = rs_seg_first(&tx->segs)) && rs_seg_end(seg) <= tx->base) {
+		if (tx->cursor == seg)
+			tx->cursor = NULL;
+		rs_flow_recycle(flow, seg);
+	}
+}
+
 /*
  * Frees what will not be sent again. Bytes in a batch are safe with the lane,
  * unless they follow an unsettled offer: they would be void with it.
@@ -97,7 +110,6 @@ void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow)
 {
 	struct rs_flow_tx *tx = &flow->tx;
 	struct rs_offer *offer;
-	struct rs_seg *seg;
 	u64 base;
 
 	offer = list_first_entry_or_null(&tx->offers, struct rs_offer, list);
@@ -106,11 +118,6 @@ void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow)
 		return;
 
 	WRITE_ONCE(tx->base, base);
-	while ((seg = rs_seg_first(&tx->segs)) &&
-	       rs_seg_end(seg) <= min(base, tx->keep)) {
-		if (tx->cursor == seg)
-			tx->cursor = NULL;
-		rs_flow_recycle(flow, seg);
-	}
+	rs_flow_free_sent(flow);
 	rs_lane_event(lane, flow, RS_EV_WRITE);
 }

@@ -105,6 +105,9 @@ static enum rs_outcome rs_opener_enter(struct rs_opener *opener,
 		outcome = RS_OUT_PENDING;
 	if (!outcome)
 		outcome = rs_route_admit(&flow->route, lane->link);
+	/* The path has changed since the link was chosen for it. */
+	if (outcome == RS_OUT_BYPASS && opener->how.persistent)
+		outcome = RS_OUT_NOT_YET;
 	if (!outcome && flow->ops->admit)
 		outcome = flow->ops->admit(flow, lane);
 	if (outcome == RS_OUT_PENDING)
@@ -234,8 +237,8 @@ static void rs_opener_give_up(struct rs_flow *flow, enum rs_outcome outcome)
 	rs_waiter_remove(&flow->opener->waiter);
 	spin_lock_bh(&flow->lock);
 	rs_flow_set_state(flow, RS_FLOW_FINISHED, outcome);
-	spin_unlock(&flow->lock);
 	rs_flow_disarm(flow);
+	spin_unlock(&flow->lock);
 	rs_flow_deliver(flow, RS_EV_STATE | RS_EV_READ | RS_EV_WRITE);
 	local_bh_enable();
 }

@@ -33,8 +33,9 @@ static bool rs_end_due(const struct rs_flow *flow)
 	const struct rs_flow_tx *tx = &flow->tx;
 
 	/* The first window shows that the peer is ready for this direction. */
-	return tx->ending && !tx->end_sent && !flow->closing &&
-	       tx->edge > rs_origin && tx->base == tx->end;
+	return (tx->ending || rs_flow_is_cut(flow)) && !tx->end_sent &&
+	       !flow->closing && tx->edge > rs_flow_first(flow) &&
+	       tx->base == min(tx->end, tx->cut);
 }
 
 static bool rs_close_due(const struct rs_flow *flow)
@@ -42,13 +43,14 @@ static bool rs_close_due(const struct rs_flow *flow)
 	const struct rs_flow_tx *tx = &flow->tx;
 
 	/* CLOSE lets the peer revoke its keys, so our READs must be over. */
-	if (!flow->closing || flow->close_sent || flow->rx.pulls)
+	if (!flow->closing || flow->close_sent || flow->rx.pulls ||
+	    flow->owner_closes)
 		return false;
 	if (!flow->flush)
 		return true;
 	return list_empty(&tx->offers) &&
-	       (tx->sent == tx->end ||
-		(tx->edge > rs_origin && tx->sent == tx->edge));
+	       (tx->sent == min(tx->end, tx->cut) ||
+		(tx->edge > rs_flow_first(flow) && tx->sent == tx->edge));
 }
 
 /* Puts @flow on the lists that its state calls for. */
@@ -59,7 +61,7 @@ void rs_lane_schedule(struct rs_lane *lane, struct rs_flow *flow)
 
 	lockdep_assert_held(&flow->lock);
 	WRITE_ONCE(flow->dirty, false);
-	if (flow->closing && !flow->flush)
+	if (flow->closing && !flow->flush && !flow->tx.keeps)
 		rs_lane_unwant(lane, flow);
 
 	if (list_empty(&flow->urgent) &&
@@ -115,8 +117,10 @@ static void rs_pack_status(struct rs_batch *batch, struct rs_flow *flow)
 	if (!rs_take_todo(flow, RS_FRAME_STATUS) || flow->close_sent)
 		return;
 	status = rs_put_frame(batch, flow, RS_FRAME_STATUS,
-			      flow->rx.ended ? RS_STATUS_F_ENDED : 0, 0,
-			      sizeof(*status));
+			      flow->rx.ended || flow->rx.returned ?
+				      RS_STATUS_F_ENDED :
+				      0,
+			      0, sizeof(*status));
 	status->edge = cpu_to_be64(flow->rx.edge);
 	/* If both ends are flushing, each waits for the other to settle its offers. */
 	status->fetched = cpu_to_be64(
@@ -129,7 +133,9 @@ static void rs_pack_closing(struct rs_lane *lane, struct rs_batch *batch,
 	struct rs_wire_close *close;
 
 	if (rs_end_due(flow)) {
-		rs_put_frame(batch, flow, RS_FRAME_END, 0, flow->tx.end, 0);
+		rs_put_frame(batch, flow, RS_FRAME_END,
+			     flow->tx.returns ? RS_END_RETURN : 0,
+			     flow->tx.base - flow->tx.skew, 0);
 		flow->tx.end_sent = true;
 	}
 	if (!rs_close_due(flow))
@@ -199,7 +205,8 @@ static void rs_pack_inline(struct rs_lane *lane, struct rs_batch *batch,
 
 	len = min(len, rs_room(batch) - sizeof(struct rs_wire_frame));
 	rs_seg_read(seg, tx->sent - seg->start,
-		    rs_put_frame(batch, flow, RS_FRAME_DATA, 0, tx->sent, len),
+		    rs_put_frame(batch, flow, RS_FRAME_DATA, 0,
+				 tx->sent - tx->skew, len),
 		    len);
 	rs_sent(lane, tx, len, true);
 }
@@ -216,8 +223,8 @@ static int rs_pack_offer(struct rs_lane *lane, struct rs_batch *batch,
 	if (IS_ERR(offer))
 		return PTR_ERR(offer);
 
-	body = rs_put_frame(batch, flow, RS_FRAME_OFFER, 0, offer->start,
-			    sizeof(*body));
+	body = rs_put_frame(batch, flow, RS_FRAME_OFFER, 0,
+			    offer->start - flow->tx.skew, sizeof(*body));
 	*body = (struct rs_wire_offer){
 		.addr = cpu_to_be64(offer->addr),
 		.key = cpu_to_be32(offer->key),

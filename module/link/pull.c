@@ -141,6 +141,7 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 		flow->todo |= BIT(RS_FRAME_STATUS);
 	if (!ok)
 		rs_flow_forget_pending(flow);
+	pull->sink->stamp = rs_flow_stamp(flow);
 	WRITE_ONCE(pull->sink->pulling, false);
 	rs_seg_put(pull->sink);
 	rs_flow_advance(flow);

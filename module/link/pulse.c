@@ -62,7 +62,10 @@ static void rs_lane_nudge(struct rs_lane *lane, struct rs_carrier *carrier)
 static void rs_flow_audit(struct rs_lane *lane, struct rs_flow *flow)
 {
 	rs_flow_drop_spare(flow);
-	rs_flow_check_path(lane, flow);
+	if (rs_flow_queued(flow))
+		rs_flow_check_sender(lane, flow);
+	else
+		rs_flow_check_path(lane, flow);
 	rs_lane_schedule(lane, flow);
 	if (lane->carrier && rs_offers_overdue(&flow->tx.offers))
 		rs_carrier_fail(lane->carrier, RS_CAUSE_SILENT);
@@ -176,6 +179,8 @@ static unsigned long rs_lane_wait_for_peer(struct rs_lane *lane)
 {
 	if (rs_lane_dispensable(lane))
 		rs_lane_rest(lane);
+	else if (atomic_read(&lane->link->owned))
+		rs_link_confirm_names(lane->link);
 	if (!rs_lane_unheard(lane, rs_timeout(peer_timeout_ms)))
 		return HZ / 2;
 	if (!rs_link_worth_keeping(lane->link))

@@ -79,6 +79,7 @@ void rs_flow_count_read(struct rs_flow *flow, size_t len, bool copied)
 		to = min(rs_seg_end(seg), end);
 		rs_stat_add(flow->rn, RS_STAT_RX_BYTES_ANCHOR + seg->carrier,
 			    to - at);
+		flow->rx.stamp = seg->stamp;
 		at = to;
 		if (at == end)
 			break;
@@ -170,6 +171,7 @@ static ssize_t rs_flow_copy(struct rs_flow *flow, struct iov_iter *iter, u64 at,
 	list_for_each_entry(seg, &flow->rx.segs, list) {
 		while (done < len && rs_seg_end(seg) > at) {
 			n = min_t(size_t, len - done, rs_seg_end(seg) - at);
+			flow->rx.stamp = seg->stamp;
 			spin_unlock_bh(&flow->lock);
 
 			copied = rs_seg_to_iter(seg, at - seg->start, n, iter);

@@ -146,6 +146,7 @@ static int rs_take_inline(struct rs_lane *lane, struct rs_flow *flow,
 		n = min_t(size_t, len, seg->room - seg->len);
 		memcpy(rs_seg_data(seg) + seg->len, data, n);
 		seg->len += n;
+		seg->stamp = rs_flow_stamp(flow);
 		/* Or a glance would take the gap for an offer. */
 		if (list_empty(&flow->rx.pending))
 			WRITE_ONCE(flow->rx.fetched, flow->rx.next + n);
@@ -198,7 +199,7 @@ static int rs_take_bytes(struct rs_lane *lane, struct rs_flow *flow,
 	struct rs_flow_rx *rx = &flow->rx;
 	struct rs_span span;
 
-	if (rx->ended)
+	if (rx->ended || rx->returning)
 		return -EPROTO;
 	if (flow->closing) {
 		if (offered && flow->flush) {
@@ -234,16 +235,21 @@ static int rs_take_status(struct rs_lane *lane, struct rs_flow *flow,
 {
 	const struct rs_wire_status *status = rs_frame_body(frame);
 	bool ended = frame->code & RS_STATUS_F_ENDED;
-	u64 fetched = be64_to_cpu(status->fetched);
-	u64 edge = be64_to_cpu(status->edge);
 	struct rs_flow_tx *tx = &flow->tx;
+	u64 fetched = be64_to_cpu(status->fetched) + tx->skew;
+	u64 edge = be64_to_cpu(status->edge) + tx->skew;
 
-	if (fetched < tx->fetched || fetched > tx->high || edge < tx->edge ||
-	    edge > tx->high + 2 * RS_WINDOW_MAX || (ended && !tx->end_sent))
+	if (fetched < tx->fetched || fetched > min(tx->high, tx->cut) ||
+	    edge < tx->edge || edge > tx->high + 2 * RS_WINDOW_MAX ||
+	    (ended && !tx->end_sent))
 		return -EPROTO;
 
-	if (edge > tx->edge)
+	if (edge > tx->edge) {
 		WRITE_ONCE(tx->stalled, false);
+		/* An owner that holds its bytes back may now have cause not to. */
+		if (tx->limit <= tx->high)
+			rs_lane_event(lane, flow, RS_EV_WRITE);
+	}
 	WRITE_ONCE(tx->edge, edge);
 	WRITE_ONCE(tx->fetched, fetched);
 	/* After a rewind, the peer may have more than we thought. */
@@ -251,24 +257,33 @@ static int rs_take_status(struct rs_lane *lane, struct rs_flow *flow,
 	rs_offers_settle(lane, flow, fetched);
 	rs_flow_release_sent(lane, flow);
 
-	if (ended && !tx->ended) {
+	if (!ended || tx->ended || tx->cut_taken)
+		return 0;
+	if (rs_flow_is_cut(flow)) {
+		WRITE_ONCE(tx->cut_taken, true);
+	} else {
 		tx->delivered = true;
 		WRITE_ONCE(tx->ended, true);
-		rs_lane_event(lane, flow, RS_EV_STATE);
 	}
+	rs_lane_event(lane, flow, RS_EV_STATE);
 	return 0;
 }
 
 static int rs_take_receipt(struct rs_lane *lane, struct rs_flow *flow,
 			   const struct rs_wire_frame *frame)
 {
-	const struct rs_wire_receipt *receipt = rs_frame_body(frame);
-	u64 settled = be64_to_cpu(receipt->settled);
+	const struct rs_wire_receipt *body = rs_frame_body(frame);
+	struct rs_wire_receipt receipt = *body;
+	u64 settled;
 
+	be64_add_cpu(&receipt.settled, flow->tx.skew);
+	be64_add_cpu(&receipt.lost_from, flow->tx.skew);
+	be64_add_cpu(&receipt.lost_to, flow->tx.skew);
+	settled = be64_to_cpu(receipt.settled);
 	if ((flow->id & 1) || settled > flow->tx.end ||
 	    settled < be64_to_cpu(flow->receipt.body.settled))
 		return -EPROTO;
-	flow->receipt.body = *receipt;
+	flow->receipt.body = receipt;
 	flow->receipt.flags = frame->code;
 	rs_lane_event(lane, flow, RS_EV_RECEIPT);
 	return 0;
@@ -281,9 +296,15 @@ static int rs_take_end(struct rs_lane *lane, struct rs_flow *flow,
 
 	if (flow->closing)
 		return 0;
-	if (rx->ended || rx->edge == rs_origin || rx->fetched != rx->next ||
-	    be32_to_cpu(frame->arg) != (u32)rx->next)
+	if (rx->ended || rx->returning || rx->edge == rs_origin ||
+	    rx->fetched != rx->next || be32_to_cpu(frame->arg) != (u32)rx->next)
 		return -EPROTO;
+
+	if (frame->code == RS_END_RETURN) {
+		WRITE_ONCE(rx->returning, true);
+		rs_lane_event(lane, flow, RS_EV_STATE);
+		return 0;
+	}
 
 	/* Pairs with rs_flow_ended(). */
 	smp_store_release(&rx->ended, true);
@@ -297,7 +318,7 @@ static int rs_take_close(struct rs_lane *lane, struct rs_flow *flow,
 {
 	const struct rs_wire_close *close = rs_frame_body(frame);
 
-	flow->tx.read = be64_to_cpu(close->read);
+	flow->tx.read = be64_to_cpu(close->read) + flow->tx.skew;
 	rs_offers_settle(lane, flow, U64_MAX);
 	rs_flow_set_state(flow, RS_FLOW_FINISHED,
 			  rs_outcome_from_wire(frame->code));
@@ -351,9 +372,6 @@ static int rs_take_frame(struct rs_lane *lane,
 			       rs_take_open(lane, id, frame) :
 			       0;
 
-	if ((frame->type == RS_FRAME_DATA || frame->type == RS_FRAME_OFFER) &&
-	    flow->ops && flow->ops->screen)
-		flow->ops->screen(flow);
 	spin_lock(&flow->lock);
 	err = rs_flow_take(lane, flow, frame);
 	if (rcu_access_pointer(flow->lane) == lane)

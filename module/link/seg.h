@@ -87,6 +87,9 @@ enum rs_seg_kind {
  * @kind: enum rs_seg_kind
  * @carrier: on receipt, enum rdmasock_carrier
  * @pulling: a device may be writing to it
+ * @head: in a send queue, 1 more than the offset of its first framing; or 0
+ * @ordinal: how many writes with framing came before that
+ * @stamp: in a receive queue, when its last bytes arrived; or 0
  * @hole: where the peer has the bytes
  * @pin: what pinned pages are charged to
  * @account: what the memory of the other kinds is charged to
@@ -107,6 +110,11 @@ struct rs_seg {
 	u8 kind;
 	u8 carrier;
 	bool pulling;
+	u16 head;
+	union {
+		u32 ordinal;
+		ktime_t stamp;
+	};
 	union {
 		struct {
 			u64 addr;

@@ -152,7 +152,7 @@ enum rs_frame_type {
 	RS_FRAME_DATA, /* arg: offset; payload */
 	RS_FRAME_OFFER, /* arg: offset; struct rs_wire_offer */
 	RS_FRAME_STATUS, /* code: RS_STATUS_F_*; struct rs_wire_status */
-	RS_FRAME_END, /* arg: offset */
+	RS_FRAME_END, /* code: 0 or RS_END_RETURN; arg: offset */
 	RS_FRAME_CLOSE, /* code: enum rs_outcome; struct rs_wire_close */
 	RS_FRAME_RECEIPT, /* code: RS_RECEIPT_F_*; struct rs_wire_receipt */
 };
@@ -214,6 +214,9 @@ struct rs_wire_open {
 #define RS_MARK_STAY 1
 /* A message flow's MARK: send a RECEIPT for every message from now on. */
 #define RS_MARK_RECEIPTS 0
+
+/* A stream's END: the rest comes by TCP, once this has been answered. */
+#define RS_END_RETURN 1
 
 struct rs_wire_offer {
 	__be64 addr;

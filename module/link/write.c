@@ -9,11 +9,6 @@
 /* Spliced pieces shorter than this are cheaper to copy. */
 #define RS_SPLICE_MIN 2048
 
-static bool rs_flow_writable(const struct rs_flow *flow)
-{
-	return !flow->closing && !flow->tx.ending;
-}
-
 /* A flow that the lane has listed already is spared the lane's lock. */
 static void rs_flow_appended(struct rs_flow *flow, size_t len)
 	__must_hold(&flow->lock)
@@ -47,6 +42,11 @@ static bool rs_write_in_place(struct rs_flow *flow, const void *head,
 		pagefault_enable();
 	}
 	if (done) {
+		if (head_len && !seg->head) {
+			seg->head = seg->len + 1;
+			seg->ordinal = flow->tx.heads;
+		}
+		flow->tx.heads += !!head_len;
 		seg->len += head_len + len;
 		flow->tx.framing += head_len;
 		rs_flow_appended(flow, head_len + len);
@@ -160,6 +160,7 @@ static int rs_draft_fill(struct rs_flow *flow, struct rs_draft *draft,
 			return -ENOMEM;
 		memcpy(rs_seg_data(seg), head, head_len);
 		seg->len = head_len;
+		seg->head = 1;
 	}
 	draft->framing = head_len;
 
@@ -194,6 +195,8 @@ int rs_flow_enqueue(struct rs_flow *flow, struct rs_draft *draft)
 	if (rs_flow_writable(flow)) {
 		list_for_each_entry(seg, &draft->segs, list) {
 			seg->start = flow->tx.end;
+			if (seg->head)
+				seg->ordinal = flow->tx.heads++;
 			rs_flow_appended(flow, seg->len);
 		}
 		list_splice_tail_init(&draft->segs, &flow->tx.segs);
@@ -267,8 +270,12 @@ void rs_flow_abort(struct rs_flow *flow)
 {
 	rs_flow_close(flow, RS_OUT_RESET, false);
 	spin_lock_bh(&flow->lock);
+	WRITE_ONCE(flow->tx.keeps, false);
+	WRITE_ONCE(flow->dirty, true);
 	flow->tx.cursor = NULL;
 	rs_segs_drop(&flow->tx.segs);
+	if (flow->state == RS_FLOW_FINISHED)
+		WRITE_ONCE(flow->tx.base, flow->tx.end);
 	spin_unlock_bh(&flow->lock);
 	wake_up_all(&flow->wait);
 }

@@ -3,6 +3,10 @@
  * Channels: the asking end of a region flow. An operation is settled by its
  * answer, which lets the messages behind it go. It is complete, and reported,
  * once no device can touch its pages. Both happen in order.
+ *
+ * To cancel operations that have begun to leave, or to change its path, a channel
+ * closes its flow, and opens it again for the rest once the peer has answered.
+ * So nothing happens after its status, or after a later operation.
  */
 
 #include "link/lane.h"
@@ -18,6 +22,8 @@
  * @asked: operations that have not been settled
  * @settled: those that have, but are not complete
  * @used: when one was last settled
+ * @resume: if @leaving, the offset of the first operation to be sent again
+ * @leaving: the flow is closing, and will open again
  * @work: takes the answers. Only it frees an operation, and uses what follows.
  * @reading: the read whose bytes are coming
  * @placing: those bytes
@@ -31,6 +37,8 @@ struct rs_channel {
 	struct list_head asked;
 	struct list_head settled;
 	unsigned long used;
+	u64 resume;
+	bool leaving;
 	struct delayed_work work;
 	struct rs_op *reading;
 	struct rs_placing placing;
@@ -79,10 +87,10 @@ static void rs_channel_end(struct rs_channel *chan, int status, int error)
 
 	if (list_empty(&chan->asked))
 		rs_flow_close(chan->flow, RS_OUT_DONE, false);
-	else
-		rs_flow_abort(chan->flow);
+	rs_flow_abort(chan->flow);
 	while ((op = rs_op_first(&chan->asked)))
-		rs_op_settle(op, status, error);
+		rs_op_settle(op, op->canceled ? RDS_RDMA_CANCELED : status,
+			     error);
 	rs_flow_arm_work(chan->flow, &chan->work, 0);
 }
 
@@ -91,7 +99,7 @@ static bool rs_channel_lost(struct rs_channel *chan)
 {
 	struct rs_flow *flow = chan->flow;
 
-	if (!rs_flow_finished(flow))
+	if (chan->leaving || !rs_flow_finished(flow))
 		return false;
 	rs_channel_end(chan,
 		       flow->outcome == RS_OUT_UNSUPPORTED ?
@@ -99,6 +107,66 @@ static bool rs_channel_lost(struct rs_channel *chan)
 			       RDS_RDMA_DROPPED,
 		       rs_outcome_errno(flow->outcome));
 	return true;
+}
+
+static void rs_channel_leave(struct rs_channel *chan, u64 resume,
+			     enum rs_outcome code) __must_hold(&chan->msk->lock)
+{
+	chan->resume = resume;
+	WRITE_ONCE(chan->leaving, true);
+	rs_flow_close(chan->flow, code, false);
+	rs_flow_arm_work(chan->flow, &chan->work, 0);
+}
+
+static size_t rs_request_size(const void *head)
+{
+	struct rs_wire_request request;
+
+	memcpy(&request, head, sizeof(request));
+	return sizeof(request) +
+	       (request.type == RS_OP_WRITE ? be32_to_cpu(request.len) : 0);
+}
+
+/* Operations that have begun end on the old path. Cookies do not change hosts. */
+static void rs_channel_heed_bar(struct rs_channel *chan)
+	__must_hold(&chan->msk->lock)
+{
+	struct rs_op *op = rs_op_first(&chan->asked);
+	struct rs_flow *flow = chan->flow;
+	u32 count;
+
+	if (rs_flow_bar(flow) == RS_BAR_MOVED) {
+		rs_channel_end(chan, RDS_RDMA_DROPPED, -ECONNRESET);
+		return;
+	}
+	if (chan->leaving)
+		return;
+	if (rs_flow_bar(flow) == RS_BAR_DIVERTED)
+		rs_flow_cut(flow,
+			    rs_flow_next_head(flow, rs_request_size, &count));
+	if (rs_flow_is_cut(flow) && (!op || op->draft.end > flow->tx.cut))
+		rs_channel_leave(chan, flow->tx.cut, RS_OUT_DONE);
+	else if (rs_flow_bar(flow))
+		rs_flow_arm_work(flow, &chan->work, RS_BAR_POLL);
+}
+
+/* The peer has stopped serving the flow that the channel was leaving. */
+static void rs_channel_resume(struct rs_channel *chan)
+{
+	struct rs_msock *msk = chan->msk;
+	struct rs_flow *flow = chan->flow;
+	struct rs_route route;
+	struct rs_op *op;
+
+	rs_msock_reroute(msk, flow, &route);
+	spin_lock_bh(&msk->lock);
+	while ((op = rs_op_first(&chan->asked)) && op->canceled)
+		rs_op_settle(op, RDS_RDMA_CANCELED, 0);
+	WRITE_ONCE(chan->leaving, false);
+	if (!op ||
+	    rs_msock_reopen(msk, flow, chan->resume, &route, RS_SERVICE_REGION))
+		rs_channel_end(chan, RDS_RDMA_DROPPED, -ENOBUFS);
+	spin_unlock_bh(&msk->lock);
 }
 
 /* Acts on the answer to @op, which has not been settled. */
@@ -143,7 +211,7 @@ static int rs_channel_take_answer(struct rs_channel *chan)
 
 	spin_lock_bh(&chan->msk->lock);
 	op = rs_op_first(&chan->asked);
-	if (op)
+	if (op && !chan->leaving)
 		rs_op_answered(op, &answer);
 	spin_unlock_bh(&chan->msk->lock);
 	return op ? 0 : -EPROTO;
@@ -163,7 +231,7 @@ static int rs_channel_take_bytes(struct rs_channel *chan)
 		return err;
 
 	spin_lock_bh(&msk->lock);
-	if (rs_op_first(&chan->asked) == chan->reading)
+	if (rs_op_first(&chan->asked) == chan->reading && !chan->leaving)
 		rs_op_settle(chan->reading, RDS_RDMA_SUCCESS, 0);
 	spin_unlock_bh(&msk->lock);
 	chan->reading = NULL;
@@ -173,7 +241,7 @@ static int rs_channel_take_bytes(struct rs_channel *chan)
 
 static int rs_channel_step(struct rs_channel *chan)
 {
-	if (!hash_hashed(&chan->node))
+	if (!hash_hashed(&chan->node) || READ_ONCE(chan->leaving))
 		return -EPIPE;
 	return chan->reading ? rs_channel_take_bytes(chan) :
 			       rs_channel_take_answer(chan);
@@ -243,6 +311,9 @@ static void rs_channel_review(struct rs_channel *chan)
 	unsigned long deadline = chan->used;
 
 	if (!hash_hashed(&chan->node)) {
+		if (!rs_flow_detached(chan->flow) &&
+		    !rs_flow_abandon(chan->flow))
+			rs_flow_arm_work(chan->flow, &chan->work, RS_BAR_POLL);
 		if (chan->done || !rs_flow_finished(chan->flow) ||
 		    !list_empty(&chan->settled))
 			return;
@@ -280,6 +351,8 @@ static void rs_channel_work(struct work_struct *work)
 	if (!err || err == -ENOMEM)
 		rs_flow_arm_work(flow, &chan->work, !!err);
 
+	if (rs_flow_bar(flow))
+		rs_flow_recheck(flow);
 	spin_lock_bh(&msk->lock);
 	if (err == -EPROTO && hash_hashed(&chan->node)) {
 		rs_stat_inc(msk->rn, RS_STAT_PROTOCOL_ERRORS);
@@ -287,12 +360,17 @@ static void rs_channel_work(struct work_struct *work)
 	} else if (err == -EAGAIN) {
 		rs_channel_lost(chan);
 	}
+	if (hash_hashed(&chan->node))
+		rs_channel_heed_bar(chan);
 	spin_unlock_bh(&msk->lock);
 
 	if (err == -EPIPE) {
 		/* Views of a read's pages may be among these. */
 		rs_flow_skip(flow, rs_flow_readable(flow));
 		chan->reading = NULL;
+		chan->placing.left = 0;
+		if (READ_ONCE(chan->leaving) && rs_flow_detached(flow))
+			rs_channel_resume(chan);
 	} else if (rs_flow_state(flow) == RS_FLOW_OPEN) {
 		rs_region_grant(flow, RS_REGION_WINDOW, &chan->placing);
 	}
@@ -416,7 +494,6 @@ static void rs_channel_ask(struct rs_channel *chan, __be16 port,
 		op->exposed = op->request.type == RS_OP_WRITE;
 		atomic_add(op->exposed, &chan->msk->exposed);
 		atomic_inc(&chan->msk->nr_ops);
-		/* If the flow has only just finished, its event settles this. */
 		rs_flow_enqueue(chan->flow, &op->draft);
 		rs_segs_drop(&op->draft.segs);
 		followers = &op->followers;
@@ -517,9 +594,18 @@ void rs_channel_cancel(struct rs_msock *msk, const struct rs_endpoint *to)
 	if (!chan || list_empty(&chan->asked))
 		goto unlock;
 	list_for_each_entry(op, &chan->asked, notice.list)
-		if (op->port != to->port || !list_empty(&op->followers))
+		if (!op->canceled &&
+		    (op->port != to->port || !list_empty(&op->followers)))
 			goto unlock;
-	rs_channel_end(chan, RDS_RDMA_CANCELED, -ECANCELED);
+	list_for_each_entry(op, &chan->asked, notice.list)
+		op->canceled = true;
+	rs_channel_leave(chan, chan->flow->tx.end, RS_OUT_RESET);
+
+	/* The flow is closing, so what has not left by now never will. */
+	op = rs_op_first(&chan->asked);
+	if (READ_ONCE(chan->flow->tx.high) <=
+	    op->draft.end - rs_request_size(&op->request))
+		rs_channel_end(chan, RDS_RDMA_CANCELED, 0);
 unlock:
 	spin_unlock_bh(&msk->lock);
 }

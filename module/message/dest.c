@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Destinations: the sending end of a flow, opened on demand and closed when idle. */
 
-#include "message/message.h"
+#include "message/region.h"
 #include "settings.h"
 #include "work.h"
 
@@ -49,6 +49,14 @@ static void rs_dest_end(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 	rs_dest_review(dest);
 }
 
+/* Drops every message that has not left. The peer may never answer. */
+static void rs_dest_abort(struct rs_dest *dest) __must_hold(&dest->msk->lock)
+{
+	rs_flow_abort(dest->flow);
+	rs_flow_push_later(dest->flow);
+	rs_flow_arm_work(dest->flow, &dest->move, 0);
+}
+
 static void rs_dest_work(struct work_struct *work)
 {
 	struct rs_dest *dest = container_of(work, struct rs_dest, work.work);
@@ -71,8 +79,7 @@ static void rs_dest_work(struct work_struct *work)
 	} else if (stirred || !sock_flag(&dest->msk->sk, SOCK_DEAD)) {
 		rs_dest_watch(dest, rs_timeout(close_timeout_ms));
 	} else {
-		rs_flow_close(flow, RS_OUT_RESET, false);
-		rs_flow_push_later(flow);
+		rs_dest_abort(dest);
 	}
 unlock:
 	spin_unlock_bh(&dest->msk->lock);
@@ -209,36 +216,59 @@ static void rs_dest_finish(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 	rs_parcels_fail(dest, rs_outcome_errno(flow->outcome));
 	if (cancel_delayed_work(&dest->work))
 		rs_flow_put(flow);
+	if (cancel_delayed_work(&dest->move))
+		rs_flow_put(flow);
 	rs_flow_put(flow);
+}
+
+/* Whether the flow has finished, and will not open again. */
+static bool rs_dest_over(const struct rs_dest *dest)
+{
+	return !READ_ONCE(dest->flow->tx.keeps) && rs_flow_finished(dest->flow);
+}
+
+/* For whoever has changed the flow without an event. */
+void rs_dest_take_stock(struct rs_dest *dest) __must_hold(&dest->msk->lock)
+{
+	bool over = rs_dest_over(dest);
+
+	rs_dest_release_to(dest, READ_ONCE(dest->flow->tx.base));
+	if (!over)
+		rs_dest_take_receipt(dest);
+	else if (!dest->done)
+		rs_dest_finish(dest);
 }
 
 static void rs_dest_event(struct rs_flow *flow, unsigned int events)
 {
-	bool finished = rs_flow_finished(flow);
 	struct rs_dest *dest = flow->owner;
 	struct rs_msock *msk = dest->msk;
-	bool freed, over;
+	bool finished, freed, over;
 
 	spin_lock(&msk->lock);
+	finished = rs_dest_over(dest);
 	freed = rs_dest_release_to(dest, READ_ONCE(flow->tx.base));
 	if (!finished) {
 		rs_dest_checkpoint(dest);
 		if ((events & RS_EV_RECEIPT) || dest->congested)
 			rs_dest_take_receipt(dest);
+		if (rs_flow_finished(flow) || dest->moving ||
+		    ((events & RS_EV_STATE) && rs_flow_bar(flow)))
+			rs_flow_arm_work(flow, &dest->move, 0);
 	} else if (!dest->done) {
 		rs_dest_finish(dest);
 	}
 	/* The last receipt can follow the answer to END. */
-	over = !finished && READ_ONCE(flow->tx.ended) &&
+	over = READ_ONCE(flow->tx.ended) && !READ_ONCE(flow->closing) &&
 	       list_empty(&dest->sent);
+	if (over)
+		rs_flow_close(flow, RS_OUT_DONE, false);
 	spin_unlock(&msk->lock);
 
 	if (freed || finished || (events & RS_EV_RECEIPT))
 		msk->sk.sk_write_space(&msk->sk);
-	if (over) {
-		rs_flow_close(flow, RS_OUT_DONE, false);
+	if (over)
 		rs_flow_push(flow);
-	}
 }
 
 static void rs_dest_release(struct rs_flow *flow)
@@ -265,7 +295,7 @@ struct rs_dest *rs_dest_find(struct rs_msock *msk, const struct rs_endpoint *to)
 				break;
 	}
 	/* Its event has not come yet, and the next message cannot wait for that. */
-	if (dest && rs_flow_finished(dest->flow)) {
+	if (dest && rs_dest_over(dest)) {
 		rs_dest_unlist(dest);
 		return NULL;
 	}
@@ -281,6 +311,7 @@ struct rs_flow *rs_msock_new_flow(struct rs_msock *msk,
 					   GFP_KERNEL_ACCOUNT);
 
 	if (flow) {
+		flow->tx.keeps = true;
 		sock_hold(&msk->sk);
 		rs_flow_charge_to(flow, &msk->sk);
 	}
@@ -305,13 +336,14 @@ static struct rs_dest *rs_dest_alloc(struct rs_msock *msk,
 	INIT_LIST_HEAD(&dest->held);
 	INIT_LIST_HEAD(&dest->sent);
 	INIT_DELAYED_WORK(&dest->work, rs_dest_work);
+	INIT_DELAYED_WORK(&dest->move, rs_dest_move);
 	return dest;
 }
 
-/* The flow counts as one of the socket's destinations until it has finished. */
-int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
-		  const struct rs_route *route, enum rs_service service)
-	__must_hold(&msk->lock)
+/* As with RDS, it goes on trying for as long as the socket wants it. */
+static int __rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
+			   const struct rs_route *route,
+			   enum rs_service service) __must_hold(&msk->lock)
 {
 	struct rs_opening how = {
 		.peer = route->remote,
@@ -321,25 +353,50 @@ int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
 		.body.tuple.dport = route->dport,
 		.body.tuple.scope = cpu_to_be32(route->remote.scope ?:
 							route->local.scope),
-		.patience = rs_timeout(peer_timeout_ms),
 		.service = service,
 		.tos = msk->tos,
 		.eager = true,
 		.persistent = true,
 	};
+
+	how.body.tx_first =
+		cpu_to_be32(rs_origin + atomic_inc_return(&rs_dest_serial));
+	rs_flow_set_route(flow, route);
+	return rs_flow_open(flow, &how, GFP_ATOMIC);
+}
+
+/* The flow counts as one of the socket's destinations until it has finished. */
+int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
+		  const struct rs_route *route, enum rs_service service)
+	__must_hold(&msk->lock)
+{
 	int err;
 
 	if (msk->nr_dests == RS_DESTS_MAX)
 		return -ENOBUFS;
-	how.body.tx_first =
-		cpu_to_be32(rs_origin + atomic_inc_return(&rs_dest_serial));
-	rs_flow_set_route(flow, route);
-	err = rs_flow_open(flow, &how, GFP_ATOMIC);
+	err = __rs_msock_open(msk, flow, route, service);
 	if (err)
 		return err;
 	msk->nr_dests++;
 	rs_flow_get(flow);
 	return 0;
+}
+
+/*
+ * Opens a detached flow again, for its bytes from offset @from on. After a failure
+ * it is detached as before, and has only those.
+ */
+int rs_msock_reopen(struct rs_msock *msk, struct rs_flow *flow, u64 from,
+		    const struct rs_route *route, enum rs_service service)
+	__must_hold(&msk->lock)
+{
+	int err;
+
+	rs_flow_reset_at(flow, from);
+	err = __rs_msock_open(msk, flow, route, service);
+	if (err)
+		rs_flow_close(flow, RS_OUT_LINK_RESET, false);
+	return err;
 }
 
 /* The one that takes messages for @to, with a reference on its flow. */
@@ -390,12 +447,11 @@ void rs_dest_cancel(struct rs_msock *msk, const struct rs_endpoint *to)
 	spin_lock_bh(&msk->lock);
 	dest = rs_dest_find(msk, to);
 	if (dest) {
-		rs_flow_abort(dest->flow);
+		rs_dest_abort(dest);
 		rs_dest_unlist(dest);
 		rs_dest_release_to(dest, READ_ONCE(dest->flow->tx.end));
 		rs_dest_take_receipt(dest);
 		rs_parcels_fail(dest, -ECANCELED);
-		rs_flow_push_later(dest->flow);
 	}
 	spin_unlock_bh(&msk->lock);
 	msk->sk.sk_write_space(&msk->sk);
@@ -411,7 +467,7 @@ void rs_dests_close(struct rs_msock *msk)
 	hash_for_each_safe(msk->dests, bucket, next, dest, node) {
 		/* No descriptor limits closed sockets, so the budget has to. */
 		if (rs_flow_queued(dest->flow) && rs_flow_tight(dest->flow))
-			rs_flow_close(dest->flow, RS_OUT_RESET, false);
+			rs_dest_abort(dest);
 		rs_dest_end(dest);
 	}
 	spin_unlock_bh(&msk->lock);

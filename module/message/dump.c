@@ -18,7 +18,7 @@ static void rs_binding_facts(struct rs_binding *b,
 	list_for_each_entry(in, &b->port->inboxes, member) {
 		if (in->binding != b)
 			continue;
-		facts->bytes_read += READ_ONCE(in->flow->rx.read);
+		facts->bytes_read += READ_ONCE(in->flow->rx.read) - rs_origin;
 		facts->info.rx_carrier = rs_flow_carrier(in->flow);
 	}
 }
@@ -50,7 +50,7 @@ static void rs_dests_facts(struct rs_msock *msk, struct rs_socket_facts *facts)
 	spin_lock_bh(&msk->lock);
 	shown = msk->last;
 	hash_for_each(msk->dests, bucket, dest, node) {
-		facts->bytes_sent += READ_ONCE(dest->flow->tx.high);
+		facts->bytes_sent += rs_flow_total(dest->flow);
 		if (dest->congested)
 			shown = dest;
 	}

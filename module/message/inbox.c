@@ -16,6 +16,8 @@
 /* How long the turn may go without a byte arriving, and how many may do that. */
 #define RS_TURN_PATIENCE HZ
 #define RS_OVERDUE_MAX 4
+/* A flow is put ahead of at most this many later ones from the same socket. */
+#define RS_KIN_SEARCH 64
 
 static_assert(RS_MESSAGE_MAX == RDMASOCK_MESSAGE_MAX);
 
@@ -78,6 +80,13 @@ static void rs_binding_pass_turn(struct rs_binding *b)
 	rs_flow_push_later(in->flow);
 }
 
+/* A sender that is cut off may be so for long, and its room fills no memory. */
+static bool rs_inbox_may_be_passed(struct rs_inbox *in)
+{
+	return in->binding->overdue < RS_OVERDUE_MAX ||
+	       (!rs_flow_has_carrier(in->flow) && !rs_flow_tight(in->flow));
+}
+
 /* Keeps a sender that has died in mid-message from holding up the others. */
 void rs_binding_referee(struct work_struct *work)
 {
@@ -97,7 +106,7 @@ void rs_binding_referee(struct work_struct *work)
 		goto unlock;
 	if (arrived != b->turn_seen) {
 		b->turn_seen = arrived;
-	} else if (b->overdue < RS_OVERDUE_MAX) {
+	} else if (rs_inbox_may_be_passed(in)) {
 		in->overdue = true;
 		b->overdue++;
 		rs_binding_pass_turn(b);
@@ -129,6 +138,20 @@ void rs_inbox_next(struct rs_inbox *in) __must_hold(&in->port->lock)
 		rs_inbox_give_way(in);
 }
 
+/* The socket that @in leads to, if any. As with UDP, its bound device counts. */
+struct rs_binding *rs_inbox_binding(struct rs_inbox *in)
+	__must_hold(&in->port->lock)
+{
+	struct rs_binding *b = rs_port_lookup(in->port, &in->to);
+	int bound = b ? READ_ONCE(b->sk->sk_bound_dev_if) : 0;
+	struct net *net = in->port->rn->net;
+
+	if (bound && !netif_index_is_l3_master(net, bound) &&
+	    !rs_route_enters_by(net, bound, &in->from.addr, &in->to))
+		return NULL;
+	return b;
+}
+
 /* @b may be NULL. */
 void rs_inbox_attach(struct rs_inbox *in, struct rs_binding *b)
 	__must_hold(&in->port->lock)
@@ -150,31 +173,51 @@ void rs_inbox_detach(struct rs_inbox *in) __must_hold(&in->port->lock)
 	in->binding = NULL;
 }
 
+static int rs_addr_order(const struct rs_addr *a, const struct rs_addr *b)
+{
+	return ipv6_addr_cmp(&a->ip, &b->ip) ?:
+		       (a->scope > b->scope) - (a->scope < b->scope);
+}
+
+static int rs_inbox_order(struct rb_node *left, const struct rb_node *right)
+{
+	const struct rs_inbox *a = rb_entry(left, struct rs_inbox, node);
+	const struct rs_inbox *b = rb_entry(right, struct rs_inbox, node);
+
+	if (a->from.port != b->from.port)
+		return ntohs(a->from.port) - ntohs(b->from.port);
+	if (a->host != b->host)
+		return a->host < b->host ? -1 : 1;
+	return rs_addr_order(&a->from.addr, &b->from.addr) ?:
+		       rs_addr_order(&a->to, &b->to);
+}
+
 /* Earlier flows from the same address and port have to be read first. */
 static void rs_inbox_join(struct rs_inbox *in)
 {
-	struct rs_inbox *other, *before = NULL, *eldest = NULL;
+	struct rs_port *port = in->port;
+	struct rs_inbox *eldest, *before;
+	unsigned int steps = RS_KIN_SEARCH;
 
-	list_for_each_entry(other, &in->port->inboxes, member) {
-		if (!rs_endpoint_equal(&other->from, &in->from) ||
-		    !rs_addr_equal(&other->to, &in->to))
-			continue;
-		if (other->eldest)
-			eldest = other;
-		if (rs_seq_before(other->serial, in->serial) &&
-		    (!before || rs_seq_before(before->serial, other->serial)))
-			before = other;
-	}
+	list_add_tail(&in->member, &port->inboxes);
+	eldest = rb_entry_safe(rb_find_add(&in->node, &port->senders,
+					   rs_inbox_order),
+			       struct rs_inbox, node);
+	in->eldest = !eldest || !rs_seq_before(eldest->serial, in->serial);
+	in->follows = !in->eldest;
+	if (!eldest)
+		return;
 
-	in->follows = before;
-	in->eldest = !before;
-	if (before) {
-		list_add(&in->kin, &before->kin);
-	} else if (eldest) {
+	if (in->eldest) {
 		eldest->eldest = false;
+		rb_replace_node(&eldest->node, &in->node, &port->senders);
 		list_add_tail(&in->kin, &eldest->kin);
+		return;
 	}
-	list_add_tail(&in->member, &in->port->inboxes);
+	before = list_prev_entry(eldest, kin);
+	while (!rs_seq_before(before->serial, in->serial) && steps--)
+		before = list_prev_entry(before, kin);
+	list_add(&in->kin, &before->kin);
 }
 
 static void rs_inbox_retire(struct rs_inbox *in)
@@ -189,7 +232,10 @@ static void rs_inbox_retire(struct rs_inbox *in)
 	list_del_init(&in->kin);
 	atomic_dec(&in->port->nr_inboxes);
 
-	if (in->eldest && next != in) {
+	if (in->eldest && next == in) {
+		rb_erase(&in->node, &in->port->senders);
+	} else if (in->eldest) {
+		rb_replace_node(&in->node, &next->node, &in->port->senders);
 		next->eldest = true;
 		next->follows = false;
 		rs_flow_grant(next->flow, rs_inbox_window(next), 0);
@@ -308,7 +354,7 @@ static void rs_inbox_event(struct rs_flow *flow, unsigned int events)
 	if (!in->retired && list_empty(&in->member)) {
 		rs_flow_get(flow);
 		rs_inbox_join(in);
-		rs_inbox_attach(in, rs_port_lookup(port, &in->to));
+		rs_inbox_attach(in, rs_inbox_binding(in));
 	}
 	rs_inbox_update(in);
 
@@ -346,7 +392,8 @@ static const struct rs_flow_ops rs_inbox_ops = {
 
 static struct rs_flow *rs_inbox_new(struct rs_port *port,
 				    const struct rs_endpoint *from,
-				    const struct rs_addr *to, u32 serial)
+				    const struct rs_addr *to, u64 host,
+				    u32 serial)
 {
 	struct rs_inbox *in = kzalloc(sizeof(*in), GFP_ATOMIC | __GFP_NOWARN);
 
@@ -360,6 +407,7 @@ static struct rs_flow *rs_inbox_new(struct rs_port *port,
 	in->port = port;
 	in->from = *from;
 	in->to = *to;
+	in->host = host;
 	in->serial = serial;
 	INIT_LIST_HEAD(&in->member);
 	INIT_LIST_HEAD(&in->kin);
@@ -392,6 +440,7 @@ struct rs_flow *rs_message_accept(struct rs_lane *lane, u8 service,
 	if (atomic_read(&port->nr_inboxes) < RS_INBOXES_MAX &&
 	    (!READ_ONCE(port->backlog) || !rs_buffers_tight()))
 		flow = rs_inbox_new(port, &from, &to.addr,
+				    lane->link->peer_node,
 				    be32_to_cpu(open->tx_first));
 	if (!flow)
 		rs_port_put(port);

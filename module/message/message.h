@@ -61,6 +61,7 @@ struct rs_message_head {
  * @lock: guards the rest, the bindings and the inboxes
  * @bindings: one for any address, or one for each of some
  * @inboxes: all, oldest first
+ * @senders: the eldest of each ring of kin, by where they come from
  * @backlog: that of all its bindings
  */
 struct rs_port {
@@ -74,6 +75,7 @@ struct rs_port {
 	spinlock_t lock; /* outside the lanes' and the flows' */
 	struct list_head bindings;
 	struct list_head inboxes;
+	struct rb_root senders;
 	size_t backlog;
 };
 
@@ -129,9 +131,11 @@ struct rs_binding {
  * @flow: held while the inbox is a @member
  * @from: the sending socket
  * @to: the address that it sends to
+ * @host: the sender's name for its host, as an address can change hands
  * @serial: orders the flows from that address and port
  * @member: in the port's inboxes, from the flow's first event on
- * @kin: a ring of those with the same @from and @to, by @serial
+ * @kin: a ring of those with the same @from, @to and @host, by @serial
+ * @node: in the port's senders, if it is the @eldest
  * @queue: in the binding's ready, arriving or waiting
  * @queued_on: which of those
  * @warned: in the binding's list of that name
@@ -156,9 +160,11 @@ struct rs_inbox {
 	struct rs_flow *flow;
 	struct rs_endpoint from;
 	struct rs_addr to;
+	u64 host;
 	u32 serial;
 	struct list_head member;
 	struct list_head kin;
+	struct rb_node node;
 	struct list_head queue;
 	struct list_head *queued_on;
 	struct list_head warned;
@@ -228,6 +234,7 @@ struct rs_notices {
  * @to: the address and port
  * @node: in the socket's table, while it takes new messages
  * @work: ends a balk; watches for idleness, and after close() for a stall
+ * @move: takes the flow to another link; see move.c
  * @released: the flow's offset up to which the send buffer has been credited
  * @seen: @released, when @work last looked
  * @written: messages so far
@@ -241,7 +248,8 @@ struct rs_notices {
  * @receipt: the last that has been acted on
  * @congested: as that said
  * @refused: a send has failed for that
- * @done: the flow has finished
+ * @moving: we are closing the flow in order to move it
+ * @done: the flow has finished for good
  */
 struct rs_dest {
 	struct rs_msock *msk;
@@ -249,6 +257,7 @@ struct rs_dest {
 	struct rs_endpoint to;
 	struct hlist_node node;
 	struct delayed_work work;
+	struct delayed_work move;
 	u64 released;
 	u64 seen;
 	atomic_t written;
@@ -262,6 +271,7 @@ struct rs_dest {
 	struct rs_wire_receipt receipt;
 	bool congested;
 	bool refused;
+	bool moving;
 	bool done;
 };
 
@@ -421,6 +431,7 @@ int rs_port_bind(struct rs_msock *msk, const struct rs_endpoint *name);
 void rs_port_unbind(struct rs_binding *b);
 
 /* inbox.c */
+struct rs_binding *rs_inbox_binding(struct rs_inbox *in);
 void rs_inbox_attach(struct rs_inbox *in, struct rs_binding *b);
 void rs_inbox_detach(struct rs_inbox *in);
 void rs_inbox_update(struct rs_inbox *in);
@@ -439,7 +450,6 @@ void rs_backlog_watchdog(struct work_struct *work);
 void rs_stamp_arrival(struct rs_inbox *in);
 void rs_stamps_drop(struct rs_inbox *in, u64 reach);
 ktime_t rs_stamp_of(struct rs_inbox *in, u64 end);
-int rs_stamp_put(struct sock *sk, struct msghdr *msg, ktime_t time);
 
 /* recv.c */
 int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
@@ -472,6 +482,8 @@ struct rs_flow *rs_msock_new_flow(struct rs_msock *msk,
 				  const struct rs_flow_ops *ops, void *owner);
 int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
 		  const struct rs_route *route, enum rs_service service);
+int rs_msock_reopen(struct rs_msock *msk, struct rs_flow *flow, u64 from,
+		    const struct rs_route *route, enum rs_service service);
 struct rs_dest *rs_dest_find(struct rs_msock *msk,
 			     const struct rs_endpoint *to);
 struct rs_dest *rs_dest_get(struct rs_msock *msk, const struct rs_endpoint *to);
@@ -481,6 +493,12 @@ void rs_dest_recount(struct rs_dest *dest);
 bool rs_dest_refuses(struct rs_dest *dest);
 void rs_dest_cancel(struct rs_msock *msk, const struct rs_endpoint *to);
 void rs_dests_close(struct rs_msock *msk);
+void rs_dest_take_stock(struct rs_dest *dest);
+
+/* move.c */
+void rs_msock_reroute(struct rs_msock *msk, const struct rs_flow *flow,
+		      struct rs_route *route);
+void rs_dest_move(struct work_struct *work);
 
 /* Counts a message that the flow has taken. A full barrier, for rs_dest_recount(). */
 static inline void rs_dest_wrote(struct rs_dest *dest)
@@ -495,6 +513,7 @@ void rs_parcel_free(struct rs_parcel *parcel);
 void rs_parcel_post(struct rs_parcel *parcel, struct list_head *followers);
 void rs_parcel_release(struct rs_parcel *parcel, int error);
 void rs_parcels_settle(struct rs_dest *dest, const struct rs_wire_receipt *now);
+void rs_parcels_fail_sent(struct rs_dest *dest, u64 end, int error);
 void rs_parcels_fail(struct rs_dest *dest, int error);
 int rs_outcome_errno(enum rs_outcome outcome);
 

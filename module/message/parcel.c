@@ -149,14 +149,25 @@ void rs_parcels_settle(struct rs_dest *dest, const struct rs_wire_receipt *now)
 	dest->receipt = *now;
 }
 
-/* The flow sends no more. A message whose last byte never left has not arrived. */
-void rs_parcels_fail(struct rs_dest *dest, int error)
+/* For messages up to offset @end. One whose last byte never left has not arrived. */
+void rs_parcels_fail_sent(struct rs_dest *dest, u64 end, int error)
 {
 	u64 left = READ_ONCE(dest->flow->tx.high);
 	struct rs_parcel *parcel, *next;
 
-	list_for_each_entry_safe(parcel, next, &dest->sent, notice.list)
+	list_for_each_entry_safe(parcel, next, &dest->sent, notice.list) {
+		if (parcel->draft.end > end)
+			break;
 		rs_parcel_end(parcel, error, parcel->draft.end <= left);
+	}
+}
+
+/* The flow sends no more. */
+void rs_parcels_fail(struct rs_dest *dest, int error)
+{
+	struct rs_parcel *parcel, *next;
+
+	rs_parcels_fail_sent(dest, U64_MAX, error);
 	list_for_each_entry_safe(parcel, next, &dest->held, notice.list)
 		rs_parcel_release(parcel, error);
 }

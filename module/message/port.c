@@ -105,7 +105,7 @@ static void rs_port_reassign(struct rs_port *port) __must_hold(&port->lock)
 	struct rs_inbox *in, *next;
 
 	list_for_each_entry_safe(in, next, &port->inboxes, member) {
-		struct rs_binding *b = rs_port_lookup(port, &in->to);
+		struct rs_binding *b = rs_inbox_binding(in);
 		struct rs_flow *flow;
 
 		if (b == in->binding)

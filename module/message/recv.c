@@ -5,6 +5,7 @@
 
 #include "message/message.h"
 #include "spin.h"
+#include "stamp.h"
 
 /* How long a reader waits for each chunk of a message, before it looks at others. */
 #define RS_SENDER_PATIENCE (HZ / 2)
@@ -18,7 +19,8 @@ static struct rs_inbox *rs_binding_offered(struct rs_binding *b, size_t direct)
 	list_for_each_entry(in, &b->arriving, queue) {
 		if (!rs_flow_has_offers(in->flow))
 			continue;
-		if (in->len <= direct)
+		if (in->len <= direct &&
+		    rs_flow_may_pin(in->flow, sock_rcvtimeo(b->sk, false)))
 			return in;
 		rs_flow_fetch(in->flow, false);
 	}

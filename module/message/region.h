@@ -59,6 +59,7 @@ struct rs_region {
  * @silent: RDS_RDMA_SILENT
  * @paired: the next operation came by the same call
  * @spoiled: the one before it did, and failed
+ * @canceled: that is to be its status
  * @exposed: it counts in the socket's member of that name
  * @dropped: see @area
  * @idle: nothing uses @area any more
@@ -76,6 +77,7 @@ struct rs_op {
 	bool silent;
 	bool paired;
 	bool spoiled;
+	bool canceled;
 	bool exposed;
 	bool dropped;
 	bool idle;

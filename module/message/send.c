@@ -150,7 +150,7 @@ static bool rs_dest_admits(struct rs_dest *dest, bool waits)
 	struct rs_msock *msk = dest->msk;
 	size_t size = rs_msock_sndbuf(msk);
 
-	if (READ_ONCE(dest->flow->closing))
+	if (!rs_flow_writable(dest->flow))
 		return true;
 	if (mine && rs_flow_tight(dest->flow)) {
 		rs_dest_balk(dest, waits);
@@ -257,7 +257,8 @@ static int rs_send_to(struct rs_sending *call, struct rs_dest *dest)
 	loan.nr = 0;
 	hold = !list_empty(&call->ops) || rs_msock_has_ops(call->msk);
 	lend = call->timeo && !call->lease && !hold &&
-	       rs_flow_may_lend(flow, &call->msg->msg_iter, false);
+	       rs_flow_may_lend(flow, &call->msg->msg_iter, false) &&
+	       rs_flow_may_pin(flow, call->timeo);
 	call->loan = lend ? &loan : NULL;
 	if (hold || call->lease || !call->to.port ||
 	    READ_ONCE(call->msk->report))

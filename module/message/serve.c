@@ -301,6 +301,8 @@ struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
 		return NULL;
 	}
 	rs_flow_set_route(srv->flow, &route);
+	/* The asker takes our CLOSE to mean that nothing more will be done. */
+	srv->flow->owner_closes = true;
 	INIT_DELAYED_WORK(&srv->work, rs_server_work);
 	atomic_inc(&rs_nr_servers);
 	/* The least window, which can never be taken back. */

@@ -64,14 +64,3 @@ ktime_t rs_stamp_of(struct rs_inbox *in, u64 end) __must_hold(&in->port->lock)
 			return stamp->time;
 	return ktime_get_real();
 }
-
-int rs_stamp_put(struct sock *sk, struct msghdr *msg, ktime_t time)
-{
-	struct __kernel_old_timeval old = ns_to_kernel_old_timeval(time);
-	struct __kernel_sock_timeval new = { old.tv_sec, old.tv_usec };
-
-	if (sock_flag(sk, SOCK_TSTAMP_NEW))
-		return put_cmsg(msg, SOL_SOCKET, SO_TIMESTAMP_NEW, sizeof(new),
-				&new);
-	return put_cmsg(msg, SOL_SOCKET, SO_TIMESTAMP_OLD, sizeof(old), &old);
-}

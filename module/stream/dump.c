@@ -14,8 +14,8 @@ static void rs_flow_facts(struct rs_stream *s, struct rs_flow *flow,
 {
 	facts->recv_queue += rs_flow_unread(flow);
 	facts->send_queue += rs_flow_queued(flow);
-	facts->bytes_sent += READ_ONCE(flow->tx.high);
-	facts->bytes_read += READ_ONCE(flow->rx.read);
+	facts->bytes_sent += rs_flow_total(flow);
+	facts->bytes_read += READ_ONCE(flow->rx.read) - rs_origin;
 	if (!rs_is(s, RS_S_SWITCHED) || rs_flow_finished(flow))
 		return;
 

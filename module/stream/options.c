@@ -52,7 +52,7 @@ static int rs_set_anchor_option(struct socket *sock, struct rs_stream *s,
 		rs_flow_recheck(flow);
 	else if (name == TCP_CORK || name == TCP_NODELAY)
 		rs_flow_push(flow);
-	else if (name == TCP_USER_TIMEOUT)
+	else if (name == TCP_USER_TIMEOUT || name == TCP_KEEPIDLE)
 		rs_stream_kick(s, 0);
 	rs_flow_put(flow);
 	return 0;
@@ -99,8 +99,10 @@ void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
 		info->tx_carrier = rs_flow_carrier(flow);
 	if (rs_is(s, RS_S_SWITCHED) && rs_rx_switching(flow))
 		info->rx_carrier = rs_flow_carrier(flow);
-	info->tx_bytes_link = READ_ONCE(flow->tx.high);
-	info->rx_bytes_link = READ_ONCE(flow->rx.fetched);
+	if (READ_ONCE(flow->tx.returns) || rs_rx_returned(flow))
+		info->reason = RDMASOCK_REASON_BYPASS;
+	info->tx_bytes_link = rs_flow_total(flow);
+	info->rx_bytes_link = READ_ONCE(flow->rx.fetched) - rs_origin;
 	rs_flow_put(flow);
 }
 
@@ -145,6 +147,15 @@ int rs_stream_getsockopt(struct socket *sock, int level, int name,
 	return rs_put_option(value, len, &number, sizeof(number));
 }
 
+static size_t rs_stream_unacked(struct rs_stream *s, struct rs_flow *flow)
+{
+	u64 arrived = rs_flow_arrived(flow);
+
+	if (!rs_is(s, RS_S_TX_LINK) || READ_ONCE(flow->closing))
+		return 0;
+	return rs_flow_gap(&arrived, &flow->tx.end);
+}
+
 int rs_stream_ioctl(struct sock *sk, int cmd, rs_ioctl_arg_t arg)
 {
 	struct rs_stream *s = rs_stream_of(sk);
@@ -161,7 +172,8 @@ int rs_stream_ioctl(struct sock *sk, int cmd, rs_ioctl_arg_t arg)
 		answer = rs_stream_readable(s, flow);
 		rs_flow_fetch(flow, READ_ONCE(s->zerocopy));
 	} else if (cmd == SIOCOUTQ) {
-		answer = tp->write_seq - tp->snd_una + rs_flow_queued(flow);
+		answer = tp->write_seq - tp->snd_una +
+			 rs_stream_unacked(s, flow);
 	} else if (cmd == SIOCOUTQNSD) {
 		answer = tp->write_seq - tp->snd_nxt + rs_flow_unsent(flow);
 	}

@@ -441,8 +441,11 @@ static enum rs_outcome rs_request_check(struct request_sock *req,
 	if (READ_ONCE(listener->icsk_ulp_ops) != &rs_ulp_ops)
 		return RS_OUT_PLAIN;
 
-	if (!req->num_timeout)
-		atomic_dec(&listener->icsk_accept_queue.young);
+	/* Only the timer may make the first count, which the listener follows. */
+	if (!req->num_timeout) {
+		mod_timer_pending(&req->rsk_timer, jiffies);
+		return RS_OUT_NOT_YET;
+	}
 	/* TCP shifts a u64 by this count. More rounds would take two hours. */
 	req->num_timeout = min_t(u8, rounds, 63);
 	inet_rtx_syn_ack(req->rsk_listener, req);
@@ -467,7 +470,7 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 
 	s = rs_stream_of(sk);
 	if (!s || READ_ONCE(sk->sk_prot) != &rs_stack(sk)->our_proto)
-		return RS_OUT_PLAIN;
+		return sock_flag(sk, SOCK_DEAD) ? RS_OUT_GONE : RS_OUT_PLAIN;
 	if (!rs_is(s, RS_S_CONNECTED))
 		return RS_OUT_NOT_YET;
 	/* The addresses and ports have been used again. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Reading from a stream: what is on the anchor, and then what is on the flow. */
 
+#include "stamp.h"
 #include "stream/stream.h"
 
 #define RS_WINDOW_FIRST SZ_64K
@@ -20,10 +21,12 @@ static size_t rs_window_limit(const struct sock *sk)
 
 static size_t rs_stream_window(struct rs_stream *s, struct rs_flow *flow)
 {
-	size_t window = max_t(size_t, READ_ONCE(s->window), RS_WINDOW_FIRST);
+	size_t window = READ_ONCE(s->sk->sk_rcvbuf);
 
-	if (s->sk->sk_userlocks & SOCK_RCVBUF_LOCK)
-		window = READ_ONCE(s->sk->sk_rcvbuf);
+	/* A window is renewed when a quarter has gone, and the rest must do. */
+	if (!(s->sk->sk_userlocks & SOCK_RCVBUF_LOCK))
+		window = max3(window + window / 3, (size_t)READ_ONCE(s->window),
+			      (size_t)RS_WINDOW_FIRST);
 	return rs_flow_tight(flow) ? min_t(size_t, window, RS_WINDOW_TIGHT) :
 				     window;
 }
@@ -91,6 +94,7 @@ size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow)
  * @direct: it may sleep to pull into its own pages
  * @len: the room that it has
  * @copied: what it has read so far
+ * @stamp: when the last of that arrived on the flow, if the socket asks
  */
 struct rs_recv {
 	struct rs_stream *s;
@@ -101,21 +105,37 @@ struct rs_recv {
 	bool direct;
 	size_t len;
 	size_t copied;
+	ktime_t stamp;
 };
+
+/* A call with a timeout gives the device its pages only if it can keep that. */
+static bool rs_recv_has_time(const struct rs_recv *call)
+{
+	long timeo = sock_rcvtimeo(call->s->sk, false);
+	struct rs_flow *flow;
+	bool has;
+
+	if (timeo == MAX_SCHEDULE_TIMEOUT || (call->flags & MSG_DONTWAIT))
+		return true;
+	rcu_read_lock();
+	flow = rcu_dereference(call->s->flow);
+	has = flow && rs_flow_may_pin(flow, timeo);
+	rcu_read_unlock();
+	return has;
+}
 
 static bool rs_recv_can_pin(const struct rs_recv *call)
 {
 	return call->msg && !(call->flags & (MSG_PEEK | MSG_TRUNC)) &&
-	       user_backed_iter(&call->msg->msg_iter);
+	       user_backed_iter(&call->msg->msg_iter) && rs_recv_has_time(call);
 }
 
 static bool rs_recv_switched(struct rs_recv *call)
 {
 	struct rs_flow *flow = call->flow ?: rs_stream_flow(call->s);
 
-	if (rs_rx_switching(flow))
-		call->flow = flow;
-	else if (flow)
+	call->flow = rs_rx_switching(flow) ? flow : NULL;
+	if (flow && !call->flow)
 		rs_flow_put(flow);
 	return call->flow;
 }
@@ -164,6 +184,7 @@ static int rs_recv_anchor(struct rs_recv *call)
 		return ret;
 
 	call->copied += ret;
+	call->stamp = 0;
 	if (!(call->flags & MSG_PEEK)) {
 		rs_stat_add(s->rn, RS_STAT_RX_BYTES_ANCHOR, ret);
 		rs_stream_account(s, &s->rx_anchor, ret);
@@ -199,6 +220,7 @@ static ssize_t rs_recv_flow(struct rs_recv *call, size_t len)
 	}
 	if (ret > 0) {
 		call->copied += ret;
+		call->stamp = flow->rx.stamp;
 		rs_stream_consumed(call->s, flow);
 	}
 	return ret;
@@ -261,6 +283,25 @@ static ssize_t rs_recv_offered(struct rs_recv *call, size_t len)
 	return ret;
 }
 
+/* As below, once the anchor's bytes follow the flow's. */
+static int rs_recv_returned(struct rs_recv *call)
+{
+	size_t left = rs_flow_readable(call->flow);
+	size_t len = rs_stream_heard(call->s, call->flow,
+				     call->len - call->copied);
+	ssize_t ret = rs_recv_flow(call, len);
+
+	if (ret < (ssize_t)left)
+		return min_t(ssize_t, ret, 0);
+	if (call->copied == call->len || !rs_anchor_unread(call->s->sk))
+		return 0;
+	ret = rs_recv_anchor(call);
+	if (ret == -EFAULT)
+		return ret;
+	rs_recv_keep_error(call->s->sk, ret);
+	return 0;
+}
+
 /* Takes what has arrived, in order. Never returns the socket's own error. */
 static int rs_recv_both(struct rs_recv *call)
 {
@@ -270,6 +311,10 @@ static int rs_recv_both(struct rs_recv *call)
 	ssize_t ret = 0;
 	size_t len;
 
+	/* Bytes that follow a return are seen only with it. */
+	smp_rmb();
+	if (rs_rx_returned(call->flow))
+		return rs_recv_returned(call);
 	if (unread) {
 		ret = rs_recv_anchor(call);
 		if (ret == -EFAULT)
@@ -324,6 +369,9 @@ static int rs_recv_switched_once(struct rs_recv *call)
 		return -EAGAIN;
 	if (call->copied || ended)
 		return 1;
+	/* Another reader has had the flow's last bytes, and the rest is TCP's. */
+	if (!rs_rx_switching(flow))
+		return 0;
 	/* A reset sets the error before it shuts the socket down. */
 	return sock_error(sk) ?: fin ? -ECONNRESET : 1;
 }
@@ -332,7 +380,7 @@ static int rs_recv_switched_once(struct rs_recv *call)
 static int rs_recv_once(struct rs_recv *call)
 {
 	struct sock *sk = call->s->sk;
-	bool over;
+	bool over, switched;
 	int ret;
 
 	if (rs_recv_switched(call))
@@ -346,7 +394,14 @@ static int rs_recv_once(struct rs_recv *call)
 	if (call->copied && !rs_anchor_unread(sk))
 		return !over ? -EAGAIN : !rs_recv_switched(call);
 
-	ret = rs_recv_anchor(call);
+	/* Under the lock the peer cannot switch and return, all unseen. */
+	if (mutex_lock_killable(&call->s->reader))
+		return -ERESTARTSYS;
+	switched = rs_recv_switched(call);
+	ret = switched ? 0 : rs_recv_anchor(call);
+	mutex_unlock(&call->s->reader);
+	if (switched)
+		return 0;
 	if (call->copied == call->len && ret >= 0)
 		return 1;
 
@@ -396,6 +451,8 @@ static int rs_recv_all(struct rs_recv *call, size_t target)
 	for (;; rs_recv_restart_peek(call)) {
 		had = call->copied;
 		ret = rs_recv_once(call);
+		if (unlikely(rs_is(call->s, RS_S_RETURN_DUE)))
+			rs_stream_kick(call->s, 0);
 		if (ret == -EAGAIN && call->copied < target &&
 		    !rs_recv_at_mark(call))
 			ret = rs_sleep(sk, &sleeper, &timeo,
@@ -471,6 +528,8 @@ int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
 	if ((flags & MSG_PEEK) && (flags & MSG_WAITALL))
 		rs_window_grow(call.s, 2 * len);
 	ret = rs_recv_all(&call, sock_rcvlowat(sk, flags & MSG_WAITALL, len));
+	if (ret > 0 && call.stamp)
+		rs_stamps_put(sk, msg, call.stamp);
 	if (ret >= 0)
 		rs_recv_inq(&call);
 	if (call.flow)

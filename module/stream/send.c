@@ -60,6 +60,8 @@ static size_t rs_stream_free(struct rs_stream *s, struct rs_flow *flow)
 {
 	size_t size = rs_stream_sndbuf(s, flow);
 
+	if (rs_is(s, RS_S_RETURNING) && !rs_flow_finished(flow))
+		return 0;
 	return size - min(size, rs_flow_queued(flow));
 }
 
@@ -176,6 +178,9 @@ static ssize_t rs_send_late(struct rs_send *call)
 	rs_stream_run(s);
 	if (rs_stream_broken(s->sk))
 		return rs_send_error(call);
+	if (!rs_is(s, RS_S_TX_LINK) || (READ_ONCE(call->flow->tx.returns) &&
+					!READ_ONCE(call->flow->closing)))
+		return 0;
 	/* Our own reset is on its way, and the anchor will follow. */
 	if (!rs_flow_finished(call->flow))
 		return -EAGAIN;
@@ -215,6 +220,8 @@ static bool rs_send_corked(struct rs_send *call)
 static void rs_send_queued(struct rs_send *call, bool hold)
 {
 	struct rs_stream *s = call->s;
+	bool timed = READ_ONCE(inet_csk(s->sk)->icsk_user_timeout) ||
+		     rs_is(s, RS_S_PACED);
 
 	if (!hold) {
 		rs_flow_push(call->flow);
@@ -223,8 +230,7 @@ static void rs_send_queued(struct rs_send *call, bool hold)
 		if (!rs_work_arm(rs_wq, &s->uncork, RS_CORK_TIME))
 			rs_stream_put(s);
 	}
-	if ((READ_ONCE(inet_csk(s->sk)->icsk_user_timeout) &&
-	     rs_become(s, RS_S_TIMED)) ||
+	if (rs_probe_wanted(s) || (timed && rs_become(s, RS_S_TIMED)) ||
 	    rs_stream_owes_proposal(s))
 		rs_stream_kick(s, 0);
 }
@@ -233,8 +239,7 @@ static void rs_send_queued(struct rs_send *call, bool hold)
 static int rs_send_cut_short(struct rs_send *call)
 {
 	rs_stream_want_space(call->s);
-	if (rs_stream_writable(call->s, call->flow))
-		rs_stream_wake_writers(call->s);
+	rs_stream_wake_if_writable(call->s);
 	return -EAGAIN;
 }
 
@@ -253,9 +258,8 @@ static int rs_send_settle(struct rs_send *call, unsigned int keep)
 	rs_flow_push(call->flow);
 	rs_loan_end(call->flow, &call->loan);
 	/* Another writer may be waiting for the room that was taken back. */
-	if (taken && rs_is(call->s, RS_S_WANT_SPACE) &&
-	    rs_stream_writable(call->s, call->flow))
-		rs_stream_wake_writers(call->s);
+	if (taken)
+		rs_stream_wake_if_writable(call->s);
 	if (!call->naps)
 		return err == -ENOBUFS ? 0 : err;
 
@@ -307,16 +311,45 @@ static ssize_t rs_send_buffered(struct rs_send *call, size_t room)
 }
 
 /* What TCP would refuse of a call on a connected socket, and urgent data. */
-static int rs_send_check(struct sock *sk, struct msghdr *msg)
+static int rs_send_check(struct sock *sk, struct msghdr *msg,
+			 struct sockcm_cookie *cookie)
 {
-	struct sockcm_cookie cookie = {};
-
 	if ((msg->msg_flags & MSG_FASTOPEN) &&
 	    sk->sk_socket->state == SS_CONNECTED)
 		return -EISCONN;
-	if (msg->msg_controllen && sock_cmsg_send(sk, msg, &cookie))
+	if (msg->msg_controllen && sock_cmsg_send(sk, msg, cookie))
 		return -EINVAL;
 	return msg->msg_flags & MSG_OOB ? -EOPNOTSUPP : 0;
+}
+
+/* The kernel sets these options without us, so each call looks at them. */
+static void rs_send_heed_options(struct rs_stream *s, u32 tsflags)
+{
+	bool stamps = tsflags & (SOF_TIMESTAMPING_TX_RECORD_MASK |
+				 SOF_TIMESTAMPING_OPT_ID);
+
+	if ((stamps && rs_become(s, RS_S_NEEDS_TCP)) ||
+	    rs_sock_paced(s->sk) != rs_is(s, RS_S_PACED))
+		rs_stream_run(s);
+}
+
+/* A call's first turn on the link. Leaves it no flow if it has nothing to send. */
+static int rs_send_begin(struct rs_send *call)
+{
+	struct rs_stream *s = call->s;
+	struct sockcm_cookie cookie = { .tsflags =
+						READ_ONCE(s->sk->sk_tsflags) };
+	int err = rs_send_check(s->sk, call->msg, &cookie);
+
+	if (err || !msg_data_left(call->msg))
+		return err;
+	sk_clear_bit(SOCKWQ_ASYNC_NOSPACE, s->sk);
+	call->flow = rs_stream_flow(s) ?: rs_stream_make_flow(s);
+	if (!call->flow)
+		return -ENOBUFS;
+	rs_flow_charge_to(call->flow, s->sk);
+	rs_send_heed_options(s, cookie.tsflags);
+	return 0;
 }
 
 /* A call goes on lending for as long as any of its pages are out. */
@@ -329,27 +362,22 @@ static bool rs_send_lends(const struct rs_send *call)
 	/* A chunk that cannot be pinned is copied, whatever room there is. */
 	return call->loan.nr ||
 	       (rs_flow_may_lend(call->flow, &call->msg->msg_iter, asked) &&
-		!rs_flow_tight(call->flow));
+		!rs_flow_tight(call->flow) &&
+		(call->naps || rs_flow_may_pin(call->flow, call->timeo)));
 }
 
 static ssize_t rs_send_link(struct rs_send *call)
 {
 	struct rs_stream *s = call->s;
-	struct msghdr *msg = call->msg;
 	ssize_t ret;
 	size_t room;
 
 	if (rs_stream_broken(s->sk))
 		return rs_send_error(call);
 	if (!call->flow) {
-		ret = rs_send_check(s->sk, msg);
-		if (ret || !msg_data_left(msg))
-			return ret;
-		sk_clear_bit(SOCKWQ_ASYNC_NOSPACE, s->sk);
-		call->flow = rs_stream_flow(s) ?: rs_stream_make_flow(s);
+		ret = rs_send_begin(call);
 		if (!call->flow)
-			return -ENOBUFS;
-		rs_flow_charge_to(call->flow, s->sk);
+			return ret;
 	}
 
 	room = rs_stream_room(s, call->flow);

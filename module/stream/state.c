@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A stream's transitions: the switch, the end of each direction, reset and
- * close. Callbacks only wake the worker, which looks at the whole state each
- * time, with the socket locked.
+ * A stream's transitions: the switch, the end of each direction, and a reset.
+ * Callbacks only wake the worker, which looks at the whole state each time, with
+ * the socket locked.
  *
  * Two rules keep a reader from ever seeing a short, clean end. A direction that
  * has switched sends FIN only once its END has been answered; and an anchor
@@ -13,45 +13,18 @@
 #include "settings.h"
 #include "stream/stream.h"
 
-/* Closed streams that are still sending, which TCP's orphan limit cannot see. */
-#define RS_CLOSING_MAX 65536
 /* How long the end that closes second leaves TIME_WAIT to the other. */
 #define RS_FIN_HOLD (HZ / 5)
 /* How long a reset waits to go behind what was written before it. */
 #define RS_RESET_FLUSH (5 * HZ)
 /* With SO_RCVLOWAT, TCP may not tell us that the switch point has come. */
 #define RS_LOWAT_POLL (HZ / 100)
-/* TCP heeds a user timeout only when it would retransmit. */
-#define RS_USER_TIMEOUT_MIN (2 * TCP_RTO_MIN)
-
-static atomic_t rs_closing_streams;
-
-/**
- * struct rs_plan - what the worker does once it has unlocked the socket
- * @abort: reset the anchor, with this error
- * @push: send what TCP is holding back
- * @fin: shut TCP down for sending
- * @close: close the anchor
- * @again: look again after this long
- */
-struct rs_plan {
-	int abort;
-	bool push;
-	bool fin;
-	bool close;
-	unsigned long again;
-};
 
 void rs_stream_kick(struct rs_stream *s, unsigned long delay)
 {
 	refcount_inc(&s->ref);
 	if (!rs_work_arm(rs_wq, &s->work, delay))
 		rs_stream_put(s);
-}
-
-static void rs_plan_again(struct rs_plan *plan, unsigned long delay)
-{
-	plan->again = min_not_zero(plan->again, delay);
 }
 
 /* Whether the deadline has passed. If not, the worker comes back for it. */
@@ -123,14 +96,15 @@ static int rs_stream_verdict(struct rs_stream *s, struct rs_flow *flow)
 	bool peer_closed = flow->outcome == RS_OUT_DONE ||
 			   flow->outcome == RS_OUT_WITHDRAWN ||
 			   flow->outcome == RS_OUT_GONE;
-	bool rx_whole = !rs_rx_switching(flow) || rs_flow_ended(flow);
+	bool rx_whole = !rs_rx_unfinished(flow);
 	bool tx_whole = !rs_is(s, RS_S_TX_LINK) || flow->tx.ended;
 
 	if (rs_is(s, RS_S_RESETTING))
 		return -ECONNRESET;
 	if (!flow->opened && !peer_closed)
 		return -EPROTONOSUPPORT;
-	if (flow->outcome == RS_OUT_RESET)
+	if (flow->outcome == RS_OUT_RESET &&
+	    (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow)))
 		return rs_reset_error(s, flow);
 
 	/* As with TCP, only writing to a peer that has closed draws a reset. */
@@ -150,20 +124,23 @@ static void rs_stream_finished(struct rs_stream *s, struct rs_flow *flow,
 		rs_stream_stay(s, flow->outcome);
 
 	if (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow) ||
-	    rs_is(s, RS_S_RESETTING))
+	    rs_is(s, RS_S_RESETTING) || rs_is(s, RS_S_SWITCHED))
 		plan->abort = rs_stream_verdict(s, flow);
 	else
 		rs_stream_drop_flows(s, RS_OUT_WITHDRAWN);
 }
 
-/* The anchor follows when the peer has answered, so that no byte is overtaken. */
+/* The anchor follows once it can overtake no byte, or the peer has had its time. */
 static void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
 			    struct rs_plan *plan)
 {
+	bool behind = rs_flow_unacked(flow) ||
+		      (flow->tx.ending && !READ_ONCE(flow->tx.ended));
+
 	if (rs_become(s, RS_S_RESETTING))
 		s->deadline = jiffies + RS_RESET_FLUSH;
-	rs_flow_close(flow, RS_OUT_RESET, !rs_stream_late(s, plan));
-	if (rs_flow_finished(flow))
+	rs_flow_close(flow, RS_OUT_RESET, true);
+	if (!behind || rs_flow_finished(flow) || rs_stream_late(s, plan))
 		plan->abort = -ECONNRESET;
 }
 
@@ -174,8 +151,7 @@ static bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow)
 	if (rs_is(s, RS_S_RESETTING))
 		return true;
 	/* FIN without END: the peer has broken its word. */
-	if (rs_rx_switching(flow) && sock_flag(sk, SOCK_DONE) &&
-	    !rs_flow_ended(flow))
+	if (sock_flag(sk, SOCK_DONE) && rs_rx_unfinished(flow))
 		return true;
 	if (rs_is(s, RS_S_DEAF) && READ_ONCE(flow->rx.next) > s->deaf_at)
 		return true;
@@ -185,44 +161,11 @@ static bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow)
 	       (sock_flag(sk, SOCK_LINGER) && !sk->sk_lingertime);
 }
 
-/* A number that changes whenever bytes get on their way. */
-static u32 rs_stream_progress(struct rs_stream *s, struct rs_flow *flow)
-{
-	return READ_ONCE(flow->tx.base) + tcp_sk(s->sk)->snd_una;
-}
-
-/* Whether TCP_USER_TIMEOUT has run out. Progress is looked for four times. */
-static bool rs_stream_overdue(struct rs_stream *s, struct rs_flow *flow,
-			      struct rs_plan *plan)
-{
-	u32 ms = READ_ONCE(inet_csk(s->sk)->icsk_user_timeout);
-	u32 progress = rs_stream_progress(s, flow);
-	unsigned long limit, due;
-
-	clear_bit(RS_S_TIMED, &s->flags);
-	/* Pairs with rs_send_queued(): we see its bytes, or it wakes us. */
-	smp_mb__after_atomic();
-	if (!ms || !flow->opened || !rs_flow_unacked(flow)) {
-		s->timed_since = 0;
-		return false;
-	}
-	rs_become(s, RS_S_TIMED);
-
-	limit = max_t(unsigned long, msecs_to_jiffies(ms), RS_USER_TIMEOUT_MIN);
-	if (!s->timed_since || progress != s->timed) {
-		s->timed = progress;
-		s->timed_since = jiffies ?: 1;
-	}
-	due = s->timed_since + limit;
-	rs_plan_again(plan, min(limit / 4, rs_until(due)));
-	return time_after_eq(jiffies, due);
-}
-
 /* Whether a closed stream has gone too long without sending anything. */
 static bool rs_stream_stuck(struct rs_stream *s, struct rs_flow *flow,
 			    struct rs_plan *plan)
 {
-	u32 progress = rs_stream_progress(s, flow);
+	u64 progress = rs_stream_progress(s, flow);
 
 	if (progress != s->progress) {
 		s->progress = progress;
@@ -273,9 +216,8 @@ static void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
 static void rs_stream_anchor_closed(struct rs_stream *s, struct rs_flow *flow)
 {
 	if ((rs_is(s, RS_S_TX_LINK) && !flow->tx.ended) ||
-	    (rs_rx_switching(flow) && !rs_flow_ended(flow)) ||
-	    !sock_flag(s->sk, SOCK_DONE))
-		rs_flow_close(flow, RS_OUT_RESET, false);
+	    rs_rx_unfinished(flow) || !sock_flag(s->sk, SOCK_DONE))
+		rs_flow_abort(flow);
 }
 
 static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
@@ -297,8 +239,9 @@ static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 		   !rs_is(s, RS_S_RESETTING) && rs_stream_late(s, plan)) {
 		rs_stream_stay(s, RS_OUT_NOT_YET);
 		plan->abort = -EPROTONOSUPPORT;
-	} else if (rs_stream_overdue(s, flow, plan)) {
-		plan->abort = -ETIMEDOUT;
+	} else if (rs_is(s, RS_S_SWITCHED)) {
+		rs_handback_step(s, flow, plan);
+		rs_probe_step(s, flow, plan);
 	}
 	if (plan->abort)
 		return;
@@ -307,6 +250,13 @@ static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 		rs_stream_reset(s, flow, plan);
 	else
 		rs_stream_wind_down(s, flow, plan);
+}
+
+/* When a call has run in the worker's place, its timer is still pending. */
+static bool rs_stream_timer_later(struct rs_stream *s, unsigned long delay)
+{
+	return timer_pending(&s->work.timer) &&
+	       time_after(READ_ONCE(s->work.timer.expires), jiffies + delay);
 }
 
 /* Returns a reference to the flow, if there is one. Atomic. */
@@ -331,7 +281,7 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 	}
 
 	if (flow && plan->abort)
-		rs_flow_close(flow, RS_OUT_RESET, false);
+		rs_flow_abort(flow);
 	/* Aborting owns the socket, which a closing listener would not wait for. */
 	if (plan->abort && !s->sk->sk_socket && !rs_is(s, RS_S_CLOSED)) {
 		rs_become(s, RS_S_ABORT_DUE);
@@ -345,24 +295,23 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 
 	/* Armed under the lock, so that releasing the anchor can cancel it. */
 	if (plan->again && !plan->abort && !plan->close)
-		rs_stream_kick(s, plan->again);
+		rs_stream_kick(s, rs_stream_timer_later(s, plan->again) ?
+					  0 :
+					  plan->again);
 	return flow;
 }
 
-/* No call of TCP's just sends what Nagle or a cork holds, but this one does. */
+/* Has TCP send what Nagle or a cork holds, as it does for a small queue. */
 static void rs_anchor_push(struct sock *sk)
 {
-	struct tcp_sock *tp = tcp_sk(sk);
-	bool nodelay = tp->nonagle & TCP_NAGLE_OFF;
-
-	tcp_sock_set_nodelay(sk);
 	lock_sock(sk);
-	if (!nodelay)
-		tp->nonagle &= ~TCP_NAGLE_OFF;
+	tcp_sk(sk)->nonagle |= TCP_NAGLE_PUSH;
+	if (!test_and_set_bit(TCP_TSQ_DEFERRED, &sk->sk_tsq_flags))
+		sock_hold(sk);
 	release_sock(sk);
 }
 
-static void rs_anchor_abort(struct rs_stream *s, int err)
+void rs_anchor_abort(struct rs_stream *s, int err)
 {
 	struct sock *sk = s->sk;
 
@@ -387,6 +336,8 @@ void rs_stream_run(struct rs_stream *s)
 
 	if (flow) {
 		rs_flow_push(flow);
+		if (plan.hand_back)
+			rs_stream_hand_back(s, flow);
 		rs_flow_put(flow);
 	}
 	if (plan.push)
@@ -400,13 +351,8 @@ void rs_stream_run(struct rs_stream *s)
 			rs_stack(sk)->proto->shutdown(sk, SEND_SHUTDOWN);
 		release_sock(sk);
 	}
-	if (plan.close) {
-		atomic_dec(&rs_closing_streams);
-		rs_stat_dec(s->rn, RS_STAT_CLOSING_STREAMS);
-		rs_stream_count(s);
-		rs_stream_drop_flows(s, RS_OUT_RESET);
-		rs_stack(sk)->proto->close(sk, 0);
-	}
+	if (plan.close)
+		rs_stream_finish_close(s);
 }
 
 void rs_stream_work(struct work_struct *work)
@@ -494,121 +440,12 @@ void rs_stream_event(struct rs_flow *flow, unsigned int events)
 	if ((events & RS_EV_STATE) && rs_flow_ended(flow))
 		rs_stack(sk)->state_change(sk);
 
-	if ((events & RS_EV_WRITE) && rs_is(s, RS_S_WANT_SPACE) &&
-	    rs_stream_writable(s, flow))
-		rs_stream_wake_writers(s);
+	if (events & RS_EV_WRITE)
+		rs_stream_wake_if_writable(s);
 
 	/* Pairs with rs_stream_close(): one of us sees that bytes are unread. */
 	smp_mb();
-	if ((events & RS_EV_STATE) ||
+	if ((events & RS_EV_STATE) || rs_probe_wanted(s) ||
 	    (arrived && (rs_is(s, RS_S_CLOSING) || rs_is(s, RS_S_DEAF))))
 		rs_stream_kick(s, 0);
-}
-
-/* The caller records the shutdown, and its state change wakes the worker. */
-void rs_stream_shutdown(struct sock *sk, int how)
-{
-	struct rs_stream *s = rs_stream_of(sk);
-	struct rs_flow *flow;
-
-	if (sk->sk_shutdown == SHUTDOWN_MASK && rs_is(s, RS_S_CONNECTED) &&
-	    !rs_is(s, RS_S_DEAF)) {
-		rcu_read_lock();
-		flow = rcu_dereference(s->flow);
-		s->deaf_at = flow ? READ_ONCE(flow->rx.next) : 0;
-		rcu_read_unlock();
-		rs_become(s, RS_S_DEAF);
-	}
-	if (!rs_is(s, RS_S_TX_LINK))
-		rs_stack(sk)->proto->shutdown(sk, how);
-}
-
-/* Returns whether the close has to wait for the peer. */
-static bool rs_stream_begin_close(struct rs_stream *s)
-{
-	struct sock *sk = s->sk;
-	struct rs_flow *flow;
-	bool wait;
-
-	lock_sock(sk);
-	spin_lock_bh(&s->lock);
-	flow = rcu_dereference_protected(s->flow, lockdep_is_held(&s->lock));
-	wait = sk->sk_state != TCP_CLOSE &&
-	       (rs_is(s, RS_S_TX_LINK) || (flow && READ_ONCE(flow->opened)));
-	if (wait)
-		rs_become(s, RS_S_CLOSING);
-	rs_become(s, RS_S_CLOSED);
-	spin_unlock_bh(&s->lock);
-
-	if (wait) {
-		atomic_inc(&rs_closing_streams);
-		rs_stat_inc(s->rn, RS_STAT_CLOSING_STREAMS);
-		s->progress = tcp_sk(sk)->snd_una - 1;
-		/* Not sock_orphan(): a reset would then destroy the anchor. */
-		write_lock_bh(&sk->sk_callback_lock);
-		sk_set_socket(sk, NULL);
-		RCU_INIT_POINTER(sk->sk_wq, NULL);
-		write_unlock_bh(&sk->sk_callback_lock);
-	}
-	release_sock(sk);
-	return wait;
-}
-
-void rs_stream_close(struct sock *sk, long timeout)
-{
-	struct rs_stream *s = rs_stream_of(sk);
-	struct rs_flow *flow;
-
-	refcount_inc(&s->ref);
-	if (!rs_stream_begin_close(s)) {
-		rs_stream_count(s);
-		rs_stream_drop_flows(s, rs_is(s, RS_S_SWITCHED) ?
-						RS_OUT_DONE :
-						RS_OUT_WITHDRAWN);
-		rs_stack(sk)->proto->close(sk, timeout);
-		rs_stream_put(s);
-		return;
-	}
-
-	if (atomic_read(&rs_closing_streams) > RS_CLOSING_MAX)
-		rs_anchor_abort(s, -ENOBUFS);
-	rs_stream_run(s);
-	/* The user timeout's timer may be pending, and later than our deadline. */
-	if (rs_is(s, RS_S_TIMED))
-		rs_stream_kick(s, 0);
-
-	flow = timeout ? rs_stream_flow(s) : NULL;
-	if (flow) {
-		wait_event_interruptible_timeout(flow->wait,
-						 READ_ONCE(flow->tx.ended) ||
-							 READ_ONCE(
-								 flow->closing),
-						 timeout);
-		rs_flow_put(flow);
-	}
-	rs_stream_put(s);
-}
-
-/* Atomic: TCP also calls this for the children of a listener that closes. */
-int rs_stream_disconnect(struct sock *sk, int flags)
-{
-	struct rs_stream *s = rs_stream_of(sk);
-	int flag;
-
-	rs_stream_count(s);
-	/* The next connection starts afresh. CONNECTED goes before the flow. */
-	spin_lock_bh(&s->lock);
-	for (flag = 0; flag < RS_S_CLOSED; flag++)
-		clear_bit(flag, &s->flags);
-	spin_unlock_bh(&s->lock);
-	rs_stream_drop_flows(s, RS_OUT_RESET);
-
-	WRITE_ONCE(s->reason, RDMASOCK_REASON_NONE);
-	WRITE_ONCE(s->calls, 0);
-	WRITE_ONCE(s->window, 0);
-	s->grown_at = 0;
-	s->timed_since = 0;
-	atomic64_set(&s->tx_anchor, 0);
-	atomic64_set(&s->rx_anchor, 0);
-	return rs_stack(sk)->proto->disconnect(sk, flags);
 }

@@ -31,7 +31,15 @@ enum rs_stream_flag {
 	RS_S_SWITCHED, /* counted as that */
 	RS_S_COUNTED, /* counted as staying on TCP */
 	RS_S_WANT_SPACE, /* a writer was refused, or a poller told to wait */
-	RS_S_TIMED, /* the worker will look at TCP_USER_TIMEOUT unasked */
+	RS_S_TIMED, /* the worker will look at unacknowledged bytes unasked */
+	RS_S_WATCHED, /* and at the anchor's path */
+	RS_S_PROBING, /* a probe of that is unanswered */
+	RS_S_AWAITING, /* and the next ACK is to wake the worker */
+	RS_S_HELD, /* counted as waiting for that path */
+	RS_S_PACED, /* the flow is held to SO_MAX_PACING_RATE */
+	RS_S_NEEDS_TCP, /* a writer has asked for what only TCP gives */
+	RS_S_RETURNING, /* writes wait until they can go to the anchor again */
+	RS_S_RETURN_DUE, /* the peer's do, until the anchor has been read */
 	RS_S_DEAF, /* shut down both ways, so that more bytes draw a reset */
 	RS_S_WROTE_LATE, /* after the peer had closed */
 	RS_S_SECOND, /* the peer ended its direction before we did ours */
@@ -41,6 +49,26 @@ enum rs_stream_flag {
 	RS_S_CLOSED, /* by the application */
 	RS_S_CLOSING, /* and TCP's close is left to the worker */
 	RS_S_RELEASED, /* TCP has destroyed the anchor */
+};
+
+/**
+ * struct rs_probe - the watch on an anchor's path; under the socket's lock
+ * @mark: a number that changes whenever the flow does anything
+ * @moved: when it was last seen to
+ * @asked: when the first unanswered probe went
+ * @sent: and the latest
+ * @progress: what had arrived at @waiting
+ * @waiting: since when bytes have been unacknowledged, or 0
+ * @cut_off: since when that has been for want of a path, or 0
+ */
+struct rs_probe {
+	u64 mark;
+	unsigned long moved;
+	unsigned long asked;
+	unsigned long sent;
+	u64 progress;
+	unsigned long waiting;
+	unsigned long cut_off;
 };
 
 /**
@@ -68,10 +96,11 @@ enum rs_stream_flag {
  * @rx_first: and of the first that we receive
  * @window: how much the peer may send ahead of the reader
  * @grown_at: the flow's read offset when that last grew
- * @progress: what had been sent when @deadline was last put back
+ * @progress: what had arrived when @deadline was last put back
  * @deadline: of whatever the worker is waiting for
- * @timed: what had been sent at @timed_since
- * @timed_since: when TCP_USER_TIMEOUT began to run, or 0
+ * @probe: see there
+ * @paced_to: the offset up to which pacing lets the flow send
+ * @paced_at: when that last moved
  * @deaf_at: how far the flow had got when the stream became DEAF
  * @retry: no new proposal before this
  * @tx_anchor: payload written to TCP
@@ -102,10 +131,11 @@ struct rs_stream {
 	u32 rx_first;
 	u32 window;
 	u32 grown_at;
-	u32 progress;
+	u64 progress;
 	unsigned long deadline;
-	u32 timed;
-	unsigned long timed_since;
+	struct rs_probe probe;
+	u64 paced_to;
+	unsigned long paced_at;
 	u64 deaf_at;
 	unsigned long retry;
 	atomic64_t tx_anchor;
@@ -121,6 +151,7 @@ struct rs_stream {
  * @our_ops: for all
  * @data_ready: TCP's callback
  * @state_change: likewise
+ * @write_space: likewise
  */
 struct rs_tcp_stack {
 	struct proto *proto;
@@ -129,7 +160,31 @@ struct rs_tcp_stack {
 	struct proto_ops our_ops;
 	void (*data_ready)(struct sock *sk);
 	void (*state_change)(struct sock *sk);
+	void (*write_space)(struct sock *sk);
 };
+
+/**
+ * struct rs_plan - what the worker does once it has unlocked the socket
+ * @abort: reset the anchor, with this error
+ * @push: send what TCP is holding back
+ * @hand_back: move the flow's unsent bytes to the anchor
+ * @fin: shut TCP down for sending
+ * @close: close the anchor
+ * @again: look again after this long
+ */
+struct rs_plan {
+	int abort;
+	bool push;
+	bool hand_back;
+	bool fin;
+	bool close;
+	unsigned long again;
+};
+
+static inline void rs_plan_again(struct rs_plan *plan, unsigned long delay)
+{
+	plan->again = min_not_zero(plan->again, delay);
+}
 
 extern struct rs_tcp_stack rs_tcp_stacks[2];
 extern struct tcp_ulp_ops rs_ulp_ops;
@@ -174,11 +229,32 @@ static inline bool rs_stream_owes_proposal(const struct rs_stream *s)
 	return rs_is(s, RS_S_PROPOSE) && !rs_is(s, RS_S_PROPOSED);
 }
 
-/* Whether the peer has said that its bytes go on in @flow. */
+/* The peer has gone back to the anchor, whose bytes now follow the flow's. */
+static inline bool rs_rx_returned(const struct rs_flow *flow)
+{
+	return unlikely(READ_ONCE(flow->rx.returned));
+}
+
+/* Whether the peer has said that its bytes go on in @flow, and some are to come. */
 static inline bool rs_rx_switching(const struct rs_flow *flow)
 {
 	return flow && rs_flow_marked(flow) &&
-	       flow->rx.mark_code == RS_MARK_SWITCH;
+	       flow->rx.mark_code == RS_MARK_SWITCH &&
+	       (!rs_rx_returned(flow) || rs_flow_readable(flow));
+}
+
+/* Whether bytes would be missing if @flow stopped now. */
+static inline bool rs_rx_unfinished(const struct rs_flow *flow)
+{
+	return rs_rx_switching(flow) && !rs_flow_ended(flow) &&
+	       !rs_rx_returned(flow);
+}
+
+static inline bool rs_sock_paced(const struct sock *sk)
+{
+	unsigned long rate = READ_ONCE(sk->sk_max_pacing_rate);
+
+	return unlikely(rate != ~0UL) && rate;
 }
 
 /* Unread bytes on the anchor. Without the lock, a FIN may briefly count. */
@@ -209,6 +285,7 @@ struct rs_sleeper {
 /* ulp.c */
 int rs_stream_create(struct net *net, struct socket *sock, int protocol);
 void rs_stream_put(struct rs_stream *s);
+void rs_stream_leave(struct rs_stream *s, long timeout);
 int rs_stream_init(void);
 void rs_stream_exit(void);
 int rs_ulp_init(void);
@@ -233,6 +310,32 @@ void rs_stream_work(struct work_struct *work);
 void rs_stream_state_change(struct sock *sk);
 void rs_stream_data_ready(struct sock *sk);
 void rs_stream_event(struct rs_flow *flow, unsigned int events);
+void rs_anchor_abort(struct rs_stream *s, int err);
+
+/* probe.c */
+u64 rs_stream_progress(struct rs_stream *s, struct rs_flow *flow);
+void rs_probe_step(struct rs_stream *s, struct rs_flow *flow,
+		   struct rs_plan *plan);
+bool rs_probe_failing(const struct rs_stream *s);
+void rs_stream_write_space(struct sock *sk);
+
+/* For whoever has just moved bytes, after a full barrier or the flow's lock. */
+static inline bool rs_probe_wanted(struct rs_stream *s)
+{
+	return !rs_is(s, RS_S_WATCHED) && rs_become(s, RS_S_WATCHED);
+}
+
+/* pace.c */
+u64 rs_pace_step(struct rs_stream *s, struct rs_flow *flow,
+		 struct rs_plan *plan);
+
+/* handback.c */
+void rs_handback_step(struct rs_stream *s, struct rs_flow *flow,
+		      struct rs_plan *plan);
+void rs_stream_hand_back(struct rs_stream *s, struct rs_flow *flow);
+
+/* close.c */
+void rs_stream_finish_close(struct rs_stream *s);
 void rs_stream_shutdown(struct sock *sk, int how);
 void rs_stream_close(struct sock *sk, long timeout);
 int rs_stream_disconnect(struct sock *sk, int flags);
@@ -247,6 +350,7 @@ void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
 			    unsigned int events);
 void rs_stream_want_space(struct rs_stream *s);
 void rs_stream_wake_writers(struct rs_stream *s);
+void rs_stream_wake_if_writable(struct rs_stream *s);
 
 /* send.c */
 bool rs_stream_writable(struct rs_stream *s, struct rs_flow *flow);

@@ -22,6 +22,8 @@ static void rs_stream_fit(struct sock *sk, bool plain)
 		   plain ? stack->data_ready : rs_stream_data_ready);
 	WRITE_ONCE(sk->sk_state_change,
 		   plain ? stack->state_change : rs_stream_state_change);
+	WRITE_ONCE(sk->sk_write_space,
+		   plain ? stack->write_space : rs_stream_write_space);
 }
 
 static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
@@ -34,6 +36,7 @@ static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 	s->sk = sk;
 	s->rn = rs_net_of(sock_net(sk));
 	rs_net_get(s->rn);
+	s->grown_at = rs_origin;
 	refcount_set(&s->ref, 1);
 	spin_lock_init(&s->lock);
 	mutex_init(&s->reader);
@@ -152,6 +155,27 @@ static void rs_ulp_release(struct sock *sk)
 	rs_stream_put(s);
 }
 
+/* Closes the anchor. An orphan can last for minutes, and does not hold the module. */
+void rs_stream_leave(struct rs_stream *s, long timeout)
+{
+	struct sock *sk = s->sk;
+	bool slow, ours;
+
+	rs_stack(sk)->proto->close(sk, timeout);
+	if (rs_is(s, RS_S_RELEASED))
+		return;
+
+	slow = lock_sock_fast(sk);
+	ours = !rs_is(s, RS_S_RELEASED);
+	if (ours) {
+		rs_ulp_release(sk);
+		WRITE_ONCE(inet_csk(sk)->icsk_ulp_ops, NULL);
+	}
+	unlock_sock_fast(sk, slow);
+	if (ours)
+		module_put(THIS_MODULE);
+}
+
 struct tcp_ulp_ops rs_ulp_ops __read_mostly = {
 	.name = RDMASOCK_ULP_NAME,
 	.owner = THIS_MODULE,
@@ -221,6 +245,21 @@ static void rs_stream_release_cb(struct sock *sk)
 	stack->proto->release_cb(sk);
 }
 
+/*
+ * SELinux, which alone gives packets a label, would class the socket by our family
+ * once we return, and then skip the checks that it makes of TCP's.
+ */
+static bool rs_sock_is_labeled(struct sock *sk)
+{
+	struct flowi_common flow = {};
+
+	security_sk_classify_flow(sk, &flow);
+	if (flow.flowic_secid)
+		pr_notice_once(
+			"under SELinux, make streams with TCP_ULP and not by family\n");
+	return flow.flowic_secid;
+}
+
 /* Makes a TCP socket in the caller's name, so that security hooks see one. */
 int rs_stream_create(struct net *net, struct socket *sock, int protocol)
 {
@@ -234,9 +273,12 @@ int rs_stream_create(struct net *net, struct socket *sock, int protocol)
 	if (err)
 		return err;
 
-	err = donor->ops->setsockopt(donor, SOL_TCP, TCP_ULP,
-				     KERNEL_SOCKPTR(RDMASOCK_ULP_NAME),
-				     strlen(RDMASOCK_ULP_NAME));
+	if (rs_sock_is_labeled(donor->sk))
+		err = -EACCES;
+	else
+		err = donor->ops->setsockopt(donor, SOL_TCP, TCP_ULP,
+					     KERNEL_SOCKPTR(RDMASOCK_ULP_NAME),
+					     strlen(RDMASOCK_ULP_NAME));
 	if (!err) {
 		sock->ops = donor->ops;
 		sock->state = SS_UNCONNECTED;
@@ -300,6 +342,7 @@ static int __init rs_stack_init(struct rs_tcp_stack *stack, int family)
 	stack->ops = sock->ops;
 	stack->data_ready = sock->sk->sk_data_ready;
 	stack->state_change = sock->sk->sk_state_change;
+	stack->write_space = sock->sk->sk_write_space;
 	rs_stack_override(stack);
 	sock_release(sock);
 	return 0;

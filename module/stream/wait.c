@@ -62,12 +62,12 @@ void rs_sleep_end(struct sock *sk, struct rs_sleeper *sleeper)
 		remove_wait_queue(sk_sleep(sk), &sleeper->wait);
 }
 
-/* A full window, as when memory is short, counts for the low-water mark. */
+/* The low-water mark counts as reached if the flow can be given no more. */
 static bool rs_stream_has_enough(struct rs_stream *s, struct rs_flow *flow)
 {
 	return rs_stream_readable(s, flow) >=
 		       sock_rcvlowat(s->sk, 0, INT_MAX) ||
-	       rs_flow_full(flow);
+	       rs_flow_full(flow) || rs_rx_returned(flow);
 }
 
 /* SIGIO and io_uring take a wake-up at its word, without polling. */
@@ -112,6 +112,19 @@ void rs_stream_wake_writers(struct rs_stream *s)
 		wake_up_interruptible_poll(&wq->wait, EPOLLOUT | EPOLLWRNORM |
 							      EPOLLWRBAND);
 	sk_wake_async(s->sk, SOCK_WAKE_SPACE, POLL_OUT);
+	rcu_read_unlock();
+}
+
+void rs_stream_wake_if_writable(struct rs_stream *s)
+{
+	struct rs_flow *flow;
+
+	if (!rs_is(s, RS_S_WANT_SPACE))
+		return;
+	rcu_read_lock();
+	flow = rcu_dereference(s->flow);
+	if (flow && rs_stream_writable(s, flow))
+		rs_stream_wake_writers(s);
 	rcu_read_unlock();
 }
 

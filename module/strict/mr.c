@@ -132,7 +132,8 @@ static bool rs_mr_may_map(const struct rs_strict_mr *region,
 		       "reused a region before its invalidation ended") &&
 	       rs_strict_rule(rs_strict_map_of_sg(sg),
 			      "gave a region pages that are not mapped") &&
-	       rs_strict_rule(rs_sg_pages(sg, nents, page_size) <= region->pages,
+	       rs_strict_rule(rs_sg_pages(sg, nents, page_size) <=
+				      region->pages,
 			      "gave a region too many pages");
 }
 

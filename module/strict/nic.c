@@ -103,7 +103,7 @@ void rs_strict_nic_check_registration(const struct ib_mr *mr,
 				      const struct rs_strict_map *map)
 {
 	u64 sizes = rs_strict_nic->page_sizes ?:
-			    mr->device->attrs.page_size_cap;
+						mr->device->attrs.page_size_cap;
 
 	rs_strict_rule(mr->page_size & sizes,
 		       "registered pages of a size that the device lacks");

@@ -71,5 +71,10 @@ set_up_rdma() {
 			rdma link add r$rail type "$LAB_DEVICE" netdev eth$rail
 		done
 	fi
+	# The lab's siw has had its listener mended.
+	[[ $LAB_DEVICE != siw ]] || export LAB_MODULE_OPTIONS=allow_siw=1
+	mkdir -p /run/modprobe.d
+	[[ ! ${LAB_MODULE_OPTIONS-} ]] ||
+		echo "options rdmasock $LAB_MODULE_OPTIONS" >/run/modprobe.d/lab.conf
 	modprobe rdmasock
 }

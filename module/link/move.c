@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Sending a flow's unsent bytes another way, when its link has gone or no longer
+ * keeps to its path. A flow of messages opens again on another link; a stream
+ * returns to its anchor.
+ */
+
+#include "link/lane.h"
+
+/* Where the first write begins of which nothing has left, and its @ordinal. */
+u64 rs_flow_next_head(struct rs_flow *flow, rs_size_fn *size_of, u32 *ordinal)
+{
+	struct rs_flow_tx *tx = &flow->tx;
+	struct rs_seg *seg;
+	u64 at;
+
+	spin_lock_bh(&flow->lock);
+	list_for_each_entry(seg, &tx->segs, list) {
+		if (!seg->head || rs_seg_end(seg) <= tx->high)
+			continue;
+		*ordinal = seg->ordinal;
+		for (at = seg->start + seg->head - 1; at < rs_seg_end(seg);
+		     at += size_of(rs_seg_data(seg) + (at - seg->start))) {
+			if (at >= tx->high)
+				goto unlock;
+			++*ordinal;
+		}
+	}
+	*ordinal = tx->heads;
+	at = tx->end;
+unlock:
+	spin_unlock_bh(&flow->lock);
+	return at;
+}
+
+static bool __rs_flow_cut(struct rs_flow *flow, u64 at) __must_hold(&flow->lock)
+{
+	if (flow->closing || flow->tx.end_sent || rs_flow_is_cut(flow) ||
+	    at < flow->tx.high)
+		return false;
+	WRITE_ONCE(flow->tx.cut, at);
+	WRITE_ONCE(flow->dirty, true);
+	return true;
+}
+
+/* Sends up to @at whatever bars the flow, and then END. False if it is too late. */
+bool rs_flow_cut(struct rs_flow *flow, u64 at)
+{
+	bool done;
+
+	spin_lock_bh(&flow->lock);
+	done = __rs_flow_cut(flow, at);
+	spin_unlock_bh(&flow->lock);
+	return done;
+}
+
+/* @stub, which has no owner, is to send the CLOSE of the flow that had @id. */
+static void rs_lane_close_id(struct rs_lane *lane, struct rs_flow *stub, u64 id)
+	__must_hold(&lane->lock)
+{
+	spin_lock(&stub->lock);
+	if (!rs_lane_add(lane, stub, id)) {
+		stub->close_code = RS_OUT_RESET;
+		rs_flow_set_state(stub, RS_FLOW_FINISHED, RS_OUT_RESET);
+		rs_lane_schedule(lane, stub);
+	}
+	spin_unlock(&stub->lock);
+}
+
+static bool rs_lane_abandon(struct rs_lane *lane, struct rs_flow *flow)
+	__must_hold(&lane->lock)
+{
+	struct rs_flow *stub;
+	bool can, owed;
+	u64 id;
+
+	if (lane->carrier || lane->dead)
+		return false;
+	stub = rs_flow_new(flow->rn, NULL, NULL, GFP_ATOMIC);
+	if (!stub)
+		return false;
+
+	spin_lock(&flow->lock);
+	can = rcu_access_pointer(flow->lane) == lane &&
+	      list_empty(&flow->tx.offers) && !flow->rx.pulls;
+	owed = !flow->close_sent && !(flow->todo & BIT(RS_FRAME_OPEN));
+	id = flow->id;
+	if (can) {
+		rs_flow_set_state(flow, RS_FLOW_FINISHED, RS_OUT_LINK_RESET);
+		rs_lane_remove(lane, flow);
+		rs_lane_chore(lane);
+	}
+	spin_unlock(&flow->lock);
+
+	if (can && owed)
+		rs_lane_close_id(lane, stub, id);
+	rs_flow_put(stub);
+	return can;
+}
+
+/*
+ * Finishes a flow that we opened without the peer's answer, if its lane has no
+ * carrier: other flows may keep the link of an absent peer for ever. Atomic.
+ */
+bool rs_flow_abandon(struct rs_flow *flow)
+{
+	struct rs_lane *lane;
+	bool done = false;
+
+	rcu_read_lock();
+	lane = rcu_dereference(flow->lane);
+	if (lane) {
+		spin_lock_bh(&lane->lock);
+		done = rs_lane_abandon(lane, flow);
+		spin_unlock_bh(&lane->lock);
+	}
+	rcu_read_unlock();
+	return done;
+}
+
+/* Makes a finish final, unless bytes have been queued past @at. */
+bool rs_flow_drop_if_ends(struct rs_flow *flow, u64 at)
+{
+	bool ends;
+
+	spin_lock_bh(&flow->lock);
+	ends = flow->tx.end == at;
+	if (ends)
+		WRITE_ONCE(flow->tx.keeps, false);
+	spin_unlock_bh(&flow->lock);
+	if (ends)
+		rs_flow_abort(flow);
+	return ends;
+}
+
+/*
+ * Readies a flow that keeps its bytes, and is detached, for rs_flow_open(). It
+ * then sends those from offset @from on. Nothing may be reading it.
+ */
+void rs_flow_reset_at(struct rs_flow *flow, u64 from)
+{
+	struct rs_flow_tx *tx = &flow->tx;
+	__be64 skew = cpu_to_be64(from - rs_origin);
+
+	spin_lock_bh(&flow->lock);
+	rs_segs_drop(&flow->rx.segs);
+	rs_flow_start_at(flow, from);
+	rs_flow_free_sent(flow);
+	tx->end_sent = false;
+	tx->delivered = false;
+	WRITE_ONCE(tx->ended, false);
+	WRITE_ONCE(tx->cut_taken, false);
+	flow->receipt = (struct rs_receipt){
+		.body = { .settled = skew, .lost_from = skew, .lost_to = skew },
+	};
+	flow->todo = tx->marked ? BIT(RS_FRAME_MARK) : 0;
+	flow->close_sent = false;
+	WRITE_ONCE(flow->closing, false);
+	WRITE_ONCE(flow->bar, RS_BAR_NONE);
+	trace_rdmasock_flow(flow->id, RS_FLOW_WAITING, flow->outcome);
+	/* Pairs with rs_flow_state(). */
+	smp_store_release(&flow->state, RS_FLOW_WAITING);
+	spin_unlock_bh(&flow->lock);
+	wake_up_all(&flow->wait);
+}
+
+/* Takes no more bytes, and asks the peer to expect the unsent ones on the anchor. */
+bool rs_flow_return(struct rs_flow *flow)
+{
+	bool done;
+
+	spin_lock_bh(&flow->lock);
+	done = __rs_flow_cut(flow, flow->tx.high);
+	if (done)
+		WRITE_ONCE(flow->tx.returns, true);
+	spin_unlock_bh(&flow->lock);
+	return done;
+}
+
+void rs_flow_allow_return(struct rs_flow *flow)
+{
+	spin_lock_bh(&flow->lock);
+	if (!flow->closing) {
+		WRITE_ONCE(flow->rx.returned, true);
+		flow->todo |= BIT(RS_FRAME_STATUS);
+		WRITE_ONCE(flow->dirty, true);
+	}
+	spin_unlock_bh(&flow->lock);
+}
+
+/*
+ * Copies some of what a flow that has returned still holds. Returns how much,
+ * which no lender can then take back; or -EPIPE if the bytes have been lost.
+ */
+ssize_t rs_flow_peek_unsent(struct rs_flow *flow, void *buf, size_t len)
+{
+	struct rs_flow_tx *tx = &flow->tx;
+	struct rs_seg *seg;
+	ssize_t ret = 0;
+
+	spin_lock_bh(&flow->lock);
+	seg = rs_seg_first(&tx->segs);
+	if (flow->closing) {
+		ret = -EPIPE;
+	} else if (seg) {
+		ret = min_t(u64, len, rs_seg_end(seg) - tx->base);
+		rs_seg_read(seg, tx->base - seg->start, buf, ret);
+		WRITE_ONCE(tx->high, max(tx->high, tx->base + ret));
+	}
+	spin_unlock_bh(&flow->lock);
+	return ret;
+}
+
+/* The anchor has taken @len of those. */
+void rs_flow_drop_unsent(struct rs_flow *flow, size_t len)
+{
+	spin_lock_bh(&flow->lock);
+	if (!flow->closing) {
+		WRITE_ONCE(flow->tx.base, flow->tx.base + len);
+		rs_flow_free_sent(flow);
+	}
+	spin_unlock_bh(&flow->lock);
+	wake_up_all(&flow->wait);
+}

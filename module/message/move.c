@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Taking a destination's messages to another link. If the peer has restarted, or
+ * its address is another host's, those that have begun to leave are dropped, as
+ * RDS drops them. If only the path has changed, they are finished first.
+ */
+
+#include "message/region.h"
+
+static size_t rs_message_size(const void *head)
+{
+	struct rs_wire_message hdr;
+	u32 word;
+
+	memcpy(&hdr, head, sizeof(hdr));
+	word = be32_to_cpu(hdr.len);
+	if (word & RS_MESSAGE_F_COOKIE)
+		return sizeof(struct rs_message_head) +
+		       (word & ~RS_MESSAGE_F_COOKIE);
+	return sizeof(hdr) + word;
+}
+
+/* Sleeps. A wildcard socket may now have another source; else the route stays. */
+void rs_msock_reroute(struct rs_msock *msk, const struct rs_flow *flow,
+		      struct rs_route *route)
+{
+	*route = flow->route;
+	route->local = msk->binding.name.addr;
+	if (rs_route_resolve(msk->rn->net, route))
+		*route = flow->route;
+}
+
+static bool rs_dest_goes_on(const struct rs_dest *dest)
+{
+	enum rs_outcome outcome = dest->flow->outcome;
+
+	return dest->moving || outcome == RS_OUT_LINK_RESET ||
+	       outcome == RS_OUT_LINK_TIMEOUT;
+}
+
+/* Settles the @count messages before offset @from, which will not be sent again. */
+static void rs_dest_settle_begun(struct rs_dest *dest, u64 from, u32 count)
+	__must_hold(&dest->msk->lock)
+{
+	struct rs_flow *flow = dest->flow;
+
+	rs_dest_take_stock(dest);
+	rs_parcels_fail_sent(dest, from, rs_outcome_errno(flow->outcome));
+	if (!flow->tx.delivered && !flow->tx.cut_taken &&
+	    rs_flow_arrived(flow) < from)
+		rs_stat_add(flow->rn, RS_STAT_MESSAGES_DROPPED,
+			    max_t(s32, count - dest->delivered, 0));
+	dest->delivered = count;
+	dest->check_count = count;
+	dest->check_offset = from;
+}
+
+/* The flow is detached. Returns false to be called again. */
+static bool rs_dest_reopen(struct rs_dest *dest, const struct rs_route *route)
+	__must_hold(&dest->msk->lock)
+{
+	struct rs_flow *flow = dest->flow;
+	u32 count;
+	u64 from;
+	int err;
+
+	if (!rs_dest_goes_on(dest)) {
+		rs_flow_abort(flow);
+		return true;
+	}
+	from = rs_flow_next_head(flow, rs_message_size, &count);
+	rs_dest_settle_begun(dest, from, count);
+	if (list_empty(&dest->held) && rs_flow_drop_if_ends(flow, from))
+		return true;
+
+	err = rs_msock_reopen(dest->msk, flow, from, route, RS_SERVICE_MESSAGE);
+	dest->receipt = rs_flow_receipt(flow).body;
+	dest->moving = false;
+	return !err;
+}
+
+/* Whether the peer has all before the cut, and has said what became of it. */
+static bool rs_dest_cut_settled(struct rs_dest *dest)
+	__must_hold(&dest->msk->lock)
+{
+	struct rs_parcel *parcel = list_first_entry_or_null(&dest->sent,
+							    struct rs_parcel,
+							    notice.list);
+
+	return READ_ONCE(dest->flow->tx.cut_taken) &&
+	       (!parcel || parcel->draft.end > dest->flow->tx.cut);
+}
+
+/* Leads a flow that is barred towards its finish. */
+static void rs_dest_leave(struct rs_dest *dest) __must_hold(&dest->msk->lock)
+{
+	struct rs_flow *flow = dest->flow;
+	enum rs_bar bar = rs_flow_bar(flow);
+	bool now = bar == RS_BAR_MOVED;
+	u32 count;
+	u64 at;
+
+	if (bar == RS_BAR_DIVERTED && !dest->moving) {
+		at = rs_flow_next_head(flow, rs_message_size, &count);
+		now = at == rs_flow_first(flow);
+		dest->moving = !now && rs_flow_cut(flow, at);
+	}
+	if (now || rs_dest_cut_settled(dest)) {
+		dest->moving = true;
+		rs_flow_close(flow, now ? RS_OUT_RESET : RS_OUT_DONE, false);
+	}
+}
+
+void rs_dest_move(struct work_struct *work)
+{
+	struct rs_dest *dest = container_of(work, struct rs_dest, move.work);
+	struct rs_msock *msk = dest->msk;
+	struct rs_flow *flow = dest->flow;
+	bool detached, again = true;
+	struct rs_route route;
+
+	if (rs_flow_bar(flow))
+		rs_flow_recheck(flow);
+	if (READ_ONCE(flow->closing))
+		rs_flow_abandon(flow);
+	detached = rs_flow_detached(flow);
+	if (detached)
+		rs_msock_reroute(msk, flow, &route);
+
+	spin_lock_bh(&msk->lock);
+	if (detached && flow->tx.keeps)
+		again = !rs_dest_reopen(dest, &route);
+	else if (!READ_ONCE(flow->closing))
+		rs_dest_leave(dest);
+	rs_dest_take_stock(dest);
+	if (again && !dest->done &&
+	    (rs_flow_bar(flow) || READ_ONCE(flow->closing) || dest->moving))
+		rs_flow_arm_work(flow, &dest->move, RS_BAR_POLL);
+	spin_unlock_bh(&msk->lock);
+
+	rs_flow_push(flow);
+	msk->sk.sk_write_space(&msk->sk);
+	rs_flow_put(flow);
+}

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The calls that end a stream. What has to wait for the peer is the worker's. */
+
+#include <net/inet_hashtables.h>
+
+#include "settings.h"
+#include "stream/stream.h"
+#include "work.h"
+
+/* Closed streams that are still sending, which TCP's orphan limit cannot see. */
+#define RS_CLOSING_MAX 65536
+/* How long an abortive close waits for the peer to have the last bytes. */
+#define RS_RESET_WAIT (HZ / 10)
+
+static atomic_t rs_closing_streams;
+
+/* The caller records the shutdown, and its state change wakes the worker. */
+void rs_stream_shutdown(struct sock *sk, int how)
+{
+	struct rs_stream *s = rs_stream_of(sk);
+	struct rs_flow *flow;
+
+	if (sk->sk_shutdown == SHUTDOWN_MASK && rs_is(s, RS_S_CONNECTED) &&
+	    !rs_is(s, RS_S_DEAF)) {
+		rcu_read_lock();
+		flow = rcu_dereference(s->flow);
+		s->deaf_at = flow ? READ_ONCE(flow->rx.next) : rs_origin;
+		rcu_read_unlock();
+		rs_become(s, RS_S_DEAF);
+	}
+	if (!rs_is(s, RS_S_TX_LINK))
+		rs_stack(sk)->proto->shutdown(sk, how);
+}
+
+/* Returns whether the close has to wait for the peer. */
+static bool rs_stream_begin_close(struct rs_stream *s)
+{
+	struct sock *sk = s->sk;
+	struct rs_flow *flow;
+	bool wait;
+
+	lock_sock(sk);
+	spin_lock_bh(&s->lock);
+	flow = rcu_dereference_protected(s->flow, lockdep_is_held(&s->lock));
+	wait = sk->sk_state != TCP_CLOSE &&
+	       (rs_is(s, RS_S_TX_LINK) || (flow && READ_ONCE(flow->opened)));
+	if (wait)
+		rs_become(s, RS_S_CLOSING);
+	rs_become(s, RS_S_CLOSED);
+	spin_unlock_bh(&s->lock);
+
+	if (wait) {
+		atomic_inc(&rs_closing_streams);
+		rs_stat_inc(s->rn, RS_STAT_CLOSING_STREAMS);
+		/* No flow gets that far, so the worker sets the deadline. */
+		s->progress = U64_MAX;
+		/* Not sock_orphan(): a reset would then destroy the anchor. */
+		write_lock_bh(&sk->sk_callback_lock);
+		sk_set_socket(sk, NULL);
+		RCU_INIT_POINTER(sk->sk_wq, NULL);
+		write_unlock_bh(&sk->sk_callback_lock);
+	}
+	release_sock(sk);
+	return wait;
+}
+
+/* For whoever has cleared RS_S_CLOSING. */
+void rs_stream_finish_close(struct rs_stream *s)
+{
+	atomic_dec(&rs_closing_streams);
+	rs_stat_dec(s->rn, RS_STAT_CLOSING_STREAMS);
+	rs_stream_count(s);
+	rs_stream_drop_flows(s, RS_OUT_RESET);
+	rs_stream_leave(s, 0);
+}
+
+/*
+ * An abort frees the port before close() returns. The reset has to follow the
+ * last bytes, so if those take long, it leaves from a port that is no longer ours.
+ */
+static void rs_close_abortively(struct rs_stream *s, struct rs_flow *flow)
+{
+	struct sock *sk = s->sk;
+
+	if (flow && !rs_probe_failing(s) && rs_flow_has_carrier(flow) &&
+	    wait_event_killable_timeout(flow->wait, rs_flow_finished(flow),
+					RS_RESET_WAIT) > 0)
+		rs_stream_run(s);
+
+	lock_sock(sk);
+	inet_unhash(sk);
+	if (inet_csk(sk)->icsk_bind_hash)
+		inet_put_port(sk);
+	release_sock(sk);
+}
+
+static void rs_close_linger(struct rs_flow *flow, long timeout)
+{
+	wait_event_interruptible_timeout(flow->wait,
+					 READ_ONCE(flow->tx.ended) ||
+						 READ_ONCE(flow->closing),
+					 timeout);
+}
+
+void rs_stream_close(struct sock *sk, long timeout)
+{
+	struct rs_stream *s = rs_stream_of(sk);
+	struct rs_flow *flow;
+
+	refcount_inc(&s->ref);
+	if (!rs_stream_begin_close(s)) {
+		rs_stream_count(s);
+		rs_stream_drop_flows(s, rs_is(s, RS_S_SWITCHED) ?
+						RS_OUT_DONE :
+						RS_OUT_WITHDRAWN);
+		rs_stream_leave(s, timeout);
+		rs_stream_put(s);
+		return;
+	}
+
+	if (atomic_read(&rs_closing_streams) > RS_CLOSING_MAX)
+		rs_anchor_abort(s, -ENOBUFS);
+	rs_stream_run(s);
+
+	flow = rs_stream_flow(s);
+	if (rs_is(s, RS_S_RESETTING))
+		rs_close_abortively(s, flow);
+	else if (flow && timeout)
+		rs_close_linger(flow, timeout);
+	if (flow)
+		rs_flow_put(flow);
+	rs_stream_put(s);
+}
+
+/* Atomic: TCP also calls this for the children of a listener that closes. */
+int rs_stream_disconnect(struct sock *sk, int flags)
+{
+	struct rs_stream *s = rs_stream_of(sk);
+	int flag;
+
+	rs_stream_count(s);
+	/* The next connection starts afresh. CONNECTED goes before the flow. */
+	spin_lock_bh(&s->lock);
+	for (flag = 0; flag < RS_S_CLOSED; flag++)
+		clear_bit(flag, &s->flags);
+	spin_unlock_bh(&s->lock);
+	rs_stream_drop_flows(s, RS_OUT_RESET);
+
+	WRITE_ONCE(s->reason, RDMASOCK_REASON_NONE);
+	WRITE_ONCE(s->calls, 0);
+	WRITE_ONCE(s->window, 0);
+	s->grown_at = rs_origin;
+	memset(&s->probe, 0, sizeof(s->probe));
+	atomic64_set(&s->tx_anchor, 0);
+	atomic64_set(&s->rx_anchor, 0);
+	return rs_stack(sk)->proto->disconnect(sk, flags);
+}

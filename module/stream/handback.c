@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Returning a direction to the anchor, for good: its path has come to be protected
+ * or steered, or its writer wants TCP's timestamps. The flow ends where it has got
+ * to. Once the peer has agreed, what it still holds is written to TCP.
+ */
+
+#include "link/lane.h"
+#include "stream/stream.h"
+
+#define RS_HANDBACK_PIECE SZ_16K
+
+/*
+ * Bytes from before the switch must have been read, and no read may be under way,
+ * or it could take the anchor's new bytes ahead of the flow's.
+ */
+static void rs_handback_agree(struct rs_stream *s, struct rs_flow *flow,
+			      struct rs_plan *plan)
+{
+	rs_become(s, RS_S_RETURN_DUE);
+	if (rs_anchor_unread(s->sk) || mutex_is_locked(&s->reader)) {
+		rs_plan_again(plan, HZ);
+		return;
+	}
+	clear_bit(RS_S_RETURN_DUE, &s->flags);
+	rs_flow_allow_return(flow);
+	if (rs_flow_readable(flow))
+		rs_stream_wake_readers(s, flow, RS_EV_READ);
+}
+
+static bool rs_handback_diverted(struct rs_flow *flow)
+{
+	if (!rs_flow_bar(flow) || !rs_flow_unsent(flow))
+		return false;
+	rs_flow_recheck(flow);
+	return rs_flow_bar(flow) == RS_BAR_DIVERTED;
+}
+
+/* For the worker, once the stream has switched. */
+void rs_handback_step(struct rs_stream *s, struct rs_flow *flow,
+		      struct rs_plan *plan)
+{
+	bool diverted;
+
+	if (READ_ONCE(flow->rx.returning) && !rs_rx_returned(flow))
+		rs_handback_agree(s, flow, plan);
+
+	if (!rs_is(s, RS_S_TX_LINK) || rs_is(s, RS_S_RESETTING))
+		return;
+	if (rs_is(s, RS_S_RETURNING)) {
+		plan->hand_back = READ_ONCE(flow->tx.cut_taken);
+		if (plan->hand_back)
+			rs_plan_again(plan, RS_MEMORY_POLL);
+		return;
+	}
+
+	diverted = rs_handback_diverted(flow);
+	if (!diverted && !rs_is(s, RS_S_NEEDS_TCP))
+		return;
+	if (!rs_flow_has_feature(flow, RS_FEATURE_RETURN)) {
+		/* The next connection will stay on TCP. */
+		if (diverted)
+			plan->abort = -ECONNRESET;
+		return;
+	}
+	rs_become(s, RS_S_RETURNING);
+	if (!rs_flow_return(flow))
+		clear_bit(RS_S_RETURNING, &s->flags);
+}
+
+/* Returns 0 once TCP has every byte. */
+static int rs_handback_copy(struct rs_stream *s, struct rs_flow *flow,
+			    void *buf)
+{
+	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
+	struct kvec vec = { .iov_base = buf };
+	ssize_t n;
+
+	while ((n = rs_flow_peek_unsent(flow, buf, RS_HANDBACK_PIECE)) > 0) {
+		vec.iov_len = n;
+		iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &vec, 1, n);
+		n = tcp_sendmsg_locked(s->sk, &msg, n);
+		if (n < 0)
+			break;
+		rs_flow_drop_unsent(flow, n);
+		rs_stat_add(s->rn, RS_STAT_TX_BYTES_ANCHOR, n);
+		atomic64_add(n, &s->tx_anchor);
+		cond_resched();
+	}
+	/* TCP has handed us an error that was meant for the application. */
+	if (n && n != -EAGAIN && n != -EPIPE)
+		cmpxchg(&s->sk->sk_err, 0, -n);
+	return n;
+}
+
+/* These bytes were admitted already, so no limit or later shutdown applies. */
+static int rs_handback_force(struct rs_stream *s, struct rs_flow *flow,
+			     void *buf)
+{
+	struct sock *sk = s->sk;
+	struct tcp_sock *tp = tcp_sk(sk);
+	u8 shut = sk->sk_shutdown & SEND_SHUTDOWN;
+	u32 lowat = tp->notsent_lowat;
+	int sndbuf = sk->sk_sndbuf;
+	int err;
+
+	WRITE_ONCE(sk->sk_shutdown, sk->sk_shutdown & ~SEND_SHUTDOWN);
+	WRITE_ONCE(sk->sk_sndbuf, INT_MAX);
+	WRITE_ONCE(tp->notsent_lowat, U32_MAX);
+	err = rs_handback_copy(s, flow, buf);
+	WRITE_ONCE(tp->notsent_lowat, lowat);
+	WRITE_ONCE(sk->sk_sndbuf, sndbuf);
+	WRITE_ONCE(sk->sk_shutdown, sk->sk_shutdown | shut);
+	return err;
+}
+
+static void rs_anchor_set_socket(struct sock *sk, struct socket *sock)
+{
+	write_lock_bh(&sk->sk_callback_lock);
+	sk_set_socket(sk, sock);
+	rcu_assign_pointer(sk->sk_wq, sock ? &sock->wq : NULL);
+	write_unlock_bh(&sk->sk_callback_lock);
+}
+
+/* TCP cannot be written to without a socket, so a closed stream borrows one. */
+static int rs_handback_closed(struct rs_stream *s, struct rs_flow *flow,
+			      void *buf)
+{
+	struct socket *sock;
+	int err;
+
+	err = sock_create_lite(s->sk->sk_family, SOCK_STREAM, IPPROTO_TCP,
+			       &sock);
+	if (err)
+		return err;
+	rs_anchor_set_socket(s->sk, sock);
+	err = rs_handback_force(s, flow, buf);
+	rs_anchor_set_socket(s->sk, NULL);
+	sock_release(sock);
+	return err;
+}
+
+/* For the worker, which comes back if this could not be done now. */
+void rs_stream_hand_back(struct rs_stream *s, struct rs_flow *flow)
+{
+	void *buf = kmalloc(RS_HANDBACK_PIECE, GFP_KERNEL | __GFP_NOWARN);
+	struct sock *sk = s->sk;
+
+	if (!buf)
+		return;
+	lock_sock(sk);
+	if (rcu_access_pointer(s->flow) != flow || sk->sk_state == TCP_CLOSE ||
+	    !rs_is(s, RS_S_RETURNING))
+		goto unlock;
+	if (sk->sk_socket ? rs_handback_force(s, flow, buf) :
+			    rs_handback_closed(s, flow, buf))
+		goto unlock;
+
+	clear_bit(RS_S_TX_LINK, &s->flags);
+	/* A writer that no longer waits finds that it is to use the anchor. */
+	clear_bit_unlock(RS_S_RETURNING, &s->flags);
+	rs_stat_inc(s->rn, RS_STAT_STREAMS_RETURNED);
+	if (sk->sk_shutdown & SEND_SHUTDOWN)
+		rs_stack(sk)->proto->shutdown(sk, SEND_SHUTDOWN);
+	/* Whoever polled while TCP's room did not count has not asked TCP. */
+	if (sk->sk_socket)
+		set_bit(SOCK_NOSPACE, &sk->sk_socket->flags);
+	rs_stream_wake_writers(s);
+	rs_stream_kick(s, 0);
+unlock:
+	release_sock(sk);
+	kfree(buf);
+}
