@@ -6,16 +6,10 @@
 #include "traffic.h"
 
 #define MESSAGES_LOST 3
+#define MESSAGES_KEPT 3
 #define LINGER_SECONDS 2
 /* Far below the minutes for which a close could otherwise wait. */
 #define CLOSE_SLACK_MS 5000
-
-static void set_linger(int fd, int seconds)
-{
-	struct linger linger = { .l_onoff = 1, .l_linger = seconds };
-
-	OK(setsockopt(fd, SOL_SOCKET, SO_LINGER, &linger, sizeof(linger)));
-}
 
 static struct port used_port(void)
 {
@@ -35,20 +29,20 @@ static void send_into_the_void(struct stream *s, struct port *p)
 }
 
 /* As TCP does, a stream reports its error once, and is broken from then on. */
-static void expect_loss(struct stream *s, struct port *p, int error)
+static void expect_loss(struct stream *s, struct port *p)
 {
-	FAILS(stream_recv(s, 1, 0), error);
+	FAILS(stream_recv(s, 1, 0), ECONNRESET);
 	FAILS(stream_send(s, 1, MSG_NOSIGNAL), EPIPE);
 	await_counted("links_lost", 1);
-	await_gauge("links", 0);
-	/* The last message that did arrive may be unacknowledged too. */
-	CHECK_IN(counted("messages_dropped"), MESSAGES_LOST, MESSAGES_LOST + 1);
 	for (unsigned int id = 0; id < MESSAGES_LOST; id++) {
 		struct rdmasock_report report = port_report(p);
 
 		CHECK_EQ(report.id, id);
-		CHECK_EQ(report.error, error);
+		CHECK_EQ(report.error, ECONNRESET);
+		CHECK_EQ(report.flags, RDMASOCK_REPORT_UNSURE);
 	}
+	/* The last message that did arrive may be unacknowledged too. */
+	CHECK_IN(counted("messages_dropped"), MESSAGES_LOST, MESSAGES_LOST + 1);
 }
 
 static void expect_new_link(void)
@@ -58,6 +52,7 @@ static void expect_new_link(void)
 	traffic_stop();
 }
 
+/* Nothing is held for a peer that no socket waits for any more. */
 FAULT_TEST(gone, unreachable, PREFER)
 {
 	struct stream s = switched_stream();
@@ -68,14 +63,22 @@ FAULT_TEST(gone, unreachable, PREFER)
 	barrier();
 	send_into_the_void(&s, &p);
 	give_up_soon();
-	expect_loss(&s, &p, ETIMEDOUT);
+	set_setting("close_timeout_ms", 1000);
+	OK(close(s.fd));
+	OK(close(p.fd));
+	await_gauge("links", 0);
+	await_gauge("flows", 0);
+	CHECK_GE(counted("messages_dropped"), MESSAGES_LOST);
 	barrier();
 	pass_packets();
 	restore_settings();
 	expect_new_link();
 }
 
-/* The cut hides the server's goodbyes, as a reboot would. */
+/*
+ * The cut hides the server's goodbyes, as a reboot would. As with RDS, messages
+ * that had left are lost, and the rest go to the new socket.
+ */
 FAULT_TEST(gone, reloaded, PREFER)
 {
 	struct stream s = switched_stream();
@@ -86,18 +89,76 @@ FAULT_TEST(gone, reloaded, PREFER)
 	barrier();
 	if (is_client) {
 		send_into_the_void(&s, &p);
+		await_counted("carriers_failed", 1);
+		for (int i = 0; i < MESSAGES_KEPT; i++)
+			port_write(&p, 100 + 20 * KIB * i);
 	} else {
 		set_linger(s.fd, 0);
 		OK(close(s.fd));
-		OK(close(p.fd));
 		give_up_soon();
+		set_setting("close_timeout_ms", 500);
+		OK(close(p.fd));
 		module_reload();
+		p.fd = message_socket();
+		OK(bind(p.fd, &p.name.sa, p.name.len));
+		p.received += MESSAGES_LOST;
 	}
 	barrier();
 	pass_packets();
 	if (is_client)
-		expect_loss(&s, &p, ECONNRESET);
+		expect_loss(&s, &p);
+	for (int i = 0; !is_client && i < MESSAGES_KEPT; i++)
+		port_read(&p, 100 + 20 * KIB * i);
+	port_exchange(&p, 100);
 	expect_new_link();
+}
+
+/* Sends until the socket that now has the address, on this host, gets one. */
+static void follow_address(struct port *p)
+{
+	int64_t start = now_ms();
+	int heir;
+
+	if (is_client) {
+		heir = message_socket();
+		OK(bind(heir, &p->peer.sa, p->peer.len));
+		do {
+			await_recovery(start, "messages to follow the address");
+			port_write(p, 100);
+		} while (!poll_events(heir, POLLIN, 200));
+	}
+	barrier();
+}
+
+static struct port floating_port(void)
+{
+	struct port p;
+
+	/* The link is to know the hosts by their own addresses. */
+	OK(close(switched_stream().fd));
+	add_subnet("eth0");
+	p = port_bind();
+	port_meet(&p);
+	port_exchange(&p, 100);
+	return p;
+}
+
+FAULT_TEST(gone, address_moves, PREFER)
+{
+	struct port p = floating_port();
+
+	move_address();
+	follow_address(&p);
+}
+
+FAULT_TEST(gone, address_taken_over, PREFER)
+{
+	struct port p = floating_port();
+
+	cut_rail(ALL_RAILS);
+	move_address();
+	follow_address(&p);
+	pass_packets();
 }
 
 /* Returns how long close() took, with a full buffer and the wire cut. */

@@ -71,6 +71,18 @@ void drop_hellos(void)
 	drop_port("tcp", HELLO_PORT, 0);
 }
 
+void filter_stream(const struct stream *s, const char *statement)
+{
+	struct address own = socket_name(s->fd);
+	char match[128];
+
+	snprintf(match, sizeof(match), "tcp dport %1$d %2$s; tcp dport %1$d",
+		 address_port(&own), statement);
+	if (!is_client)
+		drop_packets("input", match);
+	barrier();
+}
+
 void cut_rail(int rail)
 {
 	struct address control = socket_name(peer_fd);
@@ -163,6 +175,15 @@ void add_subnet(const char *interface)
 	barrier();
 }
 
+void move_address(void)
+{
+	if (!is_client)
+		CHECK_EQ(shell("ip address delete " SUBNET "2/24 dev eth0"), 0);
+	barrier();
+	if (is_client)
+		CHECK_EQ(shell("ip address add " SUBNET "2/24 dev eth0"), 0);
+}
+
 void allow_class(int tos)
 {
 	defer("echo >" ALLOWED_CLASSES);
@@ -170,7 +191,7 @@ void allow_class(int tos)
 }
 
 static struct {
-	char path[64];
+	char path[96];
 	int value;
 } changed[4];
 static size_t changes;
@@ -186,13 +207,23 @@ static void remember_setting(const char *path)
 	defer("echo %d >%s", changed[changes++].value, path);
 }
 
-void set_setting(const char *name, int value)
+static void set_in(const char *folder, const char *name, int value)
 {
 	char path[sizeof(changed->path)];
 
-	snprintf(path, sizeof(path), "/proc/sys/net/rdmasock/%s", name);
+	snprintf(path, sizeof(path), "/proc/sys/%s%s", folder, name);
 	remember_setting(path);
 	write_text(path, "%d", value);
+}
+
+void set_sysctl(const char *name, int value)
+{
+	set_in("", name, value);
+}
+
+void set_setting(const char *name, int value)
+{
+	set_in("net/rdmasock/", name, value);
 }
 
 void give_up_soon(void)

@@ -47,6 +47,9 @@ void drop_rdma_on(int rail);
 void drop_hellos(void);
 void cut_rail(int rail);
 
+/* The server drops what comes to the stream's port, after the nft @statement. */
+void filter_stream(const struct stream *s, const char *statement);
+
 void set_rail(int rail, bool up);
 
 /* 2% of what this host sends is lost, and a quarter overtakes the rest. */
@@ -60,13 +63,18 @@ long long rail_bytes(int rail);
 /* Gives @interface this host's address in SUBNET, which later sockets use. */
 void add_subnet(const char *interface);
 
+/* Takes the server's address in SUBNET to the client's host. Both ends call this. */
+void move_address(void);
+
 /* Sets net.rdmasock.@name. */
 void set_setting(const char *name, int value);
 void restore_settings(void);
+/* Likewise, for any file under /proc/sys. */
+void set_sysctl(const char *name, int value);
 /* Lets programs choose that traffic class. */
 void allow_class(int tos);
 
-/* Shortens the timeouts, so that a peer is given up in about a second. */
+/* Shortens the timeouts, so that a link that nothing wants goes in about a second. */
 void give_up_soon(void);
 
 /* Sockets stay in the memory cgroup where they were made. */

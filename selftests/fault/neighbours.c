@@ -12,6 +12,8 @@
 #define IDLE_CALLS 300
 /* More than there are workers for hellos. */
 #define ABSENT_PEERS 1000
+#define UNREAD_STREAMS 6
+#define CROSSING (100 * KIB)
 
 static void become_nobody(void)
 {
@@ -97,5 +99,69 @@ FAULT_TEST(neighbours, absent_peers, REQUIRE)
 	s = stream_open();
 	stream_exchange(&s, KIB);
 	carriage_end();
+	set_setting("close_timeout_ms", 100);
 	OK(close(fd));
+}
+
+/* Streams of @uid's that nobody reads, and that want more than the budget. */
+static void fill_budget(struct stream *streams, int uid)
+{
+	set_setting("buffer_budget_mb", (counter("buffer_bytes") >> 20) + 8);
+	OK(setfsuid(uid));
+	for (int i = 0; i < UNREAD_STREAMS; i++)
+		streams[i] = stream_fresh();
+	OK(setfsuid(0));
+	stream_switch(streams, UNREAD_STREAMS);
+	for (int i = 0; i < UNREAD_STREAMS; i++)
+		while (stream_send(&streams[i], MIB, MSG_DONTWAIT) > 0)
+			;
+	barrier();
+}
+
+static void abort_streams(struct stream *streams)
+{
+	for (int i = 0; i < UNREAD_STREAMS; i++) {
+		set_linger(streams[i].fd, 0);
+		OK(close(streams[i].fd));
+	}
+}
+
+/* Both ends write before they read, as TCP's buffers allow. */
+static void cross_writes(struct stream *s)
+{
+	stream_write(s, CROSSING);
+	stream_read(s, CROSSING);
+}
+
+FAULT_TEST(neighbours, unread_streams, PREFER)
+{
+	struct stream unread[UNREAD_STREAMS], s;
+
+	fill_budget(unread, NOBODY);
+	s = switched_stream();
+	cross_writes(&s);
+	barrier();
+	abort_streams(unread);
+}
+
+/* A user's own streams do hold each other up, but not for longer than they last. */
+FAULT_TEST(neighbours, pressure_passes, PREFER)
+{
+	struct stream unread[UNREAD_STREAMS], s;
+	pid_t pid;
+
+	fill_budget(unread, 0);
+	s = switched_stream();
+	pid = spawn();
+	if (!pid) {
+		for (int i = 0; i < UNREAD_STREAMS; i++)
+			close(unread[i].fd);
+		cross_writes(&s);
+		_exit(0);
+	}
+	poll(NULL, 0, 500);
+	CHECK_EQ(waitpid(pid, NULL, WNOHANG), 0);
+	barrier();
+	abort_streams(unread);
+	CHECK_EQ(reap(pid), 0);
 }

@@ -228,3 +228,47 @@ FAULT_TEST(protected, rail_under_stripes, PREFER)
 	carriage_begin();
 	CHECK_EQ(rails_used(&s) & RAIL(1), 0);
 }
+
+/* Sockets that are on RDMA when the policy comes go on, and under it. */
+FAULT_TEST(protected, after_the_switch, PREFER)
+{
+	char *text = plaintext(LEN), *got = buffer(LEN);
+	struct wire_capture wire;
+	struct region r;
+	struct stream s;
+	struct port p;
+	int capture;
+
+	add_subnet("eth0");
+	s = switched_stream();
+	p = port_bind();
+	port_set_buffers(&p, 2 * LEN);
+	port_meet(&p);
+	port_exchange(&p, LEN);
+	r = region_share(p, LEN, WRITABLE);
+	if (is_client)
+		CHECK_EQ(region_read(&r, 0, got, LEN), 0);
+	add_ipsec(SUBNET);
+
+	capture = capture_start();
+	counters_restart();
+	barrier();
+	exchange_text(s.fd, NULL);
+	exchange_text(p.fd, &p.peer);
+	if (is_client) {
+		CHECK_EQ(region_write(&r, 0, text, LEN), 0);
+		CHECK_EQ(region_read(&r, 0, got, LEN), 0);
+		CHECK(!memcmp(got, text, LEN));
+	}
+	wire = capture_stop(capture);
+	CHECK_GE(wire.bytes, (4 * ROUNDS + 2) * LEN);
+	CHECK_EQ(wire.plain_packets, 0);
+	CHECK_EQ(counted("tx_bytes_rdma"), 0);
+	CHECK_EQ(counted("streams_returned"), 1);
+	CHECK_EQ(stream_info(s.fd).reason, RDMASOCK_REASON_BYPASS);
+	barrier();
+	OK(close(p.fd));
+	OK(close(s.fd));
+	await_gauge("flows", 0);
+	barrier();
+}

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Bound devices, policy routes and VRFs, and hosts with several addresses. */
 
+#include <linux/sockios.h>
 #include <net/if.h>
 
+#include "../message/control.h"
 #include "fault.h"
 
 #define PEER "$((3 - LAB_HOST))"
 #define MESSAGE_LEN (512 * KIB)
 #define MESSAGES_SENT 4
 #define MARK 7
+#define MARKED "fwmark 7"
 
 static void bind_to_device(int fd, const char *name)
 {
@@ -127,17 +130,145 @@ static void set_mark(int fd)
 	set_option(fd, SOL_SOCKET, SO_MARK, MARK);
 }
 
+static void add_policy_route(const char *selector)
+{
+	defer("ip rule delete table 100; ip route flush table 100");
+	CHECK_EQ(shell("ip route add default via 198.51.100." PEER
+		       " table 100 && "
+		       "ip rule add %s table 100",
+		       selector),
+		 0);
+	barrier();
+}
+
 FAULT_TEST(steered, by_policy_route, TCP | PREFER)
 {
 	link_on_every_rail();
-	defer("ip rule delete fwmark %d; ip route flush table 100", MARK);
-	CHECK_EQ(shell("ip route add default via 198.51.100." PEER
-		       " table 100 && "
-		       "ip rule add fwmark %d table 100",
-		       MARK),
-		 0);
-	barrier();
+	add_policy_route(MARKED);
 	check_steered(set_mark);
+}
+
+/* The route comes with bytes unread at one end, and unsent at the other. */
+static struct stream steered_when_full(void (*then)(int fd))
+{
+	int fd = stream_socket();
+	struct stream s;
+
+	need_rails(2);
+	set_mark(fd);
+	s = stream_join(fd);
+	stream_switch(&s, 1);
+	if (is_client) {
+		set_option(s.fd, SOL_SOCKET, SO_SNDBUFFORCE, 512 * KIB);
+		stream_stuff(&s);
+		then(s.fd);
+	}
+	barrier();
+	counters_restart();
+	add_policy_route(MARKED);
+	if (is_client)
+		stream_report(&s);
+	else
+		stream_catch_up(&s);
+	barrier();
+	if (is_ours() && is_client) {
+		CHECK_EQ(counted("streams_returned"), 1);
+		CHECK_EQ(counted("tx_bytes_rdma"), 0);
+	}
+	return s;
+}
+
+static void stay_open(int fd)
+{
+	CHECK_GE(get_ioctl(fd, SIOCOUTQNSD), 1);
+}
+
+static void shut(int fd)
+{
+	OK(shutdown(fd, SHUT_WR));
+}
+
+static void hang_up(int fd)
+{
+	OK(close(fd));
+}
+
+FAULT_TEST(steered, after_the_switch, TCP | PREFER | REQUIRE)
+{
+	struct stream s = steered_when_full(stay_open);
+
+	CHECK_EQ(rails_used(&s), RAIL(1));
+	stream_exchange(&s, KIB);
+}
+
+FAULT_TEST(steered, after_shutdown, TCP | PREFER)
+{
+	struct stream s = steered_when_full(shut);
+
+	if (is_client) {
+		stream_read(&s, KIB);
+	} else {
+		CHECK_EQ(stream_recv(&s, 1, 0), 0);
+		stream_write(&s, KIB);
+	}
+}
+
+FAULT_TEST(steered, after_close, TCP | PREFER)
+{
+	struct stream s = steered_when_full(hang_up);
+
+	if (!is_client)
+		CHECK_EQ(stream_recv(&s, 1, 0), 0);
+}
+
+/* Queued messages, one of them half sent, change links once and in order. */
+FAULT_TEST(steered, queued_messages, MSG)
+{
+	const size_t len = 50 * KIB + 1;
+	int fd = message_socket();
+	struct port p;
+
+	need_rails(2);
+	set_mark(fd);
+	p = port_of(fd);
+	set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, 64 * KIB);
+	port_exchange(&p, 100);
+	set_option(fd, SOL_RDMASOCK, RDMASOCK_REPORT, 1);
+	for (int i = 0; is_client && i < 9; i++)
+		port_write(&p, len);
+	barrier();
+	counters_restart();
+	add_policy_route(MARKED);
+	for (int i = 0; !is_client && i < 9; i++)
+		port_read(&p, len);
+	port_exchange(&p, 100);
+	if (is_client)
+		CHECK_GE(counted("tx_bytes_tcp"), 4 * len);
+	CHECK_EQ(counted("messages_dropped"), 0);
+	CHECK_EQ(poll_events(fd, POLLERR, 0), 0);
+	barrier();
+	OK(close(fd));
+	await_gauge("flows", 0);
+	barrier();
+}
+
+/* As UDP, a port that is bound to a device takes nothing from the others. */
+FAULT_TEST(steered, port_on_another_device, MSG)
+{
+	int fd = message_socket();
+	struct port p;
+
+	need_rails(2);
+	if (!is_client)
+		bind_to_device(fd, "eth1");
+	p = port_of(fd);
+	set_option(fd, SOL_RDMASOCK, RDMASOCK_REPORT, 1);
+	if (is_client) {
+		port_write(&p, 100);
+		CHECK_EQ(port_report(&p).error, ECONNREFUSED);
+	}
+	barrier();
+	CHECK_EQ(poll_events(fd, POLLIN, 0), 0);
 }
 
 static void enter_vrf(int fd)

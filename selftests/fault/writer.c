@@ -97,6 +97,7 @@ FAULT_TEST(gone, writer_exits, PREFER)
 
 		drop_hellos();
 		set_setting("peer_timeout_ms", 500);
+		set_setting("close_timeout_ms", 1000);
 		barrier();
 		whole = data_arrives(&s, round);
 		CHECK(round || !whole);

@@ -34,7 +34,7 @@ def kernel_arguments(host: int, options: Namespace) -> str:
         f"LAB_HOST={host}", f"LAB_HOSTS={options.hosts}",
         f"LAB_DEVICE={options.device}", f"LAB_KERNEL={options.kernel}",
         f"LAB_RAILS={options.rails}",
-        f"LAB_SHARE={'/share' if options.share else ''}",
+        f"LAB_SHARE={'/share' if options.share else ''}", *options.boot,
     ])
 
 

@@ -66,6 +66,8 @@ def parse() -> argparse.Namespace:
         help="separate wires: the second has r1 on eth1 (default: 1)")
     add("--cpus", type=number(8), default=1, metavar="N",
         help="CPUs in each guest (default: 1)")
+    add("--boot", action="append", default=[], metavar="ARG",
+        help="add ARG to the kernel's command line")
     add("--with", type=packages, action="extend", default=[], dest="packages",
         metavar="PKG,PKG", help="Debian packages to install in the guests")
     add("--share", type=directory, metavar="DIR",

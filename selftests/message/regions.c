@@ -589,10 +589,8 @@ TEST(region, owner_gone, MSG, .flags = TWO_HOSTS | DISRUPTS)
 	struct region r = roaming_region(LEN);
 	char *local = buffer(LEN);
 
-	if (is_client) {
+	if (is_client)
 		CHECK_EQ(region_read(&r, 0, local, LEN), 0);
-		write_text("/proc/sys/net/rdmasock/peer_timeout_ms", "1000");
-	}
 	barrier();
 	if (!is_client) {
 		OK(close(r.port.fd));
@@ -601,10 +599,9 @@ TEST(region, owner_gone, MSG, .flags = TWO_HOSTS | DISRUPTS)
 	barrier();
 	if (!is_client)
 		return;
-	CHECK_EQ(region_write(&r, 0, local, LEN), RDS_RDMA_DROPPED);
+	await_gauge("links", 0);
 
-	/* The next would wait for a minute, if it were not canceled. */
-	write_text("/proc/sys/net/rdmasock/peer_timeout_ms", "60000");
+	/* As with RDS, this would wait for the host to come back. */
 	set_option(r.port.fd, SOL_RDMASOCK, RDMASOCK_REPORT, 1);
 	write_with_message(&r, 0, local, RDS_RDMA_NOTIFY_ME);
 	OK(port_cancel(&r.port));

@@ -114,9 +114,9 @@ TEST(report, canceled, MSG | MSG_LOCAL)
 	barrier();
 }
 
+/* As with RDS, a message waits for its host's module, and is not reported. */
 TEST(report, peer_gone, MSG, .flags = TWO_HOSTS | DISRUPTS)
 {
-	struct rdmasock_report report;
 	struct port p = port_bind();
 
 	port_meet(&p);
@@ -125,22 +125,23 @@ TEST(report, peer_gone, MSG, .flags = TWO_HOSTS | DISRUPTS)
 	port_exchange(&p, 1);
 	barrier();
 	if (is_client) {
-		write_text("/proc/sys/net/rdmasock/peer_timeout_ms", "1000");
+		write_text("/proc/sys/net/rdmasock/peer_timeout_ms", "100");
 	} else {
 		OK(close(p.fd));
 		module_unload();
 	}
 	barrier();
-
-	/* The first may still meet the old link; the second finds none. */
 	if (is_client) {
-		port_write(&p, 10);
-		report = port_report(&p);
-		CHECK_EQ(report.id, 1);
-		CHECK(report.error == ECONNRESET || report.error == ETIMEDOUT ||
-		      report.error == EHOSTUNREACH);
+		await_gauge("links", 0);
 		port_write(&p, 20);
-		CHECK_EQ(expect_report(&p, 2, 20, EHOSTUNREACH), 0);
-		expect_no_report(&p);
+		CHECK_EQ(poll_events(p.fd, POLLERR, 1000), 0);
 	}
+	barrier();
+
+	/* No socket is bound yet when the module is back. */
+	if (is_client)
+		CHECK_EQ(expect_report(&p, 1, 20, ECONNREFUSED), 0);
+	else
+		module_reload();
+	barrier();
 }

@@ -335,3 +335,24 @@ TEST(stream, reconnect, STREAMS | REQUIRE)
 	carriage_begin();
 	stream_exchange(&s, 100 * KIB);
 }
+
+TEST(stream, abort_frees_port, STREAMS)
+{
+	int fd = stream_socket();
+	struct address own;
+	struct stream s;
+
+	if (is_client)
+		own = bind_own(fd);
+	s = stream_join(fd);
+	stream_switch(&s, 1);
+	if (!is_client) {
+		FAILS(stream_drain(&s), ECONNRESET);
+		return;
+	}
+	fd = stream_socket();
+	set_linger(s.fd, 0);
+	stream_write(&s, 100);
+	OK(close(s.fd));
+	OK(bind(fd, &own.sa, own.len));
+}

@@ -293,3 +293,13 @@ TEST(stream, busy_poll, PREFER)
 	barrier();
 	stream_exchange(&s, 100);
 }
+
+/* The reader takes nothing before its whole message is there. */
+TEST(stream, first_window, STREAMS | REQUIRE)
+{
+	struct stream s = stream_open();
+
+	if (!is_client)
+		stream_await_queued(&s, 80000);
+	stream_transfer(&s, 80000);
+}

@@ -404,3 +404,18 @@ uint32_t next_events(int epoll, int ms)
 		fail("epoll_wait: %m");
 	return event.events;
 }
+
+void set_linger(int fd, int seconds)
+{
+	struct linger linger = { .l_onoff = 1, .l_linger = seconds };
+
+	OK(setsockopt(fd, SOL_SOCKET, SO_LINGER, &linger, sizeof(linger)));
+}
+
+void set_keepalive(int fd, int idle, int interval, int count)
+{
+	set_option(fd, SOL_TCP, TCP_KEEPIDLE, idle);
+	set_option(fd, SOL_TCP, TCP_KEEPINTVL, interval);
+	set_option(fd, SOL_TCP, TCP_KEEPCNT, count);
+	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+}

@@ -83,6 +83,9 @@ ssize_t stream_flood(struct stream *s, int flags);
 /* Writes, without blocking, until the unread peer has no room left. */
 void stream_stuff(struct stream *s);
 
+void set_linger(int fd, int seconds);
+void set_keepalive(int fd, int idle, int interval, int count);
+
 /* So that a flood is soon over. */
 void stream_shrink(const struct stream *s);
 

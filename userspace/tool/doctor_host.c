@@ -19,6 +19,8 @@
 struct port_count {
 	size_t active;
 	size_t usable;
+	size_t efa;
+	size_t refused;
 };
 
 bool check_module(struct doctor *doctor)
@@ -84,6 +86,28 @@ static bool is_stacked(const char *interface)
 	return stacked;
 }
 
+static bool is_efa(const char *port)
+{
+	char *driver = format("%s/../../device/driver/module/drivers/pci:efa", port);
+	bool efa = !access(driver, F_OK);
+
+	free(driver);
+	return efa;
+}
+
+/* The module leaves siw alone unless it is told that that is safe. */
+static bool is_refused(const char *port)
+{
+	char *allowed = read_file("/sys/module/rdmasock/parameters/allow_siw");
+	char *about = read_file("%s/../../node_desc", port);
+	bool refused = allowed && allowed[0] == 'N' && about &&
+		       strstr(about, "Software iWARP");
+
+	free(about);
+	free(allowed);
+	return refused;
+}
+
 /* A spare port may be down; one whose interface has an address is meant for use. */
 static void check_port(struct doctor *doctor, const char *path,
 		       struct port_count *count)
@@ -124,13 +148,27 @@ void check_devices(struct doctor *doctor)
 			"This host has no RDMA device.");
 		return;
 	}
-	for (size_t i = 0; i < ports.gl_pathc; i++)
-		check_port(doctor, ports.gl_pathv[i], &count);
+	for (size_t i = 0; i < ports.gl_pathc; i++) {
+		if (is_efa(ports.gl_pathv[i]))
+			count.efa++;
+		else if (is_refused(ports.gl_pathv[i]))
+			count.refused++;
+		else
+			check_port(doctor, ports.gl_pathv[i], &count);
+	}
 	globfree(&ports);
 
 	if (has_problem(doctor, "port_down"))
 		return;
-	if (!count.active)
+	if (!count.usable && count.refused)
+		problem(doctor, "siw_refused",
+			"Use rxe instead; or, if this kernel's siw listener has been fixed, load rdmasock with allow_siw=1.",
+			"The module does not use siw, on which a port scan can crash the kernel.");
+	else if (!count.active && count.efa)
+		problem(doctor, "no_device",
+			"Use hosts with InfiniBand, RoCE or iWARP; here, sockets stay on TCP.",
+			"This host's only RDMA devices are EFA, which has no reliable connections.");
+	else if (!count.active)
 		problem(doctor, "port_down",
 			"Bring the interface up and check its cable; InfiniBand also needs a subnet manager.",
 			"No RDMA port of this host is active.");
