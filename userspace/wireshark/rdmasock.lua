@@ -105,7 +105,7 @@ for name, members in pairs({
 		{ "stripe", "uint8" }, 1,
 	},
 	STATUS = { 1, FLAGS, 14, { "edge", "uint64" }, { "fetched", "uint64" } },
-	END = { 4, OFFSET, 8 },
+	END = { 1, { "code", "uint8" }, 2, OFFSET, 8 },
 	CLOSE = { 1, OUTCOME, 14, { "read", "uint64" } },
 	RECEIPT = {
 		1, FLAGS, 14, { "settled", "uint64" }, { "lost", "uint64" },
