@@ -90,8 +90,8 @@ static inline bool rs_tcp_is_signed(const struct sock *sk)
 /* The flags came within stable series, so only the type tells. */
 static inline void rs_tcp_send_ack(struct sock *sk, u32 ack)
 {
-	typedef void old_fn(struct sock *sk, u32 ack);
-	typedef void new_fn(struct sock *sk, u32 ack, u16 flags);
+	typedef void old_fn(struct sock * sk, u32 ack);
+	typedef void new_fn(struct sock * sk, u32 ack, u16 flags);
 	void *send = __tcp_send_ack;
 
 	if (__builtin_types_compatible_p(typeof(__tcp_send_ack), new_fn))

@@ -107,7 +107,8 @@ TEST(stream, send_timestamps, STREAMS | REQUIRE)
 
 		/* These come half by the link, and half by the anchor. */
 		stream_await_queued(&s, sizeof(data));
-		CHECK_EQ(recv(s.fd, data, sizeof(data), MSG_PEEK), sizeof(data));
+		CHECK_EQ(recv(s.fd, data, sizeof(data), MSG_PEEK),
+			 sizeof(data));
 		stream_compare(&s, data, sizeof(data));
 		CHECK_EQ(stream_recv(&s, sizeof(data), 0), sizeof(data));
 	}

@@ -88,7 +88,8 @@ static bool is_stacked(const char *interface)
 
 static bool is_efa(const char *port)
 {
-	char *driver = format("%s/../../device/driver/module/drivers/pci:efa", port);
+	char *driver = format("%s/../../device/driver/module/drivers/pci:efa",
+			      port);
 	bool efa = !access(driver, F_OK);
 
 	free(driver);
