@@ -82,7 +82,7 @@ static void rs_flowi_init(struct flowi *fl, const struct rs_route *route)
 {
 	struct flowi_common *common = &fl->u.__fl_common;
 	const struct sock *sk = route->sk;
-	bool stream = sk && route->protocol == IPPROTO_TCP;
+	bool stream = sk && sk_is_tcp(sk);
 
 	memset(fl, 0, sizeof(*fl));
 	common->flowic_oif = rs_route_bound(route);

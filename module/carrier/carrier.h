@@ -116,6 +116,7 @@ struct rs_carrier_ops {
  * @max_offer: the longest offer that a key can cover
  * @max_pulls: how many pulls may be in flight
  * @ifindex: for rdma, the interface of its route
+ * @rails_lost: the link's count of that name when it was begun
  * @failure: enum rs_cause; once set, nothing more is taken from the carrier
  * @owner: of a stripe, the carrier that fails with it, and outlives it
  * @credit: under the lane's lock, like what follows
@@ -135,6 +136,7 @@ struct rs_carrier {
 	u32 max_offer;
 	u32 max_pulls;
 	int ifindex;
+	u32 rails_lost;
 	atomic_t failure;
 	struct rs_carrier *owner;
 	struct rs_credit credit;

@@ -91,8 +91,12 @@ static bool rs_dial_needed(struct rs_lane *lane, enum rs_want want)
 static void rs_dial_reached(struct rs_lane *lane)
 {
 	rs_lane_lock(lane);
-	if (!lane->carrier)
+	if (!lane->carrier) {
 		lane->rx.heard = jiffies;
+		/* Silent rails may fill the round, till it looks absent again. */
+		rs_link_queue(lane->link, rs_dial_wq, &lane->dialer.tcp_work,
+			      RS_BACKOFF_MAX);
+	}
 	rs_lane_unlock(lane);
 }
 

@@ -140,7 +140,6 @@ struct rs_widener {
  * @kind: its enum rdmasock_carrier
  * @reads_late: that of its present or last carrier
  * @had_rdma: an rdma or local carrier has worked
- * @rails_lost: the link's count of that name when the carrier came
  * @dead: the link is being taken apart
  * @dispatching: somebody is delivering @events
  * @greeting: a flow has just opened, and its owner has not heard
@@ -188,7 +187,6 @@ struct rs_lane {
 	u8 kind;
 	bool reads_late;
 	bool had_rdma;
-	u32 rails_lost;
 	bool dead;
 	bool dispatching;
 	bool greeting;
@@ -411,6 +409,9 @@ struct rs_seg *rs_flow_alloc_new(struct rs_flow *flow, enum rs_seg_kind kind,
 /* route.c */
 void rs_flow_check_sender(struct rs_lane *lane, struct rs_flow *flow);
 void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow);
+
+/* move.c */
+bool rs_lane_abandon(struct rs_lane *lane, struct rs_flow *flow);
 
 /* opener.c */
 void rs_opener_run(struct rs_flow *flow);

@@ -54,54 +54,50 @@ bool rs_flow_cut(struct rs_flow *flow, u64 at)
 	return done;
 }
 
-/* @stub, which has no owner, is to send the CLOSE of the flow that had @id. */
-static void rs_lane_close_id(struct rs_lane *lane, struct rs_flow *stub, u64 id)
-	__must_hold(&lane->lock)
+/* @stub, which has no owner, is to send the frames that @flow owes. */
+static void rs_lane_close_for(struct rs_lane *lane, struct rs_flow *stub,
+			      const struct rs_flow *flow)
+	__must_hold(&lane->lock) __must_hold(&flow->lock)
 {
-	spin_lock(&stub->lock);
-	if (!rs_lane_add(lane, stub, id)) {
-		stub->close_code = RS_OUT_RESET;
+	spin_lock_nested(&stub->lock, SINGLE_DEPTH_NESTING);
+	if (!rs_lane_add(lane, stub, flow->id)) {
+		stub->todo = flow->todo;
+		stub->close_code = flow->close_code;
+		stub->rx.read = flow->rx.read;
 		rs_flow_set_state(stub, RS_FLOW_FINISHED, RS_OUT_RESET);
 		rs_lane_schedule(lane, stub);
 	}
 	spin_unlock(&stub->lock);
 }
 
-static bool rs_lane_abandon(struct rs_lane *lane, struct rs_flow *flow)
-	__must_hold(&lane->lock)
+/* Finishes a closing flow without the peer's answer, if there is no carrier. */
+bool rs_lane_abandon(struct rs_lane *lane, struct rs_flow *flow)
+	__must_hold(&lane->lock) __must_hold(&flow->lock)
 {
-	struct rs_flow *stub;
-	bool can, owed;
-	u64 id;
+	struct rs_flow *stub = NULL;
 
-	if (lane->carrier || lane->dead)
+	if (lane->carrier || lane->dead || !list_empty(&flow->tx.offers) ||
+	    flow->rx.pulls || (flow->todo & BIT(RS_FRAME_REFUSE)))
 		return false;
-	stub = rs_flow_new(flow->rn, NULL, NULL, GFP_ATOMIC);
-	if (!stub)
-		return false;
-
-	spin_lock(&flow->lock);
-	can = rcu_access_pointer(flow->lane) == lane &&
-	      list_empty(&flow->tx.offers) && !flow->rx.pulls;
-	owed = !flow->close_sent && !(flow->todo & BIT(RS_FRAME_OPEN));
-	id = flow->id;
-	if (can) {
-		rs_flow_set_state(flow, RS_FLOW_FINISHED, RS_OUT_LINK_RESET);
-		rs_lane_remove(lane, flow);
-		rs_lane_chore(lane);
+	if (!flow->close_sent && !(flow->todo & BIT(RS_FRAME_OPEN))) {
+		stub = rs_flow_new(flow->rn, NULL, NULL, GFP_ATOMIC);
+		if (!stub)
+			return false;
 	}
-	spin_unlock(&flow->lock);
 
-	if (can && owed)
-		rs_lane_close_id(lane, stub, id);
-	rs_flow_put(stub);
-	return can;
+	if (flow->flush || !flow->closing)
+		flow->close_code = RS_OUT_RESET;
+	rs_flow_set_state(flow, RS_FLOW_FINISHED, RS_OUT_LINK_RESET);
+	rs_lane_remove(lane, flow);
+	rs_lane_chore(lane);
+	if (stub) {
+		rs_lane_close_for(lane, stub, flow);
+		rs_flow_put(stub);
+	}
+	return true;
 }
 
-/*
- * Finishes a flow that we opened without the peer's answer, if its lane has no
- * carrier: other flows may keep the link of an absent peer for ever. Atomic.
- */
+/* Likewise, for its owner. Atomic. */
 bool rs_flow_abandon(struct rs_flow *flow)
 {
 	struct rs_lane *lane;
@@ -111,7 +107,10 @@ bool rs_flow_abandon(struct rs_flow *flow)
 	lane = rcu_dereference(flow->lane);
 	if (lane) {
 		spin_lock_bh(&lane->lock);
-		done = rs_lane_abandon(lane, flow);
+		spin_lock(&flow->lock);
+		done = rcu_access_pointer(flow->lane) == lane &&
+		       rs_lane_abandon(lane, flow);
+		spin_unlock(&flow->lock);
 		spin_unlock_bh(&lane->lock);
 	}
 	rcu_read_unlock();

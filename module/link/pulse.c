@@ -56,11 +56,25 @@ static void rs_lane_nudge(struct rs_lane *lane, struct rs_carrier *carrier)
 }
 
 /*
+ * A closed flow holds its socket, and so a namespace and the module, while other
+ * flows may keep the link of an absent peer for ever. A message socket decides
+ * for itself, as only the peer's answer tells what became of its operations.
+ */
+static bool rs_flow_outstays(struct rs_lane *lane, const struct rs_flow *flow)
+{
+	return !flow->wanted && flow->ops &&
+	       flow->route.protocol != IPPROTO_UDP &&
+	       rs_lane_unheard(lane, rs_timeout(peer_timeout_ms));
+}
+
+/*
  * Each flow gives back its spare segment, so that an idle one keeps none. A peer
  * may answer probes and yet sit on our offers: a new carrier settles them.
  */
 static void rs_flow_audit(struct rs_lane *lane, struct rs_flow *flow)
 {
+	if (rs_flow_outstays(lane, flow) && rs_lane_abandon(lane, flow))
+		return;
 	rs_flow_drop_spare(flow);
 	if (rs_flow_queued(flow))
 		rs_flow_check_sender(lane, flow);
@@ -84,16 +98,17 @@ void rs_lane_audit_now(struct rs_lane *lane)
 	rs_link_queue(lane->link, rs_wq, &lane->audit, 0);
 }
 
-static void rs_lane_audit_if_due(struct rs_lane *lane,
-				 struct rs_carrier *carrier)
+static void rs_lane_audit_if_due(struct rs_lane *lane)
 {
+	struct rs_carrier *carrier = rs_lane_carrier(lane);
+
 	if (time_in_range(jiffies, lane->audited,
 			  lane->audited + rs_timeout(peer_timeout_ms)))
 		return;
 	lane->audited = jiffies;
 	rs_lane_audit_now(lane);
 	/* A stripe may lose the end of a revocation. */
-	if (rs_offers_overdue(&lane->revoking))
+	if (carrier && rs_offers_overdue(&lane->revoking))
 		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
 }
 
@@ -185,6 +200,10 @@ static unsigned long rs_lane_wait_for_peer(struct rs_lane *lane)
 		return HZ / 2;
 	if (!rs_link_worth_keeping(lane->link))
 		rs_link_kill(lane->link, RS_CAUSE_UNREACHABLE);
+	else
+		rs_lane_audit_if_due(lane);
+	if (!atomic_read(&lane->link->owned))
+		rs_offers_release(lane, &lane->lingering);
 	return 2 * HZ;
 }
 
@@ -205,12 +224,12 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 	    (lane->kind == RDMASOCK_CARRIER_LOCAL &&
 	     !rs_setting(local_carrier)) ||
 	    (lane->kind == RDMASOCK_CARRIER_RDMA &&
-	     lane->rails_lost != rs_link_check_rails(lane->link)))
+	     carrier->rails_lost != rs_link_check_rails(lane->link)))
 		rs_carrier_fail(carrier, RS_CAUSE_DISABLED);
 	if (rx->owed && time_after_eq(jiffies, rx->owed_since + RS_ACK_DELAY))
 		lane->tx.answer = true;
 	rs_lane_nudge(lane, carrier);
-	rs_lane_audit_if_due(lane, carrier);
+	rs_lane_audit_if_due(lane);
 	rs_watchdog_look(lane, carrier, RS_ACK_DELAY);
 	return rs_lane_probe(lane, carrier);
 }

@@ -172,11 +172,11 @@ static int rs_take_hole(struct rs_lane *lane, struct rs_flow *flow,
 	/* Only a rewind overlaps. More could make each byte cost us a page. */
 	if (span->skip && flow->rx.overlapped)
 		return -EPROTO;
-	flow->rx.overlapped |= !!span->skip;
 
 	hole = rs_flow_alloc(flow, RS_SEG_HOLE, 0, GFP_NOWAIT);
 	if (!hole)
 		return -ENOMEM;
+	flow->rx.overlapped |= !!span->skip;
 	hole->start = flow->rx.next;
 	hole->len = span->len;
 	hole->hole.addr = be64_to_cpu(offer->addr) + span->skip;
@@ -465,6 +465,8 @@ bool rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len)
 	if (carrier->deferred) {
 		carrier->credit.owed++;
 		err = rs_take_frames(lane, data, len);
+		/* Headers that left meanwhile could not acknowledge it. */
+		lane->tx.answer |= !err;
 	} else if (rs_batch_valid(data, len)) {
 		err = rs_take_batch(lane, carrier, data, len);
 	}

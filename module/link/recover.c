@@ -24,6 +24,7 @@ void rs_carrier_init(struct rs_carrier *carrier,
 	carrier->ops = ops;
 	carrier->lane = lane;
 	carrier->dialed = dialed;
+	carrier->rails_lost = READ_ONCE(lane->link->rails_lost);
 	rs_credit_init(&carrier->credit, dialed);
 	INIT_WORK(&carrier->destroy_work, rs_carrier_destroy);
 	rs_link_get(lane->link);
@@ -156,7 +157,6 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 	lane->tx.moved = jiffies;
 	lane->rx.heard = jiffies;
 	lane->tx.ask = carrier->dialed;
-	lane->rails_lost = READ_ONCE(lane->link->rails_lost);
 	lane->dialer.resting = false;
 	rs_lane_watch(lane);
 	rs_lane_unlock(lane);

@@ -2,6 +2,7 @@
 /* What the network does to a stream's anchor, it does to the stream. */
 
 #include <linux/sockios.h>
+#include <sys/ioctl.h>
 
 #include "host.h"
 

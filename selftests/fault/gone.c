@@ -75,6 +75,36 @@ FAULT_TEST(gone, unreachable, PREFER)
 	expect_new_link();
 }
 
+/* The peer's messages keep the link, which must not keep a stream that has ended. */
+FAULT_TEST(gone, link_lets_stream_go, PREFER)
+{
+	struct stream s = switched_stream();
+	struct port p = port_bind();
+
+	port_meet(&p);
+	if (is_client)
+		port_read(&p, 100);
+	else
+		port_write(&p, 100);
+	counters_restart();
+	cut_rail(ALL_RAILS);
+	barrier();
+	if (is_client) {
+		give_up_soon();
+		set_linger(s.fd, 0);
+		set_setting("close_timeout_ms", 500);
+		OK(close(s.fd));
+		await_gauge("streams", 0);
+		CHECK_EQ(counted("links_lost"), 0);
+		restore_settings();
+	}
+	barrier();
+	pass_packets();
+	if (!is_client)
+		FAILS(stream_recv(&s, 1, 0), ECONNRESET);
+	port_exchange(&p, 100);
+}
+
 /*
  * The cut hides the server's goodbyes, as a reboot would. As with RDS, messages
  * that had left are lost, and the rest go to the new socket.
