@@ -125,7 +125,9 @@ static int rs_hail_claimed(struct rs_hail *hail)
 
 	if (!link)
 		return -ENOLINK;
-	err = rs_call_open(&call, hail->rn, addr, &link->path);
+	err = rs_addr_is_local(hail->rn->net, addr) ?
+		      -ENOLINK :
+		      rs_call_open(&call, hail->rn, addr, &link->path);
 	if (!err) {
 		err = rs_call_prove(&call, link, &hello);
 		rs_call_close(&call);

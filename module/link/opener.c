@@ -149,6 +149,19 @@ static enum rs_outcome rs_outcome_of(int err)
 	}
 }
 
+/* The owner of a flow of messages may be able to choose another source. */
+static void rs_opener_bar(struct rs_flow *flow, enum rs_bar bar)
+{
+	if (flow->route.protocol != IPPROTO_UDP || rs_flow_bar(flow) == bar)
+		return;
+	spin_lock_bh(&flow->lock);
+	WRITE_ONCE(flow->bar, bar);
+	flow->stamp = 0;
+	spin_unlock(&flow->lock);
+	rs_flow_deliver(flow, RS_EV_STATE);
+	local_bh_enable();
+}
+
 /* Decides which kind of link the flow needs, if any will do. */
 static enum rs_outcome rs_opener_path(struct rs_opener *opener,
 				      struct rs_path *path)
@@ -182,6 +195,8 @@ static enum rs_outcome rs_opener_try(struct rs_opener *opener)
 	struct rs_path path;
 
 	outcome = rs_opener_path(opener, &path);
+	rs_opener_bar(flow, outcome == RS_OUT_NOT_YET ? RS_BAR_NO_ROUTE :
+							RS_BAR_NONE);
 	if (outcome)
 		return outcome;
 	link = rs_link_find(flow->rn, &path, &opener->waiter);

@@ -93,6 +93,14 @@ void rs_flow_set_route(struct rs_flow *flow, const struct rs_route *route)
 	spin_unlock_bh(&flow->lock);
 }
 
+/* Whether @addr has left the host at the other end of @link, which may be ours. */
+static bool rs_address_moved(struct rs_link *link, const struct rs_addr *addr)
+{
+	bool ours = rs_addr_reach(link->rn->net, addr) == RS_REACH_LOCAL;
+
+	return link->local ? !ours : ours || rs_link_has_lost(link, addr);
+}
+
 /* Decides again if that is due. The owner hears of a change as RS_EV_STATE. */
 void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow)
 	__must_hold(&lane->lock) __must_hold(&flow->lock)
@@ -110,7 +118,7 @@ void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow)
 		return;
 	flow->stamp = stamp;
 	if (route->protocol != IPPROTO_TCP &&
-	    rs_link_has_lost(link, &route->remote))
+	    rs_address_moved(link, &route->remote))
 		bar = RS_BAR_MOVED;
 	else
 		bar = rs_route_bar(route, link);

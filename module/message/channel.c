@@ -128,20 +128,20 @@ static size_t rs_request_size(const void *head)
 }
 
 /* Operations that have begun end on the old path. Cookies do not change hosts. */
-static void rs_channel_heed_bar(struct rs_channel *chan)
+static void rs_channel_heed_bar(struct rs_channel *chan, enum rs_bar bar)
 	__must_hold(&chan->msk->lock)
 {
 	struct rs_op *op = rs_op_first(&chan->asked);
 	struct rs_flow *flow = chan->flow;
 	u32 count;
 
-	if (rs_flow_bar(flow) == RS_BAR_MOVED) {
+	if (bar == RS_BAR_MOVED) {
 		rs_channel_end(chan, RDS_RDMA_DROPPED, -ECONNRESET);
 		return;
 	}
 	if (chan->leaving)
 		return;
-	if (rs_flow_bar(flow) == RS_BAR_DIVERTED)
+	if (bar == RS_BAR_DIVERTED)
 		rs_flow_cut(flow,
 			    rs_flow_next_head(flow, rs_request_size, &count));
 	if (rs_flow_is_cut(flow) && (!op || op->draft.end > flow->tx.cut))
@@ -342,6 +342,7 @@ static void rs_channel_work(struct work_struct *work)
 	struct rs_msock *msk = chan->msk;
 	struct rs_flow *flow = chan->flow;
 	unsigned int steps = RS_OPS_MAX;
+	enum rs_bar bar;
 	struct rs_op *op;
 	int err;
 
@@ -351,8 +352,7 @@ static void rs_channel_work(struct work_struct *work)
 	if (!err || err == -ENOMEM)
 		rs_flow_arm_work(flow, &chan->work, !!err);
 
-	if (rs_flow_bar(flow))
-		rs_flow_recheck(flow);
+	bar = rs_msock_recheck(msk, flow);
 	spin_lock_bh(&msk->lock);
 	if (err == -EPROTO && hash_hashed(&chan->node)) {
 		rs_stat_inc(msk->rn, RS_STAT_PROTOCOL_ERRORS);
@@ -361,7 +361,7 @@ static void rs_channel_work(struct work_struct *work)
 		rs_channel_lost(chan);
 	}
 	if (hash_hashed(&chan->node))
-		rs_channel_heed_bar(chan);
+		rs_channel_heed_bar(chan, bar);
 	spin_unlock_bh(&msk->lock);
 
 	if (err == -EPIPE) {

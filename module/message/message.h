@@ -496,6 +496,7 @@ void rs_dests_close(struct rs_msock *msk);
 void rs_dest_take_stock(struct rs_dest *dest);
 
 /* move.c */
+enum rs_bar rs_msock_recheck(struct rs_msock *msk, struct rs_flow *flow);
 void rs_msock_reroute(struct rs_msock *msk, const struct rs_flow *flow,
 		      struct rs_route *route);
 void rs_dest_move(struct work_struct *work);

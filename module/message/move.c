@@ -30,6 +30,23 @@ void rs_msock_reroute(struct rs_msock *msk, const struct rs_flow *flow,
 		*route = flow->route;
 }
 
+/* Sleeps. What bars @flow now. A new source address is a change of path. */
+enum rs_bar rs_msock_recheck(struct rs_msock *msk, struct rs_flow *flow)
+{
+	struct rs_route route;
+	enum rs_bar bar;
+
+	if (rs_flow_bar(flow))
+		rs_flow_recheck(flow);
+	bar = rs_flow_bar(flow);
+	if (bar != RS_BAR_NO_ROUTE)
+		return bar;
+	rs_msock_reroute(msk, flow, &route);
+	return rs_addr_equal(&route.local, &flow->route.local) ?
+		       bar :
+		       RS_BAR_DIVERTED;
+}
+
 static bool rs_dest_goes_on(const struct rs_dest *dest)
 {
 	enum rs_outcome outcome = dest->flow->outcome;
@@ -92,10 +109,10 @@ static bool rs_dest_cut_settled(struct rs_dest *dest)
 }
 
 /* Leads a flow that is barred towards its finish. */
-static void rs_dest_leave(struct rs_dest *dest) __must_hold(&dest->msk->lock)
+static void rs_dest_leave(struct rs_dest *dest, enum rs_bar bar)
+	__must_hold(&dest->msk->lock)
 {
 	struct rs_flow *flow = dest->flow;
-	enum rs_bar bar = rs_flow_bar(flow);
 	bool now = bar == RS_BAR_MOVED;
 	u32 count;
 	u64 at;
@@ -116,11 +133,10 @@ void rs_dest_move(struct work_struct *work)
 	struct rs_dest *dest = container_of(work, struct rs_dest, move.work);
 	struct rs_msock *msk = dest->msk;
 	struct rs_flow *flow = dest->flow;
+	enum rs_bar bar = rs_msock_recheck(msk, flow);
 	bool detached, again = true;
 	struct rs_route route;
 
-	if (rs_flow_bar(flow))
-		rs_flow_recheck(flow);
 	if (READ_ONCE(flow->closing))
 		rs_flow_abandon(flow);
 	detached = rs_flow_detached(flow);
@@ -131,7 +147,7 @@ void rs_dest_move(struct work_struct *work)
 	if (detached && flow->tx.keeps)
 		again = !rs_dest_reopen(dest, &route);
 	else if (!READ_ONCE(flow->closing))
-		rs_dest_leave(dest);
+		rs_dest_leave(dest, bar);
 	rs_dest_take_stock(dest);
 	if (again && !dest->done &&
 	    (rs_flow_bar(flow) || READ_ONCE(flow->closing) || dest->moving))

@@ -88,9 +88,13 @@ static void rs_close_abortively(struct rs_stream *s, struct rs_flow *flow)
 		rs_stream_run(s);
 
 	lock_sock(sk);
-	inet_unhash(sk);
-	if (inet_csk(sk)->icsk_bind_hash)
-		inet_put_port(sk);
+	/* Past our FIN, a packet in flight may lead to TIME_WAIT, which needs both. */
+	if ((1 << sk->sk_state) &
+	    (TCPF_ESTABLISHED | TCPF_CLOSE_WAIT | TCPF_CLOSE)) {
+		inet_unhash(sk);
+		if (inet_csk(sk)->icsk_bind_hash)
+			inet_put_port(sk);
+	}
 	release_sock(sk);
 }
 

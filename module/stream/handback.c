@@ -11,14 +11,15 @@
 #define RS_HANDBACK_PIECE SZ_16K
 
 /*
- * Bytes from before the switch must have been read, and no read may be under way,
- * or it could take the anchor's new bytes ahead of the flow's.
+ * No read may be under way, or it could take the anchor's new bytes ahead of the
+ * flow's. An urgent byte, which TCP skips, would make a read overshoot the mark.
  */
 static void rs_handback_agree(struct rs_stream *s, struct rs_flow *flow,
 			      struct rs_plan *plan)
 {
 	rs_become(s, RS_S_RETURN_DUE);
-	if (rs_anchor_unread(s->sk) || mutex_is_locked(&s->reader)) {
+	if ((tcp_sk(s->sk)->urg_data && rs_anchor_unread(s->sk)) ||
+	    mutex_is_locked(&s->reader)) {
 		rs_plan_again(plan, HZ);
 		return;
 	}
@@ -170,4 +171,30 @@ void rs_stream_hand_back(struct rs_stream *s, struct rs_flow *flow)
 unlock:
 	release_sock(sk);
 	kfree(buf);
+}
+
+/* Peeks from sequence number @seq on, which TCP's own call cannot do. */
+int rs_anchor_peek_at(struct sock *sk, u32 seq, struct msghdr *msg, size_t len,
+		      int flags)
+{
+	struct sk_buff *skb;
+	size_t copied = 0;
+	int err = 0;
+
+	lock_sock(sk);
+	skb_queue_walk(&sk->sk_receive_queue, skb) {
+		u32 offset = seq + copied - TCP_SKB_CB(skb)->seq;
+		size_t n;
+
+		if (offset >= skb->len)
+			continue;
+		n = min_t(size_t, len - copied, skb->len - offset);
+		if (!(flags & MSG_TRUNC))
+			err = skb_copy_datagram_msg(skb, offset, msg, n);
+		if (err)
+			break;
+		copied += n;
+	}
+	release_sock(sk);
+	return copied ?: err;
 }

@@ -168,9 +168,9 @@ static bool rs_recv_at_mark(const struct rs_recv *call)
 	       READ_ONCE(tp->urg_seq) == READ_ONCE(tp->copied_seq) + peeked;
 }
 
-static int rs_recv_anchor(struct rs_recv *call)
+static int rs_recv_anchor(struct rs_recv *call, size_t most)
 {
-	size_t len = call->len - call->copied;
+	size_t len = min(most, call->len - call->copied);
 	struct rs_stream *s = call->s;
 	int ret;
 
@@ -283,22 +283,39 @@ static ssize_t rs_recv_offered(struct rs_recv *call, size_t len)
 	return ret;
 }
 
-/* As below, once the anchor's bytes follow the flow's. */
+/* As below, once the flow's bytes stand at the mark, amid the anchor's. */
 static int rs_recv_returned(struct rs_recv *call)
 {
 	size_t left = rs_flow_readable(call->flow);
-	size_t len = rs_stream_heard(call->s, call->flow,
-				     call->len - call->copied);
-	ssize_t ret = rs_recv_flow(call, len);
+	u32 next = READ_ONCE(tcp_sk(call->s->sk)->copied_seq);
+	u32 mark = call->flow->rx.mark;
+	u32 early = left && before(next, mark) ? mark - next : 0;
+	struct sock *sk = call->s->sk;
+	ssize_t ret;
 
+	if (early) {
+		ret = rs_recv_anchor(call, early);
+		if (ret < (ssize_t)early)
+			goto out;
+	}
+	ret = rs_recv_flow(call, rs_stream_heard(call->s, call->flow,
+						 call->len - call->copied));
 	if (ret < (ssize_t)left)
 		return min_t(ssize_t, ret, 0);
-	if (call->copied == call->len || !rs_anchor_unread(call->s->sk))
+	if (call->copied == call->len || !rs_anchor_unread(sk))
 		return 0;
-	ret = rs_recv_anchor(call);
+
+	if (early && (call->flags & MSG_PEEK)) {
+		ret = rs_anchor_peek_at(sk, mark, call->msg,
+					call->len - call->copied, call->flags);
+		call->copied += max_t(ssize_t, ret, 0);
+	} else {
+		ret = rs_recv_anchor(call, SIZE_MAX);
+	}
+out:
 	if (ret == -EFAULT)
 		return ret;
-	rs_recv_keep_error(call->s->sk, ret);
+	rs_recv_keep_error(sk, ret);
 	return 0;
 }
 
@@ -316,7 +333,7 @@ static int rs_recv_both(struct rs_recv *call)
 	if (rs_rx_returned(call->flow))
 		return rs_recv_returned(call);
 	if (unread) {
-		ret = rs_recv_anchor(call);
+		ret = rs_recv_anchor(call, unread);
 		if (ret == -EFAULT)
 			return ret;
 		rs_recv_keep_error(s->sk, ret);
@@ -398,7 +415,7 @@ static int rs_recv_once(struct rs_recv *call)
 	if (mutex_lock_killable(&call->s->reader))
 		return -ERESTARTSYS;
 	switched = rs_recv_switched(call);
-	ret = switched ? 0 : rs_recv_anchor(call);
+	ret = switched ? 0 : rs_recv_anchor(call, SIZE_MAX);
 	mutex_unlock(&call->s->reader);
 	if (switched)
 		return 0;

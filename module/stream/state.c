@@ -135,7 +135,8 @@ static void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
 			    struct rs_plan *plan)
 {
 	bool behind = rs_flow_unacked(flow) ||
-		      (flow->tx.ending && !READ_ONCE(flow->tx.ended));
+		      (rs_is(s, RS_S_TX_LINK) && flow->tx.ending &&
+		       !READ_ONCE(flow->tx.ended));
 
 	if (rs_become(s, RS_S_RESETTING))
 		s->deadline = jiffies + RS_RESET_FLUSH;
@@ -446,6 +447,8 @@ void rs_stream_event(struct rs_flow *flow, unsigned int events)
 	/* Pairs with rs_stream_close(): one of us sees that bytes are unread. */
 	smp_mb();
 	if ((events & RS_EV_STATE) || rs_probe_wanted(s) ||
+	    ((events & RS_EV_WRITE) && rs_is(s, RS_S_PACED) &&
+	     rs_become(s, RS_S_TIMED)) ||
 	    (arrived && (rs_is(s, RS_S_CLOSING) || rs_is(s, RS_S_DEAF))))
 		rs_stream_kick(s, 0);
 }

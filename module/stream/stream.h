@@ -39,7 +39,7 @@ enum rs_stream_flag {
 	RS_S_PACED, /* the flow is held to SO_MAX_PACING_RATE */
 	RS_S_NEEDS_TCP, /* a writer has asked for what only TCP gives */
 	RS_S_RETURNING, /* writes wait until they can go to the anchor again */
-	RS_S_RETURN_DUE, /* the peer's do, until the anchor has been read */
+	RS_S_RETURN_DUE, /* the peer's do, until we have agreed */
 	RS_S_DEAF, /* shut down both ways, so that more bytes draw a reset */
 	RS_S_WROTE_LATE, /* after the peer had closed */
 	RS_S_SECOND, /* the peer ended its direction before we did ours */
@@ -333,6 +333,8 @@ u64 rs_pace_step(struct rs_stream *s, struct rs_flow *flow,
 void rs_handback_step(struct rs_stream *s, struct rs_flow *flow,
 		      struct rs_plan *plan);
 void rs_stream_hand_back(struct rs_stream *s, struct rs_flow *flow);
+int rs_anchor_peek_at(struct sock *sk, u32 seq, struct msghdr *msg, size_t len,
+		      int flags);
 
 /* close.c */
 void rs_stream_finish_close(struct rs_stream *s);

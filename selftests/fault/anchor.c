@@ -40,12 +40,8 @@ static void pass_and_catch_up(struct stream *s)
 
 static void expect_reset(struct stream *s)
 {
-	int64_t start = now_ms();
-
-	while (is_client && stream_send(s, 100, MSG_NOSIGNAL) > 0)
-		CHECK(keep_waiting(start));
 	if (is_client)
-		CHECK_EQ(errno, ECONNRESET);
+		FAILS(stream_trickle(s), ECONNRESET);
 	barrier();
 }
 

@@ -28,21 +28,29 @@ static void send_into_the_void(struct stream *s, struct port *p)
 		port_write(p, 100);
 }
 
-/* As TCP does, a stream reports its error once, and is broken from then on. */
-static void expect_loss(struct stream *s, struct port *p)
+/*
+ * As TCP does, a stream reports its error once, and is broken from then on.
+ * Returns how many messages had left, as the lane's credits decide that.
+ */
+static unsigned int expect_loss(struct stream *s, struct port *p)
 {
+	unsigned int lost = 0;
+
 	FAILS(stream_recv(s, 1, 0), ECONNRESET);
 	FAILS(stream_send(s, 1, MSG_NOSIGNAL), EPIPE);
 	await_counted("links_lost", 1);
-	for (unsigned int id = 0; id < MESSAGES_LOST; id++) {
+	await_counted("messages_dropped", 1);
+	while (poll_events(p->fd, POLLERR, 0)) {
 		struct rdmasock_report report = port_report(p);
 
-		CHECK_EQ(report.id, id);
+		CHECK_EQ(report.id, lost++);
 		CHECK_EQ(report.error, ECONNRESET);
 		CHECK_EQ(report.flags, RDMASOCK_REPORT_UNSURE);
 	}
+	CHECK_IN(lost, 1, MESSAGES_LOST);
 	/* The last message that did arrive may be unacknowledged too. */
-	CHECK_IN(counted("messages_dropped"), MESSAGES_LOST, MESSAGES_LOST + 1);
+	CHECK_IN(counted("messages_dropped"), lost, lost + 1);
+	return lost;
 }
 
 static void expect_new_link(void)
@@ -56,22 +64,26 @@ static void expect_new_link(void)
 FAULT_TEST(gone, unreachable, PREFER)
 {
 	struct stream s = switched_stream();
-	struct port p = used_port();
+	struct port p = port_bind();
 
+	port_meet(&p);
+	port_transfer(&p, 100);
 	counters_restart();
 	cut_rail(ALL_RAILS);
 	barrier();
-	send_into_the_void(&s, &p);
-	give_up_soon();
-	set_setting("close_timeout_ms", 1000);
-	OK(close(s.fd));
-	OK(close(p.fd));
-	await_gauge("links", 0);
-	await_gauge("flows", 0);
-	CHECK_GE(counted("messages_dropped"), MESSAGES_LOST);
+	if (is_client) {
+		send_into_the_void(&s, &p);
+		give_up_soon();
+		set_setting("close_timeout_ms", 1000);
+		OK(close(s.fd));
+		OK(close(p.fd));
+		await_gauge("links", 0);
+		await_gauge("flows", 0);
+		CHECK_GE(counted("messages_dropped"), MESSAGES_LOST);
+		restore_settings();
+	}
 	barrier();
 	pass_packets();
-	restore_settings();
 	expect_new_link();
 }
 
@@ -113,6 +125,7 @@ FAULT_TEST(gone, reloaded, PREFER)
 {
 	struct stream s = switched_stream();
 	struct port p = used_port();
+	int lost;
 
 	counters_restart();
 	cut_rail(ALL_RAILS);
@@ -131,12 +144,14 @@ FAULT_TEST(gone, reloaded, PREFER)
 		module_reload();
 		p.fd = message_socket();
 		OK(bind(p.fd, &p.name.sa, p.name.len));
-		p.received += MESSAGES_LOST;
 	}
 	barrier();
 	pass_packets();
-	if (is_client)
-		expect_loss(&s, &p);
+	lost = both_ends(is_client ? expect_loss(&s, &p) : 0);
+	if (!is_client)
+		p.received += lost;
+	for (int i = lost; !is_client && i < MESSAGES_LOST; i++)
+		port_read(&p, 100);
 	for (int i = 0; !is_client && i < MESSAGES_KEPT; i++)
 		port_read(&p, 100 + 20 * KIB * i);
 	port_exchange(&p, 100);
@@ -189,6 +204,37 @@ FAULT_TEST(gone, address_taken_over, PREFER)
 	move_address();
 	follow_address(&p);
 	pass_packets();
+}
+
+/* As with UDP, a socket with no address of its own takes one that is left. */
+FAULT_TEST(gone, source_address, MSG)
+{
+	struct address any = address_parse("0.0.0.0", 0);
+	struct port p = port_bind();
+	char byte;
+
+	port_meet(&p);
+	if (is_client) {
+		int fd = message_socket();
+
+		defer("ip address flush to 192.0.2.77");
+		CHECK_EQ(
+			shell("ip address add 192.0.2.77/32 dev eth0 && "
+			      "ip route add 192.0.2.2 dev eth0 src 192.0.2.77"),
+			0);
+		OK(bind(fd, &any.sa, any.len));
+		OK(sendto(fd, "1", 1, 0, &p.peer.sa, p.peer.len));
+		barrier();
+		CHECK_EQ(shell("ip address delete 192.0.2.77/32 dev eth0"), 0);
+		OK(sendto(fd, "2", 1, 0, &p.peer.sa, p.peer.len));
+	}
+	for (int i = 0; !is_client && i < 2; i++) {
+		CHECK_EQ(recv(p.fd, &byte, 1, 0), 1);
+		CHECK_EQ(byte, '1' + i);
+		if (!i)
+			barrier();
+	}
+	barrier();
 }
 
 /* Returns how long close() took, with a full buffer and the wire cut. */

@@ -268,6 +268,15 @@ struct stream switched_stream(void)
 	return s;
 }
 
+ssize_t stream_trickle(struct stream *s)
+{
+	int64_t start = now_ms();
+
+	while (stream_send(s, 100, MSG_NOSIGNAL) > 0)
+		await_recovery(start, "the stream to fail");
+	return -1;
+}
+
 bool stream_settle(struct stream *s)
 {
 	int64_t start = now_ms();

@@ -85,6 +85,8 @@ void leave_cgroup(void);
 /* Both ends call these. The first gives the sum of their values. */
 long both_ends(long value);
 struct stream switched_stream(void);
+/* Writes a little at a time until that fails, and returns -1. */
+ssize_t stream_trickle(struct stream *s);
 /* Whether a new stream switches, or is refused as a bypass. */
 bool stream_settle(struct stream *s);
 

@@ -22,6 +22,7 @@ static struct sockets open_sockets(enum variant_id stream, enum variant_id port)
 {
 	struct sockets all;
 
+	need_kernel_rds();
 	use_variant(port);
 	all.port = port_bind();
 	port_meet(&all.port);
@@ -107,10 +108,8 @@ static void expect_give_up(struct stream *s, int error)
 	int64_t start = now_ms();
 
 	set_sysctl("net/ipv4/tcp_retries2", 2);
-	while (is_client && stream_send(s, 100, MSG_NOSIGNAL) > 0)
-		CHECK(keep_waiting(start));
 	if (is_client) {
-		CHECK_EQ(errno, error);
+		FAILS(stream_trickle(s), error);
 		CHECK_GE(now_ms() - start, 1400);
 	}
 	restore_settings();
@@ -140,7 +139,7 @@ static ssize_t large_call(int fd, char *data)
 				recv(fd, data, 4 * MIB, MSG_WAITALL);
 
 	if (n < 0)
-		CHECK_EQ(errno, EAGAIN);
+		check_errno(n, EAGAIN, 0);
 	return n;
 }
 

@@ -13,9 +13,10 @@
 #define AES_KEY "0123456789abcdef0123456789abcde"
 
 /* For two hosts' addresses in the network that $net begins. */
-#define ESP_STATE(from, to)                                                  \
-	"ip xfrm state add src $net" #from " dst $net" #to " proto esp spi " \
-	"100" #from " aead 'rfc4106(gcm(aes))' 0x" AES_KEY #from             \
+#define ESP_STATE(from, to)                                      \
+	"ip xfrm state add src ${net}" #from " dst ${net}" #to   \
+	" proto esp spi "                                        \
+	"100" #from " aead 'rfc4106(gcm(aes))' 0x" AES_KEY #from \
 	"01234567 128"
 #define ESP_POLICY(from, to, direction)                                     \
 	"ip xfrm policy add src $net" from " dst $net" to " dir " direction \

@@ -59,12 +59,13 @@ static int rails_used_by_messages(struct port *p)
 
 FAULT_TEST(steered, by_bound_device, TCP | PREFER)
 {
-	int fd = stream_socket();
 	struct stream s;
 	struct port p;
+	int fd;
 
 	link_on_every_rail();
 	use_second_rail();
+	fd = stream_socket();
 	bind_to_device(fd, "eth1");
 	s = stream_join(fd);
 	stream_switch(&s, 1);
@@ -86,11 +87,12 @@ FAULT_TEST(steered, by_bound_device, TCP | PREFER)
 /* The other end has to find out that its peer needs a link of another kind. */
 FAULT_TEST(steered, by_servers_device, PREFER)
 {
-	int fd = stream_socket();
 	struct stream s;
+	int fd;
 
 	link_on_every_rail();
 	use_second_rail();
+	fd = stream_socket();
 	if (!is_client)
 		bind_to_device(fd, "eth1");
 	s = stream_join(fd);
@@ -287,7 +289,12 @@ FAULT_TEST(steered, by_vrf, TCP | PREFER)
 		       "ip link set v5 master red && " ACCEPT_IN_VRFS,
 		       1),
 		 0);
-	add_subnet("v5");
+	CHECK_EQ(shell("ip address add 10.0.5.$LAB_HOST/24 dev v5 && "
+		       "ip link set v5 up"),
+		 0);
+	settings.ipv4[0] = "10.0.5.1";
+	settings.ipv4[1] = "10.0.5.2";
+	barrier();
 	check_steered(enter_vrf);
 }
 
@@ -349,11 +356,12 @@ FAULT_TEST(addresses, link_local_after_ipv4, PREFER6)
 {
 	struct address own = address_parse(is_client ? "fe80::1" : "fe80::2",
 					   0);
-	int fd = stream_socket();
 	struct port p;
 	struct stream s;
+	int fd;
 
 	modules_restart();
+	fd = stream_socket();
 	CHECK_EQ(shell("rdmasock ping --count 1 --wait 30 192.0.2." PEER
 		       " || [ $? = 3 ]"),
 		 0);

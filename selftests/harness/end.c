@@ -26,7 +26,7 @@ static void meet_other_end(int listener, int port)
 }
 
 /* Over TCP, which every kind of host has. */
-static void need_kernel_rds(void)
+void need_kernel_rds(void)
 {
 	static const char loaded[] = "/sys/module/rds_tcp";
 

@@ -34,6 +34,7 @@ void capture(struct capture *result, int input, const char *command);
 __printf(1, 2) void defer(const char *format, ...);
 
 void need_program(const char *name);
+void need_kernel_rds(void);
 
 /* Interrupts blocking calls every so often; 0 stops that. */
 void interrupt_every(int ms);

@@ -133,3 +133,37 @@ TEST(stream, pacing, TCP | PREFER, .flags = TWO_HOSTS)
 	set_option(s.fd, SOL_SOCKET, SO_MAX_PACING_RATE, -1);
 	stream_transfer(&s, 2 * MIB);
 }
+
+/* The reader waits for bytes from before the switch, the link and TCP at once. */
+TEST(stream, send_timestamps_unread, TCP | PREFER)
+{
+	struct stream s = stream_fresh();
+	char *data = buffer(3 * KIB);
+	bool switched;
+
+	if (is_client)
+		stream_write(&s, KIB);
+	do {
+		if (is_client)
+			stream_read(&s, KIB);
+		else
+			stream_write(&s, KIB);
+		switched = !is_ours() || stream_is_switched(s.fd);
+	} while (!(swap(switched) & switched));
+
+	if (is_client) {
+		stream_write(&s, KIB);
+		set_option(s.fd, SOL_SOCKET, SO_TIMESTAMPING,
+			   SOF_TIMESTAMPING_TX_SOFTWARE);
+		stream_write(&s, KIB);
+		if (is_ours())
+			CHECK_EQ(stream_info(s.fd).tx_bytes_link, KIB);
+	} else {
+		CHECK_EQ(recv(s.fd, data, 3 * KIB, MSG_PEEK | MSG_WAITALL),
+			 3 * KIB);
+		stream_compare(&s, data, 3 * KIB);
+		for (int i = 0; i < 4; i++)
+			stream_read(&s, 3 * KIB / 4);
+	}
+	barrier();
+}
