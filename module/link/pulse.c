@@ -222,9 +222,7 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 
 	if ((lane->kind == RDMASOCK_CARRIER_TCP && !rs_setting(tcp_carrier)) ||
 	    (lane->kind == RDMASOCK_CARRIER_LOCAL &&
-	     !rs_setting(local_carrier)) ||
-	    (lane->kind == RDMASOCK_CARRIER_RDMA &&
-	     carrier->rails_lost != rs_link_check_rails(lane->link)))
+	     !rs_setting(local_carrier)))
 		rs_carrier_fail(carrier, RS_CAUSE_DISABLED);
 	if (rx->owed && time_after_eq(jiffies, rx->owed_since + RS_ACK_DELAY))
 		lane->tx.answer = true;

@@ -126,6 +126,9 @@ void rs_lane_pump(struct rs_lane *lane) __must_hold(&lane->lock)
 			rs_dial_in(lane, 0);
 		return;
 	}
+	if (lane->kind == RDMASOCK_CARRIER_RDMA &&
+	    unlikely(carrier->rails_lost != rs_link_check_rails(lane->link)))
+		rs_carrier_fail(carrier, RS_CAUSE_DISABLED);
 
 	while (rs_credit_may_send(&carrier->credit) &&
 	       !rs_carrier_failed(carrier)) {

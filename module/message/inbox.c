@@ -146,8 +146,8 @@ struct rs_binding *rs_inbox_binding(struct rs_inbox *in)
 	int bound = b ? READ_ONCE(b->sk->sk_bound_dev_if) : 0;
 	struct net *net = in->port->rn->net;
 
-	if (bound && !netif_index_is_l3_master(net, bound) &&
-	    !rs_route_enters_by(net, bound, &in->from.addr, &in->to))
+	if (bound && (rs_interface_in_vrf(net, bound) ||
+		      !rs_route_enters_by(net, bound, &in->from.addr, &in->to)))
 		return NULL;
 	return b;
 }

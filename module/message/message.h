@@ -474,6 +474,7 @@ bool rs_notices_read_cookies(struct rs_notices *notices, struct msghdr *msg);
 int rs_msock_route(struct rs_msock *msk, const struct rs_endpoint *to,
 		   struct rs_route *route);
 int rs_route_resolve(struct net *net, struct rs_route *route);
+bool rs_interface_in_vrf(struct net *net, int ifindex);
 int rs_route_enters_by(struct net *net, int ifindex, const struct rs_addr *from,
 		       const struct rs_addr *to);
 

@@ -82,6 +82,12 @@ static bool rs_route_is_down(struct net *net, const struct rs_route *route)
 	return down;
 }
 
+/* As with RDS, every address and port belongs to the default VRF. Atomic. */
+bool rs_interface_in_vrf(struct net *net, int ifindex)
+{
+	return l3mdev_master_ifindex_by_index(net, ifindex);
+}
+
 /**
  * rs_msock_route() - what a bound socket's messages to @to are routed by
  * @msk: the socket
@@ -106,6 +112,8 @@ int rs_msock_route(struct rs_msock *msk, const struct rs_endpoint *to,
 		.dport = to->port,
 		.protocol = IPPROTO_UDP,
 	};
+	if (rs_interface_in_vrf(net, READ_ONCE(msk->sk.sk_bound_dev_if)))
+		return -EOPNOTSUPP;
 	if (reach == RS_REACH_FAR && !rs_route_is_down(net, route))
 		return -ENETUNREACH;
 	/* No other host would ever believe that the address is ours. */

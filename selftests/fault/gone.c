@@ -34,12 +34,14 @@ static void send_into_the_void(struct stream *s, struct port *p)
  */
 static unsigned int expect_loss(struct stream *s, struct port *p)
 {
+	int64_t start = now_ms();
 	unsigned int lost = 0;
 
 	FAILS(stream_recv(s, 1, 0), ECONNRESET);
 	FAILS(stream_send(s, 1, MSG_NOSIGNAL), EPIPE);
 	await_counted("links_lost", 1);
-	await_counted("messages_dropped", 1);
+	while (!counted("messages_dropped"))
+		await_recovery(start, "messages to be given up");
 	while (poll_events(p->fd, POLLERR, 0)) {
 		struct rdmasock_report report = port_report(p);
 

@@ -193,7 +193,7 @@ void allow_class(int tos)
 static struct {
 	char path[96];
 	int value;
-} changed[4];
+} changed[8];
 static size_t changes;
 
 static void remember_setting(const char *path)

@@ -101,12 +101,11 @@ FAULT_TEST(steered, by_servers_device, PREFER)
 	CHECK_EQ(rails_used(&s), RAIL(1));
 }
 
-/* With @steer, both sockets keep to the second rail, and to TCP. */
+/* With @steer, a stream keeps to the second rail, and to TCP. */
 static void check_steered(void (*steer)(int fd))
 {
 	int fd = stream_socket();
 	struct stream s;
-	struct port p;
 
 	counters_restart();
 	steer(fd);
@@ -115,16 +114,6 @@ static void check_steered(void (*steer)(int fd))
 		CHECK(!stream_settle(&s));
 	CHECK_EQ(rails_used(&s), RAIL(1));
 	OK(close(s.fd));
-	if (!is_ours())
-		return;
-
-	fd = message_socket();
-	steer(fd);
-	p = port_of(fd);
-	CHECK_EQ(rails_used_by_messages(&p), RAIL(1));
-	CHECK_EQ(counted("tx_bytes_rdma"), 0);
-	barrier();
-	OK(close(fd));
 }
 
 static void set_mark(int fd)
@@ -145,9 +134,21 @@ static void add_policy_route(const char *selector)
 
 FAULT_TEST(steered, by_policy_route, TCP | PREFER)
 {
+	struct port p;
+	int fd;
+
 	link_on_every_rail();
 	add_policy_route(MARKED);
 	check_steered(set_mark);
+	if (!is_ours())
+		return;
+
+	fd = message_socket();
+	set_mark(fd);
+	p = port_of(fd);
+	CHECK_EQ(rails_used_by_messages(&p), RAIL(1));
+	CHECK_EQ(counted("tx_bytes_rdma"), 0);
+	barrier();
 }
 
 /* The route comes with bytes unread at one end, and unsent at the other. */
@@ -278,20 +279,23 @@ static void enter_vrf(int fd)
 	bind_to_device(fd, "red");
 }
 
-#define ACCEPT_IN_VRFS "sysctl -qw net.ipv4.tcp_l3mdev_accept=%d"
-
 FAULT_TEST(steered, by_vrf, TCP | PREFER)
 {
+	struct port p = {};
+
 	link_on_every_rail();
 	CHECK_EQ(shell("ip link add v5 link eth1 type vlan id 5"), 0);
-	defer("ip link delete v5; ip link delete red; " ACCEPT_IN_VRFS, 0);
+	defer("ip link delete v5; ip link delete red");
 	CHECK_EQ(shell("ip link add red up type vrf table 100 && "
-		       "ip link set v5 master red && " ACCEPT_IN_VRFS,
-		       1),
+		       "ip link set v5 master red up && "
+		       "ip address add 10.0.5.$LAB_HOST/24 dev v5"),
 		 0);
-	CHECK_EQ(shell("ip address add 10.0.5.$LAB_HOST/24 dev v5 && "
-		       "ip link set v5 up"),
-		 0);
+	if (is_ours()) {
+		p = port_bind();
+		port_meet(&p);
+		enter_vrf(p.fd);
+		FAILS(port_send(&p, 100, 0), EOPNOTSUPP);
+	}
 	settings.ipv4[0] = "10.0.5.1";
 	settings.ipv4[1] = "10.0.5.2";
 	barrier();
