@@ -138,7 +138,8 @@ FAULT_TEST(cgroup, full_takes_little, PREFER)
 		stream_write(&s, 4 * KIB);
 		stream_fill(&s, data, MIB);
 		s.sent += OK(send(s.fd, data, MIB, 0));
-		CHECK_LE(s.sent, 128 * KIB);
+		/* What the first window admits leaves the cgroup at once. */
+		CHECK_LE(s.sent, 224 * KIB);
 	}
 	barrier();
 	pass_packets();

@@ -43,15 +43,15 @@ static pid_t start_exchanging(void)
 }
 
 /* A link to a peer that is gone would outlast the test. */
-static void await_link_gone(int home)
+static void hasten_timeouts(int home)
 {
 	int own = OK(open("/proc/self/ns/net", O_RDONLY));
 
 	/* Only the initial namespace shows the settings. */
 	OK(setns(home, CLONE_NEWNET));
 	give_up_soon();
+	set_setting("close_timeout_ms", 500);
 	OK(setns(own, CLONE_NEWNET));
-	await_gauge("links", 0);
 }
 
 /* A namespace takes both ends of its veth with it, unless something holds it. */
@@ -66,9 +66,11 @@ FAULT_TEST(namespace, deleted_under_traffic, MSG_LOCAL)
 	start = now_ms();
 	while (!is_client && if_nametoindex("v0"))
 		await_recovery(start, "the other namespace to go");
+	if (!is_client)
+		hasten_timeouts(home);
 	kill_child(pid);
 	if (!is_client)
-		await_link_gone(home);
+		await_gauge("links", 0);
 	OK(setns(home, CLONE_NEWNET));
 }
 

@@ -174,7 +174,7 @@ FAULT_TEST(network, first_rail_late, PREFER)
 		await_recovery(start, "the new device to be seen");
 }
 
-/* It has a new index, and the lane stays on the path that it fled to. */
+/* Messages wait for their address, which comes back under a new index. */
 FAULT_TEST(network, interface_made_anew, PREFER)
 {
 	int64_t start;
@@ -189,7 +189,6 @@ FAULT_TEST(network, interface_made_anew, PREFER)
 	barrier();
 	CHECK_EQ(shell("ip link delete v5"), 0);
 	await_carrier_failure();
-	traffic_await_rdma();
 	start = now_ms();
 	while (!shell("rdma resource show cm_id | grep -F " SUBNET))
 		await_recovery(start, "the lost address to be let go");
