@@ -111,7 +111,7 @@ void rs_account_give_worker(struct rs_account *account, enum rs_worker kind)
 	atomic_dec(&rs_workers[kind]);
 }
 
-static struct rs_account *rs_account_new(void) __must_hold(&rs_accounts_lock)
+static struct rs_account *rs_account_new(void)
 {
 	struct rs_account *account;
 
@@ -187,13 +187,12 @@ struct rs_account *rs_account_of_memcg(const struct mem_cgroup *memcg)
 /* @account may be NULL. */
 void rs_account_put(struct rs_account *account)
 {
-	local_bh_disable();
-	if (account &&
-	    refcount_dec_and_lock(&account->ref, &rs_accounts_lock)) {
+	if (!account || refcount_dec_not_one(&account->ref))
+		return;
+	spin_lock_bh(&rs_accounts_lock);
+	if (refcount_dec_and_test(&account->ref))
 		list_add_tail(&account->idle, &rs_idle_accounts);
-		spin_unlock(&rs_accounts_lock);
-	}
-	local_bh_enable();
+	spin_unlock_bh(&rs_accounts_lock);
 }
 
 int __init rs_account_init(void)

@@ -181,8 +181,9 @@ static int rs_rdma_device_add(struct ib_device *dev)
 
 	device = kzalloc(struct_size(device, gids, longs), GFP_KERNEL);
 	if (!device) {
-		pr_warn("out of memory: %s will not be used until it is added again\n",
-			dev_name(&dev->dev));
+		dev_notice(
+			&dev->dev,
+			"rdmasock will not use it until it is added again\n");
 		return -ENOMEM;
 	}
 	if (rs_rdma_refused(dev))

@@ -87,17 +87,19 @@ static inline bool rs_tcp_is_signed(const struct sock *sk)
 	return is_signed;
 }
 
+typedef void rs_ack_fn(struct sock *sk, u32 ack);
+typedef void rs_ack_flags_fn(struct sock *sk, u32 ack, u16 flags);
+
 /* The flags came within stable series, so only the type tells. */
 static inline void rs_tcp_send_ack(struct sock *sk, u32 ack)
 {
-	typedef void old_fn(struct sock * sk, u32 ack);
-	typedef void new_fn(struct sock * sk, u32 ack, u16 flags);
 	void *send = __tcp_send_ack;
 
-	if (__builtin_types_compatible_p(typeof(__tcp_send_ack), new_fn))
-		((new_fn *)send)(sk, ack, 0);
+	if (__builtin_types_compatible_p(typeof(__tcp_send_ack),
+					 rs_ack_flags_fn))
+		((rs_ack_flags_fn *)send)(sk, ack, 0);
 	else
-		((old_fn *)send)(sk, ack);
+		((rs_ack_fn *)send)(sk, ack);
 }
 
 /* Before 6.6 a sysctl table ends in an empty entry; from 6.11 it must not. */

@@ -57,9 +57,10 @@ static unsigned long rs_probe_backoff(unsigned long since, unsigned long least)
 /* Whether TCP would be retransmitting by now. */
 bool rs_probe_failing(const struct rs_stream *s)
 {
-	return rs_is(s, RS_S_PROBING) &&
-	       time_after(jiffies, READ_ONCE(s->probe.asked) + TCP_RTO_MIN) &&
-	       rs_anchor_quiet(s->sk) > jiffies - READ_ONCE(s->probe.asked);
+	unsigned long waited = jiffies - READ_ONCE(s->probe.asked);
+
+	return rs_is(s, RS_S_PROBING) && waited > TCP_RTO_MIN &&
+	       rs_anchor_quiet(s->sk) > waited;
 }
 
 /* With SOCK_NOSPACE set, TCP calls this for every ACK. */

@@ -22,7 +22,7 @@ bool rs_strict_uses_virt_dma(const struct ib_device *dev);
 int rs_strict_req_notify_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags);
 
 /* platform.c */
-bool rs_strict_dma_coherent(void);
+bool rs_strict_dma_coherent(struct device *dev);
 
 /* dma.c */
 u64 rs_strict_map_single(struct ib_device *dev, void *cpu, size_t len,

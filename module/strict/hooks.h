@@ -62,7 +62,7 @@ static inline struct ib_pd *rs_strict_alloc_pd(struct ib_device *dev,
 
 #define rs_rdma_driver rs_strict_driver
 #define ib_uses_virt_dma rs_strict_uses_virt_dma
-#define dev_is_dma_coherent(dev) rs_strict_dma_coherent()
+#define dev_is_dma_coherent rs_strict_dma_coherent
 #define ib_register_client rs_strict_register_client
 #define ib_unregister_client rs_strict_unregister_client
 

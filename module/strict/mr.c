@@ -142,7 +142,7 @@ static void rs_mr_mapped(struct rs_strict_mr *region, struct scatterlist *sg,
 			 bool whole)
 {
 	rs_strict_rule(whole || !region->gap, "gave a region a gap again");
-	region->gap = !whole;
+	region->gap |= !whole;
 	region->next = whole && !region->pooled ? sg : NULL;
 }
 
@@ -160,7 +160,8 @@ int rs_strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int nents,
 		rs_mr_mapped(region, sg, ret == nents);
 	}
 	spin_unlock_bh(&rs_strict_lock);
-	if (ret != nents && rs_strict_planted(RS_BUG_SOURCE_GAP))
+	/* The planted bug: the carrier never hears that it was a gap. */
+	if (ret != nents && rs_strict_selftest)
 		return -EINVAL;
 	return ret;
 }

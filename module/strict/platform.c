@@ -14,7 +14,7 @@ static bool incoherent;
 module_param(incoherent, bool, 0444);
 MODULE_PARM_DESC(incoherent, "DMA is not coherent with the CPU's caches");
 
-bool rs_strict_dma_coherent(void)
+bool rs_strict_dma_coherent(struct device *dev)
 {
 	return !incoherent;
 }

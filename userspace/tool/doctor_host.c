@@ -96,7 +96,7 @@ static bool is_efa(const char *port)
 	return efa;
 }
 
-/* The module leaves siw alone unless it is told that that is safe. */
+/* The module leaves siw alone unless it is told that it is safe. */
 static bool is_refused(const char *port)
 {
 	char *allowed = read_file("/sys/module/rdmasock/parameters/allow_siw");
