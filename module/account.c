@@ -115,6 +115,7 @@ static struct rs_account *rs_account_new(void)
 {
 	struct rs_account *account;
 
+	lockdep_assert_held(&rs_accounts_lock);
 	account = list_first_entry_or_null(&rs_idle_accounts, struct rs_account,
 					   idle);
 	if (account && !percpu_counter_sum(&account->bytes)) {

@@ -150,18 +150,20 @@ int rs_strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int nents,
 			unsigned int *offset, unsigned int page_size)
 {
 	struct rs_strict_mr *region;
+	bool had_gap = false;
 	int ret = -EINVAL;
 
 	rs_strict_nic_check_mapping();
 	spin_lock_bh(&rs_strict_lock);
 	region = rs_strict_mr_of(mr);
 	if (rs_mr_may_map(region, sg, nents, page_size)) {
+		had_gap = region->gap;
 		ret = ib_map_mr_sg(mr, sg, nents, offset, page_size);
 		rs_mr_mapped(region, sg, ret == nents);
 	}
 	spin_unlock_bh(&rs_strict_lock);
-	/* The planted bug: the carrier never hears that it was a gap. */
-	if (ret != nents && rs_strict_selftest)
+	/* The planted bug: the carrier does not hear of a region's first gap. */
+	if (ret != nents && !had_gap && rs_strict_selftest)
 		return -EINVAL;
 	return ret;
 }

@@ -220,9 +220,9 @@ FAULT_TEST(gone, source_address, MSG)
 		int fd = message_socket();
 
 		defer("ip address flush to 192.0.2.77");
+		CHECK_EQ(shell("ip address add 192.0.2.77/32 dev eth0"), 0);
 		CHECK_EQ(
-			shell("ip address add 192.0.2.77/32 dev eth0 && "
-			      "ip route add 192.0.2.2 dev eth0 src 192.0.2.77"),
+			shell("ip route add 192.0.2.2 dev eth0 src 192.0.2.77"),
 			0);
 		OK(bind(fd, &any.sa, any.len));
 		OK(sendto(fd, "1", 1, 0, &p.peer.sa, p.peer.len));

@@ -46,20 +46,19 @@ static void use_ipsec(void)
 
 /* Both hosts can work out both keys, which no real ones could. */
 #define WG_KEY(host) "printf '%%032d' $((" host " * 1111)) | base64"
+#define WG_OWN_KEY WG_KEY("LAB_HOST")
+#define WG_OWN "listen-port 51820 private-key /dev/stdin"
+#define WG_PEER_KEY "$(" WG_KEY(PEER) " | wg pubkey)"
+#define WG_PEER                                    \
+	"peer " WG_PEER_KEY " allowed-ips " SUBNET \
+	"0/24 endpoint 192.0.2." PEER ":51820"
 
 static void use_wireguard(void)
 {
 	need_program("wg");
 	CHECK_EQ(shell("ip link add wg0 type wireguard"), 0);
 	defer("ip link delete wg0");
-	CHECK_EQ(
-		shell(WG_KEY(
-			"LAB_HOST") " | wg set wg0 listen-port 51820 private-key /dev/stdin "
-				    "peer $(" WG_KEY(
-					    PEER) " | wg pubkey) allowed-ips " SUBNET
-						  "0/24 endpoint 192.0.2." PEER
-						  ":51820"),
-		0);
+	CHECK_EQ(shell(WG_OWN_KEY " | wg set wg0 " WG_OWN " " WG_PEER), 0);
 	add_subnet("wg0");
 }
 

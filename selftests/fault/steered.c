@@ -124,11 +124,9 @@ static void set_mark(int fd)
 static void add_policy_route(const char *selector)
 {
 	defer("ip rule delete table 100; ip route flush table 100");
-	CHECK_EQ(shell("ip route add default via 198.51.100." PEER
-		       " table 100 && "
-		       "ip rule add %s table 100",
-		       selector),
+	CHECK_EQ(shell("ip route add table 100 default via 198.51.100." PEER),
 		 0);
+	CHECK_EQ(shell("ip rule add %s table 100", selector), 0);
 	barrier();
 }
 
@@ -286,10 +284,9 @@ FAULT_TEST(steered, by_vrf, TCP | PREFER)
 	link_on_every_rail();
 	CHECK_EQ(shell("ip link add v5 link eth1 type vlan id 5"), 0);
 	defer("ip link delete v5; ip link delete red");
-	CHECK_EQ(shell("ip link add red up type vrf table 100 && "
-		       "ip link set v5 master red up && "
-		       "ip address add 10.0.5.$LAB_HOST/24 dev v5"),
-		 0);
+	CHECK_EQ(shell("ip link add red up type vrf table 100"), 0);
+	CHECK_EQ(shell("ip link set v5 master red up"), 0);
+	CHECK_EQ(shell("ip address add 10.0.5.$LAB_HOST/24 dev v5"), 0);
 	if (is_ours()) {
 		p = port_bind();
 		port_meet(&p);
