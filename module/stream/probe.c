@@ -245,8 +245,8 @@ static void rs_put_keepalive_off(struct sock *sk, unsigned long delay)
 		return;
 	if (tcp_write_queue_empty(sk))
 		inet_csk(sk)->icsk_probes_out = 0;
-	sk_reset_timer(sk, &sk->sk_timer,
-		       jiffies + delay + keepalive_time_when(tcp_sk(sk)));
+	inet_csk_reset_keepalive_timer(sk,
+				       delay + keepalive_time_when(tcp_sk(sk)));
 }
 
 /* Nothing announces that memory is no longer short. */
