@@ -10,6 +10,7 @@
 #define HELLO_PORT 977
 /* More than the hello port keeps for one address. */
 #define IDLE_CALLS 300
+#define FEW_IDLE_CALLS 40
 /* More than there are workers for hellos. */
 #define ABSENT_PEERS 1000
 #define UNREAD_STREAMS 6
@@ -63,6 +64,22 @@ FAULT_TEST(neighbours, crowd_at_hello_port, PREFER)
 	fault_device(is_client);
 	CHECK_EQ(waitpid(pid, NULL, WNOHANG), 0);
 	kill_child(pid);
+	traffic_stop();
+}
+
+/* They come from the peer's own address, whose call must not have to be repeated. */
+FAULT_TEST(neighbours, idle_at_hello_port, PREFER)
+{
+	struct address port = address_parse(settings.ipv4[is_client],
+					    HELLO_PORT);
+
+	traffic_start();
+	for (int i = 0; i < FEW_IDLE_CALLS; i++)
+		OK(connect(plain_socket(), &port.sa, port.len));
+	barrier();
+	counters_restart();
+	fault_device(is_client);
+	CHECK_EQ(counted("hellos_refused"), 0);
 	traffic_stop();
 }
 
