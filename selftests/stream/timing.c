@@ -112,6 +112,7 @@ TEST(stream, send_timestamps, STREAMS | REQUIRE)
 		stream_compare(&s, data, sizeof(data));
 		CHECK_EQ(stream_recv(&s, sizeof(data), 0), sizeof(data));
 	}
+	barrier();
 	stream_exchange(&s, 100);
 }
 
