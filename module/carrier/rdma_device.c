@@ -180,12 +180,8 @@ static int rs_rdma_device_add(struct ib_device *dev)
 	u32 port;
 
 	device = kzalloc(struct_size(device, gids, longs), GFP_KERNEL);
-	if (!device) {
-		dev_notice(
-			&dev->dev,
-			"rdmasock will not use it until it is added again\n");
+	if (!device)
 		return -ENOMEM;
-	}
 	if (rs_rdma_refused(dev))
 		pr_notice(
 			"not using %s: a port scan can crash a kernel that listens on siw; load with allow_siw=1 if yours is fixed\n",

@@ -153,13 +153,13 @@ part_defaults() {
 	[[ $LAB_DEVICE == siw ]] || return 0
 	unload
 	must modprobe --config /dev/null rdmasock
+	check "doctor: siw is refused" finds siw_refused ''
 	meet
 	on 1 check "ping: by default, siw carries nothing" \
 		gives 3 'by tcp' rdmasock ping --count 1 --wait "$PATIENCE" "$PEER"
 	meet
 	check "by default, nothing listens on siw" \
 		gives 0 '^$' rdma resource show cm_id
-	on 1 check "doctor: siw is refused" finds siw_refused ''
 	meet
 }
 
