@@ -42,10 +42,29 @@ static void rs_anchor_seek_error(struct sock *sk)
 		rs_tcp_send_ack(sk, tcp_sk(sk)->rcv_nxt - 1);
 }
 
-/* The time since the anchor last had a valid ACK. */
-static unsigned long rs_anchor_quiet(const struct sock *sk)
+/* One more than the anchor's bytes that have come, of which FIN is not one. */
+static u64 rs_anchor_received(const struct sock *sk)
 {
-	return (u32)(tcp_jiffies32 - tcp_sk(sk)->rcv_tstamp);
+	return tcp_sk(sk)->bytes_received + !sock_flag(sk, SOCK_DONE);
+}
+
+/*
+ * When the anchor last had a bare ACK or new bytes. The ACK in a FIN or in a
+ * retransmission is no answer, as those come even if all of ours are dropped.
+ */
+static u32 rs_probe_answered(const struct rs_stream *s)
+{
+	const struct tcp_sock *tp = tcp_sk(s->sk);
+
+	if (before(tp->snd_wl1, tp->rcv_nxt) &&
+	    rs_anchor_received(s->sk) == READ_ONCE(s->probe.received))
+		return READ_ONCE(s->probe.answered);
+	return tp->rcv_tstamp;
+}
+
+static unsigned long rs_probe_quiet(const struct rs_stream *s)
+{
+	return (u32)(tcp_jiffies32 - rs_probe_answered(s));
 }
 
 static unsigned long rs_probe_backoff(unsigned long since, unsigned long least)
@@ -60,7 +79,7 @@ bool rs_probe_failing(const struct rs_stream *s)
 	unsigned long waited = jiffies - READ_ONCE(s->probe.asked);
 
 	return rs_is(s, RS_S_PROBING) && waited > TCP_RTO_MIN &&
-	       rs_anchor_quiet(s->sk) > waited;
+	       rs_probe_quiet(s) > waited;
 }
 
 /* With SOCK_NOSPACE set, TCP calls this for every ACK. */
@@ -100,7 +119,7 @@ static void rs_probe_settle(struct rs_stream *s, struct rs_flow *flow,
 			    bool pending)
 {
 	unsigned long waited = jiffies - s->probe.asked;
-	bool answered = rs_anchor_quiet(s->sk) <= waited;
+	bool answered = rs_probe_quiet(s) <= waited;
 
 	if (!rs_is(s, RS_S_PROBING))
 		return;
@@ -115,7 +134,7 @@ static void rs_probe_settle(struct rs_stream *s, struct rs_flow *flow,
 /* Jiffies until the next probe: 0 or less if one is due, LONG_MAX for none. */
 static long rs_probe_due_in(struct rs_stream *s, bool pending)
 {
-	unsigned long quiet = rs_anchor_quiet(s->sk);
+	unsigned long quiet = rs_probe_quiet(s);
 	struct rs_probe *probe = &s->probe;
 	unsigned long least;
 
@@ -149,7 +168,7 @@ static void rs_probe_send(struct rs_stream *s)
 static bool rs_probe_path(struct rs_stream *s, struct rs_plan *plan,
 			  bool pending)
 {
-	unsigned long quiet = rs_anchor_quiet(s->sk);
+	unsigned long quiet = rs_probe_quiet(s);
 	long due = rs_probe_due_in(s, pending);
 
 	if (due <= 0) {
@@ -284,6 +303,8 @@ void rs_probe_step(struct rs_stream *s, struct rs_flow *flow,
 		  (rs_flow_unacked(flow) ||
 		   (tx->ending && !READ_ONCE(tx->ended)));
 
+	WRITE_ONCE(s->probe.answered, rs_probe_answered(s));
+	WRITE_ONCE(s->probe.received, rs_anchor_received(s->sk));
 	rs_probe_settle(s, flow, pending);
 	if (rs_probe_overdue(s, flow, plan, pending)) {
 		plan->abort = -(READ_ONCE(s->sk->sk_err_soft) ?: ETIMEDOUT);

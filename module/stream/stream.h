@@ -57,6 +57,8 @@ enum rs_stream_flag {
  * @moved: when it was last seen to
  * @asked: when the first unanswered probe went
  * @sent: and the latest
+ * @answered: when the anchor was last seen to be answered, by tcp_jiffies32
+ * @received: rs_anchor_received() as it was then seen, or 0
  * @progress: what had arrived at @waiting
  * @waiting: since when bytes have been unacknowledged, or 0
  * @cut_off: since when that has been for want of a path, or 0
@@ -66,6 +68,8 @@ struct rs_probe {
 	unsigned long moved;
 	unsigned long asked;
 	unsigned long sent;
+	u32 answered;
+	u64 received;
 	u64 progress;
 	unsigned long waiting;
 	unsigned long cut_off;

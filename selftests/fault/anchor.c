@@ -82,6 +82,22 @@ FAULT_TEST(anchor, dropped_while_idle, FATES)
 	CHECK_LE(counter("anchor_probes") - probes, 1);
 }
 
+/* The server's FIN is sent again and again, each time with an ACK. */
+FAULT_TEST(anchor, dropped_one_way, FATES)
+{
+	struct stream s = stream_open();
+
+	filter_stream(&s, "counter");
+	poll(NULL, 0, is_ours() ? FRESH_MS : 0);
+	if (!is_client)
+		OK(shutdown(s.fd, SHUT_WR));
+	else
+		CHECK_EQ(stream_recv(&s, 1, 0), 0);
+	write_for(&s, 1500);
+	expect_silence(&s);
+	pass_and_catch_up(&s);
+}
+
 FAULT_TEST(anchor, rejected, FATES)
 {
 	struct stream s = switched_stream();
