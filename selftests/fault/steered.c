@@ -233,6 +233,8 @@ FAULT_TEST(steered, queued_messages, MSG)
 	set_mark(fd);
 	p = port_of(fd);
 	set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, 64 * KIB);
+	/* The first message is given a window by the buffer that it finds. */
+	barrier();
 	port_exchange(&p, 100);
 	set_option(fd, SOL_RDMASOCK, RDMASOCK_REPORT, 1);
 	for (int i = 0; is_client && i < 9; i++)
