@@ -5,6 +5,8 @@
 
 #define WIRE_CUT_MS 10000
 #define LOSSES 10
+#define STRIKES_MAX 3
+#define MISSED (-1)
 
 static void begin(void)
 {
@@ -115,11 +117,13 @@ int busy_rail(void)
 	return both_ends(is_client ? busiest : 0);
 }
 
+/* Returns the stall, or MISSED if nothing was on that rail any more. */
 static long await_failover(int from)
 {
-	await_carrier_failure();
 	traffic_await_rdma();
 	CHECK(busy_rail() != from);
+	if (!both_ends(counted("carriers_failed")))
+		return MISSED;
 	return traffic_longest_stall();
 }
 
@@ -132,7 +136,7 @@ static void silence_rail(int rail)
 		drop_rdma_on(0);
 }
 
-long fault_rail_cut(bool here)
+static long cut_busy_rail(bool here)
 {
 	int rail = busy_rail();
 	long stall;
@@ -146,7 +150,7 @@ long fault_rail_cut(bool here)
 }
 
 /* The first rail must stay up for the control channels, so move off it. */
-long fault_rail_down(bool here)
+static long take_busy_rail_down(bool here)
 {
 	int rail = busy_rail();
 	long stall;
@@ -168,6 +172,31 @@ long fault_rail_down(bool here)
 	if (here)
 		set_rail(rail, true);
 	return end(stall);
+}
+
+/*
+ * A lane may leave its rail between our choosing that and striking it, as when
+ * a dial from the fault before gets through late. Such a strike does not count.
+ */
+static long hit_rail(long (*strike)(bool here), bool here)
+{
+	for (int i = 0; i < STRIKES_MAX; i++) {
+		long stall = strike(here);
+
+		if (stall != MISSED)
+			return stall;
+	}
+	fail("no carrier failed with the rail that it was on");
+}
+
+long fault_rail_cut(bool here)
+{
+	return hit_rail(cut_busy_rail, here);
+}
+
+long fault_rail_down(bool here)
+{
+	return hit_rail(take_busy_rail_down, here);
 }
 
 static long cut_wire(int ms)
