@@ -230,6 +230,8 @@ FAULT_TEST(steered, queued_messages, MSG)
 	struct port p;
 
 	need_rails(2);
+	/* Its link by TCP would outlive the test. */
+	defer_module_reload();
 	set_mark(fd);
 	p = port_of(fd);
 	set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, 64 * KIB);
