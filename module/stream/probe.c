@@ -62,6 +62,18 @@ static u32 rs_probe_answered(const struct rs_stream *s)
 	return tp->rcv_tstamp;
 }
 
+/* Keeps that time from being lost to a FIN, or renewed by a retransmission. */
+static void rs_probe_note_answer(struct rs_stream *s)
+{
+	struct tcp_sock *tp = tcp_sk(s->sk);
+
+	WRITE_ONCE(s->probe.answered, rs_probe_answered(s));
+	WRITE_ONCE(s->probe.received, rs_anchor_received(s->sk));
+	/* This only orders window updates, and the anchor takes no more bytes. */
+	if (rs_is(s, RS_S_TX_LINK))
+		tp->snd_wl1 = tp->rcv_nxt - 1;
+}
+
 static unsigned long rs_probe_quiet(const struct rs_stream *s)
 {
 	return (u32)(tcp_jiffies32 - rs_probe_answered(s));
@@ -91,6 +103,7 @@ void rs_stream_write_space(struct sock *sk)
 		rs_stack(sk)->write_space(sk);
 		return;
 	}
+	rs_probe_note_answer(s);
 	if (test_and_clear_bit(RS_S_AWAITING, &s->flags))
 		rs_stream_kick(s, 0);
 	else
@@ -153,6 +166,10 @@ static long rs_probe_due_in(struct rs_stream *s, bool pending)
 
 static void rs_probe_send(struct rs_stream *s)
 {
+	struct socket *sock = s->sk->sk_socket;
+
+	if (sock && rs_is(s, RS_S_TX_LINK))
+		set_bit(SOCK_NOSPACE, &sock->flags);
 	s->probe.sent = jiffies;
 	if (!rs_is(s, RS_S_PROBING)) {
 		WRITE_ONCE(s->probe.asked, s->probe.sent);
@@ -303,8 +320,7 @@ void rs_probe_step(struct rs_stream *s, struct rs_flow *flow,
 		  (rs_flow_unacked(flow) ||
 		   (tx->ending && !READ_ONCE(tx->ended)));
 
-	WRITE_ONCE(s->probe.answered, rs_probe_answered(s));
-	WRITE_ONCE(s->probe.received, rs_anchor_received(s->sk));
+	rs_probe_note_answer(s);
 	rs_probe_settle(s, flow, pending);
 	if (rs_probe_overdue(s, flow, plan, pending)) {
 		plan->abort = -(READ_ONCE(s->sk->sk_err_soft) ?: ETIMEDOUT);
