@@ -88,7 +88,6 @@ enum rs_bar {
  * @check_batch: see @check
  * @read: the peer's application took this much, as its CLOSE said
  * @batch: the last batch with any of our bytes
- * @framing: queued bytes that are not payload, and not yet left uncounted
  * @heads: how many writes have had framing
  * @mark: the argument of our MARK
  * @mark_code: its code
@@ -122,7 +121,6 @@ struct rs_flow_tx {
 	u64 read;
 	u32 check_batch;
 	u32 batch;
-	u32 framing;
 	u32 heads;
 	u32 mark;
 	u8 mark_code;
@@ -396,14 +394,12 @@ struct rs_loan {
 /**
  * struct rs_draft - bytes that are ready to be queued, all at once
  * @segs: the bytes
- * @framing: how many are not payload
  * @end: once they are queued, the offset at which they end
  * @loan: optional; pages are pinned where possible, and entered here
  * @lease: optional; likewise, and their segments hold this
  */
 struct rs_draft {
 	struct list_head segs;
-	size_t framing;
 	u64 end;
 	struct rs_loan *loan;
 	struct rs_lease *lease;

@@ -177,10 +177,10 @@ static struct rs_seg *rs_cursor(struct rs_flow_tx *tx)
 }
 
 /* Counts payload when it is first sent. */
-static void rs_sent(struct rs_lane *lane, struct rs_flow_tx *tx, size_t len,
-		    bool copied)
+static void rs_sent(struct rs_lane *lane, struct rs_flow_tx *tx,
+		    struct rs_seg *seg, size_t len, bool copied)
 {
-	u64 fresh, framing;
+	u64 fresh, framing, rest;
 
 	tx->batch = lane->tx.next;
 	WRITE_ONCE(tx->sent, tx->sent + len);
@@ -189,9 +189,10 @@ static void rs_sent(struct rs_lane *lane, struct rs_flow_tx *tx, size_t len,
 
 	fresh = tx->sent - tx->high;
 	WRITE_ONCE(tx->high, tx->sent);
-	/* Framing is always copied, so it is left out of such bytes only. */
-	framing = copied ? min_t(u64, tx->framing, fresh) : 0;
-	tx->framing -= framing;
+	/* Framing comes off a segment's last bytes, as the rest may be canceled. */
+	rest = rs_seg_end(seg) - tx->sent;
+	framing = seg->framing > rest ? min(seg->framing - rest, fresh) : 0;
+	seg->framing -= framing;
 	rs_stat_add(lane->rn, RS_STAT_TX_BYTES_ANCHOR + lane->kind,
 		    fresh - framing);
 	if (copied)
@@ -208,7 +209,7 @@ static void rs_pack_inline(struct rs_lane *lane, struct rs_batch *batch,
 		    rs_put_frame(batch, flow, RS_FRAME_DATA, 0,
 				 tx->sent - tx->skew, len),
 		    len);
-	rs_sent(lane, tx, len, true);
+	rs_sent(lane, tx, seg, len, true);
 }
 
 static int rs_pack_offer(struct rs_lane *lane, struct rs_batch *batch,
@@ -233,7 +234,7 @@ static int rs_pack_offer(struct rs_lane *lane, struct rs_batch *batch,
 		.lane = cpu_to_be16(lane->id),
 		.stripe = offer->stripe,
 	};
-	rs_sent(lane, &flow->tx, offer->len, seg->kind == RS_SEG_PAGES);
+	rs_sent(lane, &flow->tx, seg, offer->len, seg->kind == RS_SEG_PAGES);
 	return 0;
 }
 

@@ -88,6 +88,7 @@ enum rs_seg_kind {
  * @carrier: on receipt, enum rdmasock_carrier
  * @pulling: a device may be writing to it
  * @head: in a send queue, 1 more than the offset of its first framing; or 0
+ * @framing: its bytes that are not payload, and not yet left uncounted
  * @ordinal: how many writes with framing came before that
  * @stamp: in a receive queue, when its last bytes arrived; or 0
  * @hole: where the peer has the bytes
@@ -111,6 +112,7 @@ struct rs_seg {
 	u8 carrier;
 	bool pulling;
 	u16 head;
+	u32 framing;
 	union {
 		u32 ordinal;
 		ktime_t stamp;

@@ -48,7 +48,7 @@ static bool rs_write_in_place(struct rs_flow *flow, const void *head,
 		}
 		flow->tx.heads += !!head_len;
 		seg->len += head_len + len;
-		flow->tx.framing += head_len;
+		seg->framing += head_len;
 		rs_flow_appended(flow, head_len + len);
 	}
 	spin_unlock_bh(&flow->lock);
@@ -161,8 +161,8 @@ static int rs_draft_fill(struct rs_flow *flow, struct rs_draft *draft,
 		memcpy(rs_seg_data(seg), head, head_len);
 		seg->len = head_len;
 		seg->head = 1;
+		seg->framing = head_len;
 	}
-	draft->framing = head_len;
 
 	err = rs_gather(flow, draft, iter, len, pin, spare);
 	if (err) {
@@ -200,7 +200,6 @@ int rs_flow_enqueue(struct rs_flow *flow, struct rs_draft *draft)
 			rs_flow_appended(flow, seg->len);
 		}
 		list_splice_tail_init(&draft->segs, &flow->tx.segs);
-		flow->tx.framing += draft->framing;
 		draft->end = flow->tx.end;
 		err = 0;
 	}
