@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* One user does all that he may, and another's sockets go on. */
 
+#include <fcntl.h>
 #include <sys/fsuid.h>
 #include <sys/wait.h>
 
@@ -37,9 +38,10 @@ static __noreturn void crowd_hello_port(int ready)
 				continue;
 			close(calls[i].fd);
 			calls[i].fd = plain_socket();
-			/* It may be reset at once. */
+			/* One by one, the first would time out before the last came. */
+			OK(fcntl(calls[i].fd, F_SETFL, O_NONBLOCK));
 			if (connect(calls[i].fd, &port.sa, port.len))
-				check_errno(-1, ECONNRESET, 0);
+				check_errno(-1, EINPROGRESS, ECONNRESET);
 		}
 		close(ready);
 		poll(NULL, 0, 200);
@@ -49,6 +51,7 @@ static __noreturn void crowd_hello_port(int ready)
 
 FAULT_TEST(neighbours, crowd_at_hello_port, PREFER)
 {
+	int64_t start;
 	int ready[2];
 	pid_t pid;
 
@@ -60,7 +63,10 @@ FAULT_TEST(neighbours, crowd_at_hello_port, PREFER)
 	close(ready[1]);
 	await_events(ready[0], POLLHUP);
 	barrier();
-	CHECK_GE(counted("hellos_refused"), 1);
+	/* The calls are still on their way. */
+	for (start = now_ms(); !counted("hellos_refused");)
+		await_recovery(start, "a call to be refused");
+	barrier();
 	fault_device(is_client);
 	CHECK_EQ(waitpid(pid, NULL, WNOHANG), 0);
 	kill_child(pid);
