@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* One user does all that he may, and another's sockets go on. */
 
-#include <fcntl.h>
 #include <sys/fsuid.h>
 #include <sys/wait.h>
 
@@ -39,7 +38,7 @@ static __noreturn void crowd_hello_port(int ready)
 			close(calls[i].fd);
 			calls[i].fd = plain_socket();
 			/* One by one, the first would time out before the last came. */
-			OK(fcntl(calls[i].fd, F_SETFL, O_NONBLOCK));
+			set_nonblocking(calls[i].fd);
 			if (connect(calls[i].fd, &port.sa, port.len))
 				check_errno(-1, EINPROGRESS, ECONNRESET);
 		}
