@@ -117,34 +117,58 @@ int busy_rail(void)
 	return both_ends(is_client ? busiest : 0);
 }
 
-/* Returns the stall, or MISSED if nothing was on that rail any more. */
-static long await_failover(int from)
+/* It changes whenever a lane gets another carrier. */
+static long generations(void)
+{
+	return sum_in_output(
+		"rdmasock links --json | grep -o 'generation.:[0-9]*'", ":");
+}
+
+struct target {
+	long generations;
+	int rail;
+};
+
+static struct target choose_rail(void)
+{
+	struct target target = { .generations = generations() };
+
+	target.rail = busy_rail();
+	return target;
+}
+
+static bool has_moved(struct target target)
+{
+	return both_ends(generations() != target.generations);
+}
+
+/* Returns the stall. Only a lane that had @moved by itself may be MISSED. */
+static long await_failover(int from, bool moved)
 {
 	traffic_await_rdma();
 	CHECK(busy_rail() != from);
-	if (!both_ends(counted("carriers_failed")))
-		return MISSED;
-	return traffic_longest_stall();
+	if (both_ends(counted("carriers_failed")))
+		return traffic_longest_stall();
+	CHECK(moved);
+	return MISSED;
 }
 
 /* A stream stops with its anchor, so the first rail loses only RDMA. */
-static void silence_rail(int rail)
+static long silence_rail(struct target target)
 {
-	if (rail)
-		cut_rail(rail);
+	begin();
+	if (target.rail)
+		cut_rail(target.rail);
 	else
 		drop_rdma_on(0);
+	return await_failover(target.rail, has_moved(target));
 }
 
 static long cut_busy_rail(bool here)
 {
-	int rail = busy_rail();
-	long stall;
+	long stall = silence_rail(choose_rail());
 
 	(void)here;
-	begin();
-	silence_rail(rail);
-	stall = await_failover(rail);
 	pass_packets();
 	return end(stall);
 }
@@ -152,25 +176,26 @@ static long cut_busy_rail(bool here)
 /* The first rail must stay up for the control channels, so move off it. */
 static long take_busy_rail_down(bool here)
 {
-	int rail = busy_rail();
+	struct target target = choose_rail();
 	long stall;
+	bool moved;
 
-	if (!rail) {
-		begin();
-		silence_rail(0);
-		await_failover(0);
+	if (!target.rail) {
+		silence_rail(target);
 		/* Once the first rail heals, a stripe may make it the busiest. */
-		rail = busy_rail();
+		target = choose_rail();
 		pass_packets();
 		end(0);
 	}
-	CHECK_GE(rail, 1);
+	CHECK_GE(target.rail, 1);
 	begin();
+	/* Not afterwards, as this fault is noticed at once. */
+	moved = has_moved(target);
 	if (here)
-		set_rail(rail, false);
-	stall = await_failover(rail);
+		set_rail(target.rail, false);
+	stall = await_failover(target.rail, moved);
 	if (here)
-		set_rail(rail, true);
+		set_rail(target.rail, true);
 	return end(stall);
 }
 
@@ -186,7 +211,7 @@ static long hit_rail(long (*strike)(bool here), bool here)
 		if (stall != MISSED)
 			return stall;
 	}
-	fail("no carrier failed with the rail that it was on");
+	fail("the lane left its rail before each of %d strikes", STRIKES_MAX);
 }
 
 long fault_rail_cut(bool here)
