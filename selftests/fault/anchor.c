@@ -2,6 +2,7 @@
 /* What the network does to a stream's anchor, it does to the stream. */
 
 #include <linux/sockios.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 
 #include "host.h"
@@ -10,6 +11,9 @@
 /* For how long an answered probe lets a stream send, and a little more. */
 #define FRESH_MS 4500
 #define PAUSE_MS 50
+#define SWITCHES 20
+#define TOGGLES 2
+#define LOOKS 10
 
 static void write_for(struct stream *s, int ms)
 {
@@ -143,4 +147,68 @@ FAULT_TEST(anchor, closed_behind_firewall, PREFER)
 	await_gauge("streams", 0);
 	barrier();
 	modules_restart();
+}
+
+/*
+ * The switch pushes what a cork holds. A writer of higher priority than any
+ * worker gets to run in the middle of that.
+ */
+static void toggle_nodelay_across_switch(struct stream *s)
+{
+	int64_t start = now_ms();
+	int after = 0;
+
+	set_option(s->fd, SOL_TCP, TCP_CORK, 1);
+	for (int i = 0; after < TOGGLES; i++) {
+		set_option(s->fd, SOL_TCP, TCP_NODELAY, i & 1);
+		stream_write(s, 1);
+		for (int look = 0; look < LOOKS; look++) {
+			usleep(100);
+			CHECK_EQ(get_option(s->fd, SOL_TCP, TCP_NODELAY),
+				 i & 1);
+		}
+		after += !is_ours() ||
+			 stream_info(s->fd).tx_carrier == expected_carrier();
+		CHECK_LE(now_ms() - start, PATIENCE_MS);
+	}
+}
+
+FAULT_TEST(anchor, keeps_nodelay, FATES)
+{
+	const struct sched_param first = { .sched_priority = 1 };
+
+	if (is_client)
+		OK(sched_setscheduler(0, SCHED_FIFO, &first));
+	for (int i = 0; i < SWITCHES; i++) {
+		struct stream s = stream_fresh();
+
+		if (is_client)
+			toggle_nodelay_across_switch(&s);
+		else
+			CHECK_EQ(stream_drain(&s), 0);
+		OK(close(s.fd));
+	}
+}
+
+static long tcp_timeouts(void)
+{
+	return sum_in_output("nstat -asz TcpExtTCPTimeouts", "TCPTimeouts");
+}
+
+/*
+ * A listener counts its young requests with no lock, so only a request's own
+ * timer may age it. That must hold when we end a deferred accept early.
+ */
+FAULT_TEST(anchor, request_aged_by_its_timer, REQUIRE)
+{
+	struct stream s = stream_open();
+	long before = tcp_timeouts();
+	int fd = stream_socket();
+
+	if (!is_client)
+		set_option(fd, SOL_TCP, TCP_DEFER_ACCEPT, 60);
+	s = stream_join(fd);
+	stream_exchange(&s, 100);
+	if (!is_client)
+		CHECK_GE(tcp_timeouts() - before, 1);
 }

@@ -15,6 +15,10 @@
 #define ABSENT_PEERS 1000
 #define UNREAD_STREAMS 6
 #define CROSSING (100 * KIB)
+#define BURSTS 8
+#define BURST (256 * KIB)
+/* The send buffers that a lane starts with, and then doubles. */
+#define FIRST_BATCHES (4 * 16 * KIB)
 
 static void become_nobody(void)
 {
@@ -186,4 +190,48 @@ FAULT_TEST(neighbours, pressure_passes, PREFER)
 	barrier();
 	abort_streams(unread);
 	CHECK_EQ(reap(pid), 0);
+}
+
+/* Holds more than the least budget, in a message that nobody reads. */
+static int hold_buffers(void)
+{
+	struct port p = port_bind();
+
+	p.peer = p.name;
+	port_set_buffers(&p, 4 * MIB);
+	CHECK_EQ(port_send(&p, 2 * MIB, MSG_DONTWAIT), 2 * MIB);
+	return p.fd;
+}
+
+static void send_bursts(struct stream *s)
+{
+	for (int i = 0; i < BURSTS; i++) {
+		stream_transfer(s, BURST);
+		stream_exchange(s, 1);
+	}
+	barrier();
+}
+
+FAULT_TEST(neighbours, lane_grows_after_pressure, PREFER)
+{
+	long long budget, before;
+	struct stream s;
+	int fd;
+
+	modules_restart();
+	budget = read_number("/proc/sys/net/rdmasock/buffer_budget_mb");
+	set_setting("pull_threshold", 16 * MIB);
+	set_setting("zerocopy_threshold", 16 * MIB);
+	s = stream_open();
+	fd = hold_buffers();
+	if (is_client)
+		set_setting("buffer_budget_mb", 1);
+	send_bursts(&s);
+
+	set_setting("buffer_budget_mb", budget);
+	before = counter("buffer_bytes");
+	send_bursts(&s);
+	if (is_client)
+		CHECK_GE(counter("buffer_bytes") - before, FIRST_BATCHES);
+	OK(close(fd));
 }
