@@ -8,6 +8,7 @@
 #   make demo     unmodified programs over RDMA between two emulated hosts
 #   make test     lint, then the tests on every kernel and device; narrow it
 #                 with KERNELS=..., DEVICES=... and STEPS=...
+#   make check    lint, and the tests for what differs from SINCE=... (HEAD)
 #   make bench    every target for speed, beside RDS, rsockets, SMC-R, verbs and
 #                 TCP; narrow it with MEASURES=... and STACKS=...
 #   make bench-faults, make bench-groups
@@ -30,6 +31,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 FUZZ_SECONDS ?= 300
 FAULTS ?= 1000
 SEED ?= 1
+SINCE ?= HEAD
 OUT := $(CURDIR)/build/out
 MODULE_OUT := build/module/host
 
@@ -52,8 +54,8 @@ INSTALL = VERSION="$(VERSION)" DESTDIR="$(DESTDIR)" PREFIX="$(PREFIX)" \
 .PHONY: all module userspace install install-module install-tools \
 	install-library install-dev install-dkms uninstall deb \
 	kselftest-headers deps lint format demo bench bench-faults \
-	bench-groups test test-apps test-packaging test-wireshark fuzz soak \
-	clean distclean
+	bench-groups check test test-apps test-packaging test-wireshark fuzz \
+	soak clean distclean
 
 all: module userspace
 
@@ -109,6 +111,9 @@ bench-groups:
 test: deps
 	@selftests/matrix $(addprefix --kernel ,$(KERNELS)) \
 		$(addprefix --device ,$(DEVICES)) $(STEPS)
+
+check: deps
+	@selftests/matrix --since "$(SINCE)"
 
 test-apps:
 	@scripts/deps --apps

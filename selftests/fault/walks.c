@@ -122,10 +122,9 @@ static struct port add_peer(int number)
 
 	snprintf(ip, sizeof(ip), SUBNET "%d", 2 + number);
 	OK(unshare(CLONE_NEWNET));
-	CHECK_EQ(shell("ip link add v0 up type veth peer v%d netns 1 && "
-		       "ip address add %s/24 dev v0",
-		       number, ip),
+	CHECK_EQ(shell("ip link add v0 up type veth peer v%d netns 1", number),
 		 0);
+	CHECK_EQ(shell("ip address add %s/24 dev v0", ip), 0);
 	p = (struct port){ message_socket(), address_parse(ip, 0) };
 	OK(bind(p.fd, &p.name.sa, p.name.len));
 	p.name = socket_name(p.fd);
@@ -153,10 +152,9 @@ WALK_TEST(links_of_a_namespace)
 
 	begin();
 	set_setting("close_timeout_ms", 500);
-	CHECK_EQ(shell("ip link add br0 up type bridge && "
-		       "ip address add " SUBNET "1/24 dev br0"),
-		 0);
+	CHECK_EQ(shell("ip link add br0 up type bridge"), 0);
 	defer("ip link delete br0");
+	CHECK_EQ(shell("ip address add " SUBNET "1/24 dev br0"), 0);
 	settings.ipv4[0] = SUBNET "1";
 	for (int i = 0; i < MANY_PEERS; i++) {
 		peers[i] = add_peer(i);

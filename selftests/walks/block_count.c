@@ -15,8 +15,7 @@ static unsigned long longest;
 module_param(longest, ulong, 0644);
 MODULE_PARM_DESC(longest, "the most blocks in a row; write 0 to start again");
 
-void __sanitizer_cov_trace_pc(void);
-
+/* The compiler calls this at the start of each block. */
 void notrace __sanitizer_cov_trace_pc(void)
 {
 	if (!in_task())
