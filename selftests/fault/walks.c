@@ -125,7 +125,8 @@ static struct port add_peer(int number)
 	CHECK_EQ(shell("ip link add v0 up type veth peer v%d netns 1", number),
 		 0);
 	CHECK_EQ(shell("ip address add %s/24 dev v0", ip), 0);
-	p = (struct port){ message_socket(), address_parse(ip, 0) };
+	p = (struct port){ .fd = message_socket(),
+			   .name = address_parse(ip, 0) };
 	OK(bind(p.fd, &p.name.sa, p.name.len));
 	p.name = socket_name(p.fd);
 	OK(setns(home, CLONE_NEWNET));
