@@ -202,13 +202,14 @@ static long tcp_timeouts(void)
 FAULT_TEST(anchor, request_aged_by_its_timer, REQUIRE)
 {
 	struct stream s = stream_open();
-	long before = tcp_timeouts();
+	long after, before = tcp_timeouts();
 	int fd = stream_socket();
 
 	if (!is_client)
 		set_option(fd, SOL_TCP, TCP_DEFER_ACCEPT, 60);
 	s = stream_join(fd);
 	stream_exchange(&s, 100);
+	after = tcp_timeouts();
 	if (!is_client)
-		CHECK_GE(tcp_timeouts() - before, 1);
+		CHECK_GE(after - before, 1);
 }
