@@ -12,9 +12,9 @@
 #include "../message/message.h"
 #include "host.h"
 
-#define WALK_TEST(id)              \
-	TEST(walks, id, MSG_LOCAL, \
-	     .flags = SOLO | DISRUPTS | LAB_ONLY | REPORTS, .seconds = 300)
+#define WALK_TEST(id)                                                  \
+	TEST(walks, id, MSG_LOCAL, .flags = SOLO | DISRUPTS | REPORTS, \
+	     .seconds = 300)
 
 #define LONGEST "/sys/module/block_count/parameters/longest"
 /* More than a walk takes at a time. */
