@@ -26,6 +26,8 @@
 /* An idle lane looks at its flows every 5 s. */
 #define IDLE_MS 6000
 
+static const char *own_ip = "127.0.0.1";
+
 static void begin(void)
 {
 	const struct rlimit files = { 2 * MANY_FLOWS, 2 * MANY_FLOWS };
@@ -44,10 +46,20 @@ static void check_no_growth(long few, long many)
 	CHECK_LE(many, 2 * few);
 }
 
+static struct port port_at(const char *ip)
+{
+	struct port p = { .fd = message_socket() };
+
+	p.name = address_parse(ip, 0);
+	OK(bind(p.fd, &p.name.sa, p.name.len));
+	p.name = socket_name(p.fd);
+	return p;
+}
+
 /* The new socket stays open, and with it its flow. */
 static void add_sender(const struct port *to)
 {
-	struct port from = port_bind();
+	struct port from = port_at(own_ip);
 	struct port reader = also_to(to, from.name);
 
 	from.peer = to->name;
@@ -80,7 +92,7 @@ WALK_TEST(senders_to_a_port)
 	long few;
 
 	begin();
-	to = port_bind();
+	to = port_at(own_ip);
 	add_senders(&to, FEW_FLOWS);
 	few = cost_of_sender(&to);
 	add_senders(&to, MANY_FLOWS - FEW_FLOWS);
@@ -102,7 +114,7 @@ WALK_TEST(flows_of_a_lane)
 	begin();
 	/* That often, a lane visits every flow. */
 	set_setting("peer_timeout_ms", 1000);
-	to = port_bind();
+	to = port_at(own_ip);
 	add_sender(&to);
 	one = cost_of_idling();
 	add_senders(&to, FEW_FLOWS);
@@ -125,10 +137,7 @@ static struct port add_peer(int number)
 	CHECK_EQ(shell("ip link add v0 up type veth peer v%d netns 1", number),
 		 0);
 	CHECK_EQ(shell("ip address add %s/24 dev v0", ip), 0);
-	p = (struct port){ .fd = message_socket(),
-			   .name = address_parse(ip, 0) };
-	OK(bind(p.fd, &p.name.sa, p.name.len));
-	p.name = socket_name(p.fd);
+	p = port_at(ip);
 	OK(setns(home, CLONE_NEWNET));
 	OK(close(home));
 	CHECK_EQ(shell("ip link set v%d up master br0", number), 0);
@@ -156,7 +165,7 @@ WALK_TEST(links_of_a_namespace)
 	CHECK_EQ(shell("ip link add br0 up type bridge"), 0);
 	defer("ip link delete br0");
 	CHECK_EQ(shell("ip address add " SUBNET "1/24 dev br0"), 0);
-	settings.ipv4[0] = SUBNET "1";
+	own_ip = SUBNET "1";
 	for (int i = 0; i < MANY_PEERS; i++) {
 		peers[i] = add_peer(i);
 		if (i + 1 == FEW_PEERS)
