@@ -9,5 +9,13 @@ core += netlink netlink_drain netlink_link netlink_route netlink_socket
 obj-m := rdmasock.o
 rdmasock-y := $(core:%=module/%.o)
 
-parts := stream message link carrier tests strict
+parts := stream message link carrier
+
+# RDMASOCK_TESTING=1 adds what only tests need: fault injection, the origin
+# parameter, the KUnit suites and, with RDMASOCK_STRICT=1, strict mode.
+ifdef RDMASOCK_TESTING
+ccflags-y += -DRDMASOCK_TESTING
+parts += tests strict
+endif
+
 include $(parts:%=$(src)/module/%/Kbuild.include)

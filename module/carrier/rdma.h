@@ -167,8 +167,10 @@ struct rs_rdma {
 	wait_queue_head_t wait;
 	struct rs_wire_carry carry;
 	struct work_struct accept_work;
+#ifdef RDMASOCK_TESTING
 	bool sabotaged;
 	u8 fault;
+#endif
 
 	u32 max_sends;
 	u32 max_inline;
@@ -261,8 +263,23 @@ void rs_rdma_each(void (*visit)(struct rs_rdma *rdma, void *data), void *data);
 bool rs_rdma_drained(const struct ib_device *dev);
 
 /* rdma_fault.c */
-void rs_rdma_plant_fault(struct rs_rdma *rdma);
-void rs_rdma_faults_init(struct dentry *dir);
+#ifdef RDMASOCK_TESTING
+void rs_rdma_inject_faults(struct rs_rdma *rdma);
+void rs_rdma_faults_init(void);
+void rs_rdma_faults_exit(void);
+#else
+static inline void rs_rdma_inject_faults(struct rs_rdma *rdma)
+{
+}
+
+static inline void rs_rdma_faults_init(void)
+{
+}
+
+static inline void rs_rdma_faults_exit(void)
+{
+}
+#endif
 
 /* rdma_inspect.c */
 void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_facts *facts);
@@ -282,6 +299,7 @@ int rs_rdma_request(struct rs_net *rn, struct rdma_cm_id *id,
 extern const struct rs_carrier_ops rs_rdma_ops;
 struct rs_rdma *rs_rdma_alloc(struct rs_lane *lane, bool dialed);
 int rs_rdma_create_qp(struct rs_rdma *rdma);
+void rs_rdma_break(struct rs_rdma *rdma);
 
 /* rdma_batch.c */
 bool rs_rdma_completed(struct rs_rdma *rdma, struct ib_wc *wc);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Devices coming and going, and the carriers that must go with them. */
 
-#include <linux/debugfs.h>
-
 #include "carrier/rdma.h"
 
 /* Queue pairs of one lane, counting those being set up and torn down. */
@@ -215,39 +213,17 @@ static struct ib_client rs_ib_client = {
 	.remove = rs_rdma_device_remove,
 };
 
-/* For tests of recovery: no other interface reaches a kernel's queue pair. */
-static int rs_rdma_sabotage(void *data, u64 value)
-{
-	struct rs_rdma *rdma;
-
-	spin_lock_irq(&rs_rdma_lock);
-	list_for_each_entry(rdma, &rs_rdma_list, entry) {
-		WRITE_ONCE(rdma->sabotaged, true);
-		rs_lane_chore(rdma->carrier.lane);
-	}
-	spin_unlock_irq(&rs_rdma_lock);
-	return 0;
-}
-
-DEFINE_DEBUGFS_ATTRIBUTE(rs_sabotage_fops, NULL, rs_rdma_sabotage, "%llu\n");
-
-static struct dentry *rs_debugfs;
-
 int __init rs_rdma_init(void)
 {
 	int err = ib_register_client(&rs_ib_client);
 
-	if (err)
-		return err;
-	rs_debugfs = debugfs_create_dir(KBUILD_MODNAME, NULL);
-	debugfs_create_file_unsafe("break_queue_pairs", 0200, rs_debugfs, NULL,
-				   &rs_sabotage_fops);
-	rs_rdma_faults_init(rs_debugfs);
-	return 0;
+	if (!err)
+		rs_rdma_faults_init();
+	return err;
 }
 
 void rs_rdma_exit(void)
 {
-	debugfs_remove(rs_debugfs);
+	rs_rdma_faults_exit();
 	ib_unregister_client(&rs_ib_client);
 }

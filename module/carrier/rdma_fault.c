@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Stalls for tests of the watchdog and the doctor, planted through debugfs in
- * the queue pairs that exist. They swap handlers, and so cost others nothing.
+ * Fault injection, in test builds only. A write to debugfs breaks or stalls the
+ * queue pairs that exist: no other interface reaches a kernel's queue pair.
+ * Stalls swap handlers, and so cost other queue pairs nothing.
  */
 
 #include <linux/debugfs.h>
@@ -9,6 +10,7 @@
 #include "carrier/rdma.h"
 
 static struct rs_carrier_ops rs_faulty_ops __ro_after_init;
+static struct dentry *rs_debugfs;
 
 static void rs_lose_event(struct ib_cq *cq, void *context)
 {
@@ -45,13 +47,32 @@ static void rs_faulty_flush(struct rs_carrier *carrier, bool report)
 }
 
 /* From the lane's chore, during which the carrier cannot be stopped. */
-void rs_rdma_plant_fault(struct rs_rdma *rdma)
+void rs_rdma_inject_faults(struct rs_rdma *rdma)
 {
-	if (READ_ONCE(rdma->fault) == RDMASOCK_FAULT_LOST_EVENT)
+	u8 fault;
+
+	if (READ_ONCE(rdma->sabotaged))
+		rs_rdma_break(rdma);
+	fault = READ_ONCE(rdma->fault);
+	if (fault == RDMASOCK_FAULT_LOST_EVENT)
 		WRITE_ONCE(rdma->cq->comp_handler, rs_lose_event);
-	else
+	else if (fault)
 		WRITE_ONCE(rdma->carrier.ops, &rs_faulty_ops);
 }
+
+static void rs_rdma_order_break(struct rs_rdma *rdma, void *data)
+{
+	WRITE_ONCE(rdma->sabotaged, true);
+	rs_lane_chore(rdma->carrier.lane);
+}
+
+static int rs_break_set(void *data, u64 value)
+{
+	rs_rdma_each(rs_rdma_order_break, NULL);
+	return 0;
+}
+
+DEFINE_DEBUGFS_ATTRIBUTE(rs_break_fops, NULL, rs_break_set, "%llu\n");
 
 static void rs_rdma_order_fault(struct rs_rdma *rdma, void *fault)
 {
@@ -67,20 +88,27 @@ static int rs_fault_set(void *fault, u64 value)
 
 DEFINE_DEBUGFS_ATTRIBUTE(rs_fault_fops, NULL, rs_fault_set, "%llu\n");
 
-static void __init rs_fault_file(struct dentry *dir, const char *name,
-				 uintptr_t fault)
+static void __init rs_fault_file(const char *name, uintptr_t fault)
 {
-	debugfs_create_file_unsafe(name, 0200, dir, (void *)fault,
+	debugfs_create_file_unsafe(name, 0200, rs_debugfs, (void *)fault,
 				   &rs_fault_fops);
 }
 
-void __init rs_rdma_faults_init(struct dentry *dir)
+void __init rs_rdma_faults_init(void)
 {
 	rs_faulty_ops = rs_rdma_ops;
 	rs_faulty_ops.send = rs_faulty_send;
 	rs_faulty_ops.flush = rs_faulty_flush;
 
-	rs_fault_file(dir, "lose_events", RDMASOCK_FAULT_LOST_EVENT);
-	rs_fault_file(dir, "stop_signalling", RDMASOCK_FAULT_UNSIGNALLED);
-	rs_fault_file(dir, "withhold_credits", RDMASOCK_FAULT_NO_CREDITS);
+	rs_debugfs = debugfs_create_dir(KBUILD_MODNAME, NULL);
+	debugfs_create_file_unsafe("break_queue_pairs", 0200, rs_debugfs, NULL,
+				   &rs_break_fops);
+	rs_fault_file("lose_events", RDMASOCK_FAULT_LOST_EVENT);
+	rs_fault_file("stop_signalling", RDMASOCK_FAULT_UNSIGNALLED);
+	rs_fault_file("withhold_credits", RDMASOCK_FAULT_NO_CREDITS);
+}
+
+void rs_rdma_faults_exit(void)
+{
+	debugfs_remove(rs_debugfs);
 }

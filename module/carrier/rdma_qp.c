@@ -147,7 +147,7 @@ int rs_rdma_create_qp(struct rs_rdma *rdma)
 	return rdma->stripe ? rs_stripe_init(rdma) : rs_rdma_rings_init(rdma);
 }
 
-static void rs_rdma_break(struct rs_rdma *rdma)
+void rs_rdma_break(struct rs_rdma *rdma)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 
@@ -165,10 +165,7 @@ static void rs_rdma_grow(struct rs_carrier *carrier)
 	rs_rdma_grow_ring(rdma);
 	if (READ_ONCE(rdma->poll_due))
 		rs_rdma_poll(rdma);
-	if (READ_ONCE(rdma->sabotaged))
-		rs_rdma_break(rdma);
-	if (READ_ONCE(rdma->fault))
-		rs_rdma_plant_fault(rdma);
+	rs_rdma_inject_faults(rdma);
 }
 
 /* Nothing posts any more, and completions are ignored. */

@@ -14,10 +14,12 @@
 
 static struct kmem_cache *rs_flow_cache __ro_after_init;
 
+#ifdef RDMASOCK_TESTING
 u64 rs_origin __ro_after_init;
 module_param_named(origin, rs_origin, ullong, 0444);
 MODULE_PARM_DESC(origin,
 		 "For tests: where counters start, on every host alike");
+#endif
 
 static void rs_flow_work(struct work_struct *work)
 {

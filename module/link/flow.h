@@ -454,7 +454,11 @@ void rs_flow_send_receipt(struct rs_flow *flow,
 void rs_flow_fetch(struct rs_flow *flow, bool reader_expected);
 
 /* The offset of every flow's first byte: 0, but for tests of wrapping counters. */
+#ifdef RDMASOCK_TESTING
 extern u64 rs_origin;
+#else
+#define rs_origin 0ULL
+#endif
 
 static inline enum rs_bar rs_flow_bar(const struct rs_flow *flow)
 {
