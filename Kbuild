@@ -3,7 +3,7 @@
 ccflags-y := -I$(src)/module -I$(src)/uapi
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
-core := main account addr net path rules settings stamp trace
+core := main account addr net path rules settings stamp trace work
 core += netlink netlink_drain netlink_link netlink_route netlink_socket
 
 obj-m := rdmasock.o

@@ -13,12 +13,6 @@
 #include "stream/stream.h"
 #include "work.h"
 
-struct workqueue_struct *rs_wq __read_mostly;
-struct workqueue_struct *rs_slow_wq __read_mostly;
-struct workqueue_struct *rs_dial_wq __read_mostly;
-struct workqueue_struct *rs_hail_wq __read_mostly;
-struct workqueue_struct *rs_net_wq __read_mostly;
-
 static int family = AF_RDMASOCK;
 module_param(family, int, 0444);
 MODULE_PARM_DESC(family, "A vacant socket family number (default 27)");
@@ -63,42 +57,21 @@ static void rs_family_exit(void)
 	sock_unregister(family);
 }
 
-static void rs_work_exit(void)
-{
-	if (rs_net_wq)
-		destroy_workqueue(rs_net_wq);
-	if (rs_hail_wq)
-		destroy_workqueue(rs_hail_wq);
-	if (rs_dial_wq)
-		destroy_workqueue(rs_dial_wq);
-	if (rs_slow_wq)
-		destroy_workqueue(rs_slow_wq);
-	if (rs_wq)
-		destroy_workqueue(rs_wq);
-	/* Sockets' callbacks run under RCU, and flows are freed by it. */
-	synchronize_rcu();
-	rcu_barrier();
-}
-
-static int __init rs_work_init(void)
-{
-	rs_wq = alloc_workqueue("rdmasock", WQ_HIGHPRI, 0);
-	rs_slow_wq = alloc_workqueue("rdmasock_slow", WQ_UNBOUND,
-				     WQ_MAX_ACTIVE);
-	rs_dial_wq = alloc_workqueue("rdmasock_dial", WQ_UNBOUND,
-				     WQ_MAX_ACTIVE);
-	rs_hail_wq = alloc_workqueue("rdmasock_hail", WQ_UNBOUND,
-				     WQ_MAX_ACTIVE);
-	rs_net_wq = alloc_workqueue("rdmasock_net", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	if (rs_wq && rs_slow_wq && rs_dial_wq && rs_hail_wq && rs_net_wq)
-		return 0;
-	rs_work_exit();
-	return -ENOMEM;
-}
-
 static int __init rs_message_start(void)
 {
 	return rs_message_init(family);
+}
+
+/* A peer can ask for any of these as soon as the initial namespace listens. */
+static void __init rs_register_types(void)
+{
+	rs_carrier_register(RS_ROLE_RAIL, &rs_rdma_type);
+	rs_carrier_register(RS_ROLE_LOCAL, &rs_local_type);
+	rs_carrier_register(RS_ROLE_FALLBACK, &rs_tcp_type);
+	rs_service_register(RS_SERVICE_STREAM, &rs_stream_service);
+	rs_service_register(RS_SERVICE_INVITE, &rs_stream_service);
+	rs_service_register(RS_SERVICE_MESSAGE, &rs_message_service);
+	rs_service_register(RS_SERVICE_REGION, &rs_region_service);
 }
 
 /* Set up in this order, and taken down in the reverse. */
@@ -134,6 +107,7 @@ static int __init rs_init(void)
 	unsigned int i;
 	int err;
 
+	rs_register_types();
 	for (i = 0; i < ARRAY_SIZE(rs_parts); i++) {
 		err = rs_parts[i].init();
 		if (err) {

@@ -6,7 +6,7 @@
 
 #include <linux/random.h>
 
-#include "carrier/carrier.h"
+#include "link/carrier.h"
 #include "link/hello.h"
 #include "net.h"
 #include "work.h"
@@ -74,7 +74,7 @@ static void rs_net_stop(struct rs_net *rn)
 	rs_greeter_stop(rn);
 	rs_links_kill(rn);
 	wait_event_idle(rn->wait, rs_net_is_quiet(rn));
-	rs_rdma_unlisten(rn);
+	rs_carrier_types[RS_ROLE_RAIL]->unlisten(rn);
 }
 
 static void rs_net_work(struct work_struct *work)

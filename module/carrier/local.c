@@ -6,6 +6,7 @@
 
 #include <linux/xarray.h>
 
+#include "carrier/carrier.h"
 #include "link/lane.h"
 
 /**
@@ -86,7 +87,7 @@ static const struct rs_carrier_ops rs_local_ops = {
 	.destroy = rs_local_destroy,
 };
 
-int rs_local_attach(struct rs_lane *lane)
+static int rs_local_attach(struct rs_lane *lane)
 {
 	struct rs_local *local = kzalloc(sizeof(*local), GFP_KERNEL);
 
@@ -99,3 +100,7 @@ int rs_local_attach(struct rs_lane *lane)
 	local->carrier.max_pulls = U32_MAX;
 	return rs_carrier_attach(&local->carrier, NULL);
 }
+
+const struct rs_carrier_type rs_local_type = {
+	.attach = rs_local_attach,
+};

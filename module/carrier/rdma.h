@@ -15,6 +15,7 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
+#include "carrier/carrier.h"
 #include "link/lane.h"
 
 #define RS_RDMA_SENDS RS_RING_MAX
@@ -285,15 +286,23 @@ static inline void rs_rdma_faults_exit(void)
 void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_facts *facts);
 void rs_rdma_poll(struct rs_rdma *rdma);
 void rs_rdma_rouse(struct rs_rdma *rdma);
+void rs_rdma_path_facts(struct net *net, const struct rs_addr *local,
+			struct rs_facts *facts);
 
 /* rdma_listen.c */
 struct rdma_cm_id *rs_cm_bind(struct net *net, const struct rs_addr *addr,
 			      u16 port);
+int rs_rdma_interface(struct net *net, const struct rs_addr *local);
+bool rs_rdma_listen(struct rs_net *rn, const struct rs_addr *local);
+void rs_rdma_unlisten(struct rs_net *rn);
 void rs_rdma_unlisten_device(struct ib_device *dev);
+void rs_rdma_unlisten_gone(void);
 
 /* rdma_cm.c */
 int rs_rdma_request(struct rs_net *rn, struct rdma_cm_id *id,
 		    struct rdma_cm_event *event);
+int rs_rdma_dial(struct rs_lane *lane, const struct rs_addr *local,
+		 const struct rs_addr *peer, bool stripe);
 
 /* rdma_qp.c */
 extern const struct rs_carrier_ops rs_rdma_ops;

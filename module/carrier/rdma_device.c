@@ -23,7 +23,7 @@ static DEFINE_SPINLOCK(rs_rdma_lock);
 static DECLARE_WAIT_QUEUE_HEAD(rs_rdma_gone);
 static atomic_t rs_rdma_ports;
 
-bool rs_rdma_has_rails(void)
+static bool rs_rdma_has_rails(void)
 {
 	return atomic_read(&rs_rdma_ports) > 1;
 }
@@ -211,6 +211,15 @@ static struct ib_client rs_ib_client = {
 	.name = KBUILD_MODNAME,
 	.add = rs_rdma_device_add,
 	.remove = rs_rdma_device_remove,
+};
+
+const struct rs_carrier_type rs_rdma_type = {
+	.interface = rs_rdma_interface,
+	.has_rails = rs_rdma_has_rails,
+	.path_facts = rs_rdma_path_facts,
+	.listen = rs_rdma_listen,
+	.unlisten = rs_rdma_unlisten,
+	.dial = rs_rdma_dial,
 };
 
 int __init rs_rdma_init(void)

@@ -96,11 +96,6 @@ int rs_rdma_interface(struct net *net, const struct rs_addr *local)
 	return rs_rdma_locate(net, local).ifindex;
 }
 
-bool rs_rdma_has_device(struct net *net, const struct rs_addr *local)
-{
-	return rs_rdma_interface(net, local);
-}
-
 static void rs_listener_free(struct rs_listener *listener)
 {
 	lockdep_assert_held(&rs_listeners_mutex);

@@ -7,6 +7,7 @@
 
 #include <net/tcp.h>
 
+#include "carrier/carrier.h"
 #include "link/lane.h"
 
 /* Batches that the worker moves each way before it lets others run. */
@@ -248,8 +249,8 @@ static const struct rs_carrier_ops rs_tcp_ops = {
 };
 
 /* Takes @sock, whatever the result. */
-int rs_tcp_attach(struct rs_lane *lane, struct socket *sock, u32 generation,
-		  bool dialed)
+static int rs_tcp_attach(struct rs_lane *lane, struct socket *sock,
+			 u32 generation, bool dialed)
 {
 	struct rs_tcp *tcp = kzalloc(sizeof(*tcp), GFP_KERNEL);
 
@@ -274,3 +275,7 @@ int rs_tcp_attach(struct rs_lane *lane, struct socket *sock, u32 generation,
 	rs_stat_inc(lane->rn, RS_STAT_TCP_CARRIERS);
 	return rs_carrier_attach(&tcp->carrier, rs_tcp_start);
 }
+
+const struct rs_carrier_type rs_tcp_type = {
+	.adopt = rs_tcp_attach,
+};

@@ -12,7 +12,7 @@ static void rs_answer_yes(struct rs_call *call, struct rs_link *link,
 	reply->from_link = cpu_to_be64(link->id);
 	reply->to_link = cpu_to_be64(link->peer_id);
 	if (rs_link_take_rail(link, &call->local, &call->remote) &&
-	    rs_rdma_listen(call->rn, &call->local))
+	    rs_carrier_types[RS_ROLE_RAIL]->listen(call->rn, &call->local))
 		reply->flags |= RS_HELLO_F_RDMA;
 	rs_hello_describe(reply, call, link);
 }
@@ -26,7 +26,7 @@ static void rs_answer_path(const struct rs_call *call, u8 flags,
 		path->kind = RS_PATH_TCP;
 	} else if (path->kind == RS_PATH_OPEN && (flags & RS_HELLO_F_PINNED)) {
 		path->kind = RS_PATH_DEVICE;
-		path->bound = rs_rdma_interface(call->rn->net, &call->local) ?:
+		path->bound = rs_rail_interface(call->rn->net, &call->local) ?:
 				      path->ifindex;
 	}
 }
@@ -132,7 +132,8 @@ static int rs_answer_carry(struct rs_call *call,
 		reply->type = RS_HELLO_YES;
 	err = rs_call_send(call, reply);
 	if (!err && reply->type == RS_HELLO_YES) {
-		rs_tcp_attach(lane, call->sock, generation, false);
+		rs_carrier_types[RS_ROLE_FALLBACK]->adopt(lane, call->sock,
+							  generation, false);
 		call->sock = NULL;
 	}
 	rs_carry_done(lane);

@@ -3,7 +3,7 @@
 
 #include <net/tcp.h>
 
-#include "carrier/carrier.h"
+#include "link/carrier.h"
 #include "link/hello.h"
 
 static void rs_call_tune(struct sock *sk)

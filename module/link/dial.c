@@ -240,7 +240,8 @@ static int rs_dial_rdma(struct rs_lane *lane, struct rs_call *call,
 	if (err || !rs_dial_needed(lane, RS_WANT_RDMA))
 		return err;
 	WRITE_ONCE(lane->dialer.connecting, jiffies + RS_CONNECT_GRACE);
-	err = rs_rdma_dial(lane, &call->local, &call->remote, false);
+	err = rs_carrier_types[RS_ROLE_RAIL]->dial(lane, &call->local,
+						   &call->remote, false);
 	WRITE_ONCE(lane->dialer.connecting, jiffies);
 	return err;
 }
@@ -266,7 +267,8 @@ static int rs_dial_tcp(struct rs_lane *lane, struct rs_call *call,
 		return -ECONNREFUSED;
 
 	call->sock = NULL;
-	return rs_tcp_attach(lane, sock, generation, true);
+	return rs_carrier_types[RS_ROLE_FALLBACK]->adopt(lane, sock, generation,
+							 true);
 }
 
 /* Within one host, the local carrier has RDMA's part. */
@@ -277,8 +279,9 @@ static int rs_dial_best(struct rs_lane *lane)
 	int err;
 
 	if (lane->link->local)
-		return rs_setting(local_carrier) ? rs_local_attach(lane) :
-						   -ENODEV;
+		return rs_setting(local_carrier) ?
+			       rs_carrier_types[RS_ROLE_LOCAL]->attach(lane) :
+			       -ENODEV;
 	if (absent && !rs_account_take_worker(peers, RS_WORKER_DIAL))
 		return -EBUSY;
 	err = rs_dial_round(lane, rs_dial_rdma, RS_WANT_RDMA);
@@ -296,7 +299,8 @@ static int rs_dial_fallback(struct rs_lane *lane)
 	sock = rs_call_self(lane->rn);
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);
-	return rs_tcp_attach(lane, sock, READ_ONCE(lane->generation) + 1, true);
+	return rs_carrier_types[RS_ROLE_FALLBACK]
+		->adopt(lane, sock, READ_ONCE(lane->generation) + 1, true);
 }
 
 /* The next pause, jittered so that the two ends do not keep crossing. */

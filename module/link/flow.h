@@ -304,6 +304,7 @@ struct rs_flow {
  * @patience: how long to go on trying, in jiffies; 0 for as long as it takes
  * @service: enum rs_service
  * @tos: the traffic class; 0 for the default
+ * @any_lane: it need not open in order with others, so a spare lane will do
  * @need_rdma: only on a lane that has had an rdma or local carrier
  * @eager: send a hello even if one has lately failed
  * @persistent: go on after a hello fails
@@ -314,19 +315,11 @@ struct rs_opening {
 	unsigned long patience;
 	u8 service;
 	u8 tos;
+	bool any_lane;
 	bool need_rdma;
 	bool eager;
 	bool persistent;
 };
-
-/*
- * A service takes an OPEN under the lane's lock. It returns a reference to a
- * flow that has never been opened, or NULL and why not.
- */
-typedef struct rs_flow *rs_accept_fn(struct rs_lane *lane, u8 service,
-				     const struct rs_wire_open *open,
-				     enum rs_outcome *refusal);
-rs_accept_fn rs_stream_accept, rs_message_accept, rs_region_accept;
 
 /* flow.c */
 struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,

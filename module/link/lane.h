@@ -8,8 +8,8 @@
 
 #include <linux/average.h>
 
-#include "carrier/carrier.h"
-#include "link/flow.h"
+#include "link/carrier.h"
+#include "link/service.h"
 #include "settings.h"
 #include "work.h"
 
@@ -374,6 +374,11 @@ void rs_dialer_init(struct rs_lane *lane);
 void rs_dial_in(struct rs_lane *lane, unsigned long delay);
 bool rs_dial_shuns_rdma(const struct rs_lane *lane);
 void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle);
+
+/* service.c */
+struct rs_flow *rs_service_accept(struct rs_lane *lane,
+				  const struct rs_wire_frame *frame,
+				  enum rs_outcome *refusal);
 
 /* spread.c */
 struct rs_lane *rs_lane_spread(struct rs_lane *first, struct rs_flow *flow);

@@ -208,9 +208,7 @@ static enum rs_outcome rs_opener_try(struct rs_opener *opener)
 	/* With every lane taken, the class of the first will have to do. */
 	if (lane == ERR_PTR(-ENOSPC))
 		lane = link->lanes[0];
-	/* Other services count on their flows opening in order. */
-	if (!IS_ERR(lane) && !lane->id && how->service == RS_SERVICE_STREAM &&
-	    !opener->first_lane)
+	if (!IS_ERR(lane) && !lane->id && how->any_lane && !opener->first_lane)
 		lane = rs_lane_spread(lane, flow);
 	if (IS_ERR(lane))
 		outcome = lane == ERR_PTR(-ENOLINK) ? RS_OUT_LINK_RESET :

@@ -8,6 +8,12 @@
 /* For how long a look is believed, if nothing says that it is out of date. */
 #define RS_RAILS_FRESH HZ
 
+/* Sleeps. The interface whose RDMA device has address @local, or 0. */
+int rs_rail_interface(struct net *net, const struct rs_addr *local)
+{
+	return rs_carrier_types[RS_ROLE_RAIL]->interface(net, local);
+}
+
 /* Whether that interface is a rail, or was one before its device failed. */
 bool rs_rails_had(struct rs_net *rn, int ifindex)
 {
@@ -37,7 +43,7 @@ static void rs_rails_find(struct rs_net *rn, bool v4)
 
 	n = rs_addr_list_local(rn->net, v4, addrs, ARRAY_SIZE(addrs));
 	for (i = 0; i < n; i++) {
-		ifindex = rs_rdma_interface(rn->net, &addrs[i]);
+		ifindex = rs_rail_interface(rn->net, &addrs[i]);
 		if (!ifindex)
 			continue;
 		rs_rails_note(rn, ifindex);
@@ -131,7 +137,7 @@ bool rs_link_take_rail(struct rs_link *link, const struct rs_addr *local,
 	if (link->path.kind == RS_PATH_TCP ||
 	    rs_rail_kind(rn->net, &rail) > RS_PATH_DEVICE)
 		return false;
-	ifindex = rs_rdma_interface(rn->net, local);
+	ifindex = rs_rail_interface(rn->net, local);
 	if (!ifindex || (rs_link_pinned(link) && ifindex != link->path.bound))
 		return false;
 

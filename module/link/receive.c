@@ -9,27 +9,6 @@
 /* Unsent refusals that a lane may have while memory is short: two batches' OPENs. */
 #define RS_REFUSALS_TIGHT 512
 
-static struct rs_flow *rs_ask_service(struct rs_lane *lane,
-				      const struct rs_wire_frame *frame,
-				      enum rs_outcome *refusal)
-{
-	switch (frame->code) {
-	case RS_SERVICE_STREAM:
-	case RS_SERVICE_INVITE:
-		return rs_stream_accept(lane, frame->code, rs_frame_body(frame),
-					refusal);
-	case RS_SERVICE_MESSAGE:
-		return rs_message_accept(lane, frame->code,
-					 rs_frame_body(frame), refusal);
-	case RS_SERVICE_REGION:
-		return rs_region_accept(lane, frame->code, rs_frame_body(frame),
-					refusal);
-	default:
-		*refusal = RS_OUT_UNSUPPORTED;
-		return NULL;
-	}
-}
-
 /* Enters @flow in the table, to answer with ACCEPT, or else with @refusal. */
 static int rs_answer_open(struct rs_lane *lane, struct rs_flow *flow, u64 id,
 			  bool accept, enum rs_outcome refusal)
@@ -63,7 +42,7 @@ static int rs_take_open(struct rs_lane *lane, u64 id,
 	if (!(id & 1) || lane->nr_flows[1] >= RS_LANE_FLOWS)
 		return -EPROTO;
 
-	flow = rs_ask_service(lane, frame, &refusal);
+	flow = rs_service_accept(lane, frame, &refusal);
 	if (flow && !rs_answer_open(lane, flow, id, true, RS_OUT_DONE))
 		return 0;
 

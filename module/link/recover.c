@@ -7,6 +7,15 @@
 
 #include "link/lane.h"
 
+const struct rs_carrier_type *rs_carrier_types[RS_ROLES] __ro_after_init;
+
+/* Every role is filled before the first namespace starts, and for good. */
+void __init rs_carrier_register(enum rs_carrier_role role,
+				const struct rs_carrier_type *type)
+{
+	rs_carrier_types[role] = type;
+}
+
 static void rs_carrier_destroy(struct work_struct *work)
 {
 	struct rs_carrier *carrier = container_of(work, struct rs_carrier,

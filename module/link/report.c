@@ -20,7 +20,8 @@ static void rs_call_facts(const struct rs_call *call, struct rs_facts *facts)
 	struct dst_entry *dst;
 
 	memset(facts, 0, sizeof(*facts));
-	rs_rdma_path_facts(call->rn->net, &call->local, facts);
+	rs_carrier_types[RS_ROLE_RAIL]->path_facts(call->rn->net, &call->local,
+						   facts);
 	rs_path_fact(facts, BYPASS) = rs_route_bypass(call->rn, &call->local,
 						      &call->remote);
 

@@ -44,7 +44,8 @@ void rs_widen_consider(struct rs_lane *lane) __must_hold(&lane->lock)
 	struct rs_widener *widener = &lane->widener;
 	unsigned long pause = READ_ONCE(widener->pause);
 
-	if (lane->kind != RDMASOCK_CARRIER_RDMA || !rs_rdma_has_rails() ||
+	if (lane->kind != RDMASOCK_CARRIER_RDMA ||
+	    !rs_carrier_types[RS_ROLE_RAIL]->has_rails() ||
 	    rs_setting(max_rails) < 2 || lane->done < RS_WIDEN_WORK ||
 	    rs_within(widener->tried, pause) || rs_widen_shunned(lane))
 		return;
@@ -58,7 +59,9 @@ static int rs_widen_dial(struct rs_lane *lane, struct rs_call *call,
 			 struct rs_wire_hello *proof)
 {
 	return rs_dial_rail(lane, call, proof) ?:
-		       rs_rdma_dial(lane, &call->local, &call->remote, true);
+		       rs_carrier_types[RS_ROLE_RAIL]->dial(lane, &call->local,
+							    &call->remote,
+							    true);
 }
 
 /* Another source can cure only a clash with a port of ours that is in use. */

@@ -418,9 +418,9 @@ static struct rs_flow *rs_inbox_new(struct rs_port *port,
 	return in->flow;
 }
 
-struct rs_flow *rs_message_accept(struct rs_lane *lane, u8 service,
-				  const struct rs_wire_open *open,
-				  enum rs_outcome *refusal)
+static struct rs_flow *rs_message_accept(struct rs_lane *lane, u8 service,
+					 const struct rs_wire_open *open,
+					 enum rs_outcome *refusal)
 {
 	struct rs_endpoint from = { .port = open->tuple.sport };
 	struct rs_endpoint to = { .port = open->tuple.dport };
@@ -446,3 +446,7 @@ struct rs_flow *rs_message_accept(struct rs_lane *lane, u8 service,
 		rs_port_put(port);
 	return flow;
 }
+
+const struct rs_service_ops rs_message_service = {
+	.accept = rs_message_accept,
+};

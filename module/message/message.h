@@ -11,7 +11,7 @@
 #include <net/sock.h>
 #include <rdmasock.h>
 
-#include "link/flow.h"
+#include "link/service.h"
 #include "net.h"
 
 #define RS_DEST_BITS 6
@@ -431,6 +431,7 @@ int rs_port_bind(struct rs_msock *msk, const struct rs_endpoint *name);
 void rs_port_unbind(struct rs_binding *b);
 
 /* inbox.c */
+extern const struct rs_service_ops rs_message_service;
 struct rs_binding *rs_inbox_binding(struct rs_inbox *in);
 void rs_inbox_attach(struct rs_inbox *in, struct rs_binding *b);
 void rs_inbox_detach(struct rs_inbox *in);
@@ -518,6 +519,9 @@ void rs_parcels_settle(struct rs_dest *dest, const struct rs_wire_receipt *now);
 void rs_parcels_fail_sent(struct rs_dest *dest, u64 end, int error);
 void rs_parcels_fail(struct rs_dest *dest, int error);
 int rs_outcome_errno(enum rs_outcome outcome);
+
+/* serve.c */
+extern const struct rs_service_ops rs_region_service;
 
 /* send.c */
 int rs_message_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);

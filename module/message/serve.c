@@ -269,9 +269,9 @@ static const struct rs_flow_ops rs_server_ops = {
 	.release = rs_server_release,
 };
 
-struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
-				 const struct rs_wire_open *open,
-				 enum rs_outcome *refusal)
+static struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
+					const struct rs_wire_open *open,
+					enum rs_outcome *refusal)
 {
 	struct rs_route route = {
 		.sport = open->tuple.dport,
@@ -309,3 +309,7 @@ struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
 	rs_buffer_charge(RS_OFFER_MIN);
 	return srv->flow;
 }
+
+const struct rs_service_ops rs_region_service = {
+	.accept = rs_region_accept,
+};

@@ -3,7 +3,6 @@
 
 #include <linux/module.h>
 
-#include "carrier/carrier.h"
 #include "message/region.h"
 
 /* RDS keeps this port for itself. */
@@ -38,7 +37,7 @@ static int rs_message_transport(struct rs_msock *msk,
 	struct net *net = msk->rn->net;
 	bool any = rs_addr_is_any(addr);
 	bool local = any || rs_addr_reach(net, addr) == RS_REACH_LOCAL;
-	bool rdma = local && !any && rs_rdma_has_device(net, addr);
+	bool rdma = local && !any && rs_rail_interface(net, addr);
 
 	switch (msk->transport) {
 	case RDS_TRANS_IB:

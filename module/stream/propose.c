@@ -243,6 +243,7 @@ static int rs_stream_open(struct rs_stream *s, struct rs_flow *flow,
 				inet6_sk(s->sk)->tclass :
 				inet->tos) &
 		       ~INET_ECN_MASK,
+		.any_lane = service == RS_SERVICE_STREAM,
 		.need_rdma = true,
 		.eager = require || rs_is(s, RS_S_INVITED),
 	};
@@ -516,9 +517,9 @@ static struct rs_flow *rs_stream_answer(struct rs_stream *s, u8 service,
 	return NULL;
 }
 
-struct rs_flow *rs_stream_accept(struct rs_lane *lane, u8 service,
-				 const struct rs_wire_open *open,
-				 enum rs_outcome *refusal)
+static struct rs_flow *rs_stream_accept(struct rs_lane *lane, u8 service,
+					const struct rs_wire_open *open,
+					enum rs_outcome *refusal)
 {
 	struct rs_flow *flow = NULL;
 	struct rs_addr local, remote;
@@ -543,3 +544,7 @@ struct rs_flow *rs_stream_accept(struct rs_lane *lane, u8 service,
 		sock_gen_put(sk);
 	return flow;
 }
+
+const struct rs_service_ops rs_stream_service = {
+	.accept = rs_stream_accept,
+};

@@ -10,7 +10,7 @@
 #include <rdmasock.h>
 
 #include "compat/compat.h"
-#include "link/flow.h"
+#include "link/service.h"
 #include "net.h"
 
 /* A call that is short of memory, rather than of room, is woken by nothing. */
@@ -296,6 +296,7 @@ int rs_ulp_init(void);
 void rs_ulp_exit(void);
 
 /* propose.c */
+extern const struct rs_service_ops rs_stream_service;
 struct rs_flow *rs_stream_flow(struct rs_stream *s);
 struct rs_flow *rs_stream_make_flow(struct rs_stream *s);
 void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code);

@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * What the link layer offers carriers, and asks of them. A carrier is what moves
+ * a lane's batches for now.
+ */
+#ifndef _RS_LINK_CARRIER_H
+#define _RS_LINK_CARRIER_H
+
+#include <rdmasock.h>
+
+#include "link/credit.h"
+#include "link/facts.h"
+#include "link/link.h"
+#include "link/seg.h"
+
+struct rs_carrier;
+struct rs_flow;
+
+/**
+ * struct rs_batch - a send buffer; the lane keeps it until it is acknowledged
+ * @data: RS_BATCH_SIZE bytes: room for the header, then the frames
+ * @next: in the lane's stack of free batches
+ * @len: with the header
+ * @index: below RS_RING_MAX, and unique in the lane
+ */
+struct rs_batch {
+	void *data;
+	struct rs_batch *next;
+	u32 len;
+	u32 index;
+};
+
+/**
+ * struct rs_offer - bytes that the peer may pull
+ * @list: in the flow's offers, or the lane's retired ones
+ * @flow: held
+ * @seg: held
+ * @start: the offset in the flow
+ * @len: the length
+ * @made: when, in jiffies
+ * @key: set by the carrier, for the peer
+ * @addr: likewise
+ * @stripe: likewise
+ * @priv: the carrier's own
+ */
+struct rs_offer {
+	struct list_head list;
+	struct rs_flow *flow;
+	struct rs_seg *seg;
+	u64 start;
+	u32 len;
+	unsigned long made;
+	u32 key;
+	u64 addr;
+	u8 stripe;
+	void *priv;
+};
+
+/**
+ * struct rs_pull - a fetch of offered bytes
+ * @list: in the lane's queue
+ * @flow: held
+ * @sink: held; all of it is to be filled
+ * @addr: the peer's
+ * @key: the peer's
+ * @stripe: the peer's
+ * @started: when it was queued, in jiffies
+ */
+struct rs_pull {
+	struct list_head list;
+	struct rs_flow *flow;
+	struct rs_seg *sink;
+	u64 addr;
+	u32 key;
+	u8 stripe;
+	unsigned long started;
+};
+
+/**
+ * struct rs_carrier_ops - a kind of carrier. Up to @revoke, the lane's lock is
+ * held; the rest may sleep.
+ * @kind: enum rdmasock_carrier
+ * @reserve: optional; whether @batch, or without one a lone update, can be sent
+ *	     now. If so, the CPU may write to the batch.
+ * @send: queues @hdr, and the frames of @batch if there is one
+ * @flush: optional; ends a run of the calls around it. With @report, call
+ *	   rs_lane_sent() once the last batch has left.
+ * @watch: optional; fails the carrier if a part of it has stood still for @limit
+ * @inspect: optional; adds the state of its queues to a lane's facts
+ * @expose: optional; gives @offer a key. -EAGAIN if there is none for now.
+ * @revoke: takes the key back, then calls rs_offer_revoked()
+ * @pull: starts @pull, which ends in rs_pull_done() unless this fails
+ * @grow: optional; allocates what the calls above have found lacking, and offers
+ *	  again a batch that rs_lane_receive() has left
+ * @stop: ends all access to memory, and every pull. Keys go without a call.
+ * @destroy: frees a stopped carrier
+ */
+struct rs_carrier_ops {
+	u8 kind;
+	bool (*reserve)(struct rs_carrier *carrier, struct rs_batch *batch);
+	void (*send)(struct rs_carrier *carrier,
+		     const struct rs_wire_batch *hdr, struct rs_batch *batch);
+	void (*flush)(struct rs_carrier *carrier, bool report);
+	void (*watch)(struct rs_carrier *carrier, unsigned long limit);
+	void (*inspect)(struct rs_carrier *carrier, struct rs_facts *facts);
+	int (*expose)(struct rs_carrier *carrier, struct rs_offer *offer);
+	void (*revoke)(struct rs_carrier *carrier, struct rs_offer *offer);
+	int (*pull)(struct rs_carrier *carrier, struct rs_pull *pull);
+	void (*grow)(struct rs_carrier *carrier);
+	void (*stop)(struct rs_carrier *carrier);
+	void (*destroy)(struct rs_carrier *carrier);
+};
+
+/* The link layer knows a type of carrier only by the part that it plays. */
+enum rs_carrier_role {
+	RS_ROLE_RAIL, /* to another host, by a device; preferred */
+	RS_ROLE_LOCAL, /* takes its place within one namespace */
+	RS_ROLE_FALLBACK, /* on a connection to the hello port */
+	RS_ROLES,
+};
+
+/**
+ * struct rs_carrier_type - how carriers are made. Each role has all of its own
+ * calls and none of the others. All but @has_rails may sleep.
+ * @interface: rail; the interface whose device has address @local, or 0
+ * @has_rails: rail; whether this host has more than one port
+ * @path_facts: rail; adds what is known of the device behind @local
+ * @listen: rail; whether a peer can now dial @local
+ * @unlisten: rail; ends all of a namespace's listening
+ * @dial: rail; gives @lane a carrier, or its carrier a @stripe. -ENOSPC if it
+ *	  can take no more stripes, -EEXIST if that one would add nothing, and
+ *	  -ESTALE if a later carrier has come first.
+ * @attach: local; gives @lane a carrier
+ * @adopt: fallback; gives @lane a carrier on @sock, which it always takes
+ */
+struct rs_carrier_type {
+	int (*interface)(struct net *net, const struct rs_addr *local);
+	bool (*has_rails)(void);
+	void (*path_facts)(struct net *net, const struct rs_addr *local,
+			   struct rs_facts *facts);
+	bool (*listen)(struct rs_net *rn, const struct rs_addr *local);
+	void (*unlisten)(struct rs_net *rn);
+	int (*dial)(struct rs_lane *lane, const struct rs_addr *local,
+		    const struct rs_addr *peer, bool stripe);
+	int (*attach)(struct rs_lane *lane);
+	int (*adopt)(struct rs_lane *lane, struct socket *sock, u32 generation,
+		     bool dialed);
+};
+
+/**
+ * struct rs_carrier - the part that all carriers share
+ * @ops: its kind
+ * @lane: its lane, whose link it holds
+ * @generation: a carrier replaces only one with a lower number
+ * @max_offer: the longest offer that a key can cover
+ * @max_pulls: how many pulls may be in flight
+ * @ifindex: for rdma, the interface of its route
+ * @rails_lost: the link's count of that name when it was begun
+ * @failure: enum rs_cause; once set, nothing more is taken from the carrier
+ * @owner: of a stripe, the carrier that fails with it, and outlives it
+ * @credit: under the lane's lock, like what follows
+ * @pulls: in flight
+ * @striped: pulls and registrations that are in flight on its stripes
+ * @dialed: we asked for it
+ * @heard: a batch has come
+ * @deferred: the lane has taken only part of the last, for want of memory
+ * @starved: the peer wants a larger ring
+ * @reads_late: offered pages can still reach the peer after ->stop()
+ * @destroy_work: destroying can take long, and holds nothing up
+ */
+struct rs_carrier {
+	const struct rs_carrier_ops *ops;
+	struct rs_lane *lane;
+	u32 generation;
+	u32 max_offer;
+	u32 max_pulls;
+	int ifindex;
+	u32 rails_lost;
+	atomic_t failure;
+	struct rs_carrier *owner;
+	struct rs_credit credit;
+	u32 pulls;
+	u32 striped;
+	bool dialed;
+	bool heard;
+	bool deferred;
+	bool starved;
+	bool reads_late;
+	struct work_struct destroy_work;
+};
+
+static inline bool rs_carrier_failed(const struct rs_carrier *carrier)
+{
+	return atomic_read(&carrier->failure);
+}
+
+/* recover.c */
+extern const struct rs_carrier_type *rs_carrier_types[RS_ROLES];
+void rs_carrier_register(enum rs_carrier_role role,
+			 const struct rs_carrier_type *type);
+void rs_carrier_init(struct rs_carrier *carrier,
+		     const struct rs_carrier_ops *ops, struct rs_lane *lane,
+		     bool dialed);
+int rs_carrier_attach(struct rs_carrier *carrier,
+		      int (*start)(struct rs_carrier *carrier));
+void rs_carrier_fail(struct rs_carrier *carrier, enum rs_cause cause);
+void rs_carrier_bind(struct rs_carrier *stripe, struct rs_carrier *owner);
+void rs_carrier_discard(struct rs_carrier *carrier);
+
+/* carry.c */
+void rs_carry_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
+		   u32 generation);
+void rs_carry_ask(struct rs_lane *lane, struct rs_wire_carry *carry);
+struct rs_lane *rs_carry_admit(struct rs_net *rn, const void *data, size_t len);
+bool rs_carry_answer(struct rs_lane *lane, struct rs_wire_carry *carry,
+		     u32 generation);
+void rs_carry_done(struct rs_lane *lane);
+bool rs_carry_answered(struct rs_lane *lane, const void *data, size_t len);
+
+/* With the lane's lock held: receive.c, pump.c and pull.c */
+bool rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len);
+void rs_lane_sent(struct rs_lane *lane, u32 seq);
+void rs_lane_keys_ready(struct rs_lane *lane);
+void rs_offer_revoked(struct rs_lane *lane, struct rs_offer *offer);
+void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok);
+
+#endif /* _RS_LINK_CARRIER_H */

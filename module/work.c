@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+#include <linux/rcupdate.h>
+
+#include "work.h"
+
+struct workqueue_struct *rs_wq __read_mostly;
+struct workqueue_struct *rs_slow_wq __read_mostly;
+struct workqueue_struct *rs_dial_wq __read_mostly;
+struct workqueue_struct *rs_hail_wq __read_mostly;
+struct workqueue_struct *rs_net_wq __read_mostly;
+
+void rs_work_exit(void)
+{
+	if (rs_net_wq)
+		destroy_workqueue(rs_net_wq);
+	if (rs_hail_wq)
+		destroy_workqueue(rs_hail_wq);
+	if (rs_dial_wq)
+		destroy_workqueue(rs_dial_wq);
+	if (rs_slow_wq)
+		destroy_workqueue(rs_slow_wq);
+	if (rs_wq)
+		destroy_workqueue(rs_wq);
+	/* Sockets' callbacks run under RCU, and flows are freed by it. */
+	synchronize_rcu();
+	rcu_barrier();
+}
+
+int __init rs_work_init(void)
+{
+	rs_wq = alloc_workqueue("rdmasock", WQ_HIGHPRI, 0);
+	rs_slow_wq = alloc_workqueue("rdmasock_slow", WQ_UNBOUND,
+				     WQ_MAX_ACTIVE);
+	rs_dial_wq = alloc_workqueue("rdmasock_dial", WQ_UNBOUND,
+				     WQ_MAX_ACTIVE);
+	rs_hail_wq = alloc_workqueue("rdmasock_hail", WQ_UNBOUND,
+				     WQ_MAX_ACTIVE);
+	rs_net_wq = alloc_workqueue("rdmasock_net", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	if (rs_wq && rs_slow_wq && rs_dial_wq && rs_hail_wq && rs_net_wq)
+		return 0;
+	rs_work_exit();
+	return -ENOMEM;
+}
