@@ -7,7 +7,6 @@
 #include <linux/xarray.h>
 
 #include "carrier/carrier.h"
-#include "link/lane.h"
 
 /**
  * struct rs_local - a local carrier
@@ -54,16 +53,15 @@ static int rs_local_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 {
 	struct rs_offer *offer = xa_load(&rs_local_of(carrier)->offers,
 					 pull->key);
-	struct rs_lane *lane = carrier->lane;
 
 	if (WARN_ON_ONCE(!offer || pull->addr + pull->sink->len > offer->len))
 		return -EINVAL;
 	rs_seg_copy(pull->sink, offer->seg,
 		    offer->start - offer->seg->start + pull->addr);
 
-	rs_lane_lock(lane);
-	rs_pull_done(lane, pull, true);
-	rs_lane_unlock(lane);
+	rs_carrier_lock(carrier);
+	rs_pull_done(carrier->lane, pull, true);
+	rs_carrier_unlock(carrier);
 	return 0;
 }
 
@@ -95,7 +93,7 @@ static int rs_local_attach(struct rs_lane *lane)
 		return -ENOMEM;
 	xa_init_flags(&local->offers, XA_FLAGS_ALLOC);
 	rs_carrier_init(&local->carrier, &rs_local_ops, lane, true);
-	local->carrier.generation = READ_ONCE(lane->generation) + 1;
+	local->carrier.generation = rs_lane_generation(lane) + 1;
 	local->carrier.max_offer = RS_OFFER_MAX;
 	local->carrier.max_pulls = U32_MAX;
 	return rs_carrier_attach(&local->carrier, NULL);

@@ -16,7 +16,7 @@
 #include <rdma/rdma_cm.h>
 
 #include "carrier/carrier.h"
-#include "link/lane.h"
+#include "work.h"
 
 #define RS_RDMA_SENDS RS_RING_MAX
 #define RS_RDMA_KEYS 64
@@ -146,7 +146,7 @@ struct rs_rdma_send {
  * @read_at: when one last ended, or the first of them began
  * @poll_due: the lane's chore is to poll the completion queue
  * @unannounced: how often that has found completions, with no event between
- * @polled_heard: the lane's rx.heard after the last such poll
+ * @polled_heard: rs_lane_last_heard() after the last such poll
  * @stripe: its number, if it is a stripe of another
  * @knock_cqe: for the empty SENDs that open a stripe, which count in @posted
  * @knock_at: when the next may go

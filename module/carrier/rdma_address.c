@@ -8,7 +8,6 @@
 #include <net/addrconf.h>
 
 #include "carrier/rdma.h"
-#include "work.h"
 
 static void rs_address_gone(struct work_struct *work)
 {

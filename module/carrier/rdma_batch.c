@@ -17,11 +17,11 @@ bool rs_rdma_completed(struct rs_rdma *rdma, struct ib_wc *wc)
 				 ib_wc_status_msg(wc->status));
 		rs_carrier_fail(carrier, RS_CAUSE_TRANSPORT);
 	}
-	lockdep_assert_held(&carrier->lane->lock);
+	lockdep_assert_held(carrier->lock);
 	if (rs_carrier_failed(carrier) ||
 	    (carrier->owner && rs_carrier_failed(carrier->owner)))
 		return false;
-	rs_stat_inc(carrier->lane->rn, RS_STAT_COMPLETIONS);
+	rs_stat_inc(carrier->rn, RS_STAT_COMPLETIONS);
 	return true;
 }
 
@@ -45,7 +45,7 @@ static int rs_rdma_post_recv(struct rs_rdma *rdma, struct rs_rdma_recv *recv)
 }
 
 static void rs_rdma_deliver(struct rs_rdma *rdma)
-	__must_hold(&rdma->carrier.lane->lock)
+	__must_hold(rdma->carrier.lock)
 {
 	struct rs_rdma_recv *recv, *next;
 
@@ -66,7 +66,7 @@ static void rs_rdma_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 						 struct rs_rdma_recv, cqe);
 	struct rs_rdma *rdma = cq->cq_context;
 
-	rs_lane_lock(rdma->carrier.lane);
+	rs_carrier_lock(&rdma->carrier);
 	if (rs_rdma_completed(rdma, wc)) {
 		ib_dma_sync_single_for_cpu(rdma->dev, recv->dma, wc->byte_len,
 					   DMA_FROM_DEVICE);
@@ -74,7 +74,7 @@ static void rs_rdma_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		list_add_tail(&recv->list, &rdma->received);
 		rs_rdma_deliver(rdma);
 	}
-	rs_lane_unlock(rdma->carrier.lane);
+	rs_carrier_unlock(&rdma->carrier);
 }
 
 /* Allocates and posts one more receive buffer. */
@@ -102,9 +102,9 @@ void rs_rdma_grow_ring(struct rs_rdma *rdma)
 	struct rs_carrier *carrier = &rdma->carrier;
 
 	if (READ_ONCE(carrier->deferred)) {
-		rs_lane_lock(carrier->lane);
+		rs_carrier_lock(carrier);
 		rs_rdma_deliver(rdma);
-		rs_lane_unlock(carrier->lane);
+		rs_carrier_unlock(carrier);
 	}
 	if (!READ_ONCE(carrier->starved))
 		return;
@@ -112,11 +112,11 @@ void rs_rdma_grow_ring(struct rs_rdma *rdma)
 		if (rs_rdma_add_recv(rdma))
 			break;
 
-	rs_lane_lock(carrier->lane);
+	rs_carrier_lock(carrier);
 	while (carrier->credit.ring < rdma->nr_recvs)
 		rs_credit_grow(&carrier->credit);
 	carrier->starved = false;
-	rs_lane_unlock(carrier->lane);
+	rs_carrier_unlock(carrier);
 }
 
 static void rs_rdma_send_done(struct ib_cq *cq, struct ib_wc *wc)
@@ -125,12 +125,12 @@ static void rs_rdma_send_done(struct ib_cq *cq, struct ib_wc *wc)
 						 struct rs_rdma_send, cqe);
 	struct rs_rdma *rdma = cq->cq_context;
 
-	rs_lane_lock(rdma->carrier.lane);
+	rs_carrier_lock(&rdma->carrier);
 	if (rs_rdma_completed(rdma, wc)) {
 		rdma->reaped = send->count;
 		rs_lane_sent(rdma->carrier.lane, send->seq);
 	}
-	rs_lane_unlock(rdma->carrier.lane);
+	rs_carrier_unlock(&rdma->carrier);
 }
 
 static size_t rs_rdma_headers_size(const struct rs_rdma *rdma)
@@ -283,7 +283,7 @@ void rs_rdma_send(struct rs_carrier *carrier, const struct rs_wire_batch *hdr,
 
 static void rs_rdma_ring(struct rs_rdma *rdma)
 {
-	struct rs_net *rn = rdma->carrier.lane->rn;
+	struct rs_net *rn = rdma->carrier.rn;
 
 	if (!rdma->chained)
 		return;

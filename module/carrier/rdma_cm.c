@@ -209,7 +209,7 @@ int rs_rdma_request(struct rs_net *rn, struct rdma_cm_id *id,
 		if (request.stripe ? !rs_widen_shunned(lane) :
 				     later && !rs_dial_shuns_rdma(lane))
 			err = rs_rdma_adopt(lane, id, &request);
-		rs_carry_done(lane);
+		rs_lane_put(lane);
 	}
 	if (err)
 		rdma_reject(id, &answer, sizeof(answer),
@@ -293,14 +293,13 @@ static int rs_rdma_handshake(struct rs_rdma *rdma, unsigned long deadline)
 static int rs_rdma_resolve(struct rs_rdma *rdma, const struct rs_addr *local,
 			   const struct rs_addr *peer, unsigned long deadline)
 {
-	struct rs_lane *lane = rdma->carrier.lane;
-	u8 tos = rs_lane_class(lane) ?: rs_setting(tos);
+	u8 tos = rs_lane_class(rdma->carrier.lane) ?: rs_setting(tos);
 	union rs_sockaddr src, dst;
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(lane->rn->net, rs_rdma_cm_event, rdma, RDMA_PS_TCP,
-			    IB_QPT_RC);
+	id = rdma_create_id(rdma->carrier.rn->net, rs_rdma_cm_event, rdma,
+			    RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	rdma->id = id;

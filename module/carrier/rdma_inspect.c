@@ -18,7 +18,7 @@ static bool rs_rdma_polling(struct rs_rdma *rdma)
 
 static bool rs_rdma_quiet(struct rs_rdma *rdma)
 {
-	unsigned long heard = READ_ONCE(rdma->carrier.lane->rx.heard);
+	unsigned long heard = rs_lane_last_heard(rdma->carrier.lane);
 
 	return time_after(jiffies, heard + RS_PEEK_SILENCE) &&
 	       !rs_rdma_polling(rdma);
@@ -33,9 +33,9 @@ static bool rs_rdma_arm(struct rs_rdma *rdma)
 
 /* Whatever else the lane has heard since our last poll, an event announced. */
 static unsigned int rs_rdma_unannounced(struct rs_rdma *rdma)
-	__must_hold(&rdma->carrier.lane->lock)
+	__must_hold(rdma->carrier.lock)
 {
-	if (rdma->polled_heard != rdma->carrier.lane->rx.heard)
+	if (rdma->polled_heard != rs_lane_last_heard(rdma->carrier.lane))
 		rdma->unannounced = 0;
 	return rdma->unannounced;
 }
@@ -43,15 +43,15 @@ static unsigned int rs_rdma_unannounced(struct rs_rdma *rdma)
 /* From the lane's chore. Takes the poller's place, to see what it would find. */
 void rs_rdma_poll(struct rs_rdma *rdma)
 {
-	struct rs_lane *lane = rdma->carrier.lane;
+	struct rs_carrier *carrier = &rdma->carrier;
 	struct irq_poll *iop = &rdma->cq->iop;
 	unsigned int before;
 	int found;
 
-	spin_lock_bh(&lane->lock);
+	spin_lock_bh(carrier->lock);
 	WRITE_ONCE(rdma->poll_due, false);
 	before = rs_rdma_unannounced(rdma);
-	spin_unlock_bh(&lane->lock);
+	spin_unlock_bh(carrier->lock);
 	if (before >= RS_UNANNOUNCED || !rs_rdma_quiet(rdma))
 		return;
 
@@ -59,10 +59,10 @@ void rs_rdma_poll(struct rs_rdma *rdma)
 	local_bh_disable();
 	found = ib_process_cq_direct(rdma->cq, RS_POLL_BUDGET);
 	if (found) {
-		spin_lock(&lane->lock);
+		spin_lock(carrier->lock);
 		rdma->unannounced = before + 1;
-		rdma->polled_heard = lane->rx.heard;
-		spin_unlock(&lane->lock);
+		rdma->polled_heard = rs_lane_last_heard(carrier->lane);
+		spin_unlock(carrier->lock);
 	}
 	irq_poll_enable(iop);
 	/* An event that came meanwhile has been ignored. */
@@ -78,7 +78,7 @@ void rs_rdma_poll(struct rs_rdma *rdma)
  * stops once it has told, so that the lane stalls and the watchdog acts.
  */
 static bool rs_rdma_unreaped(struct rs_rdma *rdma)
-	__must_hold(&rdma->carrier.lane->lock)
+	__must_hold(rdma->carrier.lock)
 {
 	if (!rs_rdma_quiet(rdma))
 		return false;

@@ -69,12 +69,12 @@ static void rs_key_reg_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct rs_rdma *rdma = cq->cq_context;
 	struct rs_carrier *carrier = &rdma->carrier;
 
-	rs_lane_lock(carrier->lane);
+	rs_carrier_lock(carrier);
 	if (rs_rdma_completed(rdma, wc) && carrier->owner) {
 		rs_rdma_of(carrier->owner)->registering--;
 		carrier->owner->striped--;
 	}
-	rs_lane_unlock(carrier->lane);
+	rs_carrier_unlock(carrier);
 }
 
 static void rs_key_inv_done(struct ib_cq *cq, struct ib_wc *wc)
@@ -83,7 +83,7 @@ static void rs_key_inv_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct rs_rdma *rdma = cq->cq_context;
 	struct rs_lane *lane = rdma->carrier.lane;
 
-	rs_lane_lock(lane);
+	rs_carrier_lock(&rdma->carrier);
 	if (rs_rdma_completed(rdma, wc)) {
 		rs_key_unmap(rdma, key);
 		rs_offer_revoked(lane, key->offer);
@@ -92,7 +92,7 @@ static void rs_key_inv_done(struct ib_cq *cq, struct ib_wc *wc)
 		list_add_tail(&key->free, &rdma->free_keys);
 		rdma->keys_out--;
 	}
-	rs_lane_unlock(lane);
+	rs_carrier_unlock(&rdma->carrier);
 }
 
 static struct rs_key *rs_key_alloc(struct rs_rdma *rdma)
@@ -132,7 +132,7 @@ void rs_rdma_grow_keys(struct rs_rdma *rdma)
 
 	do {
 		key = rs_key_alloc(rdma);
-		rs_lane_lock(lane);
+		rs_carrier_lock(&rdma->carrier);
 		if (key) {
 			list_add(&key->member, &rdma->keys);
 			list_add(&key->free, &rdma->free_keys);
@@ -143,7 +143,7 @@ void rs_rdma_grow_keys(struct rs_rdma *rdma)
 		}
 		rdma->short_of_keys = key && rdma->nr_keys < target;
 		rs_lane_keys_ready(lane);
-		rs_lane_unlock(lane);
+		rs_carrier_unlock(&rdma->carrier);
 	} while (key && rdma->nr_keys < target);
 }
 

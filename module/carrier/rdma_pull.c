@@ -50,17 +50,18 @@ static void rs_read_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct rs_rdma *rdma = cq->cq_context;
 	struct rs_lane *lane = rdma->carrier.lane;
 
-	rs_lane_lock(lane);
+	rs_carrier_lock(&rdma->carrier);
 	if (rs_rdma_completed(rdma, wc)) {
 		rs_read_unmap(rdma, read);
 		rs_bounce_copy_back(&read->bounce);
 		rdma->read_at = jiffies;
-		lane->carrier->striped -= !!rdma->stripe;
+		if (rdma->stripe)
+			rdma->carrier.owner->striped--;
 		rs_pull_done(lane, read->pull, true);
 		list_del(&read->list);
 		rs_read_free(read);
 	}
-	rs_lane_unlock(lane);
+	rs_carrier_unlock(&rdma->carrier);
 }
 
 /*
@@ -189,7 +190,6 @@ static int rs_read_prepare(struct rs_rdma *rdma, struct rs_read *read,
 
 int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 {
-	struct rs_lane *lane = carrier->lane;
 	struct ib_send_wr *first = NULL;
 	struct rs_rdma *rdma;
 	struct rs_read *read;
@@ -209,7 +209,7 @@ int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 		return wrs;
 	}
 
-	spin_lock_bh(&lane->lock);
+	spin_lock_bh(carrier->lock);
 	if (list_empty(&rdma->reads))
 		rdma->read_at = jiffies;
 	list_add_tail(&read->list, &rdma->reads);
@@ -219,12 +219,12 @@ int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 	} else {
 		rs_stripes_knock(rdma);
 	}
-	rs_stat_add(lane->rn, RS_STAT_WORK_REQUESTS, wrs);
-	rs_stat_inc(lane->rn, RS_STAT_DOORBELLS);
+	rs_stat_add(carrier->rn, RS_STAT_WORK_REQUESTS, wrs);
+	rs_stat_inc(carrier->rn, RS_STAT_DOORBELLS);
 	/* Part of a chain that fails has been posted, so stopping ends it. */
 	if (ib_post_send(rdma->qp, first, NULL))
 		rs_carrier_fail(&rdma->carrier, RS_CAUSE_TRANSPORT);
-	spin_unlock_bh(&lane->lock);
+	spin_unlock_bh(carrier->lock);
 	return 0;
 }
 
@@ -240,9 +240,9 @@ void rs_rdma_abandon_reads(struct rs_rdma *rdma)
 	ib_mr_pool_destroy(rdma->qp, &rdma->qp->rdma_mrs);
 
 	list_for_each_entry(read, &rdma->reads, list) {
-		rs_lane_lock(lane);
+		rs_carrier_lock(&rdma->carrier);
 		rs_pull_done(lane, read->pull, false);
-		rs_lane_unlock(lane);
+		rs_carrier_unlock(&rdma->carrier);
 	}
 }
 

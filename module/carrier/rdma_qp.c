@@ -95,7 +95,7 @@ static int rs_rdma_try_shape(struct rs_rdma *rdma,
 	rdma->max_keys = shape->keys;
 	rdma->max_inline = min(attr.cap.max_inline_data, inline_bytes);
 	rdma->reads_per_pull = reads;
-	rs_stat_inc(rdma->carrier.lane->rn, RS_STAT_QUEUE_PAIRS);
+	rs_stat_inc(rdma->carrier.rn, RS_STAT_QUEUE_PAIRS);
 	return 0;
 }
 
@@ -212,15 +212,14 @@ static void rs_rdma_end_polling(struct ib_cq *cq)
 static void rs_rdma_destroy(struct rs_carrier *carrier)
 {
 	struct rs_rdma *rdma = rs_rdma_of(carrier), *stripe;
-	struct rs_link *link = carrier->lane->link;
 	unsigned int i;
 
 	/* This disconnects, and ends the events. */
 	rs_rdma_destroy_id(rdma);
 	rs_for_each_stripe(stripe, rdma, i) {
 		rs_rdma_destroy(&stripe->carrier);
-		rs_stat_dec(link->rn, RS_STAT_STRIPES);
-		rs_link_put(link);
+		rs_stat_dec(carrier->rn, RS_STAT_STRIPES);
+		rs_lane_put(carrier->lane);
 	}
 	if (rdma->qp) {
 		rs_rdma_end_polling(rdma->cq);
@@ -229,7 +228,7 @@ static void rs_rdma_destroy(struct rs_carrier *carrier)
 		rs_rdma_rings_free(rdma);
 		rs_rdma_keys_free(rdma);
 		rs_rdma_reads_free(rdma);
-		rs_stat_dec(carrier->lane->rn, RS_STAT_QUEUE_PAIRS);
+		rs_stat_dec(carrier->rn, RS_STAT_QUEUE_PAIRS);
 	}
 	if (rdma->pd)
 		ib_dealloc_pd(rdma->pd);

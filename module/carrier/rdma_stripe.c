@@ -33,13 +33,10 @@ static bool rs_same_port(const struct rs_rdma *a, const struct rs_rdma *b)
 	return a->dev == b->dev && a->port == b->port;
 }
 
-/* The carrier that @stripe was asked for, if that is still at work. */
-static struct rs_rdma *rs_stripe_owner(const struct rs_rdma *stripe)
+/* The lane's held @carrier, if @stripe was asked for it and it is still at work. */
+static struct rs_rdma *rs_stripe_owner(const struct rs_rdma *stripe,
+				       struct rs_carrier *carrier)
 {
-	struct rs_lane *lane = stripe->carrier.lane;
-	struct rs_carrier *carrier = lane->carrier;
-
-	lockdep_assert_held(&lane->carrier_sem);
 	if (!carrier || carrier->ops != stripe->carrier.ops ||
 	    carrier->generation != stripe->carrier.generation ||
 	    rs_carrier_failed(carrier))
@@ -69,14 +66,13 @@ bool rs_stripe_helps(struct rs_rdma *stripe)
 	bool helps;
 	u32 port;
 
-	down_read(&lane->carrier_sem);
-	rdma = rs_stripe_owner(stripe);
+	rdma = rs_stripe_owner(stripe, rs_lane_hold_carrier(lane));
 	if (rdma && stripe->stripe < rs_setting(max_rails) &&
 	    !rs_stripe_clashes(rdma, stripe) && ib_device_try_get(rdma->dev)) {
 		dev = rdma->dev;
 		port = rdma->port;
 	}
-	up_read(&lane->carrier_sem);
+	rs_lane_release_carrier(lane);
 	if (!dev)
 		return false;
 
@@ -92,16 +88,17 @@ int rs_stripe_number(struct rs_rdma *stripe)
 {
 	struct rs_lane *lane = stripe->carrier.lane;
 	struct rs_rdma *rdma, *other;
+	struct rs_carrier *carrier;
 	unsigned int i;
 
-	down_read(&lane->carrier_sem);
-	stripe->carrier.generation = lane->generation;
+	carrier = rs_lane_hold_carrier(lane);
+	stripe->carrier.generation = rs_lane_generation(lane);
 	stripe->stripe = 1;
-	rdma = rs_stripe_owner(stripe);
+	rdma = rs_stripe_owner(stripe, carrier);
 	if (rdma)
 		rs_for_each_stripe(other, rdma, i)
 			stripe->stripe += other->carrier.dialed;
-	up_read(&lane->carrier_sem);
+	rs_lane_release_carrier(lane);
 	return rdma && stripe->stripe < rs_setting(max_rails) ? 0 : -ENOSPC;
 }
 
@@ -109,10 +106,10 @@ static void rs_knock_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rs_rdma *stripe = cq->cq_context;
 
-	rs_lane_lock(stripe->carrier.lane);
+	rs_carrier_lock(&stripe->carrier);
 	if (rs_rdma_completed(stripe, wc) && !stripe->carrier.dialed)
 		stripe->carrier.heard = true;
-	rs_lane_unlock(stripe->carrier.lane);
+	rs_carrier_unlock(&stripe->carrier);
 }
 
 /* A stripe has no ring: it receives only the empty SENDs that open it. */
@@ -129,8 +126,7 @@ int rs_stripe_init(struct rs_rdma *stripe)
 }
 
 /* Tells the peer that we can pull on our stripes, until it has used each. */
-void rs_stripes_knock(struct rs_rdma *rdma)
-	__must_hold(&rdma->carrier.lane->lock)
+void rs_stripes_knock(struct rs_rdma *rdma) __must_hold(rdma->carrier.lock)
 {
 	struct ib_send_wr wr = {
 		.opcode = IB_WR_SEND,
@@ -152,13 +148,14 @@ void rs_stripes_knock(struct rs_rdma *rdma)
 	}
 }
 
+/* @rdma is the lane's carrier, and held. */
 static bool rs_stripe_add(struct rs_rdma *rdma, struct rs_rdma *stripe)
 {
-	struct rs_lane *lane = rdma->carrier.lane;
 	bool fits;
 
-	rs_lane_lock(lane);
-	fits = rs_lane_carrier(lane) && !rs_stripe_clashes(rdma, stripe) &&
+	rs_carrier_lock(&rdma->carrier);
+	fits = !rs_carrier_failed(&rdma->carrier) &&
+	       !rs_stripe_clashes(rdma, stripe) &&
 	       stripe->carrier.max_offer >= rdma->carrier.max_offer;
 	if (fits) {
 		rdma->stripes[rdma->nr_stripes] = stripe;
@@ -166,10 +163,10 @@ static bool rs_stripe_add(struct rs_rdma *rdma, struct rs_rdma *stripe)
 		smp_store_release(&rdma->nr_stripes, rdma->nr_stripes + 1);
 		rdma->carrier.reads_late |= stripe->carrier.reads_late;
 		rs_carrier_bind(&stripe->carrier, &rdma->carrier);
-		rs_stat_inc(lane->rn, RS_STAT_STRIPES);
+		rs_stat_inc(rdma->carrier.rn, RS_STAT_STRIPES);
 		rs_stripes_knock(rdma);
 	}
-	rs_lane_unlock(lane);
+	rs_carrier_unlock(&rdma->carrier);
 	return fits;
 }
 
@@ -181,12 +178,11 @@ int rs_stripe_attach(struct rs_rdma *stripe,
 	struct rs_rdma *rdma;
 	bool added;
 
-	down_read(&lane->carrier_sem);
-	rdma = rs_stripe_owner(stripe);
+	rdma = rs_stripe_owner(stripe, rs_lane_hold_carrier(lane));
 	added = rdma && rs_stripe_add(rdma, stripe);
 	if (added && start && start(&stripe->carrier))
 		rs_carrier_fail(&stripe->carrier, RS_CAUSE_TRANSPORT);
-	up_read(&lane->carrier_sem);
+	rs_lane_release_carrier(lane);
 	if (added)
 		return 0;
 	rs_carrier_discard(&stripe->carrier);

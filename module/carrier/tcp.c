@@ -8,7 +8,7 @@
 #include <net/tcp.h>
 
 #include "carrier/carrier.h"
-#include "link/lane.h"
+#include "work.h"
 
 /* Batches that the worker moves each way before it lets others run. */
 #define RS_TCP_BUDGET 64
@@ -76,15 +76,14 @@ static int rs_tcp_write(struct rs_tcp *tcp)
 {
 	struct rs_tcp_send *send = &tcp->sends[tcp->head % RS_RING_MAX];
 	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
-	struct rs_lane *lane = tcp->carrier.lane;
 	struct kvec vec[2];
 	u32 waiting;
 	size_t len;
 	int ret;
 
-	spin_lock_bh(&lane->lock);
+	spin_lock_bh(tcp->carrier.lock);
 	waiting = tcp->tail - tcp->head;
-	spin_unlock_bh(&lane->lock);
+	spin_unlock_bh(tcp->carrier.lock);
 	if (!waiting)
 		return 0;
 	if (waiting > 1)
@@ -102,24 +101,23 @@ static int rs_tcp_write(struct rs_tcp *tcp)
 	tcp->written += ret;
 	if (tcp->written == len) {
 		tcp->written = 0;
-		rs_lane_lock(lane);
+		rs_carrier_lock(&tcp->carrier);
 		if (!rs_carrier_failed(&tcp->carrier))
-			rs_lane_sent(lane,
+			rs_lane_sent(tcp->carrier.lane,
 				     be32_to_cpu(send->hdr.seq) + !!send->data);
 		tcp->head++;
-		rs_lane_unlock(lane);
+		rs_carrier_unlock(&tcp->carrier);
 	}
 	return 1;
 }
 
 static int rs_tcp_deliver(struct rs_tcp *tcp)
 {
-	struct rs_lane *lane = tcp->carrier.lane;
 	bool taken;
 
-	rs_lane_lock(lane);
+	rs_carrier_lock(&tcp->carrier);
 	taken = rs_lane_receive(&tcp->carrier, tcp->buffer, tcp->got);
-	rs_lane_unlock(lane);
+	rs_carrier_unlock(&tcp->carrier);
 	if (taken)
 		tcp->got = 0;
 	return taken;
@@ -207,12 +205,12 @@ static int rs_tcp_start(struct rs_carrier *carrier)
 /* TCP's buffers stand in for a ring, so credits cost nothing. */
 static void rs_tcp_grow(struct rs_carrier *carrier)
 {
-	rs_lane_lock(carrier->lane);
+	rs_carrier_lock(carrier);
 	while (carrier->starved && carrier->credit.ring < RS_RING_MAX)
 		rs_credit_grow(&carrier->credit);
 	if (carrier->deferred)
 		queue_work(rs_wq, &rs_tcp_of(carrier)->work);
-	rs_lane_unlock(carrier->lane);
+	rs_carrier_unlock(carrier);
 }
 
 static void rs_tcp_stop(struct rs_carrier *carrier)
@@ -233,7 +231,7 @@ static void rs_tcp_destroy(struct rs_carrier *carrier)
 {
 	struct rs_tcp *tcp = rs_tcp_of(carrier);
 
-	rs_stat_dec(carrier->lane->rn, RS_STAT_TCP_CARRIERS);
+	rs_stat_dec(carrier->rn, RS_STAT_TCP_CARRIERS);
 	sock_release(tcp->sock);
 	rs_buffer_free(tcp->buffer);
 	kfree(tcp);
@@ -269,10 +267,10 @@ static int rs_tcp_attach(struct rs_lane *lane, struct socket *sock,
 	INIT_WORK(&tcp->work, rs_tcp_work);
 	rs_carrier_init(&tcp->carrier, &rs_tcp_ops, lane, dialed);
 	/* A lane whose two ends are the same has one ring, and holds it already. */
-	if (lane->link->local)
+	if (tcp->carrier.loopback)
 		tcp->carrier.credit.owed = 0;
 	tcp->carrier.generation = generation;
-	rs_stat_inc(lane->rn, RS_STAT_TCP_CARRIERS);
+	rs_stat_inc(tcp->carrier.rn, RS_STAT_TCP_CARRIERS);
 	return rs_carrier_attach(&tcp->carrier, rs_tcp_start);
 }
 

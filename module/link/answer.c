@@ -136,7 +136,7 @@ static int rs_answer_carry(struct rs_call *call,
 							  generation, false);
 		call->sock = NULL;
 	}
-	rs_carry_done(lane);
+	rs_lane_put(lane);
 	return err;
 }
 

@@ -151,6 +151,8 @@ struct rs_carrier_type {
  * struct rs_carrier - the part that all carriers share
  * @ops: its kind
  * @lane: its lane, whose link it holds
+ * @lock: that lane's
+ * @rn: its namespace
  * @generation: a carrier replaces only one with a lower number
  * @max_offer: the longest offer that a key can cover
  * @max_pulls: how many pulls may be in flight
@@ -162,6 +164,7 @@ struct rs_carrier_type {
  * @pulls: in flight
  * @striped: pulls and registrations that are in flight on its stripes
  * @dialed: we asked for it
+ * @loopback: both ends of its lane are this one
  * @heard: a batch has come
  * @deferred: the lane has taken only part of the last, for want of memory
  * @starved: the peer wants a larger ring
@@ -171,6 +174,8 @@ struct rs_carrier_type {
 struct rs_carrier {
 	const struct rs_carrier_ops *ops;
 	struct rs_lane *lane;
+	spinlock_t *lock;
+	struct rs_net *rn;
 	u32 generation;
 	u32 max_offer;
 	u32 max_pulls;
@@ -182,6 +187,7 @@ struct rs_carrier {
 	u32 pulls;
 	u32 striped;
 	bool dialed;
+	bool loopback;
 	bool heard;
 	bool deferred;
 	bool starved;
@@ -193,6 +199,31 @@ static inline bool rs_carrier_failed(const struct rs_carrier *carrier)
 {
 	return atomic_read(&carrier->failure);
 }
+
+/* lane.c */
+void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock);
+void rs_lane_put(struct rs_lane *lane);
+void rs_lane_chore(struct rs_lane *lane);
+u8 rs_lane_class(const struct rs_lane *lane);
+u32 rs_lane_generation(const struct rs_lane *lane);
+unsigned long rs_lane_last_heard(const struct rs_lane *lane);
+
+static inline void rs_carrier_lock(struct rs_carrier *carrier)
+	__acquires(carrier->lock)
+{
+	spin_lock_bh(carrier->lock);
+}
+
+/* Sends and delivers events first, which spin_unlock_bh() would not. */
+static inline void rs_carrier_unlock(struct rs_carrier *carrier)
+	__releases(carrier->lock)
+{
+	rs_lane_unlock(carrier->lane);
+}
+
+/* dial.c and widen.c: whether the lane is to refuse a carrier, or a stripe. */
+bool rs_dial_shuns_rdma(const struct rs_lane *lane);
+bool rs_widen_shunned(const struct rs_lane *lane);
 
 /* recover.c */
 extern const struct rs_carrier_type *rs_carrier_types[RS_ROLES];
@@ -206,6 +237,8 @@ int rs_carrier_attach(struct rs_carrier *carrier,
 void rs_carrier_fail(struct rs_carrier *carrier, enum rs_cause cause);
 void rs_carrier_bind(struct rs_carrier *stripe, struct rs_carrier *owner);
 void rs_carrier_discard(struct rs_carrier *carrier);
+struct rs_carrier *rs_lane_hold_carrier(struct rs_lane *lane);
+void rs_lane_release_carrier(struct rs_lane *lane);
 
 /* carry.c */
 void rs_carry_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
@@ -214,7 +247,6 @@ void rs_carry_ask(struct rs_lane *lane, struct rs_wire_carry *carry);
 struct rs_lane *rs_carry_admit(struct rs_net *rn, const void *data, size_t len);
 bool rs_carry_answer(struct rs_lane *lane, struct rs_wire_carry *carry,
 		     u32 generation);
-void rs_carry_done(struct rs_lane *lane);
 bool rs_carry_answered(struct rs_lane *lane, const void *data, size_t len);
 
 /* With the lane's lock held: receive.c, pump.c and pull.c */

@@ -44,7 +44,7 @@ void rs_carry_ask(struct rs_lane *lane, struct rs_wire_carry *carry)
 	rs_carry_fill(lane, carry, generation);
 }
 
-/* The lane that a request has the token for, to be given to rs_carry_done(). */
+/* The lane that a request has the token for, to be given to rs_lane_put(). */
 struct rs_lane *rs_carry_admit(struct rs_net *rn, const void *data, size_t len)
 {
 	const struct rs_wire_carry *carry = data;
@@ -62,11 +62,6 @@ struct rs_lane *rs_carry_admit(struct rs_net *rn, const void *data, size_t len)
 	}
 	rs_stat_inc(rn, RS_STAT_HELLOS_REFUSED);
 	return NULL;
-}
-
-void rs_carry_done(struct rs_lane *lane)
-{
-	rs_link_put(lane->link);
 }
 
 /* Fills in the answer, and returns whether @generation is new enough. */

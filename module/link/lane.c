@@ -154,6 +154,36 @@ void rs_lane_free(struct rs_lane *lane)
 	kfree_rcu(lane, rcu);
 }
 
+/* A lane lives as long as its link, so a reference to one is to the other. */
+void rs_lane_put(struct rs_lane *lane)
+{
+	rs_link_put(lane->link);
+}
+
+/* Has a worker do what the caller cannot, and call the carrier's ->grow(). */
+void rs_lane_chore(struct rs_lane *lane)
+{
+	rs_link_queue(lane->link, rs_wq, &lane->chore, 0);
+}
+
+/* 0 for the operator's, whatever class the peer's end has. */
+u8 rs_lane_class(const struct rs_lane *lane)
+{
+	return lane->id < RS_LANE_SPARE ? rs_class_of(lane->id) : 0;
+}
+
+/* Of the present carrier, or of the last. */
+u32 rs_lane_generation(const struct rs_lane *lane)
+{
+	return READ_ONCE(lane->generation);
+}
+
+/* When the peer last showed life, in jiffies. */
+unsigned long rs_lane_last_heard(const struct rs_lane *lane)
+{
+	return READ_ONCE(lane->rx.heard);
+}
+
 /* Visits each flow that the lane has now, with both locks held. Sleeps. */
 void rs_lane_walk(struct rs_lane *lane,
 		  void (*visit)(struct rs_lane *lane, struct rs_flow *flow))

@@ -261,12 +261,6 @@ static inline struct rs_carrier *rs_lane_carrier(struct rs_lane *lane)
 		       NULL;
 }
 
-/* 0 for the operator's, whatever class the peer's end has. */
-static inline u8 rs_lane_class(const struct rs_lane *lane)
-{
-	return lane->id < RS_LANE_SPARE ? rs_class_of(lane->id) : 0;
-}
-
 /* Whether the lane has no carrier, and has not heard of its peer for @time. */
 static inline bool rs_lane_unheard(const struct rs_lane *lane,
 				   unsigned long time)
@@ -285,11 +279,6 @@ static inline bool rs_lane_has_work(const struct rs_lane *lane)
 static inline bool rs_lane_has(const struct rs_lane *lane, u64 feature)
 {
 	return lane->link->local || (lane->link->features & feature);
-}
-
-static inline void rs_lane_chore(struct rs_lane *lane)
-{
-	rs_link_queue(lane->link, rs_wq, &lane->chore, 0);
 }
 
 /* Room for every control frame that one flow can have at once. */
@@ -328,7 +317,6 @@ static inline ktime_t rs_flow_stamp(const struct rs_flow *flow)
 struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id);
 void rs_lane_shut(struct rs_lane *lane);
 void rs_lane_free(struct rs_lane *lane);
-void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock);
 void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,
 		   unsigned int events);
 struct rs_flow *rs_lane_find(struct rs_lane *lane, u64 id);
@@ -372,7 +360,6 @@ void rs_lane_recover(struct work_struct *work);
 /* dial.c */
 void rs_dialer_init(struct rs_lane *lane);
 void rs_dial_in(struct rs_lane *lane, unsigned long delay);
-bool rs_dial_shuns_rdma(const struct rs_lane *lane);
 void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle);
 
 /* service.c */
@@ -388,7 +375,6 @@ bool rs_lane_dispensable(struct rs_lane *lane);
 void rs_widen_consider(struct rs_lane *lane);
 void rs_widen_work(struct work_struct *work);
 void rs_widen_failed(struct rs_lane *lane);
-bool rs_widen_shunned(const struct rs_lane *lane);
 
 /* flow.c */
 void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,

@@ -32,7 +32,10 @@ void rs_carrier_init(struct rs_carrier *carrier,
 {
 	carrier->ops = ops;
 	carrier->lane = lane;
+	carrier->lock = &lane->lock;
+	carrier->rn = lane->rn;
 	carrier->dialed = dialed;
+	carrier->loopback = lane->link->local;
 	carrier->rails_lost = READ_ONCE(lane->link->rails_lost);
 	rs_credit_init(&carrier->credit, dialed);
 	INIT_WORK(&carrier->destroy_work, rs_carrier_destroy);
@@ -67,6 +70,18 @@ void rs_carrier_bind(struct rs_carrier *stripe, struct rs_carrier *owner)
 	smp_store_mb(stripe->owner, owner);
 	if (rs_carrier_failed(stripe))
 		rs_carrier_fail(owner, RS_CAUSE_STRIPE);
+}
+
+/* Sleeps. The lane's carrier, or NULL; either stays so until the call below. */
+struct rs_carrier *rs_lane_hold_carrier(struct rs_lane *lane)
+{
+	down_read(&lane->carrier_sem);
+	return lane->carrier;
+}
+
+void rs_lane_release_carrier(struct rs_lane *lane)
+{
+	up_read(&lane->carrier_sem);
 }
 
 /* The peer drops all that follows the first void offer, and we resend it. */
