@@ -49,7 +49,7 @@ static void rs_window_facts(struct rs_lane *lane, struct rs_facts *facts)
 		tx_total += tx;
 		rx_total += rx;
 		rs_lane_fact(facts, TX_SHUT) += !tx && rs_flow_unsent(flow);
-		rs_lane_fact(facts, RX_SHUT) += !rx && rs_flow_unread(flow);
+		rs_lane_fact(facts, RX_SHUT) += !rx && __rs_flow_unread(flow);
 	}
 	rs_lane_fact(facts, TX_WINDOW) = min_t(u64, tx_total, U32_MAX);
 	rs_lane_fact(facts, RX_WINDOW) = min_t(u64, rx_total, U32_MAX);

@@ -34,7 +34,7 @@ static void rs_flow_work(struct work_struct *work)
 
 void rs_flow_arm(struct rs_flow *flow, unsigned long delay)
 {
-	rs_flow_get(flow);
+	__rs_flow_get(flow);
 	if (!rs_work_arm(rs_wq, &flow->work, delay))
 		rs_flow_put(flow);
 }
@@ -103,6 +103,18 @@ struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
 	return flow;
 }
 
+/* Before it opens: unsent bytes are to outlast its finish, for rs_flow_reset_at(). */
+void rs_flow_keep_unsent(struct rs_flow *flow)
+{
+	flow->tx.keeps = true;
+}
+
+/* Before it opens: the peer's CLOSE is to be answered only by rs_flow_close(). */
+void rs_flow_defer_close(struct rs_flow *flow)
+{
+	flow->owner_closes = true;
+}
+
 static void rs_flow_free(struct rcu_head *rcu)
 {
 	struct rs_flow *flow = container_of(rcu, struct rs_flow, rcu);
@@ -114,7 +126,7 @@ static void rs_flow_free(struct rcu_head *rcu)
 	rs_flow_drop_spare(flow);
 	rs_payer_release(flow);
 	if (flow->ops)
-		flow->ops->release(flow);
+		flow->ops->release(flow->owner);
 	kmem_cache_free(rs_flow_cache, flow);
 	rs_buffer_charge(-RS_FLOW_COST);
 	if (atomic_dec_and_test(nr_flows))
@@ -258,7 +270,7 @@ void rs_flow_deliver(struct rs_flow *flow, unsigned int events)
 	if (wq_has_sleeper(&flow->wait))
 		wake_up_all(&flow->wait);
 	if (flow->ops)
-		flow->ops->event(flow, events);
+		flow->ops->event(flow, flow->owner, events);
 }
 
 /* The flow's lane, if it has one, with a reference on the link. */
@@ -329,7 +341,7 @@ void rs_flow_mark(struct rs_flow *flow, u8 code, u32 arg)
 	spin_unlock_bh(&flow->lock);
 }
 
-/* No more will be written. tx.ended is set once the peer has it all. */
+/* No more will be written. rs_flow_end_acked() holds once the peer has it all. */
 void rs_flow_end(struct rs_flow *flow)
 {
 	spin_lock_bh(&flow->lock);
@@ -350,7 +362,7 @@ void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush)
 		flow->close_code = code;
 		flow->flush = flush;
 		flow->rx.forgone = flow->rx.next;
-		if (flush && rs_flow_has_offers(flow))
+		if (flush && __rs_flow_has_offers(flow))
 			flow->todo |= BIT(RS_FRAME_STATUS);
 		rs_flow_forget_pending(flow);
 	}

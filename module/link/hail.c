@@ -9,6 +9,7 @@
 
 #include "link/flow.h"
 #include "link/hello.h"
+#include "link/lane.h"
 #include "work.h"
 
 /* Failures that a namespace remembers. Those that run have a share of workers. */
@@ -379,10 +380,11 @@ int rs_hail_claim(struct rs_link *link, const struct rs_addr *addr, bool eager)
  * in @local and @remote: 0, or what to tell it. Starts the proof if one is
  * needed. Atomic.
  */
-enum rs_outcome rs_link_vouch(struct rs_link *link,
+enum rs_outcome rs_lane_vouch(struct rs_lane *lane,
 			      const struct rs_wire_tuple *tuple,
 			      struct rs_addr *local, struct rs_addr *remote)
 {
+	struct rs_link *link = lane->link;
 	struct rs_net *rn = link->rn;
 	/* Between sockets of one namespace, the scope needs no translating. */
 	u32 scope = link->local ? be32_to_cpu(tuple->scope) : link->scope;

@@ -254,7 +254,7 @@ void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,
 {
 	lockdep_assert_held(&lane->lock);
 	if (!atomic_fetch_or(events, &flow->events))
-		list_add_tail(&rs_flow_get(flow)->eventful, &lane->events);
+		list_add_tail(&__rs_flow_get(flow)->eventful, &lane->events);
 }
 
 static void rs_lane_dispatch(struct rs_lane *lane) __must_hold(&lane->lock)
@@ -322,7 +322,7 @@ int rs_lane_add(struct rs_lane *lane, struct rs_flow *flow, u64 id)
 		return -ENOMEM;
 	}
 	lane->nr_flows[id & 1]++;
-	list_add_tail(&rs_flow_get(flow)->member, &lane->members);
+	list_add_tail(&__rs_flow_get(flow)->member, &lane->members);
 	rcu_assign_pointer(flow->lane, lane);
 	flow->stamp = 0;
 	flow->bar = RS_BAR_NONE;

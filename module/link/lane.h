@@ -7,6 +7,7 @@
 #define _RS_LANE_H
 
 #include <linux/average.h>
+#include <linux/rhashtable-types.h>
 
 #include "link/carrier.h"
 #include "link/service.h"
@@ -18,6 +19,234 @@ DECLARE_EWMA(rs_delay, 8, 4)
 
 /* What a pull or a settled offer adds to a lane's work, against a batch's 1. */
 #define RS_DONE_PULL 16
+
+/**
+ * struct rs_flow_tx - the sending side; base <= sent <= high <= end
+ * @segs: the bytes from @base to @end
+ * @offers: those made and not yet settled, in order
+ * @cursor: if set, a segment at or before the one that holds @sent
+ * @base: what lies before this is in a batch, or has been pulled
+ * @sent: the next byte to pack; steps back when a carrier takes offers with it
+ * @high: the highest that @sent has been
+ * @end: the next byte to queue
+ * @edge: the end of the peer's window
+ * @limit: the owner lets no new byte past this go; see rs_flow_limit()
+ * @cut: END comes here, and later bytes go another way; or U64_MAX
+ * @skew: these offsets less those on the wire, once the flow has been reopened
+ * @fetched: the peer has all before this
+ * @arrived: likewise, by acknowledgments; see rs_flow_arrived()
+ * @check: what @arrived becomes once @check_batch is acknowledged
+ * @check_batch: see @check
+ * @read: the peer's application took this much, as its CLOSE said
+ * @batch: the last batch with any of our bytes
+ * @heads: how many writes have had framing
+ * @mark: the argument of our MARK
+ * @mark_code: its code
+ * @marked: we have made a MARK
+ * @listed: the lane will look at the queue without a push
+ * @bulk: a whole batch is waiting
+ * @stalled: a sender gave up waiting, and the window has not moved since
+ * @ending: the owner will write no more
+ * @end_sent: END is in a batch
+ * @ended: the peer has answered END
+ * @delivered: the peer is known to have every byte that there will be
+ * @keeps: unsent bytes outlast the flow's finish, for rs_flow_reset_at()
+ * @returns: the bytes past @cut are for a stream's anchor
+ * @cut_taken: the peer has answered the END at @cut
+ */
+struct rs_flow_tx {
+	struct list_head segs;
+	struct list_head offers;
+	struct rs_seg *cursor;
+	u64 base;
+	u64 sent;
+	u64 high;
+	u64 end;
+	u64 edge;
+	u64 limit;
+	u64 cut;
+	u64 skew;
+	u64 fetched;
+	u64 arrived;
+	u64 check;
+	u64 read;
+	u32 check_batch;
+	u32 batch;
+	u32 heads;
+	u32 mark;
+	u8 mark_code;
+	bool marked;
+	bool listed;
+	bool bulk;
+	bool stalled;
+	bool ending;
+	bool end_sent;
+	bool ended;
+	bool delivered;
+	bool keeps;
+	bool returns;
+	bool cut_taken;
+};
+
+/**
+ * struct rs_flow_rx - the receiving side; fetched <= next <= edge
+ * @segs: readable bytes, up to @fetched
+ * @pending: from @fetched to @next: holes, pulls, and what came after them
+ * @read: the next byte for the owner; passes @fetched when it skips
+ * @fetched: the first byte that is not here
+ * @next: the first byte that is neither here nor offered
+ * @edge: the end of the window that we have granted
+ * @forgone: once we are closing, the end of the offers that we will not pull
+ * @stamp: when the bytes last read arrived, if the socket wants to know
+ * @grace: when the reader's grace ends, if @graced
+ * @graced_at: when that began
+ * @waited: the grace that the reader has used up on the offers below @waited_for
+ * @waited_for: see @waited
+ * @epoch: counts the times that @pending was thrown away
+ * @pulls: pulls queued or in flight
+ * @mark: the argument of the peer's MARK
+ * @mark_code: its code
+ * @misses: how many times running the reader did not come within its grace
+ * @penalty: rounds of offers for which it gets no grace
+ * @marked: the peer has made a MARK
+ * @overlapped: an offer on this carrier has begun with bytes that we had
+ * @direct: a reader is pulling into its own pages
+ * @graced: offers are waiting for a reader
+ * @due: the kernel has been asked to pull them, which no later grace undoes
+ * @ended: END has arrived
+ * @returning: instead, the peer has asked to go on by the anchor
+ * @returned: and the owner has agreed
+ */
+struct rs_flow_rx {
+	struct list_head segs;
+	struct list_head pending;
+	u64 read;
+	u64 fetched;
+	u64 next;
+	u64 edge;
+	u64 forgone;
+	ktime_t stamp;
+	unsigned long grace;
+	unsigned long graced_at;
+	unsigned long waited;
+	u64 waited_for;
+	u32 epoch;
+	u32 pulls;
+	u32 mark;
+	u8 mark_code;
+	u8 misses;
+	u8 penalty;
+	bool marked;
+	bool overlapped;
+	bool direct;
+	bool graced;
+	bool due;
+	bool ended;
+	bool returning;
+	bool returned;
+};
+
+/**
+ * struct rs_payer - who pays for what a flow queues; it changes under its lock
+ * @memcg: the socket's cgroup
+ * @uid: the socket's owner
+ * @user: that owner's account
+ * @group: that cgroup's, if there is one
+ * @promised: what the flow's window has set aside in both
+ */
+struct rs_payer {
+	struct mem_cgroup __rcu *memcg;
+	kuid_t uid;
+	struct rs_account *user;
+	struct rs_account *group;
+	size_t promised;
+};
+
+/**
+ * struct rs_flow - see above
+ * @ref: held by the owner, the lane's table, and each pending event or work
+ * @lock: guards the members from @state on, which may be peeked at without it
+ * @rn: the namespace
+ * @ops: the owner's operations; none on a flow that we only refuse
+ * @owner: the owner's own
+ * @payer: see there; it changes when a port is bound anew
+ * @wait: for calls whose pinned pages are in use
+ * @work: opens the flow, and later pulls what no reader does
+ * @events: RS_EV_* not yet delivered
+ * @spare: a small segment to be used again; it changes hands by xchg()
+ * @lane: changes under both the lane's lock and ours
+ * @id: the key in the lane's table; the peer's differs in the lowest bit
+ * @node: in that table
+ * @member: in the lane's list of flows
+ * @urgent: in its list of those with control frames
+ * @ready: in its list of those with data, or waiting for a key
+ * @eventful: in its list of those with @events
+ * @state: enum rs_flow_state
+ * @outcome: once finished, enum rs_outcome
+ * @todo: control frames to send, as BIT(enum rs_frame_type)
+ * @carrier: enum rdmasock_carrier, as of when it left its lane
+ * @close_code: what our CLOSE or REFUSE says
+ * @opened: it has been open
+ * @closing: we have nothing more to do with it
+ * @flush: but first send what the window allows
+ * @close_sent: CLOSE is in a batch
+ * @owner_closes: the peer's CLOSE is answered only by rs_flow_close()
+ * @dirty: the lane must be told
+ * @wanted: it is counted in its link's member of that name
+ * @owned: likewise
+ * @bar: enum rs_bar
+ * @stamp: rs_path_stamp() when @bar was decided, or 0
+ * @confirm_at: when to see that the remote address is still the peer's
+ * @route: what its bytes would be routed by; no protocol if it sends none
+ * @opener: what is needed to open it, until that is done
+ * @tx: the sending side
+ * @rx: the receiving side
+ * @receipt: the latest; only the end that accepted the flow sends any
+ * @rcu: for freeing
+ */
+struct rs_flow {
+	refcount_t ref;
+	spinlock_t lock; /* inside the lane's */
+	struct rs_net *rn;
+	const struct rs_flow_ops *ops;
+	void *owner;
+	struct rs_payer payer;
+	wait_queue_head_t wait;
+	struct delayed_work work;
+	atomic_t events;
+	struct rs_seg *spare;
+
+	struct rs_lane __rcu *lane;
+	u64 id;
+	struct rhash_head node;
+	struct list_head member;
+	struct list_head urgent;
+	struct list_head ready;
+	struct list_head eventful;
+
+	u8 state;
+	u8 outcome;
+	u16 todo;
+	u8 carrier;
+	u8 close_code;
+	bool opened;
+	bool closing;
+	bool flush;
+	bool close_sent;
+	bool owner_closes;
+	bool dirty;
+	bool wanted;
+	bool owned;
+	u8 bar;
+	u32 stamp;
+	unsigned long confirm_at;
+	struct rs_route route;
+	struct rs_opener *opener;
+	struct rs_flow_tx tx;
+	struct rs_flow_rx rx;
+	struct rs_receipt receipt;
+	struct rcu_head rcu;
+};
 
 /**
  * struct rs_lane_tx - batches going out; acked <= left <= sent <= next
@@ -276,9 +505,42 @@ static inline bool rs_lane_has_work(const struct rs_lane *lane)
 	       !list_empty(&lane->ready);
 }
 
-static inline bool rs_lane_has(const struct rs_lane *lane, u64 feature)
+/* As query.c's, but inline, for the link layer's paths that every batch takes. */
+static inline struct rs_flow *__rs_flow_get(struct rs_flow *flow)
 {
-	return lane->link->local || (lane->link->features & feature);
+	refcount_inc(&flow->ref);
+	return flow;
+}
+
+static inline bool __rs_flow_writable(const struct rs_flow *flow)
+{
+	return !READ_ONCE(flow->tx.ending) && !READ_ONCE(flow->tx.returns) &&
+	       (!READ_ONCE(flow->closing) || READ_ONCE(flow->tx.keeps));
+}
+
+static inline bool __rs_flow_is_cut(const struct rs_flow *flow)
+{
+	return READ_ONCE(flow->tx.cut) != U64_MAX;
+}
+
+static inline size_t __rs_flow_queued(const struct rs_flow *flow)
+{
+	return rs_flow_gap(&flow->tx.base, &flow->tx.end);
+}
+
+static inline size_t __rs_flow_readable(const struct rs_flow *flow)
+{
+	return rs_flow_gap(&flow->rx.read, &flow->rx.fetched);
+}
+
+static inline size_t __rs_flow_unread(const struct rs_flow *flow)
+{
+	return rs_flow_gap(&flow->rx.read, &flow->rx.next);
+}
+
+static inline bool __rs_flow_has_offers(const struct rs_flow *flow)
+{
+	return rs_flow_gap(&flow->rx.fetched, &flow->rx.next);
 }
 
 /* Room for every control frame that one flow can have at once. */
@@ -289,7 +551,7 @@ static inline bool rs_lane_has(const struct rs_lane *lane, u64 feature)
 /* Where a cut, the owner's limit or a bar stops the flow. */
 static inline u64 rs_flow_stop(const struct rs_flow *flow)
 {
-	if (rs_flow_is_cut(flow))
+	if (__rs_flow_is_cut(flow))
 		return flow->tx.cut;
 	return max(flow->bar ? 0 : flow->tx.limit, flow->tx.high);
 }

@@ -236,9 +236,6 @@ u32 rs_link_check_rails(struct rs_link *link);
 struct rs_link *rs_link_find(struct rs_net *rn, const struct rs_path *path,
 			     struct rs_waiter *waiter);
 int rs_hail_claim(struct rs_link *link, const struct rs_addr *addr, bool eager);
-enum rs_outcome rs_link_vouch(struct rs_link *link,
-			      const struct rs_wire_tuple *tuple,
-			      struct rs_addr *local, struct rs_addr *remote);
 void rs_hails_forget(struct rs_net *rn, const struct rs_addr *addr);
 
 #endif /* _RS_LINK_H */

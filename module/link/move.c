@@ -35,7 +35,7 @@ unlock:
 
 static bool __rs_flow_cut(struct rs_flow *flow, u64 at) __must_hold(&flow->lock)
 {
-	if (flow->closing || flow->tx.end_sent || rs_flow_is_cut(flow) ||
+	if (flow->closing || flow->tx.end_sent || __rs_flow_is_cut(flow) ||
 	    at < flow->tx.high)
 		return false;
 	WRITE_ONCE(flow->tx.cut, at);

@@ -27,7 +27,7 @@ struct rs_offer *rs_offer_make(struct rs_lane *lane, struct rs_flow *flow,
 		return ERR_PTR(err);
 	}
 	rs_seg_get(seg);
-	offer->flow = rs_flow_get(flow);
+	offer->flow = __rs_flow_get(flow);
 	list_add_tail(&offer->list, &flow->tx.offers);
 	rs_stat_inc(lane->rn, RS_STAT_TX_OFFERS);
 	return offer;

@@ -104,7 +104,7 @@ static enum rs_outcome rs_opener_enter(struct rs_opener *opener,
 	if (!outcome && !rs_lane_carrier(lane) && rs_lane_dispensable(lane))
 		outcome = RS_OUT_PENDING;
 	if (!outcome)
-		outcome = rs_route_admit(&flow->route, lane->link);
+		outcome = rs_route_admit(&flow->route, lane);
 	/* The path has changed since the link was chosen for it. */
 	if (outcome == RS_OUT_BYPASS && opener->how.persistent)
 		outcome = RS_OUT_NOT_YET;

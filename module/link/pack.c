@@ -33,7 +33,7 @@ static bool rs_end_due(const struct rs_flow *flow)
 	const struct rs_flow_tx *tx = &flow->tx;
 
 	/* The first window shows that the peer is ready for this direction. */
-	return (tx->ending || rs_flow_is_cut(flow)) && !tx->end_sent &&
+	return (tx->ending || __rs_flow_is_cut(flow)) && !tx->end_sent &&
 	       !flow->closing && tx->edge > rs_flow_first(flow) &&
 	       tx->base == min(tx->end, tx->cut);
 }

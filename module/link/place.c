@@ -116,7 +116,7 @@ bool rs_flow_peek_head(struct rs_flow *flow, void *head, size_t len)
 	bool offered;
 
 	spin_lock_bh(&flow->lock);
-	offered = rs_flow_readable(flow) < len && rs_flow_has_offers(flow);
+	offered = __rs_flow_readable(flow) < len && __rs_flow_has_offers(flow);
 	spin_unlock_bh(&flow->lock);
 	if (offered)
 		rs_flow_fetch(flow, false);

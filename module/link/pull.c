@@ -84,7 +84,7 @@ bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
 	found = hole && flow->rx.epoch == epoch && hole->start == sink->start &&
 		hole->len >= sink->len;
 	if (found) {
-		pull->flow = rs_flow_get(flow);
+		pull->flow = __rs_flow_get(flow);
 		pull->sink = rs_seg_get(sink);
 		pull->addr = hole->hole.addr;
 		pull->key = hole->hole.key;

@@ -76,7 +76,7 @@ static void rs_flow_audit(struct rs_lane *lane, struct rs_flow *flow)
 	if (rs_flow_outstays(lane, flow) && rs_lane_abandon(lane, flow))
 		return;
 	rs_flow_drop_spare(flow);
-	if (rs_flow_queued(flow))
+	if (__rs_flow_queued(flow))
 		rs_flow_check_sender(lane, flow);
 	else
 		rs_flow_check_path(lane, flow);

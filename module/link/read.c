@@ -139,7 +139,7 @@ bool rs_flow_peek(struct rs_flow *flow, void *buf, size_t len)
 	size_t n;
 	u64 at;
 
-	if (rs_flow_readable(flow) < len)
+	if (__rs_flow_readable(flow) < len)
 		return false;
 
 	spin_lock_bh(&flow->lock);
@@ -207,7 +207,7 @@ ssize_t rs_flow_read(struct rs_flow *flow, struct iov_iter *iter, size_t skip,
 	ssize_t n;
 
 	while (done < len) {
-		if (rs_flow_readable(flow) > skip) {
+		if (__rs_flow_readable(flow) > skip) {
 			n = rs_flow_copy(flow, iter, flow->rx.read + skip,
 					 len - done);
 			if (n < 0)
@@ -216,7 +216,7 @@ ssize_t rs_flow_read(struct rs_flow *flow, struct iov_iter *iter, size_t skip,
 				skip += n;
 			else
 				rs_flow_consume(flow, n);
-		} else if (!rs_flow_has_offers(flow)) {
+		} else if (!__rs_flow_has_offers(flow)) {
 			break;
 		} else if (flags == RS_READ_DIRECT) {
 			n = rs_flow_pull_direct(flow, iter, len - done);

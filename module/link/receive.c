@@ -102,7 +102,7 @@ static struct rs_seg *rs_inline_tail(struct rs_lane *lane, struct rs_flow *flow,
 		return seg;
 
 	/* The longer the queue, the likelier that more will follow. */
-	seg = rs_flow_alloc(flow, RS_SEG_FLAT, len + rs_flow_unread(flow),
+	seg = rs_flow_alloc(flow, RS_SEG_FLAT, len + __rs_flow_unread(flow),
 			    GFP_NOWAIT);
 	if (seg) {
 		seg->start = rx->next;
@@ -238,7 +238,7 @@ static int rs_take_status(struct rs_lane *lane, struct rs_flow *flow,
 
 	if (!ended || tx->ended || tx->cut_taken)
 		return 0;
-	if (rs_flow_is_cut(flow)) {
+	if (__rs_flow_is_cut(flow)) {
 		WRITE_ONCE(tx->cut_taken, true);
 	} else {
 		tx->delivered = true;

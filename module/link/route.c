@@ -69,11 +69,11 @@ static enum rs_bar rs_route_bar(const struct rs_route *route,
 	return rs_link_bars(link, route, &path);
 }
 
-/* Whether a flow with @route may open on @link: 0, or why not. Atomic. */
+/* Whether a flow with @route may open on @lane: 0, or why not. Atomic. */
 enum rs_outcome rs_route_admit(const struct rs_route *route,
-			       struct rs_link *link)
+			       struct rs_lane *lane)
 {
-	switch (rs_route_bar(route, link)) {
+	switch (rs_route_bar(route, lane->link)) {
 	case RS_BAR_NONE:
 		return RS_OUT_DONE;
 	case RS_BAR_NO_ROUTE:

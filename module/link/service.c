@@ -37,3 +37,44 @@ struct rs_flow *rs_service_accept(struct rs_lane *lane,
 	*refusal = RS_OUT_UNSUPPORTED;
 	return NULL;
 }
+
+struct rs_net *rs_lane_net(const struct rs_lane *lane)
+{
+	return lane->rn;
+}
+
+/* Whether both of its ends are this namespace. */
+bool rs_lane_is_local(const struct rs_lane *lane)
+{
+	return lane->link->local;
+}
+
+/* Whether both ends have that RS_FEATURE_*. */
+bool rs_lane_has(const struct rs_lane *lane, u64 feature)
+{
+	return lane->link->local || (lane->link->features & feature);
+}
+
+/* The interface that its link is pinned to, or 0. */
+int rs_lane_bound_ifindex(const struct rs_lane *lane)
+{
+	return lane->link->path.bound;
+}
+
+/* The name that the peer gives its namespace: only a hint. */
+u64 rs_lane_peer_node(const struct rs_lane *lane)
+{
+	return lane->link->peer_node;
+}
+
+/* Whether any carrier but the fallback has worked on it. */
+bool rs_lane_had_rdma(const struct rs_lane *lane) __must_hold(&lane->lock)
+{
+	return lane->had_rdma;
+}
+
+/* How many of its flows the peer opened. */
+u32 rs_lane_peer_flows(const struct rs_lane *lane) __must_hold(&lane->lock)
+{
+	return lane->nr_flows[1];
+}

@@ -22,6 +22,22 @@ struct rs_service_ops {
 /* service.c */
 void rs_service_register(enum rs_service service,
 			 const struct rs_service_ops *ops);
+struct rs_net *rs_lane_net(const struct rs_lane *lane);
+bool rs_lane_is_local(const struct rs_lane *lane);
+bool rs_lane_has(const struct rs_lane *lane, u64 feature);
+int rs_lane_bound_ifindex(const struct rs_lane *lane);
+u64 rs_lane_peer_node(const struct rs_lane *lane);
+bool rs_lane_had_rdma(const struct rs_lane *lane);
+u32 rs_lane_peer_flows(const struct rs_lane *lane);
+
+/* hail.c */
+enum rs_outcome rs_lane_vouch(struct rs_lane *lane,
+			      const struct rs_wire_tuple *tuple,
+			      struct rs_addr *local, struct rs_addr *remote);
+
+/* route.c */
+enum rs_outcome rs_route_admit(const struct rs_route *route,
+			       struct rs_lane *lane);
 
 /* rail.c */
 int rs_rail_interface(struct net *net, const struct rs_addr *local);

@@ -33,7 +33,7 @@ static bool rs_write_in_place(struct rs_flow *flow, const void *head,
 
 	spin_lock_bh(&flow->lock);
 	seg = rs_seg_last(&flow->tx.segs);
-	if (seg && seg->kind == RS_SEG_FLAT && rs_flow_writable(flow) &&
+	if (seg && seg->kind == RS_SEG_FLAT && __rs_flow_writable(flow) &&
 	    head_len + len <= seg->room - seg->len) {
 		to = rs_seg_data(seg) + seg->len;
 		memcpy(to, head, head_len);
@@ -192,7 +192,7 @@ int rs_flow_enqueue(struct rs_flow *flow, struct rs_draft *draft)
 	int err = -EPIPE;
 
 	spin_lock_bh(&flow->lock);
-	if (rs_flow_writable(flow)) {
+	if (__rs_flow_writable(flow)) {
 		list_for_each_entry(seg, &draft->segs, list) {
 			seg->start = flow->tx.end;
 			if (seg->head)
@@ -217,7 +217,7 @@ static int rs_flow_write_draft(struct rs_flow *flow, struct rs_draft *draft,
 
 	/* The longer the queue, the likelier that more will follow. */
 	err = rs_draft_fill(flow, draft, head, head_len, iter, len,
-			    rs_flow_queued(flow));
+			    __rs_flow_queued(flow));
 	if (err || !rs_flow_enqueue(flow, draft))
 		return err;
 	iov_iter_revert(iter, len);
@@ -244,7 +244,7 @@ int rs_flow_write(struct rs_flow *flow, const void *head, size_t head_len,
 {
 	struct rs_draft draft;
 
-	if (len < PAGE_SIZE && rs_flow_queued(flow) &&
+	if (len < PAGE_SIZE && __rs_flow_queued(flow) &&
 	    rs_write_in_place(flow, head, head_len, iter, len))
 		return 0;
 
@@ -292,7 +292,7 @@ struct rs_receipt rs_flow_receipt(struct rs_flow *flow)
 /* Whether some byte is not yet known to have reached the peer's host. */
 bool rs_flow_unacked(struct rs_flow *flow)
 {
-	bool unacked = rs_flow_queued(flow);
+	bool unacked = __rs_flow_queued(flow);
 	struct rs_lane *lane;
 
 	rcu_read_lock();
@@ -335,7 +335,7 @@ static int rs_splice_page(struct rs_flow *flow, struct page *page,
 
 	spin_lock_bh(&flow->lock);
 	seg = rs_seg_last(&flow->tx.segs);
-	added = seg && rs_flow_writable(flow) &&
+	added = seg && __rs_flow_writable(flow) &&
 		rs_seg_share(seg, page, offset, len);
 	if (added)
 		rs_flow_appended(flow, len);

@@ -9,7 +9,6 @@
  * So nothing happens after its status, or after a later operation.
  */
 
-#include "link/lane.h"
 #include "message/region.h"
 #include "settings.h"
 
@@ -102,10 +101,10 @@ static bool rs_channel_lost(struct rs_channel *chan)
 	if (chan->leaving || !rs_flow_finished(flow))
 		return false;
 	rs_channel_end(chan,
-		       flow->outcome == RS_OUT_UNSUPPORTED ?
+		       rs_flow_outcome(flow) == RS_OUT_UNSUPPORTED ?
 			       RDS_RDMA_OTHER_ERROR :
 			       RDS_RDMA_DROPPED,
-		       rs_outcome_errno(flow->outcome));
+		       rs_outcome_errno(rs_flow_outcome(flow)));
 	return true;
 }
 
@@ -144,8 +143,9 @@ static void rs_channel_heed_bar(struct rs_channel *chan, enum rs_bar bar)
 	if (bar == RS_BAR_DIVERTED)
 		rs_flow_cut(flow,
 			    rs_flow_next_head(flow, rs_request_size, &count));
-	if (rs_flow_is_cut(flow) && (!op || op->draft.end > flow->tx.cut))
-		rs_channel_leave(chan, flow->tx.cut, RS_OUT_DONE);
+	if (rs_flow_is_cut(flow) &&
+	    (!op || op->draft.end > rs_flow_cut_offset(flow)))
+		rs_channel_leave(chan, rs_flow_cut_offset(flow), RS_OUT_DONE);
 	else if (rs_flow_bar(flow))
 		rs_flow_arm_work(flow, &chan->work, RS_BAR_POLL);
 }
@@ -386,9 +386,10 @@ static void rs_channel_work(struct work_struct *work)
 	rs_flow_put(flow);
 }
 
-static void rs_channel_event(struct rs_flow *flow, unsigned int events)
+static void rs_channel_event(struct rs_flow *flow, void *owner,
+			     unsigned int events)
 {
-	struct rs_channel *chan = flow->owner;
+	struct rs_channel *chan = owner;
 
 	if (events != RS_EV_WRITE)
 		rs_flow_arm_work(flow, &chan->work, 0);
@@ -401,9 +402,9 @@ static enum rs_outcome rs_channel_admit(struct rs_flow *flow,
 						       RS_OUT_UNSUPPORTED;
 }
 
-static void rs_channel_release(struct rs_flow *flow)
+static void rs_channel_release(void *owner)
 {
-	struct rs_channel *chan = flow->owner;
+	struct rs_channel *chan = owner;
 
 	sock_put(&chan->msk->sk);
 	kfree(chan);
@@ -553,7 +554,8 @@ int rs_channel_post(struct rs_msock *msk, const struct rs_endpoint *to,
 			return PTR_ERR(chan);
 		err = rs_channel_try(chan, to, ops, parcel);
 		/* The next would be refused just as quickly. */
-		if (err == -EAGAIN && chan->flow->outcome == RS_OUT_UNSUPPORTED)
+		if (err == -EAGAIN &&
+		    rs_flow_outcome(chan->flow) == RS_OUT_UNSUPPORTED)
 			err = -EOPNOTSUPP;
 		rs_flow_put(chan->flow);
 	} while (err == -EAGAIN && !fatal_signal_pending(current));
@@ -599,11 +601,11 @@ void rs_channel_cancel(struct rs_msock *msk, const struct rs_endpoint *to)
 			goto unlock;
 	list_for_each_entry(op, &chan->asked, notice.list)
 		op->canceled = true;
-	rs_channel_leave(chan, chan->flow->tx.end, RS_OUT_RESET);
+	rs_channel_leave(chan, rs_flow_snd_end(chan->flow), RS_OUT_RESET);
 
 	/* The flow is closing, so what has not left by now never will. */
 	op = rs_op_first(&chan->asked);
-	if (READ_ONCE(chan->flow->tx.high) <=
+	if (rs_flow_snd_max(chan->flow) <=
 	    op->draft.end - rs_request_size(&op->request))
 		rs_channel_end(chan, RDS_RDMA_CANCELED, 0);
 unlock:

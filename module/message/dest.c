@@ -112,12 +112,12 @@ static void rs_dest_checkpoint(struct rs_dest *dest)
 {
 	struct rs_flow *flow = dest->flow;
 
-	if (READ_ONCE(flow->tx.fetched) < dest->check_offset)
+	if (rs_flow_snd_fetched(flow) < dest->check_offset)
 		return;
 	dest->delivered = dest->check_count;
 	/* Pairs with rs_dest_wrote(): the offset covers every message counted. */
 	dest->check_count = atomic_read_acquire(&dest->written);
-	dest->check_offset = READ_ONCE(flow->tx.end);
+	dest->check_offset = rs_flow_snd_end(flow);
 }
 
 /* Gives the send buffer back the flow's bytes up to @offset. */
@@ -181,8 +181,8 @@ static void rs_dest_write_off(struct rs_dest *dest)
 {
 	u32 written = atomic_read(&dest->written);
 
-	if (!dest->flow->tx.delivered)
-		rs_stat_add(dest->flow->rn, RS_STAT_MESSAGES_DROPPED,
+	if (!rs_flow_delivered(dest->flow))
+		rs_stat_add(rs_flow_net(dest->flow), RS_STAT_MESSAGES_DROPPED,
 			    written - dest->delivered);
 	dest->delivered = written;
 }
@@ -213,7 +213,7 @@ static void rs_dest_finish(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 	dest->msk->nr_dests--;
 	rs_dest_unlist(dest);
 	rs_dest_take_receipt(dest);
-	rs_parcels_fail(dest, rs_outcome_errno(flow->outcome));
+	rs_parcels_fail(dest, rs_outcome_errno(rs_flow_outcome(flow)));
 	if (cancel_delayed_work(&dest->work))
 		rs_flow_put(flow);
 	if (cancel_delayed_work(&dest->move))
@@ -224,7 +224,8 @@ static void rs_dest_finish(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 /* Whether the flow has finished, and will not open again. */
 static bool rs_dest_over(const struct rs_dest *dest)
 {
-	return !READ_ONCE(dest->flow->tx.keeps) && rs_flow_finished(dest->flow);
+	return !rs_flow_keeps_unsent(dest->flow) &&
+	       rs_flow_finished(dest->flow);
 }
 
 /* For whoever has changed the flow without an event. */
@@ -232,22 +233,23 @@ void rs_dest_take_stock(struct rs_dest *dest) __must_hold(&dest->msk->lock)
 {
 	bool over = rs_dest_over(dest);
 
-	rs_dest_release_to(dest, READ_ONCE(dest->flow->tx.base));
+	rs_dest_release_to(dest, rs_flow_snd_una(dest->flow));
 	if (!over)
 		rs_dest_take_receipt(dest);
 	else if (!dest->done)
 		rs_dest_finish(dest);
 }
 
-static void rs_dest_event(struct rs_flow *flow, unsigned int events)
+static void rs_dest_event(struct rs_flow *flow, void *owner,
+			  unsigned int events)
 {
-	struct rs_dest *dest = flow->owner;
+	struct rs_dest *dest = owner;
 	struct rs_msock *msk = dest->msk;
 	bool finished, freed, over;
 
 	spin_lock(&msk->lock);
 	finished = rs_dest_over(dest);
-	freed = rs_dest_release_to(dest, READ_ONCE(flow->tx.base));
+	freed = rs_dest_release_to(dest, rs_flow_snd_una(flow));
 	if (!finished) {
 		rs_dest_checkpoint(dest);
 		if ((events & RS_EV_RECEIPT) || dest->congested)
@@ -259,7 +261,7 @@ static void rs_dest_event(struct rs_flow *flow, unsigned int events)
 		rs_dest_finish(dest);
 	}
 	/* The last receipt can follow the answer to END. */
-	over = READ_ONCE(flow->tx.ended) && !READ_ONCE(flow->closing) &&
+	over = rs_flow_end_acked(flow) && !rs_flow_closing(flow) &&
 	       list_empty(&dest->sent);
 	if (over)
 		rs_flow_close(flow, RS_OUT_DONE, false);
@@ -271,9 +273,9 @@ static void rs_dest_event(struct rs_flow *flow, unsigned int events)
 		rs_flow_push(flow);
 }
 
-static void rs_dest_release(struct rs_flow *flow)
+static void rs_dest_release(void *owner)
 {
-	struct rs_dest *dest = flow->owner;
+	struct rs_dest *dest = owner;
 
 	sock_put(&dest->msk->sk);
 	kfree(dest);
@@ -311,7 +313,7 @@ struct rs_flow *rs_msock_new_flow(struct rs_msock *msk,
 					   GFP_KERNEL_ACCOUNT);
 
 	if (flow) {
-		flow->tx.keeps = true;
+		rs_flow_keep_unsent(flow);
 		sock_hold(&msk->sk);
 		rs_flow_charge_to(flow, &msk->sk);
 	}
@@ -449,7 +451,7 @@ void rs_dest_cancel(struct rs_msock *msk, const struct rs_endpoint *to)
 	if (dest) {
 		rs_dest_abort(dest);
 		rs_dest_unlist(dest);
-		rs_dest_release_to(dest, READ_ONCE(dest->flow->tx.end));
+		rs_dest_release_to(dest, rs_flow_snd_end(dest->flow));
 		rs_dest_take_receipt(dest);
 		rs_parcels_fail(dest, -ECANCELED);
 	}

@@ -18,7 +18,7 @@ static void rs_binding_facts(struct rs_binding *b,
 	list_for_each_entry(in, &b->port->inboxes, member) {
 		if (in->binding != b)
 			continue;
-		facts->bytes_read += READ_ONCE(in->flow->rx.read) - rs_origin;
+		facts->bytes_read += rs_flow_rcv_read(in->flow) - rs_origin;
 		facts->info.rx_carrier = rs_flow_carrier(in->flow);
 	}
 }

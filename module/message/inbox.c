@@ -5,9 +5,9 @@
  * the port's one turn, which is room for the whole of it.
  */
 
-#include "link/lane.h"
 #include "message/message.h"
 #include "settings.h"
+#include "work.h"
 
 #define RS_INBOX_WINDOW_MIN SZ_8K
 #define RS_INBOX_WINDOW_MAX SZ_16M
@@ -100,7 +100,7 @@ void rs_binding_referee(struct work_struct *work)
 	if (!in || list_empty(&b->waiting))
 		goto unlock;
 
-	arrived = READ_ONCE(in->flow->rx.fetched);
+	arrived = rs_flow_rcv_fetched(in->flow);
 	/* A whole message waits for the reader, whose reading brings us back. */
 	if (in->queued_on == &b->ready)
 		goto unlock;
@@ -258,7 +258,7 @@ static bool rs_inbox_size(struct rs_inbox *in)
 	word = be32_to_cpu(head.hdr.len);
 	in->len = word & ~RS_MESSAGE_F_COOKIE;
 	if (in->len > RS_MESSAGE_MAX) {
-		rs_stat_inc(in->flow->rn, RS_STAT_PROTOCOL_ERRORS);
+		rs_stat_inc(rs_flow_net(in->flow), RS_STAT_PROTOCOL_ERRORS);
 		rs_flow_close(in->flow, RS_OUT_RESET, false);
 		return false;
 	}
@@ -296,7 +296,7 @@ static void rs_inbox_drop(struct rs_inbox *in)
 {
 	/* A message for port 0 is a ping, which its receipt answers. */
 	if (in->port->number)
-		rs_stat_inc(in->flow->rn, RS_STAT_MESSAGES_DROPPED);
+		rs_stat_inc(rs_flow_net(in->flow), RS_STAT_MESSAGES_DROPPED);
 	rs_flow_skip(in->flow, in->len - in->stashed);
 	rs_receipt_dropped(in);
 	rs_inbox_next(in);
@@ -343,9 +343,10 @@ tell:
 	rs_receipt_send(in);
 }
 
-static void rs_inbox_event(struct rs_flow *flow, unsigned int events)
+static void rs_inbox_event(struct rs_flow *flow, void *owner,
+			   unsigned int events)
 {
-	struct rs_inbox *in = flow->owner;
+	struct rs_inbox *in = owner;
 	struct rs_port *port = in->port;
 	struct rs_binding *b;
 	bool expect = false;
@@ -374,9 +375,9 @@ static void rs_inbox_event(struct rs_flow *flow, unsigned int events)
 	rs_flow_push(flow);
 }
 
-static void rs_inbox_release(struct rs_flow *flow)
+static void rs_inbox_release(void *owner)
 {
-	struct rs_inbox *in = flow->owner;
+	struct rs_inbox *in = owner;
 
 	/* The lane could not take it, so it never had an event. */
 	if (!in->retired)
@@ -427,20 +428,19 @@ static struct rs_flow *rs_message_accept(struct rs_lane *lane, u8 service,
 	struct rs_flow *flow = NULL;
 	struct rs_port *port;
 
-	*refusal = rs_link_vouch(lane->link, &open->tuple, &to.addr,
-				 &from.addr);
+	*refusal = rs_lane_vouch(lane, &open->tuple, &to.addr, &from.addr);
 	if (*refusal)
 		return NULL;
 
 	*refusal = RS_OUT_RESOURCES;
-	port = rs_port_get(lane->rn, &to);
+	port = rs_port_get(rs_lane_net(lane), &to);
 	if (!port)
 		return NULL;
 	/* The sender tries again. Short of memory, the reader must catch up first. */
 	if (atomic_read(&port->nr_inboxes) < RS_INBOXES_MAX &&
 	    (!READ_ONCE(port->backlog) || !rs_buffers_tight()))
 		flow = rs_inbox_new(port, &from, &to.addr,
-				    lane->link->peer_node,
+				    rs_lane_peer_node(lane),
 				    be32_to_cpu(open->tx_first));
 	if (!flow)
 		rs_port_put(port);

@@ -24,10 +24,10 @@ static size_t rs_message_size(const void *head)
 void rs_msock_reroute(struct rs_msock *msk, const struct rs_flow *flow,
 		      struct rs_route *route)
 {
-	*route = flow->route;
+	*route = *rs_flow_route(flow);
 	route->local = msk->binding.name.addr;
 	if (rs_route_resolve(msk->rn->net, route))
-		*route = flow->route;
+		*route = *rs_flow_route(flow);
 }
 
 /* Sleeps. What bars @flow now. A new source address is a change of path. */
@@ -42,14 +42,14 @@ enum rs_bar rs_msock_recheck(struct rs_msock *msk, struct rs_flow *flow)
 	if (bar != RS_BAR_NO_ROUTE)
 		return bar;
 	rs_msock_reroute(msk, flow, &route);
-	return rs_addr_equal(&route.local, &flow->route.local) ?
+	return rs_addr_equal(&route.local, &rs_flow_route(flow)->local) ?
 		       bar :
 		       RS_BAR_DIVERTED;
 }
 
 static bool rs_dest_goes_on(const struct rs_dest *dest)
 {
-	enum rs_outcome outcome = dest->flow->outcome;
+	enum rs_outcome outcome = rs_flow_outcome(dest->flow);
 
 	return dest->moving || outcome == RS_OUT_LINK_RESET ||
 	       outcome == RS_OUT_LINK_TIMEOUT;
@@ -62,10 +62,11 @@ static void rs_dest_settle_begun(struct rs_dest *dest, u64 from, u32 count)
 	struct rs_flow *flow = dest->flow;
 
 	rs_dest_take_stock(dest);
-	rs_parcels_fail_sent(dest, from, rs_outcome_errno(flow->outcome));
-	if (!flow->tx.delivered && !flow->tx.cut_taken &&
+	rs_parcels_fail_sent(dest, from,
+			     rs_outcome_errno(rs_flow_outcome(flow)));
+	if (!rs_flow_delivered(flow) && !rs_flow_cut_acked(flow) &&
 	    rs_flow_arrived(flow) < from)
-		rs_stat_add(flow->rn, RS_STAT_MESSAGES_DROPPED,
+		rs_stat_add(rs_flow_net(flow), RS_STAT_MESSAGES_DROPPED,
 			    max_t(s32, count - dest->delivered, 0));
 	dest->delivered = count;
 	dest->check_count = count;
@@ -104,8 +105,8 @@ static bool rs_dest_cut_settled(struct rs_dest *dest)
 							    struct rs_parcel,
 							    notice.list);
 
-	return READ_ONCE(dest->flow->tx.cut_taken) &&
-	       (!parcel || parcel->draft.end > dest->flow->tx.cut);
+	return rs_flow_cut_acked(dest->flow) &&
+	       (!parcel || parcel->draft.end > rs_flow_cut_offset(dest->flow));
 }
 
 /* Leads a flow that is barred towards its finish. */
@@ -137,20 +138,20 @@ void rs_dest_move(struct work_struct *work)
 	bool detached, again = true;
 	struct rs_route route;
 
-	if (READ_ONCE(flow->closing))
+	if (rs_flow_closing(flow))
 		rs_flow_abandon(flow);
 	detached = rs_flow_detached(flow);
 	if (detached)
 		rs_msock_reroute(msk, flow, &route);
 
 	spin_lock_bh(&msk->lock);
-	if (detached && flow->tx.keeps)
+	if (detached && rs_flow_keeps_unsent(flow))
 		again = !rs_dest_reopen(dest, &route);
-	else if (!READ_ONCE(flow->closing))
+	else if (!rs_flow_closing(flow))
 		rs_dest_leave(dest, bar);
 	rs_dest_take_stock(dest);
 	if (again && !dest->done &&
-	    (rs_flow_bar(flow) || READ_ONCE(flow->closing) || dest->moving))
+	    (rs_flow_bar(flow) || rs_flow_closing(flow) || dest->moving))
 		rs_flow_arm_work(flow, &dest->move, RS_BAR_POLL);
 	spin_unlock_bh(&msk->lock);
 

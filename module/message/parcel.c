@@ -99,7 +99,7 @@ void rs_parcel_release(struct rs_parcel *parcel, int error)
 		error = -ECONNRESET;
 
 	if (error) {
-		rs_stat_inc(flow->rn, RS_STAT_MESSAGES_DROPPED);
+		rs_stat_inc(rs_flow_net(flow), RS_STAT_MESSAGES_DROPPED);
 		rs_segs_drop(&parcel->draft.segs);
 		rs_parcel_charge(parcel, -(long)parcel->size);
 		rs_parcel_end(parcel, error, false);
@@ -152,7 +152,7 @@ void rs_parcels_settle(struct rs_dest *dest, const struct rs_wire_receipt *now)
 /* For messages up to offset @end. One whose last byte never left has not arrived. */
 void rs_parcels_fail_sent(struct rs_dest *dest, u64 end, int error)
 {
-	u64 left = READ_ONCE(dest->flow->tx.high);
+	u64 left = rs_flow_snd_max(dest->flow);
 	struct rs_parcel *parcel, *next;
 
 	list_for_each_entry_safe(parcel, next, &dest->sent, notice.list) {

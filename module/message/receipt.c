@@ -13,7 +13,7 @@
 /* What has arrived so far has reached a socket. */
 void rs_receipt_queued(struct rs_inbox *in)
 {
-	u64 arrived = READ_ONCE(in->flow->rx.fetched);
+	u64 arrived = rs_flow_rcv_fetched(in->flow);
 
 	if (arrived <= be64_to_cpu(in->receipt.body.settled))
 		return;
@@ -26,7 +26,7 @@ void rs_receipt_dropped(struct rs_inbox *in)
 {
 	struct rs_wire_receipt *body = &in->receipt.body;
 	u64 settled = be64_to_cpu(body->settled);
-	u64 end = READ_ONCE(in->flow->rx.read);
+	u64 end = rs_flow_rcv_read(in->flow);
 
 	if (end <= settled)
 		return;
@@ -94,11 +94,6 @@ static void rs_backlog_set(struct rs_inbox *in, size_t backlog)
 		rs_binding_congest(b, false);
 }
 
-static bool rs_inbox_full(const struct rs_inbox *in)
-{
-	return !rs_flow_gap(&in->flow->rx.next, &in->flow->rx.edge);
-}
-
 void rs_backlog_update(struct rs_inbox *in)
 {
 	struct rs_binding *b = in->binding;
@@ -113,7 +108,7 @@ void rs_backlog_update(struct rs_inbox *in)
 				   rs_flow_readable(in->flow));
 	if (b->congested)
 		rs_inbox_warn(in, true);
-	else if (rs_inbox_full(in) &&
+	else if (rs_flow_rcv_shut(in->flow) &&
 		 queue_delayed_work(rs_wq, &b->watchdog, RS_READER_PATIENCE))
 		b->stirred = false;
 }
@@ -137,7 +132,7 @@ void rs_backlog_watchdog(struct work_struct *work)
 
 	spin_lock_bh(&b->port->lock);
 	list_for_each_entry(in, &b->ready, queue) {
-		if (!rs_inbox_full(in))
+		if (!rs_flow_rcv_shut(in->flow))
 			continue;
 		if (!b->stirred) {
 			rs_binding_congest(b, true);

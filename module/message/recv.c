@@ -116,7 +116,7 @@ static int rs_inbox_pull(struct rs_inbox *in, struct iov_iter *iter, long timeo,
 	int err;
 
 	do {
-		next = READ_ONCE(flow->rx.next);
+		next = rs_flow_rcv_next(flow);
 		n = rs_flow_read(flow, iter, 0, in->len - done, RS_READ_DIRECT);
 		if (n < 0)
 			break;
@@ -133,15 +133,14 @@ static int rs_inbox_pull(struct rs_inbox *in, struct iov_iter *iter, long timeo,
 			patience = min_t(long, timeo, RS_SENDER_PATIENCE);
 		}
 		patience = wait_event_interruptible_timeout(
-			flow->wait,
-			rs_inbox_stirred(in) ||
-				READ_ONCE(flow->rx.next) != next,
+			*rs_flow_waitq(flow),
+			rs_inbox_stirred(in) || rs_flow_rcv_next(flow) != next,
 			patience);
 	} while (patience > 0);
 
 	err = rs_inbox_stash(in, iter, done);
 	if (err) {
-		rs_stat_inc(flow->rn, RS_STAT_MESSAGES_DROPPED);
+		rs_stat_inc(rs_flow_net(flow), RS_STAT_MESSAGES_DROPPED);
 		rs_flow_skip(flow, in->len - done);
 		*lost = true;
 	}
@@ -197,7 +196,7 @@ static int rs_message_read(struct rs_msock *msk, struct msghdr *msg,
 	in->reading = true;
 	flow = rs_flow_get(in->flow);
 	cookie = in->cookie;
-	end = flow->rx.read + in->len - in->stashed;
+	end = rs_flow_rcv_read(flow) + in->len - in->stashed;
 	spin_unlock_bh(&port->lock);
 
 	if (whole)

@@ -4,7 +4,6 @@
  * another, and the owning application takes no part.
  */
 
-#include "link/lane.h"
 #include "message/region.h"
 #include "settings.h"
 
@@ -52,7 +51,7 @@ static atomic_t rs_nr_servers;
 /* Whether the peer has yet to fetch bytes that are still in a region. */
 static bool rs_server_reading(const struct rs_server *srv)
 {
-	return READ_ONCE(srv->flow->tx.base) < srv->read_end;
+	return rs_flow_snd_una(srv->flow) < srv->read_end;
 }
 
 static bool rs_server_ready(struct rs_server *srv)
@@ -102,9 +101,9 @@ static int rs_server_take(struct rs_server *srv)
 	}
 	rs_flow_skip(flow, sizeof(*request));
 
-	region = rs_region_claim(flow->rn, request);
-	rs_stat_inc(flow->rn, region ? RS_STAT_OPERATIONS_SERVED :
-				       RS_STAT_OPERATIONS_REFUSED);
+	region = rs_region_claim(rs_flow_net(flow), request);
+	rs_stat_inc(rs_flow_net(flow), region ? RS_STAT_OPERATIONS_SERVED :
+						RS_STAT_OPERATIONS_REFUSED);
 	srv->region = region;
 	srv->answer = (struct rs_wire_answer){ .refused = !region };
 	srv->owed = true;
@@ -160,7 +159,7 @@ static int rs_server_answer(struct rs_server *srv)
 
 static int rs_server_step(struct rs_server *srv)
 {
-	if (READ_ONCE(srv->flow->closing))
+	if (rs_flow_closing(srv->flow))
 		return -EPIPE;
 	if (srv->placing.left)
 		return rs_flow_place(srv->flow, &srv->placing);
@@ -192,7 +191,7 @@ static int rs_server_watch_path(struct rs_server *srv)
 /* Freeing a region waits for its operations, so a peer must not sit on one. */
 static int rs_server_watch(struct rs_server *srv)
 {
-	u64 progress = srv->flow->rx.read + READ_ONCE(srv->flow->tx.base);
+	u64 progress = rs_flow_rcv_read(srv->flow) + rs_flow_snd_una(srv->flow);
 	unsigned long deadline;
 
 	if (!srv->region && !rs_server_reading(srv)) {
@@ -236,7 +235,7 @@ static void rs_server_work(struct work_struct *work)
 	}
 
 	if (err == -EPROTO)
-		rs_stat_inc(flow->rn, RS_STAT_PROTOCOL_ERRORS);
+		rs_stat_inc(rs_flow_net(flow), RS_STAT_PROTOCOL_ERRORS);
 	if (err) {
 		rs_flow_abort(flow);
 		/* Views of the region may be among these. */
@@ -250,18 +249,19 @@ static void rs_server_work(struct work_struct *work)
 	cond_resched();
 }
 
-static void rs_server_event(struct rs_flow *flow, unsigned int events)
+static void rs_server_event(struct rs_flow *flow, void *owner,
+			    unsigned int events)
 {
-	struct rs_server *srv = flow->owner;
+	struct rs_server *srv = owner;
 
 	rs_flow_arm_work(flow, &srv->work, 0);
 }
 
-static void rs_server_release(struct rs_flow *flow)
+static void rs_server_release(void *owner)
 {
 	rs_buffer_charge(-RS_OFFER_MIN);
 	atomic_dec(&rs_nr_servers);
-	kfree(flow->owner);
+	kfree(owner);
 }
 
 static const struct rs_flow_ops rs_server_ops = {
@@ -281,28 +281,29 @@ static struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
 	struct rs_server *srv;
 
 	*refusal = rs_lane_has(lane, RS_FEATURE_REGIONS) ?
-			   rs_link_vouch(lane->link, &open->tuple, &route.local,
+			   rs_lane_vouch(lane, &open->tuple, &route.local,
 					 &route.remote) :
 			   RS_OUT_UNSUPPORTED;
 	if (!*refusal)
-		*refusal = rs_route_admit(&route, lane->link);
+		*refusal = rs_route_admit(&route, lane);
 	if (*refusal)
 		return NULL;
 
 	*refusal = RS_OUT_RESOURCES;
-	if (lane->nr_flows[1] >= RS_SERVERS_TIGHT && rs_buffers_tight())
+	if (rs_lane_peer_flows(lane) >= RS_SERVERS_TIGHT && rs_buffers_tight())
 		return NULL;
 	srv = kzalloc(sizeof(*srv), GFP_ATOMIC | __GFP_NOWARN);
 	if (!srv)
 		return NULL;
-	srv->flow = rs_flow_new(lane->rn, &rs_server_ops, srv, GFP_ATOMIC);
+	srv->flow = rs_flow_new(rs_lane_net(lane), &rs_server_ops, srv,
+				GFP_ATOMIC);
 	if (!srv->flow) {
 		kfree(srv);
 		return NULL;
 	}
 	rs_flow_set_route(srv->flow, &route);
 	/* The asker takes our CLOSE to mean that nothing more will be done. */
-	srv->flow->owner_closes = true;
+	rs_flow_defer_close(srv->flow);
 	INIT_DELAYED_WORK(&srv->work, rs_server_work);
 	atomic_inc(&rs_nr_servers);
 	/* The least window, which can never be taken back. */

@@ -20,7 +20,7 @@ struct rs_stamp {
 
 void rs_stamp_arrival(struct rs_inbox *in) __must_hold(&in->port->lock)
 {
-	u64 reach = READ_ONCE(in->flow->rx.fetched);
+	u64 reach = rs_flow_rcv_fetched(in->flow);
 	struct rs_binding *b = in->binding;
 	struct rs_stamp *stamp;
 

@@ -24,7 +24,7 @@ void rs_stream_shutdown(struct sock *sk, int how)
 	    !rs_is(s, RS_S_DEAF)) {
 		rcu_read_lock();
 		flow = rcu_dereference(s->flow);
-		s->deaf_at = flow ? READ_ONCE(flow->rx.next) : rs_origin;
+		s->deaf_at = flow ? rs_flow_rcv_next(flow) : rs_origin;
 		rcu_read_unlock();
 		rs_become(s, RS_S_DEAF);
 	}
@@ -43,7 +43,7 @@ static bool rs_stream_begin_close(struct rs_stream *s)
 	spin_lock_bh(&s->lock);
 	flow = rcu_dereference_protected(s->flow, lockdep_is_held(&s->lock));
 	wait = sk->sk_state != TCP_CLOSE &&
-	       (rs_is(s, RS_S_TX_LINK) || (flow && READ_ONCE(flow->opened)));
+	       (rs_is(s, RS_S_TX_LINK) || (flow && rs_flow_opened(flow)));
 	if (wait)
 		rs_become(s, RS_S_CLOSING);
 	rs_become(s, RS_S_CLOSED);
@@ -83,7 +83,8 @@ static void rs_close_abortively(struct rs_stream *s, struct rs_flow *flow)
 	struct sock *sk = s->sk;
 
 	if (flow && !rs_probe_failing(s) && rs_flow_has_carrier(flow) &&
-	    wait_event_killable_timeout(flow->wait, rs_flow_finished(flow),
+	    wait_event_killable_timeout(*rs_flow_waitq(flow),
+					rs_flow_finished(flow),
 					RS_RESET_WAIT) > 0)
 		rs_stream_run(s);
 
@@ -100,9 +101,9 @@ static void rs_close_abortively(struct rs_stream *s, struct rs_flow *flow)
 
 static void rs_close_linger(struct rs_flow *flow, long timeout)
 {
-	wait_event_interruptible_timeout(flow->wait,
-					 READ_ONCE(flow->tx.ended) ||
-						 READ_ONCE(flow->closing),
+	wait_event_interruptible_timeout(*rs_flow_waitq(flow),
+					 rs_flow_end_acked(flow) ||
+						 rs_flow_closing(flow),
 					 timeout);
 }
 

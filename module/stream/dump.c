@@ -15,15 +15,13 @@ static void rs_flow_facts(struct rs_stream *s, struct rs_flow *flow,
 	facts->recv_queue += rs_flow_unread(flow);
 	facts->send_queue += rs_flow_queued(flow);
 	facts->bytes_sent += rs_flow_total(flow);
-	facts->bytes_read += READ_ONCE(flow->rx.read) - rs_origin;
+	facts->bytes_read += rs_flow_rcv_read(flow) - rs_origin;
 	if (!rs_is(s, RS_S_SWITCHED) || rs_flow_finished(flow))
 		return;
 
-	facts->tx_shut = rs_flow_unsent(flow) &&
-			 !rs_flow_gap(&flow->tx.sent, &flow->tx.edge);
+	facts->tx_shut = rs_flow_unsent(flow) && rs_flow_snd_shut(flow);
 	facts->rx_shut = rs_rx_switching(flow) && !rs_flow_ended(flow) &&
-			 facts->recv_queue &&
-			 !rs_flow_gap(&flow->rx.next, &flow->rx.edge);
+			 facts->recv_queue && rs_flow_rcv_shut(flow);
 }
 
 static void rs_connection_facts(struct rs_stream *s,

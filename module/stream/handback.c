@@ -5,7 +5,6 @@
  * to. Once the peer has agreed, what it still holds is written to TCP.
  */
 
-#include "link/lane.h"
 #include "stream/stream.h"
 
 #define RS_HANDBACK_PIECE SZ_16K
@@ -43,13 +42,13 @@ void rs_handback_step(struct rs_stream *s, struct rs_flow *flow,
 {
 	bool diverted;
 
-	if (READ_ONCE(flow->rx.returning) && !rs_rx_returned(flow))
+	if (rs_flow_rcv_returning(flow) && !rs_flow_rcv_returned(flow))
 		rs_handback_agree(s, flow, plan);
 
 	if (!rs_is(s, RS_S_TX_LINK) || rs_is(s, RS_S_RESETTING))
 		return;
 	if (rs_is(s, RS_S_RETURNING)) {
-		plan->hand_back = READ_ONCE(flow->tx.cut_taken);
+		plan->hand_back = rs_flow_cut_acked(flow);
 		if (plan->hand_back)
 			rs_plan_again(plan, RS_MEMORY_POLL);
 		return;

@@ -99,10 +99,10 @@ void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
 		info->tx_carrier = rs_flow_carrier(flow);
 	if (rs_is(s, RS_S_SWITCHED) && rs_rx_switching(flow))
 		info->rx_carrier = rs_flow_carrier(flow);
-	if (READ_ONCE(flow->tx.returns) || rs_rx_returned(flow))
+	if (rs_flow_snd_returning(flow) || rs_flow_rcv_returned(flow))
 		info->reason = RDMASOCK_REASON_BYPASS;
 	info->tx_bytes_link = rs_flow_total(flow);
-	info->rx_bytes_link = READ_ONCE(flow->rx.fetched) - rs_origin;
+	info->rx_bytes_link = rs_flow_rcv_fetched(flow) - rs_origin;
 	rs_flow_put(flow);
 }
 
@@ -149,11 +149,12 @@ int rs_stream_getsockopt(struct socket *sock, int level, int name,
 
 static size_t rs_stream_unacked(struct rs_stream *s, struct rs_flow *flow)
 {
-	u64 arrived = rs_flow_arrived(flow);
+	u64 arrived = rs_flow_arrived(flow), end;
 
-	if (!rs_is(s, RS_S_TX_LINK) || READ_ONCE(flow->closing))
+	if (!rs_is(s, RS_S_TX_LINK) || rs_flow_closing(flow))
 		return 0;
-	return rs_flow_gap(&arrived, &flow->tx.end);
+	end = rs_flow_snd_end(flow);
+	return rs_flow_gap(&arrived, &end);
 }
 
 int rs_stream_ioctl(struct sock *sk, int cmd, rs_ioctl_arg_t arg)

@@ -17,7 +17,7 @@ u64 rs_pace_step(struct rs_stream *s, struct rs_flow *flow,
 	u64 rate = clamp_t(u64, READ_ONCE(s->sk->sk_max_pacing_rate), 1,
 			   RS_PACE_RATE_MAX);
 	u64 burst = max_t(u64, div_u64(4 * rate, HZ), RS_PACE_BURST_MIN);
-	u64 full = READ_ONCE(flow->tx.high) + burst, earned;
+	u64 full = rs_flow_snd_max(flow) + burst, earned;
 
 	if (!rs_sock_paced(s->sk)) {
 		clear_bit(RS_S_PACED, &s->flags);
@@ -31,8 +31,7 @@ u64 rs_pace_step(struct rs_stream *s, struct rs_flow *flow,
 	else
 		s->paced_to = min(s->paced_to + earned, full);
 
-	if (rs_flow_unsent(flow) &&
-	    rs_flow_gap(&flow->tx.high, &flow->tx.edge) &&
+	if (rs_flow_unsent(flow) && rs_flow_may_advance(flow) &&
 	    !rs_is(s, RS_S_HELD)) {
 		rs_become(s, RS_S_TIMED);
 		rs_plan_again(plan,

@@ -302,7 +302,6 @@ static void rs_probe_memory(struct rs_stream *s, struct rs_flow *flow,
 void rs_probe_step(struct rs_stream *s, struct rs_flow *flow,
 		   struct rs_plan *plan)
 {
-	struct rs_flow_tx *tx = &flow->tx;
 	u64 mark, limit;
 	bool pending;
 
@@ -310,15 +309,14 @@ void rs_probe_step(struct rs_stream *s, struct rs_flow *flow,
 	clear_bit(RS_S_TIMED, &s->flags);
 	/* Pairs with rs_probe_wanted(): we see the bytes, or are woken for them. */
 	smp_mb__after_atomic();
-	mark = READ_ONCE(tx->end) + READ_ONCE(tx->base) + READ_ONCE(tx->edge) +
-	       READ_ONCE(flow->rx.next);
+	mark = rs_flow_activity(flow);
 	if (mark != s->probe.mark) {
 		s->probe.mark = mark;
 		s->probe.moved = jiffies;
 	}
 	pending = rs_is(s, RS_S_TX_LINK) &&
 		  (rs_flow_unacked(flow) ||
-		   (tx->ending && !READ_ONCE(tx->ended)));
+		   (rs_flow_ending(flow) && !rs_flow_end_acked(flow)));
 
 	rs_probe_note_answer(s);
 	rs_probe_settle(s, flow, pending);

@@ -6,10 +6,11 @@
 #include <net/inet6_hashtables.h>
 #include <net/inet_hashtables.h>
 
-#include "link/lane.h"
 #include "rules.h"
 #include "settings.h"
 #include "stream/stream.h"
+#include "trace.h"
+#include "work.h"
 
 /* A connection that has done less than this is a brief exchange. */
 #define RS_BRIEF_BYTES 16384
@@ -35,19 +36,20 @@ static enum rs_outcome rs_stream_admit(struct rs_flow *flow,
 				       struct rs_lane *lane)
 {
 	/* The tcp carrier would be no better than the anchor. */
-	if (lane->link->local && !rs_setting(local_carrier))
+	if (rs_lane_is_local(lane) && !rs_setting(local_carrier))
 		return RS_OUT_NO_RDMA;
 	return RS_OUT_DONE;
 }
 
-static void rs_stream_flow_released(struct rs_flow *flow)
+static void rs_stream_flow_released(void *owner)
 {
-	rs_stream_put(flow->owner);
+	rs_stream_put(owner);
 }
 
-static void rs_invite_event(struct rs_flow *flow, unsigned int events)
+static void rs_invite_event(struct rs_flow *flow, void *owner,
+			    unsigned int events)
 {
-	rs_stream_kick(flow->owner, 0);
+	rs_stream_kick(owner, 0);
 }
 
 static const struct rs_flow_ops rs_stream_flow_ops = {
@@ -69,7 +71,7 @@ struct rs_flow *rs_stream_flow(struct rs_stream *s)
 
 	rcu_read_lock();
 	flow = rcu_dereference(s->flow);
-	if (flow && !refcount_inc_not_zero(&flow->ref))
+	if (flow && !rs_flow_tryget(flow))
 		flow = NULL;
 	rcu_read_unlock();
 	return flow;
@@ -323,8 +325,8 @@ void rs_stream_check_invite(struct rs_stream *s, struct rs_flow *flow)
 
 	if (!invite || (waiting && !rs_flow_finished(invite)))
 		return;
-	if (waiting && invite->outcome != RS_OUT_WITHDRAWN)
-		rs_flow_close(flow, invite->outcome, false);
+	if (waiting && rs_flow_outcome(invite) != RS_OUT_WITHDRAWN)
+		rs_flow_close(flow, rs_flow_outcome(invite), false);
 	rs_stream_drop_invite(s);
 }
 
@@ -403,15 +405,18 @@ static int rs_owner_of(struct net *net, const struct rs_addr *local)
  * A socket that is bound to a device is found only by that device's index. A link
  * that is not pinned finds it too, so that the peer is told to use one that is.
  */
-static struct sock *rs_anchor_lookup(struct rs_link *link,
+static struct sock *rs_anchor_lookup(struct rs_lane *lane,
 				     const struct rs_wire_tuple *tuple,
 				     const struct rs_addr *local)
 {
-	struct net *net = link->rn->net;
+	struct net *net = rs_lane_net(lane)->net;
 	struct inet_hashinfo *hashinfo = net->ipv4.tcp_death_row.hashinfo;
-	int dif = link->local	   ? be32_to_cpu(tuple->scope) :
-		  link->path.bound ?:
-				     rs_owner_of(net, local);
+	int dif;
+
+	if (rs_lane_is_local(lane))
+		dif = be32_to_cpu(tuple->scope);
+	else
+		dif = rs_lane_bound_ifindex(lane) ?: rs_owner_of(net, local);
 
 	if (ipv6_addr_v4mapped(&tuple->daddr))
 		return __inet_lookup_established(net, hashinfo,
@@ -489,10 +494,10 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 		WRITE_ONCE(s->reason, RDMASOCK_REASON_RULE);
 		return RS_OUT_PLAIN;
 	}
-	if (!lane->had_rdma)
+	if (!rs_lane_had_rdma(lane))
 		return RS_OUT_NOT_YET;
 	rs_stream_route(s, &route);
-	return rs_route_admit(&route, lane->link);
+	return rs_route_admit(&route, lane);
 }
 
 static struct rs_flow *rs_stream_answer(struct rs_stream *s, u8 service,
@@ -526,12 +531,12 @@ static struct rs_flow *rs_stream_accept(struct rs_lane *lane, u8 service,
 	struct rs_stream *s = NULL;
 	struct sock *sk;
 
-	*refusal = rs_link_vouch(lane->link, &open->tuple, &local, &remote);
+	*refusal = rs_lane_vouch(lane, &open->tuple, &local, &remote);
 	if (*refusal)
 		return NULL;
 
 	rcu_read_lock();
-	sk = rs_anchor_lookup(lane->link, &open->tuple, &local);
+	sk = rs_anchor_lookup(lane, &open->tuple, &local);
 	*refusal = sk ? rs_anchor_check(lane, sk, open, &s) : RS_OUT_NOT_YET;
 	if (*refusal == RS_OUT_BYPASS)
 		WRITE_ONCE(s->reason, RDMASOCK_REASON_BYPASS);

@@ -51,9 +51,10 @@ static void rs_window_grow(struct rs_stream *s, size_t wanted)
 static void rs_stream_consumed(struct rs_stream *s, struct rs_flow *flow)
 {
 	size_t window = rs_stream_window(s, flow);
+	u32 read = rs_flow_rcv_read(flow);
 
-	if ((u32)flow->rx.read - s->grown_at >= window) {
-		s->grown_at = flow->rx.read;
+	if (read - s->grown_at >= window) {
+		s->grown_at = read;
 		rs_window_grow(s, 2 * window);
 	}
 }
@@ -62,9 +63,12 @@ static void rs_stream_consumed(struct rs_stream *s, struct rs_flow *flow)
 static size_t rs_stream_heard(struct rs_stream *s, struct rs_flow *flow,
 			      size_t len)
 {
+	u64 read;
+
 	if (!rs_is(s, RS_S_DEAF))
 		return len;
-	return min(len, rs_flow_gap(&flow->rx.read, &s->deaf_at));
+	read = rs_flow_rcv_read(flow);
+	return min(len, rs_flow_gap(&read, &s->deaf_at));
 }
 
 /* In zerocopy mode, bytes count from when they are offered. */
@@ -220,7 +224,7 @@ static ssize_t rs_recv_flow(struct rs_recv *call, size_t len)
 	}
 	if (ret > 0) {
 		call->copied += ret;
-		call->stamp = flow->rx.stamp;
+		call->stamp = rs_flow_rcv_stamp(flow);
 		rs_stream_consumed(call->s, flow);
 	}
 	return ret;
@@ -229,7 +233,7 @@ static ssize_t rs_recv_flow(struct rs_recv *call, size_t len)
 /* Waits for @len offered bytes. Any that come later raise an edge of their own. */
 static bool rs_recv_nap(struct rs_flow *flow, size_t len, long *timeo)
 {
-	*timeo = wait_event_killable_timeout(flow->wait,
+	*timeo = wait_event_killable_timeout(*rs_flow_waitq(flow),
 					     rs_flow_readable(flow) >= len ||
 						     !rs_flow_has_offers(flow),
 					     *timeo);
@@ -288,7 +292,7 @@ static int rs_recv_returned(struct rs_recv *call)
 {
 	size_t left = rs_flow_readable(call->flow);
 	u32 next = READ_ONCE(tcp_sk(call->s->sk)->copied_seq);
-	u32 mark = call->flow->rx.mark;
+	u32 mark = rs_flow_peer_mark(call->flow);
 	u32 early = left && before(next, mark) ? mark - next : 0;
 	struct sock *sk = call->s->sk;
 	ssize_t ret;
@@ -330,7 +334,7 @@ static int rs_recv_both(struct rs_recv *call)
 
 	/* Bytes that follow a return are seen only with it. */
 	smp_rmb();
-	if (rs_rx_returned(call->flow))
+	if (rs_flow_rcv_returned(call->flow))
 		return rs_recv_returned(call);
 	if (unread) {
 		ret = rs_recv_anchor(call, unread);

@@ -65,16 +65,11 @@ static size_t rs_stream_free(struct rs_stream *s, struct rs_flow *flow)
 	return size - min(size, rs_flow_queued(flow));
 }
 
-static size_t rs_stream_unsent(struct rs_flow *flow)
-{
-	return rs_flow_finished(flow) ? 0 : rs_flow_unsent(flow);
-}
-
 /* TCP passes its low-water mark by at most one packet of 64 KiB. */
 static size_t rs_stream_room(struct rs_stream *s, struct rs_flow *flow)
 {
 	size_t lowat = tcp_notsent_lowat(tcp_sk(s->sk));
-	size_t unsent = rs_stream_unsent(flow);
+	size_t unsent = rs_flow_backlog(flow);
 
 	if (unsent >= lowat)
 		return 0;
@@ -86,7 +81,7 @@ static size_t rs_stream_room(struct rs_stream *s, struct rs_flow *flow)
 bool rs_stream_writable(struct rs_stream *s, struct rs_flow *flow)
 {
 	return rs_stream_free(s, flow) > rs_flow_queued(flow) / 2 &&
-	       2 * rs_stream_unsent(flow) < tcp_notsent_lowat(tcp_sk(s->sk));
+	       2 * rs_flow_backlog(flow) < tcp_notsent_lowat(tcp_sk(s->sk));
 }
 
 static bool rs_stream_broken(const struct sock *sk)
@@ -178,8 +173,8 @@ static ssize_t rs_send_late(struct rs_send *call)
 	rs_stream_run(s);
 	if (rs_stream_broken(s->sk))
 		return rs_send_error(call);
-	if (!rs_is(s, RS_S_TX_LINK) || (READ_ONCE(call->flow->tx.returns) &&
-					!READ_ONCE(call->flow->closing)))
+	if (!rs_is(s, RS_S_TX_LINK) ||
+	    (rs_flow_snd_returning(call->flow) && !rs_flow_closing(call->flow)))
 		return 0;
 	/* Our own reset is on its way, and the anchor will follow. */
 	if (!rs_flow_finished(call->flow))

@@ -9,9 +9,10 @@
  * whose flow has failed is aborted, never closed.
  */
 
-#include "link/lane.h"
 #include "settings.h"
 #include "stream/stream.h"
+#include "trace.h"
+#include "work.h"
 
 /* How long the end that closes second leaves TIME_WAIT to the other. */
 #define RS_FIN_HOLD (HZ / 5)
@@ -42,7 +43,7 @@ static void rs_stream_switch_tx(struct rs_stream *s, struct rs_flow *flow,
 	struct tcp_sock *tp = tcp_sk(s->sk);
 
 	/* The accepting end goes second, so a proposal can still be withdrawn. */
-	if (flow->tx.marked ||
+	if (rs_flow_mark_made(flow) ||
 	    (rs_is(s, RS_S_PASSIVE) && !rs_flow_marked(flow)))
 		return;
 
@@ -63,7 +64,7 @@ static void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
 	if (!rs_rx_switching(flow) || rs_is(s, RS_S_RX_LINK))
 		return;
 
-	if (before(tcp_sk(s->sk)->rcv_nxt, flow->rx.mark)) {
+	if (before(tcp_sk(s->sk)->rcv_nxt, rs_flow_peer_mark(flow))) {
 		if (READ_ONCE(s->sk->sk_rcvlowat) > 1)
 			rs_plan_again(plan, RS_LOWAT_POLL);
 		return;
@@ -74,7 +75,8 @@ static void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
 
 static void rs_stream_note_switch(struct rs_stream *s, struct rs_flow *flow)
 {
-	if (flow->opened && (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow)) &&
+	if (rs_flow_opened(flow) &&
+	    (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow)) &&
 	    rs_become(s, RS_S_SWITCHED)) {
 		rs_stat_inc(s->rn, RS_STAT_STREAMS_SWITCHED);
 		trace_rdmasock_stream(s->sk->sk_num, ntohs(s->sk->sk_dport),
@@ -87,41 +89,41 @@ static int rs_reset_error(struct rs_stream *s, struct rs_flow *flow)
 {
 	bool eof = rs_flow_ended(flow) || sock_flag(s->sk, SOCK_DONE);
 
-	return eof && !flow->tx.ending ? -EPIPE : -ECONNRESET;
+	return eof && !rs_flow_ending(flow) ? -EPIPE : -ECONNRESET;
 }
 
 /* The error, if any, with which the flow's finish leaves a switched stream. */
 static int rs_stream_verdict(struct rs_stream *s, struct rs_flow *flow)
 {
-	bool peer_closed = flow->outcome == RS_OUT_DONE ||
-			   flow->outcome == RS_OUT_WITHDRAWN ||
-			   flow->outcome == RS_OUT_GONE;
+	bool peer_closed = rs_flow_outcome(flow) == RS_OUT_DONE ||
+			   rs_flow_outcome(flow) == RS_OUT_WITHDRAWN ||
+			   rs_flow_outcome(flow) == RS_OUT_GONE;
 	bool rx_whole = !rs_rx_unfinished(flow);
-	bool tx_whole = !rs_is(s, RS_S_TX_LINK) || flow->tx.ended;
+	bool tx_whole = !rs_is(s, RS_S_TX_LINK) || rs_flow_end_acked(flow);
 
 	if (rs_is(s, RS_S_RESETTING))
 		return -ECONNRESET;
-	if (!flow->opened && !peer_closed)
+	if (!rs_flow_opened(flow) && !peer_closed)
 		return -EPROTONOSUPPORT;
-	if (flow->outcome == RS_OUT_RESET &&
+	if (rs_flow_outcome(flow) == RS_OUT_RESET &&
 	    (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow)))
 		return rs_reset_error(s, flow);
 
 	/* As with TCP, only writing to a peer that has closed draws a reset. */
-	if (peer_closed && flow->tx.read >= flow->tx.end &&
-	    !rs_is(s, RS_S_WROTE_LATE))
+	if (peer_closed && rs_flow_all_read(flow) && !rs_is(s, RS_S_WROTE_LATE))
 		tx_whole = true;
 	if (rx_whole && tx_whole)
 		return 0;
-	return flow->outcome == RS_OUT_LINK_TIMEOUT ? -ETIMEDOUT :
-						      rs_reset_error(s, flow);
+	return rs_flow_outcome(flow) == RS_OUT_LINK_TIMEOUT ?
+		       -ETIMEDOUT :
+		       rs_reset_error(s, flow);
 }
 
 static void rs_stream_finished(struct rs_stream *s, struct rs_flow *flow,
 			       struct rs_plan *plan)
 {
 	if (!rs_is(s, RS_S_SWITCHED))
-		rs_stream_stay(s, flow->outcome);
+		rs_stream_stay(s, rs_flow_outcome(flow));
 
 	if (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow) ||
 	    rs_is(s, RS_S_RESETTING) || rs_is(s, RS_S_SWITCHED))
@@ -135,8 +137,8 @@ static void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
 			    struct rs_plan *plan)
 {
 	bool behind = rs_flow_unacked(flow) ||
-		      (rs_is(s, RS_S_TX_LINK) && flow->tx.ending &&
-		       !READ_ONCE(flow->tx.ended));
+		      (rs_is(s, RS_S_TX_LINK) && rs_flow_ending(flow) &&
+		       !rs_flow_end_acked(flow));
 
 	if (rs_become(s, RS_S_RESETTING))
 		s->deadline = jiffies + RS_RESET_FLUSH;
@@ -154,7 +156,7 @@ static bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow)
 	/* FIN without END: the peer has broken its word. */
 	if (sock_flag(sk, SOCK_DONE) && rs_rx_unfinished(flow))
 		return true;
-	if (rs_is(s, RS_S_DEAF) && READ_ONCE(flow->rx.next) > s->deaf_at)
+	if (rs_is(s, RS_S_DEAF) && rs_flow_rcv_next(flow) > s->deaf_at)
 		return true;
 	if (!rs_is(s, RS_S_CLOSING))
 		return false;
@@ -186,18 +188,18 @@ static void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
 	    !(rs_is(s, RS_S_TX_LINK) && (sk->sk_shutdown & SEND_SHUTDOWN)))
 		return;
 
-	if (!flow->tx.ending && rs_flow_ended(flow))
+	if (!rs_flow_ending(flow) && rs_flow_ended(flow))
 		rs_become(s, RS_S_SECOND);
 	if (rs_is(s, RS_S_TX_LINK)) {
 		rs_flow_end(flow);
-		if (!READ_ONCE(flow->tx.ended) && !rs_flow_finished(flow)) {
-			if (closing && flow->opened &&
+		if (!rs_flow_end_acked(flow) && !rs_flow_finished(flow)) {
+			if (closing && rs_flow_opened(flow) &&
 			    rs_stream_stuck(s, flow, plan))
 				plan->abort = -ETIMEDOUT;
 			return;
 		}
 		/* It may have failed since we looked; if so, we are woken again. */
-		if (!flow->tx.ended && rs_stream_verdict(s, flow))
+		if (!rs_flow_end_acked(flow) && rs_stream_verdict(s, flow))
 			return;
 	}
 	if (closing)
@@ -216,7 +218,7 @@ static void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
 /* TCP is done with the connection: by both ends' FIN, or by an error. */
 static void rs_stream_anchor_closed(struct rs_stream *s, struct rs_flow *flow)
 {
-	if ((rs_is(s, RS_S_TX_LINK) && !flow->tx.ended) ||
+	if ((rs_is(s, RS_S_TX_LINK) && !rs_flow_end_acked(flow)) ||
 	    rs_rx_unfinished(flow) || !sock_flag(s->sk, SOCK_DONE))
 		rs_flow_abort(flow);
 }
@@ -236,7 +238,7 @@ static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 	if (rs_flow_finished(flow)) {
 		rs_stream_note_switch(s, flow);
 		rs_stream_finished(s, flow, plan);
-	} else if (rs_is(s, RS_S_REQUIRE) && !flow->opened &&
+	} else if (rs_is(s, RS_S_REQUIRE) && !rs_flow_opened(flow) &&
 		   !rs_is(s, RS_S_RESETTING) && rs_stream_late(s, plan)) {
 		rs_stream_stay(s, RS_OUT_NOT_YET);
 		plan->abort = -EPROTONOSUPPORT;
@@ -393,7 +395,7 @@ void rs_stream_data_ready(struct sock *sk)
 	rcu_read_lock();
 	flow = rcu_dereference(s->flow);
 	kick = rs_rx_switching(flow) && !rs_is(s, RS_S_RX_LINK) &&
-	       !before(tcp_sk(sk)->rcv_nxt, flow->rx.mark);
+	       !before(tcp_sk(sk)->rcv_nxt, rs_flow_peer_mark(flow));
 	rcu_read_unlock();
 
 	if (kick || rs_is(s, RS_S_CLOSING) || rs_stream_owes_proposal(s))
@@ -413,7 +415,8 @@ static void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow)
 	/* The lock keeps a disconnect from coming between. */
 	spin_lock(&s->lock);
 	now = rcu_access_pointer(s->flow) == flow && rs_is(s, RS_S_REQUIRE) &&
-	      flow->rx.mark == s->rx_first && rs_become(s, RS_S_RX_LINK);
+	      rs_flow_peer_mark(flow) == s->rx_first &&
+	      rs_become(s, RS_S_RX_LINK);
 	if (now)
 		rs_stream_note_switch(s, flow);
 	spin_unlock(&s->lock);
@@ -424,10 +427,10 @@ static void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow)
 	rs_flow_push(flow);
 }
 
-void rs_stream_event(struct rs_flow *flow, unsigned int events)
+void rs_stream_event(struct rs_flow *flow, void *owner, unsigned int events)
 {
 	bool arrived = events & (RS_EV_READ | RS_EV_OFFER);
-	struct rs_stream *s = flow->owner;
+	struct rs_stream *s = owner;
 	struct sock *sk = s->sk;
 
 	if (events & RS_EV_STATE)

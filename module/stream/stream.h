@@ -233,25 +233,17 @@ static inline bool rs_stream_owes_proposal(const struct rs_stream *s)
 	return rs_is(s, RS_S_PROPOSE) && !rs_is(s, RS_S_PROPOSED);
 }
 
-/* The peer has gone back to the anchor, whose bytes now follow the flow's. */
-static inline bool rs_rx_returned(const struct rs_flow *flow)
-{
-	return unlikely(READ_ONCE(flow->rx.returned));
-}
-
 /* Whether the peer has said that its bytes go on in @flow, and some are to come. */
 static inline bool rs_rx_switching(const struct rs_flow *flow)
 {
-	return flow && rs_flow_marked(flow) &&
-	       flow->rx.mark_code == RS_MARK_SWITCH &&
-	       (!rs_rx_returned(flow) || rs_flow_readable(flow));
+	return flow && rs_flow_receiving(flow, RS_MARK_SWITCH);
 }
 
 /* Whether bytes would be missing if @flow stopped now. */
 static inline bool rs_rx_unfinished(const struct rs_flow *flow)
 {
 	return rs_rx_switching(flow) && !rs_flow_ended(flow) &&
-	       !rs_rx_returned(flow);
+	       !rs_flow_rcv_returned(flow);
 }
 
 static inline bool rs_sock_paced(const struct sock *sk)
@@ -314,7 +306,7 @@ void rs_stream_run(struct rs_stream *s);
 void rs_stream_work(struct work_struct *work);
 void rs_stream_state_change(struct sock *sk);
 void rs_stream_data_ready(struct sock *sk);
-void rs_stream_event(struct rs_flow *flow, unsigned int events);
+void rs_stream_event(struct rs_flow *flow, void *owner, unsigned int events);
 void rs_anchor_abort(struct rs_stream *s, int err);
 
 /* probe.c */

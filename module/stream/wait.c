@@ -67,7 +67,7 @@ static bool rs_stream_has_enough(struct rs_stream *s, struct rs_flow *flow)
 {
 	return rs_stream_readable(s, flow) >=
 		       sock_rcvlowat(s->sk, 0, INT_MAX) ||
-	       rs_flow_full(flow) || rs_rx_returned(flow);
+	       rs_flow_full(flow) || rs_flow_rcv_returned(flow);
 }
 
 /* SIGIO and io_uring take a wake-up at its word, without polling. */
