@@ -10,7 +10,7 @@
 /* Whatever declares a name below must come before it is redefined. */
 #include <linux/dma-map-ops.h>
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 #include "strict/calls.h"
 
 #define RS_TRY(name, failure, call) \

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Devices coming and going, and the carriers that must go with them. */
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 /* Queue pairs of one lane, counting those being set up and torn down. */
 #define RS_RDMA_PER_LANE 16

@@ -5,7 +5,7 @@
  * registers keys, so that a registration never waits behind a READ.
  */
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 #include "settings.h"
 
 /* siw can overlook the first SEND until another comes. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Batches on a queue pair: the receive ring, SENDs, and the doorbell. */
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 /*
  * Whether @wc is to be acted on, with the lane locked. Otherwise what it

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The state of a queue pair, and of the port behind an address. */
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 /* A completion queue is looked into only once its lane has been so quiet. */
 #define RS_PEEK_SILENCE (HZ / 4)

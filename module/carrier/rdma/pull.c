@@ -4,7 +4,7 @@
 #include <rdma/mr_pool.h>
 #include <rdma/rw.h>
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 /**
  * struct rs_read - a pull in flight

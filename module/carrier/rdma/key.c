@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Keys for the peer's READs. */
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 #define RS_KEYS_MIN 8
 

@@ -3,7 +3,7 @@
 
 #include <linux/moduleparam.h>
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 static bool allow_siw;
 module_param(allow_siw, bool, 0444);

@@ -236,22 +236,22 @@ static inline enum rdma_driver_id rs_rdma_driver(const struct ib_device *dev)
 	return dev->ops.driver_id;
 }
 
-/* rdma_quirks.c */
+/* quirks.c */
 const struct rs_rdma_quirks *rs_rdma_quirks(struct ib_device *dev);
 bool rs_rdma_refused(struct ib_device *dev);
 
-/* rdma_bounce.c */
+/* bounce.c */
 int rs_bounce_init(struct rs_bounce *bounce, struct scatterlist *sg, int nents,
 		   enum dma_data_direction dir, gfp_t gfp);
 void rs_bounce_copy_back(const struct rs_bounce *bounce);
 void rs_bounce_free(struct rs_bounce *bounce);
 
-/* rdma_gid.c */
+/* gid.c */
 unsigned int rs_gids_count(struct ib_device *dev);
 void rs_gids_changed(unsigned long *seen, struct ib_device *dev, u32 port,
 		     bool redial);
 
-/* rdma_device.c */
+/* device.c */
 bool rs_rdma_device_usable(struct ib_device *dev);
 void rs_cm_destroy(struct rdma_cm_id *id);
 int rs_rdma_enlist(struct rs_rdma *rdma);
@@ -260,10 +260,10 @@ void rs_rdma_destroy_id(struct rs_rdma *rdma);
 void rs_rdma_established(struct rs_rdma *rdma);
 void rs_rdma_each(void (*visit)(struct rs_rdma *rdma, void *data), void *data);
 
-/* rdma_drain.c */
+/* drain.c */
 bool rs_rdma_drained(const struct ib_device *dev);
 
-/* rdma_fault.c */
+/* fault.c */
 #ifdef RDMASOCK_TESTING
 void rs_rdma_inject_faults(struct rs_rdma *rdma);
 void rs_rdma_faults_init(void);
@@ -282,14 +282,14 @@ static inline void rs_rdma_faults_exit(void)
 }
 #endif
 
-/* rdma_inspect.c */
+/* inspect.c */
 void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_facts *facts);
 void rs_rdma_poll(struct rs_rdma *rdma);
 void rs_rdma_rouse(struct rs_rdma *rdma);
 void rs_rdma_path_facts(struct net *net, const struct rs_addr *local,
 			struct rs_facts *facts);
 
-/* rdma_listen.c */
+/* listen.c */
 struct rdma_cm_id *rs_cm_bind(struct net *net, const struct rs_addr *addr,
 			      u16 port);
 int rs_rdma_interface(struct net *net, const struct rs_addr *local);
@@ -298,19 +298,19 @@ void rs_rdma_unlisten(struct rs_net *rn);
 void rs_rdma_unlisten_device(struct ib_device *dev);
 void rs_rdma_unlisten_gone(void);
 
-/* rdma_cm.c */
+/* cm.c */
 int rs_rdma_request(struct rs_net *rn, struct rdma_cm_id *id,
 		    struct rdma_cm_event *event);
 int rs_rdma_dial(struct rs_lane *lane, const struct rs_addr *local,
 		 const struct rs_addr *peer, bool stripe);
 
-/* rdma_qp.c */
+/* qp.c */
 extern const struct rs_carrier_ops rs_rdma_ops;
 struct rs_rdma *rs_rdma_alloc(struct rs_lane *lane, bool dialed);
 int rs_rdma_create_qp(struct rs_rdma *rdma);
 void rs_rdma_break(struct rs_rdma *rdma);
 
-/* rdma_batch.c */
+/* batch.c */
 bool rs_rdma_completed(struct rs_rdma *rdma, struct ib_wc *wc);
 void rs_rdma_chain(struct rs_rdma *rdma, struct ib_send_wr *wr);
 int rs_rdma_rings_init(struct rs_rdma *rdma);
@@ -321,19 +321,19 @@ void rs_rdma_send(struct rs_carrier *carrier, const struct rs_wire_batch *hdr,
 		  struct rs_batch *batch);
 void rs_rdma_flush(struct rs_carrier *carrier, bool report);
 
-/* rdma_key.c */
+/* key.c */
 int rs_rdma_expose(struct rs_carrier *carrier, struct rs_offer *offer);
 void rs_rdma_revoke(struct rs_carrier *carrier, struct rs_offer *offer);
 void rs_rdma_grow_keys(struct rs_rdma *rdma);
 void rs_rdma_drop_keys(struct rs_rdma *rdma);
 void rs_rdma_keys_free(struct rs_rdma *rdma);
 
-/* rdma_pull.c */
+/* pull.c */
 int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull);
 void rs_rdma_abandon_reads(struct rs_rdma *rdma);
 void rs_rdma_reads_free(struct rs_rdma *rdma);
 
-/* rdma_stripe.c */
+/* stripe.c */
 int rs_stripe_number(struct rs_rdma *stripe);
 bool rs_stripe_helps(struct rs_rdma *stripe);
 int rs_stripe_init(struct rs_rdma *stripe);

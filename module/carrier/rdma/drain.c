@@ -4,7 +4,7 @@
  * drained while its driver is reloaded.
  */
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 /* An empty name is a free place. */
 static char rs_drained[RDMASOCK_DRAINS_MAX][RS_DEVICE_NAME];

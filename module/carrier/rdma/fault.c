@@ -7,7 +7,7 @@
 
 #include <linux/debugfs.h>
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 static struct rs_carrier_ops rs_faulty_ops __ro_after_init;
 static struct dentry *rs_debugfs;

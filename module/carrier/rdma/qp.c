@@ -4,7 +4,7 @@
 #include <linux/dma-map-ops.h>
 #include <rdma/rw.h>
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 struct rs_rdma_shape {
 	u32 sends;

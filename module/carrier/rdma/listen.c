@@ -4,7 +4,7 @@
  * so there is one for each address, made when a peer's hello arrives there.
  */
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 #define RS_LISTENERS_MAX 256
 #define RS_LISTEN_BACKLOG 128

@@ -7,7 +7,7 @@
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 static void rs_address_gone(struct work_struct *work)
 {

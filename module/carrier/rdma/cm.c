@@ -5,7 +5,7 @@
 #include <linux/sched/task.h>
 #include <rdma/ib_cm.h>
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 #include "settings.h"
 
 /* For all of dialing: rdma_cm itself would wait for over a minute. */

@@ -8,7 +8,7 @@
 #include <net/ipv6.h>
 #include <rdma/ib_cache.h>
 
-#include "carrier/rdma.h"
+#include "carrier/rdma/rdma.h"
 
 /* The entries in the tables of the ports before @port. */
 static unsigned int rs_gids_before(struct ib_device *dev, u32 port)
