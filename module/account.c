@@ -18,7 +18,7 @@
 
 /* Hails have a queue of their own. Dials leave most of theirs to live peers. */
 static const int rs_workers_max[RS_WORKER_KINDS] = {
-	[RS_WORKER_HAIL] = WQ_MAX_ACTIVE,
+	[RS_WORKER_RESOLVE] = WQ_MAX_ACTIVE,
 	[RS_WORKER_DIAL] = WQ_MAX_ACTIVE / 2,
 };
 

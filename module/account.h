@@ -17,7 +17,7 @@ struct sock;
 
 /* Workers that wait for a peer, of which a work queue runs only so many. */
 enum rs_worker {
-	RS_WORKER_HAIL,
+	RS_WORKER_RESOLVE,
 	RS_WORKER_DIAL, /* for a peer that has stopped answering */
 	RS_WORKER_KINDS,
 };

@@ -50,7 +50,7 @@ static void rs_net_set_running(struct rs_net *rn, bool running)
 static int rs_net_start(struct rs_net *rn)
 {
 	/* Without the listener, sockets can still reach this namespace. */
-	int err = rs_greeter_start(rn);
+	int err = rs_hello_server_start(rn);
 
 	rs_net_set_running(rn, true);
 	return err;
@@ -61,8 +61,8 @@ static bool rs_net_is_quiet(struct rs_net *rn)
 	bool quiet;
 
 	spin_lock_bh(&rn->lock);
-	rs_hails_forget(rn, NULL);
-	quiet = !rn->nr_links && !rn->nr_hails && !rn->nr_calls;
+	rs_resolves_forget(rn, NULL);
+	quiet = !rn->nr_links && !rn->nr_resolves && !rn->nr_hello_conns;
 	spin_unlock_bh(&rn->lock);
 	return quiet;
 }
@@ -71,7 +71,7 @@ static void rs_net_stop(struct rs_net *rn)
 {
 	rs_net_set_running(rn, false);
 	cancel_work_sync(&rn->redial_work);
-	rs_greeter_stop(rn);
+	rs_hello_server_stop(rn);
 	rs_links_kill(rn);
 	wait_event_idle(rn->wait, rs_net_is_quiet(rn));
 	rs_carrier_types[RS_ROLE_RAIL]->unlisten(rn);
@@ -140,13 +140,13 @@ static int __net_init rs_pernet_init(struct net *net)
 	spin_lock_init(&rn->lock);
 	rn->peers = rs_account_of_peers(net);
 	xa_init_flags(&rn->links, XA_FLAGS_ALLOC);
-	INIT_LIST_HEAD(&rn->failed_hails);
+	INIT_LIST_HEAD(&rn->failed_resolves);
 	INIT_LIST_HEAD(&rn->waiters);
 	INIT_LIST_HEAD(&rn->woken);
 	INIT_WORK(&rn->wake_work, rs_waiters_work);
 	INIT_WORK(&rn->redial_work, rs_links_redial_work);
-	mutex_init(&rn->calls_mutex);
-	INIT_LIST_HEAD(&rn->calls);
+	mutex_init(&rn->hello_conns_mutex);
+	INIT_LIST_HEAD(&rn->hello_conns);
 	init_waitqueue_head(&rn->wait);
 	return 0;
 }

@@ -47,7 +47,7 @@ struct rs_rails {
  * @rails: see there
  * @work: starts and stops the listener as @users come and go
  * @peers: the account for what no socket pays for
- * @lock: guards the members from here to @nr_calls, and the links' addresses
+ * @lock: guards the members from here to @nr_hello_conns, and the links' addresses
  * @running: links may be made
  * @links: those that have not been taken apart
  * @nr_links: links not yet freed
@@ -57,18 +57,18 @@ struct rs_rails {
  * @nodes: by their peers' nodes
  * @origins: by the addresses of their hellos
  * @names: their peers' proven addresses
- * @hails: addresses being proven, or that lately failed
- * @nr_hails: their number
- * @failed_hails: the latter, oldest first
- * @nr_failed_hails: their number
+ * @resolves: addresses being proven, or that lately failed
+ * @nr_resolves: their number
+ * @failed_resolves: the latter, oldest first
+ * @nr_failed_resolves: their number
  * @waiters: flows that wait for @running
  * @woken: flows whose wait is over, for @wake_work
- * @nr_calls: connections to the hello port that are not yet freed
+ * @nr_hello_conns: connections to the hello port that are not yet freed
  * @wait: for the namespace to start, or to fall quiet
  * @wake_work: see @woken
  * @redial_work: tells every link that a path may have appeared
- * @calls_mutex: guards @calls
- * @calls: connections to the hello port that are being answered, oldest first
+ * @hello_conns_mutex: guards @hello_conns
+ * @hello_conns: connections to the hello port that are being answered, oldest first
  * @listener: the socket on the hello port
  * @data_ready: the callback of @listener that we replaced
  * @accept_work: accepts on @listener
@@ -95,19 +95,19 @@ struct rs_net {
 	DECLARE_HASHTABLE(nodes, RS_NET_HASH_BITS);
 	DECLARE_HASHTABLE(origins, RS_NET_HASH_BITS);
 	DECLARE_HASHTABLE(names, RS_NET_HASH_BITS);
-	DECLARE_HASHTABLE(hails, RS_NET_HASH_BITS);
-	unsigned int nr_hails;
-	struct list_head failed_hails;
-	unsigned int nr_failed_hails;
+	DECLARE_HASHTABLE(resolves, RS_NET_HASH_BITS);
+	unsigned int nr_resolves;
+	struct list_head failed_resolves;
+	unsigned int nr_failed_resolves;
 	struct list_head waiters;
 	struct list_head woken;
-	unsigned int nr_calls;
+	unsigned int nr_hello_conns;
 
 	wait_queue_head_t wait;
 	struct work_struct wake_work;
 	struct work_struct redial_work;
-	struct mutex calls_mutex; /* see above */
-	struct list_head calls;
+	struct mutex hello_conns_mutex; /* see above */
+	struct list_head hello_conns;
 	struct socket *listener;
 	void (*data_ready)(struct sock *sk);
 	struct work_struct accept_work;

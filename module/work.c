@@ -7,15 +7,15 @@
 struct workqueue_struct *rs_wq __read_mostly;
 struct workqueue_struct *rs_slow_wq __read_mostly;
 struct workqueue_struct *rs_dial_wq __read_mostly;
-struct workqueue_struct *rs_hail_wq __read_mostly;
+struct workqueue_struct *rs_resolve_wq __read_mostly;
 struct workqueue_struct *rs_net_wq __read_mostly;
 
 void rs_work_exit(void)
 {
 	if (rs_net_wq)
 		destroy_workqueue(rs_net_wq);
-	if (rs_hail_wq)
-		destroy_workqueue(rs_hail_wq);
+	if (rs_resolve_wq)
+		destroy_workqueue(rs_resolve_wq);
 	if (rs_dial_wq)
 		destroy_workqueue(rs_dial_wq);
 	if (rs_slow_wq)
@@ -34,10 +34,10 @@ int __init rs_work_init(void)
 				     WQ_MAX_ACTIVE);
 	rs_dial_wq = alloc_workqueue("rdmasock_dial", WQ_UNBOUND,
 				     WQ_MAX_ACTIVE);
-	rs_hail_wq = alloc_workqueue("rdmasock_hail", WQ_UNBOUND,
-				     WQ_MAX_ACTIVE);
+	rs_resolve_wq = alloc_workqueue("rdmasock_hail", WQ_UNBOUND,
+					WQ_MAX_ACTIVE);
 	rs_net_wq = alloc_workqueue("rdmasock_net", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	if (rs_wq && rs_slow_wq && rs_dial_wq && rs_hail_wq && rs_net_wq)
+	if (rs_wq && rs_slow_wq && rs_dial_wq && rs_resolve_wq && rs_net_wq)
 		return 0;
 	rs_work_exit();
 	return -ENOMEM;

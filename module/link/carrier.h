@@ -203,7 +203,7 @@ static inline bool rs_carrier_failed(const struct rs_carrier *carrier)
 /* lane.c */
 void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock);
 void rs_lane_put(struct rs_lane *lane);
-void rs_lane_chore(struct rs_lane *lane);
+void rs_lane_queue_work(struct rs_lane *lane);
 u8 rs_lane_class(const struct rs_lane *lane);
 u32 rs_lane_generation(const struct rs_lane *lane);
 unsigned long rs_lane_last_heard(const struct rs_lane *lane);
@@ -221,9 +221,9 @@ static inline void rs_carrier_unlock(struct rs_carrier *carrier)
 	rs_lane_unlock(carrier->lane);
 }
 
-/* dial.c and widen.c: whether the lane is to refuse a carrier, or a stripe. */
-bool rs_dial_shuns_rdma(const struct rs_lane *lane);
-bool rs_widen_shunned(const struct rs_lane *lane);
+/* dial.c and add_stripes.c: whether the lane is to refuse a carrier, or a stripe. */
+bool rs_dial_held_down(const struct rs_lane *lane);
+bool rs_stripes_held_down(const struct rs_lane *lane);
 
 /* recover.c */
 extern const struct rs_carrier_type *rs_carrier_types[RS_ROLES];
@@ -240,16 +240,17 @@ void rs_carrier_discard(struct rs_carrier *carrier);
 struct rs_carrier *rs_lane_hold_carrier(struct rs_lane *lane);
 void rs_lane_release_carrier(struct rs_lane *lane);
 
-/* carry.c */
-void rs_carry_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
-		   u32 generation);
-void rs_carry_ask(struct rs_lane *lane, struct rs_wire_carry *carry);
-struct rs_lane *rs_carry_admit(struct rs_net *rn, const void *data, size_t len);
-bool rs_carry_answer(struct rs_lane *lane, struct rs_wire_carry *carry,
-		     u32 generation);
-bool rs_carry_answered(struct rs_lane *lane, const void *data, size_t len);
+/* conn_req.c */
+void rs_conn_req_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
+		      u32 generation);
+void rs_conn_req_ask(struct rs_lane *lane, struct rs_wire_carry *carry);
+struct rs_lane *rs_conn_req_admit(struct rs_net *rn, const void *data,
+				  size_t len);
+bool rs_conn_req_answer(struct rs_lane *lane, struct rs_wire_carry *carry,
+			u32 generation);
+bool rs_conn_req_answered(struct rs_lane *lane, const void *data, size_t len);
 
-/* With the lane's lock held: receive.c, pump.c and pull.c */
+/* With the lane's lock held: receive.c, xmit.c and pull.c */
 bool rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len);
 void rs_lane_sent(struct rs_lane *lane, u32 seq);
 void rs_lane_keys_ready(struct rs_lane *lane);

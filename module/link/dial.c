@@ -28,7 +28,7 @@
 #define RS_PROVEN_WORK (8 * RS_DONE_PULL)
 #define RS_PROVEN_LIFE (10 * HZ)
 #define RS_STRIKES 3
-#define RS_SHUN_MAX_ORDER 4
+#define RS_HOLDDOWN_MAX_ORDER 4
 
 enum rs_want {
 	RS_WANT_CARRIER, /* of any kind */
@@ -40,10 +40,10 @@ enum rs_want {
  * A path can connect and yet not carry, as when the MTUs differ. Then the lane
  * has to be left on TCP for a while, or it would replay the same batch for ever.
  */
-bool rs_dial_shuns_rdma(const struct rs_lane *lane)
+bool rs_dial_held_down(const struct rs_lane *lane)
 {
 	return READ_ONCE(lane->dialer.strikes) >= RS_STRIKES &&
-	       time_before(jiffies, READ_ONCE(lane->dialer.shunned)) &&
+	       time_before(jiffies, READ_ONCE(lane->dialer.holddown_end)) &&
 	       rs_setting(tcp_carrier);
 }
 
@@ -69,8 +69,9 @@ static void rs_dial_judge(struct rs_lane *lane, enum rs_cause cause, bool idle)
 		return;
 	WRITE_ONCE(dialer->strikes, dialer->strikes + 1);
 	order = max_t(int, dialer->strikes - RS_STRIKES, 0);
-	WRITE_ONCE(dialer->shunned, jiffies + (HZ << min_t(unsigned int, order,
-							   RS_SHUN_MAX_ORDER)));
+	WRITE_ONCE(dialer->holddown_end,
+		   jiffies + (HZ << min_t(unsigned int, order,
+					  RS_HOLDDOWN_MAX_ORDER)));
 }
 
 static bool rs_dial_needed(struct rs_lane *lane, enum rs_want want)
@@ -120,28 +121,28 @@ int rs_dial_path(struct rs_lane *lane, const struct rs_addr *peer,
 	struct rs_link *link = lane->link;
 	struct rs_path via = link->path;
 	struct rs_wire_hello proof;
-	struct rs_call call;
+	struct rs_hello_conn conn;
 	int err;
 
 	if (source && !rs_link_pinned(link)) {
 		via.kind = RS_PATH_DEVICE;
 		via.local = *source;
 	}
-	err = rs_call_open(&call, lane->rn, peer, &via);
+	err = rs_hello_conn_open(&conn, lane->rn, peer, &via);
 	/* Nothing listens there, so that host has no link at all. */
 	if (err)
 		return err == -ECONNREFUSED ? -ENOLINK : err;
 
-	err = rs_call_prove(&call, link, &proof);
+	err = rs_hello_conn_prove(&conn, link, &proof);
 	if (!err) {
 		rs_dial_reached(lane);
 		rs_link_set_paths(link, &proof);
-		err = dial ? dial(lane, &call, &proof) : 0;
-	} else if (err == -ENOLINK && call.node == link->peer_node &&
+		err = dial ? dial(lane, &conn, &proof) : 0;
+	} else if (err == -ENOLINK && conn.node == link->peer_node &&
 		   rs_dial_needed(lane, RS_WANT_CARRIER)) {
 		rs_link_kill(link, RS_CAUSE_DISOWNED);
 	}
-	rs_call_close(&call);
+	rs_hello_conn_close(&conn);
 	return err;
 }
 
@@ -221,35 +222,35 @@ static int rs_dial_round(struct rs_lane *lane, rs_dial_fn *dial,
 	return result;
 }
 
-/* Ends @call. Returns 0 if both ends can, and may, use its addresses for RDMA. */
-int rs_dial_rail(struct rs_lane *lane, struct rs_call *call,
+/* Ends @conn. Returns 0 if both ends can, and may, use its addresses for RDMA. */
+int rs_dial_rail(struct rs_lane *lane, struct rs_hello_conn *conn,
 		 const struct rs_wire_hello *proof)
 {
-	rs_call_close(call);
+	rs_hello_conn_close(conn);
 	if ((proof->flags & RS_HELLO_F_RDMA) &&
-	    rs_link_take_rail(lane->link, &call->local, &call->remote))
+	    rs_link_take_rail(lane->link, &conn->local, &conn->remote))
 		return 0;
 	return -ENODEV;
 }
 
-static int rs_dial_rdma(struct rs_lane *lane, struct rs_call *call,
+static int rs_dial_rdma(struct rs_lane *lane, struct rs_hello_conn *conn,
 			struct rs_wire_hello *proof)
 {
-	int err = rs_dial_rail(lane, call, proof);
+	int err = rs_dial_rail(lane, conn, proof);
 
 	if (err || !rs_dial_needed(lane, RS_WANT_RDMA))
 		return err;
 	WRITE_ONCE(lane->dialer.connecting, jiffies + RS_CONNECT_GRACE);
-	err = rs_carrier_types[RS_ROLE_RAIL]->dial(lane, &call->local,
-						   &call->remote, false);
+	err = rs_carrier_types[RS_ROLE_RAIL]->dial(lane, &conn->local,
+						   &conn->remote, false);
 	WRITE_ONCE(lane->dialer.connecting, jiffies);
 	return err;
 }
 
-static int rs_dial_tcp(struct rs_lane *lane, struct rs_call *call,
+static int rs_dial_tcp(struct rs_lane *lane, struct rs_hello_conn *conn,
 		       struct rs_wire_hello *hello)
 {
-	struct socket *sock = call->sock;
+	struct socket *sock = conn->sock;
 	u32 generation;
 	int err;
 
@@ -257,16 +258,16 @@ static int rs_dial_tcp(struct rs_lane *lane, struct rs_call *call,
 		return 0;
 
 	rs_hello_init(hello, lane->rn, RS_HELLO_CARRY);
-	rs_carry_ask(lane, &hello->carry);
+	rs_conn_req_ask(lane, &hello->carry);
 	generation = be32_to_cpu(hello->carry.generation);
-	err = rs_call_ask(call, hello);
+	err = rs_hello_conn_ask(conn, hello);
 	if (err && err != -ENOLINK)
 		return err;
-	if (!rs_carry_answered(lane, &hello->carry, sizeof(hello->carry)) ||
+	if (!rs_conn_req_answered(lane, &hello->carry, sizeof(hello->carry)) ||
 	    err)
 		return -ECONNREFUSED;
 
-	call->sock = NULL;
+	conn->sock = NULL;
 	return rs_carrier_types[RS_ROLE_FALLBACK]->adopt(lane, sock, generation,
 							 true);
 }
@@ -296,7 +297,7 @@ static int rs_dial_fallback(struct rs_lane *lane)
 
 	if (!lane->link->local)
 		return rs_dial_round(lane, rs_dial_tcp, RS_WANT_CARRIER);
-	sock = rs_call_self(lane->rn);
+	sock = rs_hello_conn_self(lane->rn);
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);
 	return rs_carrier_types[RS_ROLE_FALLBACK]
@@ -335,7 +336,7 @@ static unsigned long rs_dial_longest(struct rs_lane *lane)
 static bool rs_dial_tcp_can_wait(struct rs_lane *lane)
 {
 	return rs_lane_unheard(lane, RS_ABSENT) && !lane->link->local &&
-	       !rs_dial_shuns_rdma(lane);
+	       !rs_dial_held_down(lane);
 }
 
 static void rs_dial_rdma_failed(struct rs_lane *lane, int err,
@@ -390,9 +391,9 @@ static void rs_dial_rdma_work(struct work_struct *work)
 	/* First, as the streams that wait for this dial are judged by it. */
 	if (!link->local && link->path.kind != RS_PATH_TCP)
 		rs_rails_learn(lane->rn);
-	if (rs_dial_shuns_rdma(lane))
+	if (rs_dial_held_down(lane))
 		rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work,
-			      rs_until(READ_ONCE(lane->dialer.shunned)));
+			      rs_until(READ_ONCE(lane->dialer.holddown_end)));
 	else if (rs_dial_needed(lane, RS_WANT_RDMA))
 		err = rs_dial_best(lane);
 	else
@@ -433,7 +434,7 @@ void rs_dialer_init(struct rs_lane *lane)
 {
 	INIT_DELAYED_WORK(&lane->dialer.rdma_work, rs_dial_rdma_work);
 	INIT_DELAYED_WORK(&lane->dialer.tcp_work, rs_dial_tcp_work);
-	INIT_DELAYED_WORK(&lane->widener.work, rs_widen_work);
+	INIT_DELAYED_WORK(&lane->stripe_dialer.work, rs_add_stripes_work);
 }
 
 /* Looks for RDMA afresh, if the lane lacks it. */
@@ -441,7 +442,7 @@ void rs_dial_in(struct rs_lane *lane, unsigned long delay)
 {
 	WRITE_ONCE(lane->dialer.resting, false);
 	WRITE_ONCE(lane->dialer.rdma_backoff, 0);
-	WRITE_ONCE(lane->widener.pause, 0);
+	WRITE_ONCE(lane->stripe_dialer.pause, 0);
 	rs_link_queue(lane->link, rs_dial_wq, &lane->dialer.rdma_work, delay);
 }
 
@@ -460,7 +461,7 @@ void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle)
 	}
 	/* The path is under suspicion: try it last. */
 	if (cause == RS_CAUSE_STRIPE)
-		rs_widen_failed(lane);
+		rs_stripes_hold_down(lane);
 	else if (cause != RS_CAUSE_MEMORY)
 		WRITE_ONCE(dialer->path, dialer->path + 1);
 
@@ -473,7 +474,7 @@ void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle)
 
 	if (link->local)
 		return;
-	pause = rs_dial_shuns_rdma(lane) ?
+	pause = rs_dial_held_down(lane) ?
 			0 :
 			rs_dial_backoff(&dialer->tcp_backoff, RS_BACKOFF_MAX) +
 				RS_TCP_DELAY;

@@ -8,7 +8,7 @@
 
 #include "link/link.h"
 
-struct rs_call;
+struct rs_hello_conn;
 struct rs_carrier;
 
 /* As IB_DEVICE_NAME_MAX. */
@@ -79,7 +79,7 @@ void rs_watchdog_look(struct rs_lane *lane, struct rs_carrier *carrier,
 void rs_watchdog_keep(struct rs_lane *lane, enum rs_cause cause);
 
 /* report.c */
-int rs_report_answer(struct rs_call *call, struct rs_wire_hello *yes);
+int rs_report_answer(struct rs_hello_conn *conn, struct rs_wire_hello *yes);
 int rs_report_ask(struct rs_link *link, const struct rs_addr *addr,
 		  struct rs_report *report);
 

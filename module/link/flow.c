@@ -309,7 +309,7 @@ static void rs_flow_tell_lane(struct rs_flow *flow, bool now)
 			rs_lane_unlock(lane);
 		} else {
 			if (ours)
-				rs_lane_chore(lane);
+				rs_lane_queue_work(lane);
 			spin_unlock_bh(&lane->lock);
 		}
 	}

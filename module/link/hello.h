@@ -6,10 +6,10 @@
 #include "link/link.h"
 
 /* For each step; enough for one lost SYN. */
-#define RS_CALL_TIMEOUT (5 * HZ / 2)
+#define RS_HELLO_TIMEOUT (5 * HZ / 2)
 
 /**
- * struct rs_call - a connection to or from the hello port
+ * struct rs_hello_conn - a connection to or from the hello port
  * @rn: the namespace
  * @sock: the connection; NULL once a carrier has taken it
  * @local: our address
@@ -17,7 +17,7 @@
  * @tuple: both with their ports, from the end that dialed
  * @node: if we dialed, the name that the other end greeted us with
  */
-struct rs_call {
+struct rs_hello_conn {
 	struct rs_net *rn;
 	struct socket *sock;
 	struct rs_addr local;
@@ -26,41 +26,42 @@ struct rs_call {
 	u64 node;
 };
 
-/* call.c */
-void rs_call_adopt(struct rs_call *call, struct rs_net *rn, struct socket *sock,
-		   bool dialed);
-int rs_call_open(struct rs_call *call, struct rs_net *rn,
-		 const struct rs_addr *addr, const struct rs_path *via);
-int rs_call_keep_to(struct socket *sock, const struct rs_path *path);
-struct socket *rs_call_self(struct rs_net *rn);
-void rs_call_close(struct rs_call *call);
+/* hello_conn.c */
+void rs_hello_conn_adopt(struct rs_hello_conn *conn, struct rs_net *rn,
+			 struct socket *sock, bool dialed);
+int rs_hello_conn_open(struct rs_hello_conn *conn, struct rs_net *rn,
+		       const struct rs_addr *addr, const struct rs_path *via);
+int rs_hello_conn_keep_to(struct socket *sock, const struct rs_path *path);
+struct socket *rs_hello_conn_self(struct rs_net *rn);
+void rs_hello_conn_close(struct rs_hello_conn *conn);
 void rs_hello_init(struct rs_wire_hello *hello, struct rs_net *rn,
 		   enum rs_hello_type type);
-void rs_hello_describe(struct rs_wire_hello *hello, const struct rs_call *call,
-		       struct rs_link *link);
+void rs_hello_describe(struct rs_wire_hello *hello,
+		       const struct rs_hello_conn *conn, struct rs_link *link);
 void rs_hello_learn(struct rs_link *link, const struct rs_wire_hello *hello);
-int rs_call_send(struct rs_call *call, struct rs_wire_hello *hello);
-int rs_call_recv(struct rs_call *call, struct rs_wire_hello *hello);
-int rs_call_ask(struct rs_call *call, struct rs_wire_hello *hello);
-int rs_call_prove(struct rs_call *call, struct rs_link *link,
-		  struct rs_wire_hello *hello);
-struct rs_link *rs_call_new_link(const struct rs_call *call,
-				 const struct rs_path *path, bool dialed);
+int rs_hello_conn_send(struct rs_hello_conn *conn, struct rs_wire_hello *hello);
+int rs_hello_conn_recv(struct rs_hello_conn *conn, struct rs_wire_hello *hello);
+int rs_hello_conn_ask(struct rs_hello_conn *conn, struct rs_wire_hello *hello);
+int rs_hello_conn_prove(struct rs_hello_conn *conn, struct rs_link *link,
+			struct rs_wire_hello *hello);
+struct rs_link *rs_hello_conn_new_link(const struct rs_hello_conn *conn,
+				       const struct rs_path *path, bool dialed);
 
 /* dial.c */
-typedef int rs_dial_fn(struct rs_lane *lane, struct rs_call *call,
+typedef int rs_dial_fn(struct rs_lane *lane, struct rs_hello_conn *conn,
 		       struct rs_wire_hello *proof);
 int rs_dial_path(struct rs_lane *lane, const struct rs_addr *peer,
 		 const struct rs_addr *source, rs_dial_fn *dial);
 struct rs_addr rs_link_path_at(struct rs_link *link, unsigned int index);
-int rs_dial_rail(struct rs_lane *lane, struct rs_call *call,
+int rs_dial_rail(struct rs_lane *lane, struct rs_hello_conn *conn,
 		 const struct rs_wire_hello *proof);
 
 /* answer.c */
-int rs_answer_request(struct rs_call *call, struct rs_wire_hello *request);
+int rs_answer_request(struct rs_hello_conn *conn,
+		      struct rs_wire_hello *request);
 
-/* greeter.c */
-int rs_greeter_start(struct rs_net *rn);
-void rs_greeter_stop(struct rs_net *rn);
+/* hello_server.c */
+int rs_hello_server_start(struct rs_net *rn);
+void rs_hello_server_stop(struct rs_net *rn);
 
 #endif /* _RS_HELLO_H */

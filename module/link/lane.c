@@ -70,9 +70,9 @@ static void rs_lane_grow_batches(struct rs_lane *lane)
 	spin_unlock_bh(&lane->lock);
 }
 
-static void rs_lane_do_chores(struct work_struct *work)
+static void rs_lane_work(struct work_struct *work)
 {
-	struct rs_lane *lane = container_of(work, struct rs_lane, chore.work);
+	struct rs_lane *lane = container_of(work, struct rs_lane, work.work);
 	struct rs_carrier *carrier;
 
 	rs_lane_run_pulls(lane);
@@ -126,8 +126,8 @@ struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id)
 	INIT_LIST_HEAD(&lane->revoking);
 	INIT_LIST_HEAD(&lane->lingering);
 	INIT_LIST_HEAD(&lane->pulls);
-	INIT_DELAYED_WORK(&lane->chore, rs_lane_do_chores);
-	INIT_DELAYED_WORK(&lane->pulse, rs_lane_pulse);
+	INIT_DELAYED_WORK(&lane->work, rs_lane_work);
+	INIT_DELAYED_WORK(&lane->timer, rs_lane_timer);
 	INIT_DELAYED_WORK(&lane->audit, rs_lane_audit);
 	INIT_DELAYED_WORK(&lane->recover, rs_lane_recover);
 	rs_dialer_init(lane);
@@ -161,9 +161,9 @@ void rs_lane_put(struct rs_lane *lane)
 }
 
 /* Has a worker do what the caller cannot, and call the carrier's ->grow(). */
-void rs_lane_chore(struct rs_lane *lane)
+void rs_lane_queue_work(struct rs_lane *lane)
 {
-	rs_link_queue(lane->link, rs_wq, &lane->chore, 0);
+	rs_link_queue(lane->link, rs_wq, &lane->work, 0);
 }
 
 /* 0 for the operator's, whatever class the peer's end has. */
@@ -243,7 +243,7 @@ void rs_lane_shut(struct rs_lane *lane)
 	rs_lane_unlock(lane);
 	rs_lane_walk(lane, rs_flow_shut);
 
-	rs_link_queue(link, rs_wq, &lane->pulse, 0);
+	rs_link_queue(link, rs_wq, &lane->timer, 0);
 	rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work, 0);
 	rs_link_queue(link, rs_dial_wq, &lane->dialer.tcp_work, 0);
 }
@@ -266,7 +266,7 @@ static void rs_lane_dispatch(struct rs_lane *lane) __must_hold(&lane->lock)
 	lane->greeting = false;
 	while (!list_empty(&lane->events)) {
 		if (!lane->dead && !budget--) {
-			rs_lane_chore(lane);
+			rs_lane_queue_work(lane);
 			break;
 		}
 		flow = list_first_entry(&lane->events, struct rs_flow,
@@ -292,7 +292,7 @@ void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock)
 	/* An owner's first window can then share the batch. */
 	if (lane->greeting && !lane->dispatching)
 		rs_lane_dispatch(lane);
-	rs_lane_pump(lane);
+	rs_lane_xmit(lane);
 	if (!lane->dispatching)
 		rs_lane_dispatch(lane);
 	spin_unlock_bh(&lane->lock);

@@ -319,7 +319,7 @@ struct rs_lane_rx {
  * @rdma_tried: when that round began
  * @connecting: until when TCP makes way for a connection that rdma_cm is making
  * @strikes: rdma carriers in a row that failed before they had done much
- * @shunned: until when we will have no other, if there are too many of those
+ * @holddown_end: until when we will have no other, if there are too many of those
  */
 struct rs_dialer {
 	struct delayed_work rdma_work;
@@ -335,23 +335,23 @@ struct rs_dialer {
 	unsigned long rdma_tried;
 	unsigned long connecting;
 	unsigned int strikes;
-	unsigned long shunned;
+	unsigned long holddown_end;
 };
 
 /**
- * struct rs_widener - the search for stripes
+ * struct rs_stripe_dialer - the search for stripes
  * @work: tries each path; waits for the peer
  * @tried: when that was last asked for
  * @pause: how long until it may be again
  * @failed: when a stripe last failed
- * @shun: for how long after that the lane has none
+ * @holddown: for how long after that the lane has none
  */
-struct rs_widener {
+struct rs_stripe_dialer {
 	struct delayed_work work;
 	unsigned long tried;
 	unsigned long pause;
 	unsigned long failed;
-	unsigned long shun;
+	unsigned long holddown;
 };
 
 /**
@@ -372,7 +372,7 @@ struct rs_widener {
  * @dead: the link is being taken apart
  * @dispatching: somebody is delivering @events
  * @greeting: a flow has just opened, and its owner has not heard
- * @pulse_fast: @pulse is due soon
+ * @timer_fast: @timer is due soon
  * @tx: batches going out
  * @rx: batches coming in
  * @flows: by id
@@ -392,13 +392,13 @@ struct rs_widener {
  * @pulled: when a pull last ended, or the first of those began
  * @pull_time: how long a pull takes
  * @offer_time: how long a sender waits for an offer to be settled
- * @chore: does what atomic context could not
- * @pulse: sends late acknowledgments and probes
+ * @work: does what atomic context could not
+ * @timer: sends late acknowledgments and probes
  * @audit: walks the flows now and then
- * @watchdog: what @pulse has seen of a stall
+ * @watchdog: what @timer has seen of a stall
  * @recover: retires a failed carrier
  * @dialer: finds the next
- * @widener: finds it more rails
+ * @stripe_dialer: finds it more rails
  * @rcu: flows reach their lane under RCU
  */
 struct rs_lane {
@@ -419,7 +419,7 @@ struct rs_lane {
 	bool dead;
 	bool dispatching;
 	bool greeting;
-	bool pulse_fast;
+	bool timer_fast;
 	struct rs_lane_tx tx;
 	struct rs_lane_rx rx;
 
@@ -442,13 +442,13 @@ struct rs_lane {
 	struct ewma_rs_delay pull_time;
 	struct ewma_rs_delay offer_time;
 
-	struct delayed_work chore;
-	struct delayed_work pulse;
+	struct delayed_work work;
+	struct delayed_work timer;
 	struct delayed_work audit;
 	struct rs_watchdog watchdog;
 	struct delayed_work recover;
 	struct rs_dialer dialer;
-	struct rs_widener widener;
+	struct rs_stripe_dialer stripe_dialer;
 	struct rcu_head rcu;
 };
 
@@ -589,8 +589,8 @@ void rs_lane_unwant(struct rs_lane *lane, struct rs_flow *flow);
 void rs_lane_walk(struct rs_lane *lane,
 		  void (*visit)(struct rs_lane *lane, struct rs_flow *flow));
 
-/* pump.c */
-void rs_lane_pump(struct rs_lane *lane);
+/* xmit.c */
+void rs_lane_xmit(struct rs_lane *lane);
 bool rs_lane_acked(struct rs_lane *lane, u32 ack);
 
 /* pack.c */
@@ -606,12 +606,12 @@ void rs_offers_release(struct rs_lane *lane, struct list_head *offers);
 void rs_flow_free_sent(struct rs_flow *flow);
 void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow);
 
-/* pulse.c */
+/* timer.c */
 void rs_lane_heard(struct rs_lane *lane);
 bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier);
 void rs_lane_watch(struct rs_lane *lane);
 unsigned long rs_lane_give_up_time(struct rs_lane *lane);
-void rs_lane_pulse(struct work_struct *work);
+void rs_lane_timer(struct work_struct *work);
 void rs_lane_audit_now(struct rs_lane *lane);
 void rs_lane_audit(struct work_struct *work);
 
@@ -629,14 +629,14 @@ struct rs_flow *rs_service_accept(struct rs_lane *lane,
 				  const struct rs_wire_frame *frame,
 				  enum rs_outcome *refusal);
 
-/* spread.c */
-struct rs_lane *rs_lane_spread(struct rs_lane *first, struct rs_flow *flow);
+/* select_lane.c */
+struct rs_lane *rs_select_lane(struct rs_lane *first, struct rs_flow *flow);
 bool rs_lane_dispensable(struct rs_lane *lane);
 
-/* widen.c */
-void rs_widen_consider(struct rs_lane *lane);
-void rs_widen_work(struct work_struct *work);
-void rs_widen_failed(struct rs_lane *lane);
+/* add_stripes.c */
+void rs_add_stripes_if_due(struct rs_lane *lane);
+void rs_add_stripes_work(struct work_struct *work);
+void rs_stripes_hold_down(struct rs_lane *lane);
 
 /* flow.c */
 void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,

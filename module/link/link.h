@@ -232,10 +232,11 @@ bool rs_link_take_rail(struct rs_link *link, const struct rs_addr *local,
 		       const struct rs_addr *remote);
 u32 rs_link_check_rails(struct rs_link *link);
 
-/* hail.c */
+/* resolve.c */
 struct rs_link *rs_link_find(struct rs_net *rn, const struct rs_path *path,
 			     struct rs_waiter *waiter);
-int rs_hail_claim(struct rs_link *link, const struct rs_addr *addr, bool eager);
-void rs_hails_forget(struct rs_net *rn, const struct rs_addr *addr);
+int rs_resolve_claim(struct rs_link *link, const struct rs_addr *addr,
+		     bool eager);
+void rs_resolves_forget(struct rs_net *rn, const struct rs_addr *addr);
 
 #endif /* _RS_LINK_H */

@@ -89,7 +89,7 @@ bool rs_lane_abandon(struct rs_lane *lane, struct rs_flow *flow)
 		flow->close_code = RS_OUT_RESET;
 	rs_flow_set_state(flow, RS_FLOW_FINISHED, RS_OUT_LINK_RESET);
 	rs_lane_remove(lane, flow);
-	rs_lane_chore(lane);
+	rs_lane_queue_work(lane);
 	if (stub) {
 		rs_lane_close_for(lane, stub, flow);
 		rs_flow_put(stub);

@@ -140,7 +140,7 @@ static void rs_name_confirm(struct rs_name *name)
 	name->asked = jiffies;
 	/* The move of a rail's own address breaks that rail's carrier. */
 	if (!rs_link_lists(name->link, &name->addr))
-		rs_hail_claim(name->link, &name->addr, true);
+		rs_resolve_claim(name->link, &name->addr, true);
 }
 
 /*
@@ -157,7 +157,7 @@ unsigned long rs_link_confirm_name(struct rs_link *link,
 	if (name)
 		rs_name_confirm(name);
 	else if (!rs_link_lists(link, addr))
-		rs_hail_claim(link, addr, true);
+		rs_resolve_claim(link, addr, true);
 	spin_unlock_bh(&link->rn->lock);
 	return jiffies + RS_NAME_FRESH / 4;
 }

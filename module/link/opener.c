@@ -209,7 +209,7 @@ static enum rs_outcome rs_opener_try(struct rs_opener *opener)
 	if (lane == ERR_PTR(-ENOSPC))
 		lane = link->lanes[0];
 	if (!IS_ERR(lane) && !lane->id && how->any_lane && !opener->first_lane)
-		lane = rs_lane_spread(lane, flow);
+		lane = rs_select_lane(lane, flow);
 	if (IS_ERR(lane))
 		outcome = lane == ERR_PTR(-ENOLINK) ? RS_OUT_LINK_RESET :
 						      RS_OUT_RESOURCES;

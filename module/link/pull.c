@@ -129,8 +129,8 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 				  jiffies - pull->started + 1);
 		rs_stat_inc(lane->rn, RS_STAT_RX_PULLS);
 		if (!list_empty(&lane->pulls))
-			rs_lane_chore(lane);
-		rs_widen_consider(lane);
+			rs_lane_queue_work(lane);
+		rs_add_stripes_if_due(lane);
 	}
 
 	spin_lock(&flow->lock);
@@ -165,7 +165,7 @@ void rs_lane_run_pulls(struct rs_lane *lane)
 	if (current_work()) {
 		down_read(&lane->carrier_sem);
 	} else if (!down_read_trylock(&lane->carrier_sem)) {
-		rs_lane_chore(lane);
+		rs_lane_queue_work(lane);
 		return;
 	}
 	rs_lane_lock(lane);

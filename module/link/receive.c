@@ -412,7 +412,7 @@ static int rs_take_batch(struct rs_lane *lane, struct rs_carrier *carrier,
 	if ((hdr->flags & RS_BATCH_F_STARVED) && carrier->ops->grow &&
 	    carrier->credit.ring < RS_RING_MAX && !carrier->starved) {
 		WRITE_ONCE(carrier->starved, true);
-		rs_lane_chore(lane);
+		rs_lane_queue_work(lane);
 	}
 	if (len == sizeof(*hdr))
 		return 0;
@@ -454,7 +454,7 @@ bool rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len)
 		/* The buffer is not free, so the peer must not hear that it is. */
 		carrier->credit.owed--;
 		rs_stat_inc(lane->rn, RS_STAT_RX_DEFERRALS);
-		rs_link_queue(lane->link, rs_wq, &lane->chore, 1);
+		rs_link_queue(lane->link, rs_wq, &lane->work, 1);
 	} else if (err) {
 		rs_lane_violated(lane);
 	}

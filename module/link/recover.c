@@ -177,7 +177,7 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 	WRITE_ONCE(lane->reads_late, carrier->reads_late);
 	lane->attached = jiffies;
 	lane->done = 0;
-	WRITE_ONCE(lane->widener.pause, 0);
+	WRITE_ONCE(lane->stripe_dialer.pause, 0);
 	lane->tx.moved = jiffies;
 	lane->rx.heard = jiffies;
 	lane->tx.ask = carrier->dialed;

@@ -15,18 +15,19 @@ static_assert(sizeof(struct rs_wire_record) == sizeof(struct rs_wire_hello));
 static_assert(RS_REPORT_FACTS <= RS_RECORD_VALUES);
 static_assert(RS_REPORT_RECORDS >= 1 + 2 * RS_LINK_LANES);
 
-static void rs_call_facts(const struct rs_call *call, struct rs_facts *facts)
+static void rs_hello_conn_facts(const struct rs_hello_conn *conn,
+				struct rs_facts *facts)
 {
 	struct dst_entry *dst;
 
 	memset(facts, 0, sizeof(*facts));
-	rs_carrier_types[RS_ROLE_RAIL]->path_facts(call->rn->net, &call->local,
+	rs_carrier_types[RS_ROLE_RAIL]->path_facts(conn->rn->net, &conn->local,
 						   facts);
-	rs_path_fact(facts, BYPASS) = rs_route_bypass(call->rn, &call->local,
-						      &call->remote);
+	rs_path_fact(facts, BYPASS) = rs_route_bypass(conn->rn, &conn->local,
+						      &conn->remote);
 
 	rcu_read_lock();
-	dst = rcu_dereference(call->sock->sk->sk_dst_cache);
+	dst = rcu_dereference(conn->sock->sk->sk_dst_cache);
 	if (dst)
 		rs_path_fact(facts, MTU) = READ_ONCE(READ_ONCE(dst->dev)->mtu);
 	rcu_read_unlock();
@@ -46,12 +47,13 @@ static void rs_record_fill(struct rs_wire_record *record,
 
 /* Returns the number of records. */
 static unsigned int rs_records_fill(struct rs_wire_record *records,
-				    struct rs_call *call, struct rs_link *link)
+				    struct rs_hello_conn *conn,
+				    struct rs_link *link)
 {
 	struct rs_facts now, past;
 	unsigned int i, n = 0;
 
-	rs_call_facts(call, &now);
+	rs_hello_conn_facts(conn, &now);
 	rs_record_fill(&records[n++], RS_RECORD_PATH, &now);
 	for (i = 0; rs_link_facts(link, i, &now, &past); i++) {
 		rs_record_fill(&records[n++], RS_RECORD_LANE, &now);
@@ -64,7 +66,7 @@ static unsigned int rs_records_fill(struct rs_wire_record *records,
 }
 
 /* Sends @yes, the answer to a proof that asked for a report, and the report. */
-int rs_report_answer(struct rs_call *call, struct rs_wire_hello *yes)
+int rs_report_answer(struct rs_hello_conn *conn, struct rs_wire_hello *yes)
 {
 	struct msghdr msg = { .msg_flags = MSG_NOSIGNAL };
 	struct rs_wire_record *records;
@@ -72,28 +74,28 @@ int rs_report_answer(struct rs_call *call, struct rs_wire_hello *yes)
 	struct kvec vec;
 	int err;
 
-	link = rs_link_by_id(call->rn, be64_to_cpu(yes->from_link));
+	link = rs_link_by_id(conn->rn, be64_to_cpu(yes->from_link));
 	if (!link)
 		return -ENOLINK;
 	records = kcalloc(RS_REPORT_RECORDS, sizeof(*records), GFP_KERNEL);
 	vec.iov_base = records;
-	vec.iov_len = records ? rs_records_fill(records, call, link) : 0;
+	vec.iov_len = records ? rs_records_fill(records, conn, link) : 0;
 	vec.iov_len *= sizeof(*records);
 	rs_link_put(link);
 	if (!records)
 		return -ENOMEM;
 
 	yes->flags |= RS_HELLO_F_REPORT;
-	err = rs_call_send(call, yes);
-	if (!err && kernel_sendmsg(call->sock, &msg, &vec, 1, vec.iov_len) !=
+	err = rs_hello_conn_send(conn, yes);
+	if (!err && kernel_sendmsg(conn->sock, &msg, &vec, 1, vec.iov_len) !=
 			    (int)vec.iov_len)
 		err = -ECONNRESET;
 	kfree(records);
 	return err;
 }
 
-static int rs_records_recv(struct rs_call *call, struct rs_wire_record *records,
-			   unsigned int n)
+static int rs_records_recv(struct rs_hello_conn *conn,
+			   struct rs_wire_record *records, unsigned int n)
 {
 	struct kvec vec = { records, n * sizeof(*records) };
 	struct msghdr msg = {};
@@ -101,7 +103,7 @@ static int rs_records_recv(struct rs_call *call, struct rs_wire_record *records,
 
 	if (!n)
 		return 0;
-	ret = kernel_recvmsg(call->sock, &msg, &vec, 1, vec.iov_len,
+	ret = kernel_recvmsg(conn->sock, &msg, &vec, 1, vec.iov_len,
 			     MSG_WAITALL);
 	if (ret == -EAGAIN)
 		return -ETIMEDOUT;
@@ -132,7 +134,7 @@ static int rs_record_take(const struct rs_wire_record *record,
 }
 
 /* In two reads, so that a peer that dribbles cannot keep us long. */
-static int rs_report_recv(struct rs_call *call, struct rs_report *report)
+static int rs_report_recv(struct rs_hello_conn *conn, struct rs_report *report)
 {
 	struct rs_wire_record *records;
 	unsigned int i;
@@ -141,11 +143,11 @@ static int rs_report_recv(struct rs_call *call, struct rs_report *report)
 	records = kcalloc(RS_REPORT_RECORDS, sizeof(*records), GFP_KERNEL);
 	if (!records)
 		return -ENOMEM;
-	err = rs_records_recv(call, records, 1);
+	err = rs_records_recv(conn, records, 1);
 	if (!err && records->left >= RS_REPORT_RECORDS)
 		err = -EPROTO;
 	if (!err)
-		err = rs_records_recv(call, records + 1, records->left);
+		err = rs_records_recv(conn, records + 1, records->left);
 	for (i = 0; !err && i <= records->left; i++)
 		err = rs_record_take(&records[i], report);
 	kfree(records);
@@ -157,10 +159,10 @@ int rs_report_ask(struct rs_link *link, const struct rs_addr *addr,
 		  struct rs_report *report)
 {
 	struct rs_wire_hello hello;
-	struct rs_call call;
+	struct rs_hello_conn conn;
 	int err;
 
-	err = rs_call_open(&call, link->rn, addr, &link->path);
+	err = rs_hello_conn_open(&conn, link->rn, addr, &link->path);
 	if (err)
 		return err;
 
@@ -169,13 +171,13 @@ int rs_report_ask(struct rs_link *link, const struct rs_addr *addr,
 	hello.from_link = cpu_to_be64(link->id);
 	hello.to_link = cpu_to_be64(link->peer_id);
 	hello.tuple = link->tuple;
-	err = rs_call_ask(&call, &hello);
+	err = rs_hello_conn_ask(&conn, &hello);
 	if (!err && !(hello.flags & RS_HELLO_F_REPORT))
 		err = -EOPNOTSUPP;
 	if (!err)
-		err = rs_report_recv(&call, report);
+		err = rs_report_recv(&conn, report);
 	if (!err)
-		rs_call_facts(&call, &report->here);
-	rs_call_close(&call);
+		rs_hello_conn_facts(&conn, &report->here);
+	rs_hello_conn_close(&conn);
 	return err;
 }

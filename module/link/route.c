@@ -157,7 +157,7 @@ void rs_flow_recheck(struct rs_flow *flow)
 			flow->stamp = 0;
 			rs_flow_check_path(lane, flow);
 			rs_lane_schedule(lane, flow);
-			rs_lane_chore(lane);
+			rs_lane_queue_work(lane);
 		}
 		spin_unlock(&flow->lock);
 		spin_unlock_bh(&lane->lock);

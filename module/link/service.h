@@ -30,7 +30,7 @@ u64 rs_lane_peer_node(const struct rs_lane *lane);
 bool rs_lane_had_rdma(const struct rs_lane *lane);
 u32 rs_lane_peer_flows(const struct rs_lane *lane);
 
-/* hail.c */
+/* resolve.c */
 enum rs_outcome rs_lane_vouch(struct rs_lane *lane,
 			      const struct rs_wire_tuple *tuple,
 			      struct rs_addr *local, struct rs_addr *remote);

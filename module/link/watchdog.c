@@ -2,7 +2,7 @@
 /*
  * The watchdog. Time alone cannot tell a stalled lane from a slow one, so it
  * acts only on states that no waiting would end. Mere silence is for the probe
- * in pulse.c. Whichever ends a carrier, the lane's picture is kept.
+ * in timer.c. Whichever ends a carrier, the lane's picture is kept.
  */
 
 #include "link/lane.h"

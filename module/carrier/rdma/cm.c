@@ -141,7 +141,7 @@ static int rs_rdma_accept(struct rs_carrier *carrier)
 	struct rs_wire_carry answer;
 	int err;
 
-	rs_carry_answer(carrier->lane, &answer, carrier->generation);
+	rs_conn_req_answer(carrier->lane, &answer, carrier->generation);
 	rs_rdma_param(&param, &answer, rdma->carry.read_depth);
 	rs_rdma_set_ack_timeout(rdma);
 	rdma_lock_handler(rdma->id);
@@ -200,14 +200,15 @@ int rs_rdma_request(struct rs_net *rn, struct rdma_cm_id *id,
 	if (rs_carry_valid(param->private_data, param->private_data_len))
 		memcpy(&request, param->private_data, sizeof(request));
 
-	lane = rs_carry_admit(rn, &request, sizeof(request));
+	lane = rs_conn_req_admit(rn, &request, sizeof(request));
 	if (lane) {
-		bool later = rs_carry_answer(lane, &answer,
-					     be32_to_cpu(request.generation));
+		bool later =
+			rs_conn_req_answer(lane, &answer,
+					   be32_to_cpu(request.generation));
 
 		err = -ESTALE;
-		if (request.stripe ? !rs_widen_shunned(lane) :
-				     later && !rs_dial_shuns_rdma(lane))
+		if (request.stripe ? !rs_stripes_held_down(lane) :
+				     later && !rs_dial_held_down(lane))
 			err = rs_rdma_adopt(lane, id, &request);
 		rs_lane_put(lane);
 	}
@@ -257,10 +258,10 @@ static int rs_rdma_handshake(struct rs_rdma *rdma, unsigned long deadline)
 	int err;
 
 	if (rdma->stripe)
-		rs_carry_fill(rdma->carrier.lane, &request,
-			      rdma->carrier.generation);
+		rs_conn_req_fill(rdma->carrier.lane, &request,
+				 rdma->carrier.generation);
 	else
-		rs_carry_ask(rdma->carrier.lane, &request);
+		rs_conn_req_ask(rdma->carrier.lane, &request);
 	request.stripe = rdma->stripe;
 	rdma->carrier.generation = be32_to_cpu(request.generation);
 	rs_rdma_param(&connect.param, &request, rs_rdma_read_depth(rdma));
@@ -284,8 +285,8 @@ static int rs_rdma_handshake(struct rs_rdma *rdma, unsigned long deadline)
 		return err;
 
 	/* A refusal from the peer itself means that it has a later carrier. */
-	if (!rs_carry_answered(rdma->carrier.lane, &rdma->carry,
-			       sizeof(rdma->carry)))
+	if (!rs_conn_req_answered(rdma->carrier.lane, &rdma->carry,
+				  sizeof(rdma->carry)))
 		return -ECONNREFUSED;
 	return err ? -ESTALE : 0;
 }

@@ -63,7 +63,7 @@ void rs_rdma_inject_faults(struct rs_rdma *rdma)
 static void rs_rdma_order_break(struct rs_rdma *rdma, void *data)
 {
 	WRITE_ONCE(rdma->sabotaged, true);
-	rs_lane_chore(rdma->carrier.lane);
+	rs_lane_queue_work(rdma->carrier.lane);
 }
 
 static int rs_break_set(void *data, u64 value)
@@ -77,7 +77,7 @@ DEFINE_DEBUGFS_ATTRIBUTE(rs_break_fops, NULL, rs_break_set, "%llu\n");
 static void rs_rdma_order_fault(struct rs_rdma *rdma, void *fault)
 {
 	WRITE_ONCE(rdma->fault, (uintptr_t)fault);
-	rs_lane_chore(rdma->carrier.lane);
+	rs_lane_queue_work(rdma->carrier.lane);
 }
 
 static int rs_fault_set(void *fault, u64 value)

@@ -87,7 +87,7 @@ static bool rs_rdma_unreaped(struct rs_rdma *rdma)
 	if (rs_rdma_arm(rdma))
 		return !rs_rdma_polling(rdma);
 	WRITE_ONCE(rdma->poll_due, true);
-	rs_lane_chore(rdma->carrier.lane);
+	rs_lane_queue_work(rdma->carrier.lane);
 	return false;
 }
 

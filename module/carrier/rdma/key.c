@@ -157,7 +157,7 @@ int rs_rdma_expose(struct rs_carrier *carrier, struct rs_offer *offer)
 	if (!key) {
 		if (rdma->nr_keys < rdma->max_keys && !rdma->short_of_keys) {
 			WRITE_ONCE(rdma->short_of_keys, true);
-			rs_lane_chore(carrier->lane);
+			rs_lane_queue_work(carrier->lane);
 		}
 		return rdma->max_keys ? -EAGAIN : -EOPNOTSUPP;
 	}

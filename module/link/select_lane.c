@@ -22,7 +22,7 @@ static bool rs_lane_is_fast(const struct rs_lane *lane)
 }
 
 /* The lane for a stream of the default class, whose own is @first. */
-struct rs_lane *rs_lane_spread(struct rs_lane *first, struct rs_flow *flow)
+struct rs_lane *rs_select_lane(struct rs_lane *first, struct rs_flow *flow)
 {
 	unsigned int i, spare = min_t(unsigned int, num_online_cpus() - 1,
 				      RS_SPARE_LANES);

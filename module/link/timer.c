@@ -9,22 +9,22 @@
 /* How long a lane with nothing to do may be silent. */
 #define RS_IDLE_PROBE (5 * HZ)
 
-static void rs_pulse_in(struct rs_lane *lane, unsigned long delay)
+static void rs_lane_arm_timer(struct rs_lane *lane, unsigned long delay)
 	__must_hold(&lane->lock)
 {
-	lane->pulse_fast = delay <= RS_ACK_DELAY;
+	lane->timer_fast = delay <= RS_ACK_DELAY;
 	if (lane->dead)
 		return;
 	/* The reference is taken in time: the handler begins with our lock. */
-	if (!mod_delayed_work(rs_wq, &lane->pulse, delay))
+	if (!mod_delayed_work(rs_wq, &lane->timer, delay))
 		rs_link_get(lane->link);
 }
 
 /* Something is under way that the clock must follow. */
 void rs_lane_watch(struct rs_lane *lane) __must_hold(&lane->lock)
 {
-	if (!lane->pulse_fast)
-		rs_pulse_in(lane, RS_ACK_DELAY);
+	if (!lane->timer_fast)
+		rs_lane_arm_timer(lane, RS_ACK_DELAY);
 }
 
 /* The carrier has shown that it reaches the peer. */
@@ -232,13 +232,13 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 	return rs_lane_probe(lane, carrier);
 }
 
-void rs_lane_pulse(struct work_struct *work)
+void rs_lane_timer(struct work_struct *work)
 {
-	struct rs_lane *lane = container_of(work, struct rs_lane, pulse.work);
+	struct rs_lane *lane = container_of(work, struct rs_lane, timer.work);
 
 	rs_lane_lock(lane);
 	if (!lane->dead)
-		rs_pulse_in(lane, rs_lane_tick(lane));
+		rs_lane_arm_timer(lane, rs_lane_tick(lane));
 	rs_lane_unlock(lane);
 	rs_link_put(lane->link);
 }

@@ -10,7 +10,7 @@
  */
 #define RS_BUSY_BATCHES 2
 /* Batches that one caller sends before it leaves the rest to a worker. */
-#define RS_PUMP_BUDGET (2 * RS_RING_MAX)
+#define RS_XMIT_BUDGET (2 * RS_RING_MAX)
 
 static bool rs_lane_busy(const struct rs_lane *lane)
 {
@@ -57,7 +57,7 @@ static struct rs_batch *rs_lane_next_batch(struct rs_lane *lane,
 		if (tx->hurry && !tx->short_of_batches && !tx->make_do &&
 		    tx->nr < RS_RING_MAX) {
 			WRITE_ONCE(tx->short_of_batches, true);
-			rs_lane_chore(lane);
+			rs_lane_queue_work(lane);
 		}
 		return NULL;
 	}
@@ -113,10 +113,10 @@ static bool rs_lane_update_due(struct rs_lane *lane, struct rs_carrier *carrier)
 	       rs_credit_update_due(&carrier->credit);
 }
 
-void rs_lane_pump(struct rs_lane *lane) __must_hold(&lane->lock)
+void rs_lane_xmit(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	struct rs_carrier *carrier = rs_lane_carrier(lane);
-	unsigned int budget = RS_PUMP_BUDGET;
+	unsigned int budget = RS_XMIT_BUDGET;
 	/* Judged once, so that the tail of a long write does not wait. */
 	bool busy = rs_lane_busy(lane);
 	struct rs_batch *batch;
@@ -133,7 +133,7 @@ void rs_lane_pump(struct rs_lane *lane) __must_hold(&lane->lock)
 	while (rs_credit_may_send(&carrier->credit) &&
 	       !rs_carrier_failed(carrier)) {
 		if (!budget--) {
-			rs_lane_chore(lane);
+			rs_lane_queue_work(lane);
 			break;
 		}
 		batch = rs_lane_next_batch(lane, carrier, busy);

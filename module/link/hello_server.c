@@ -10,14 +10,14 @@
 #include "work.h"
 
 /* Connections being answered: in a namespace, and from one address. */
-#define RS_CALLS_MAX 1024
-#define RS_CALLS_PER_ADDR 256
+#define RS_HELLO_CONNS_MAX 1024
+#define RS_HELLO_CONNS_PER_ADDR 256
 /* A proof, then a link or a carrier. */
-#define RS_CALL_REQUESTS 2
+#define RS_HELLO_REQUESTS 2
 
 /**
  * struct rs_answer - a connection to the hello port; only @work frees it
- * @call: the connection
+ * @conn: the connection
  * @list: in the namespace's calls, until it is evicted
  * @work: runs when bytes come, and at @deadline
  * @deadline: of the next request
@@ -27,7 +27,7 @@
  * @request: the one being read
  */
 struct rs_answer {
-	struct rs_call call;
+	struct rs_hello_conn conn;
 	struct list_head list;
 	struct delayed_work work;
 	unsigned long deadline;
@@ -48,12 +48,12 @@ static void rs_answer_wake(struct sock *sk)
 /* While a request is answered, the socket is TCP's own: a carrier may take it. */
 static void rs_answer_watch(struct rs_answer *answer, bool on)
 {
-	struct sock *sk = answer->call.sock->sk;
+	struct sock *sk = answer->conn.sock->sk;
 
 	lock_sock(sk);
 	sk->sk_user_data = on ? answer : NULL;
 	WRITE_ONCE(sk->sk_data_ready,
-		   on ? rs_answer_wake : answer->call.rn->data_ready);
+		   on ? rs_answer_wake : answer->conn.rn->data_ready);
 	WRITE_ONCE(sk->sk_state_change,
 		   on ? rs_answer_wake : answer->state_change);
 	release_sock(sk);
@@ -68,7 +68,7 @@ static int rs_answer_read(struct rs_answer *answer)
 	int ret;
 
 	do {
-		ret = kernel_recvmsg(answer->call.sock, &msg, &vec, 1,
+		ret = kernel_recvmsg(answer->conn.sock, &msg, &vec, 1,
 				     vec.iov_len, MSG_DONTWAIT);
 		answer->got += max(ret, 0);
 		vec.iov_base += max(ret, 0);
@@ -92,34 +92,34 @@ static int rs_answer_step(struct rs_answer *answer)
 	err = rs_answer_read(answer);
 	if (err)
 		return err;
-	if (answer->requests++ == RS_CALL_REQUESTS)
+	if (answer->requests++ == RS_HELLO_REQUESTS)
 		return -EPROTO;
 
 	rs_answer_watch(answer, false);
-	err = rs_answer_request(&answer->call, &answer->request);
-	if (!answer->call.sock)
+	err = rs_answer_request(&answer->conn, &answer->request);
+	if (!answer->conn.sock)
 		return -EISCONN;
 	rs_answer_watch(answer, true);
 	answer->got = 0;
-	answer->deadline = jiffies + RS_CALL_TIMEOUT;
+	answer->deadline = jiffies + RS_HELLO_TIMEOUT;
 	return err;
 }
 
 static void rs_answer_free(struct rs_answer *answer)
 {
-	struct rs_net *rn = answer->call.rn;
+	struct rs_net *rn = answer->conn.rn;
 
-	if (answer->call.sock)
+	if (answer->conn.sock)
 		rs_answer_watch(answer, false);
-	rs_call_close(&answer->call);
-	mutex_lock(&rn->calls_mutex);
+	rs_hello_conn_close(&answer->conn);
+	mutex_lock(&rn->hello_conns_mutex);
 	list_del(&answer->list);
-	mutex_unlock(&rn->calls_mutex);
+	mutex_unlock(&rn->hello_conns_mutex);
 	cancel_delayed_work(&answer->work);
 	kfree_sensitive(answer);
 
 	spin_lock_bh(&rn->lock);
-	rn->nr_calls--;
+	rn->nr_hello_conns--;
 	wake_up_all(&rn->wait);
 	spin_unlock_bh(&rn->lock);
 }
@@ -140,48 +140,50 @@ static void rs_answer_work(struct work_struct *work)
 		return;
 	}
 	if (err == -EPROTO)
-		rs_stat_inc(answer->call.rn, RS_STAT_HELLOS_REFUSED);
+		rs_stat_inc(answer->conn.rn, RS_STAT_HELLOS_REFUSED);
 	rs_answer_free(answer);
 }
 
 static void rs_answer_evict(struct rs_answer *answer)
 {
-	lockdep_assert_held(&answer->call.rn->calls_mutex);
+	lockdep_assert_held(&answer->conn.rn->hello_conns_mutex);
 	list_del_init(&answer->list);
 	mod_delayed_work(rs_slow_wq, &answer->work, 0);
 }
 
 /* A peer's request comes within a round trip, so the oldest are the idle ones. */
-static void rs_calls_make_room(struct rs_net *rn, const struct rs_addr *remote)
+static void rs_hello_conns_make_room(struct rs_net *rn,
+				     const struct rs_addr *remote)
 {
 	struct rs_answer *other, *oldest = NULL;
 	unsigned int all = 0, same = 0;
 
-	list_for_each_entry(other, &rn->calls, list) {
+	list_for_each_entry(other, &rn->hello_conns, list) {
 		all++;
-		if (rs_addr_equal(&other->call.remote, remote) && !same++)
+		if (rs_addr_equal(&other->conn.remote, remote) && !same++)
 			oldest = other;
 	}
-	if (same < RS_CALLS_PER_ADDR && all < RS_CALLS_MAX)
+	if (same < RS_HELLO_CONNS_PER_ADDR && all < RS_HELLO_CONNS_MAX)
 		return;
 	rs_stat_inc(rn, RS_STAT_HELLOS_REFUSED);
-	if (same < RS_CALLS_PER_ADDR)
-		oldest = list_first_entry(&rn->calls, struct rs_answer, list);
+	if (same < RS_HELLO_CONNS_PER_ADDR)
+		oldest = list_first_entry(&rn->hello_conns, struct rs_answer,
+					  list);
 	rs_answer_evict(oldest);
 }
 
 static bool rs_answer_admit(struct rs_answer *answer)
 {
-	struct rs_call *call = &answer->call;
-	struct rs_net *rn = call->rn;
+	struct rs_hello_conn *conn = &answer->conn;
+	struct rs_net *rn = conn->rn;
 	bool admit;
 
-	if (rs_addr_reach(rn->net, &call->remote) != RS_REACH_NEAR)
+	if (rs_addr_reach(rn->net, &conn->remote) != RS_REACH_NEAR)
 		return false;
 	/* Those that were evicted may not have gone yet. */
 	spin_lock_bh(&rn->lock);
-	admit = rn->nr_calls < 2 * RS_CALLS_MAX;
-	rn->nr_calls += admit;
+	admit = rn->nr_hello_conns < 2 * RS_HELLO_CONNS_MAX;
+	rn->nr_hello_conns += admit;
 	spin_unlock_bh(&rn->lock);
 	return admit;
 }
@@ -191,7 +193,7 @@ static void rs_answer_start(struct rs_net *rn, struct socket *sock)
 	struct rs_answer *answer = kzalloc(sizeof(*answer), GFP_KERNEL);
 
 	if (answer)
-		rs_call_adopt(&answer->call, rn, sock, false);
+		rs_hello_conn_adopt(&answer->conn, rn, sock, false);
 	if (!answer || !rs_answer_admit(answer)) {
 		rs_stat_inc(rn, RS_STAT_HELLOS_REFUSED);
 		sock_no_linger(sock->sk);
@@ -202,21 +204,21 @@ static void rs_answer_start(struct rs_net *rn, struct socket *sock)
 
 	/* If this fails, so does the first read. */
 	rs_hello_init(&answer->request, rn, RS_HELLO_GREETING);
-	rs_call_send(&answer->call, &answer->request);
-	answer->deadline = jiffies + RS_CALL_TIMEOUT;
+	rs_hello_conn_send(&answer->conn, &answer->request);
+	answer->deadline = jiffies + RS_HELLO_TIMEOUT;
 	answer->state_change = sock->sk->sk_state_change;
 	INIT_DELAYED_WORK(&answer->work, rs_answer_work);
 
 	/* The work cannot free it before we have let go of the mutex. */
-	mutex_lock(&rn->calls_mutex);
-	rs_calls_make_room(rn, &answer->call.remote);
-	list_add_tail(&answer->list, &rn->calls);
+	mutex_lock(&rn->hello_conns_mutex);
+	rs_hello_conns_make_room(rn, &answer->conn.remote);
+	list_add_tail(&answer->list, &rn->hello_conns);
 	rs_answer_watch(answer, true);
 	mod_delayed_work(rs_slow_wq, &answer->work, 0);
-	mutex_unlock(&rn->calls_mutex);
+	mutex_unlock(&rn->hello_conns_mutex);
 }
 
-static void rs_greeter_accept(struct work_struct *work)
+static void rs_hello_server_accept(struct work_struct *work)
 {
 	struct rs_net *rn = container_of(work, struct rs_net, accept_work);
 	struct socket *sock;
@@ -231,13 +233,13 @@ static void rs_greeter_accept(struct work_struct *work)
 }
 
 /* Children inherit this until they are accepted. */
-static void rs_greeter_ready(struct sock *sk)
+static void rs_hello_server_ready(struct sock *sk)
 {
 	if (READ_ONCE(sk->sk_state) == TCP_LISTEN)
 		queue_work(rs_slow_wq, &rs_net_of(sock_net(sk))->accept_work);
 }
 
-int rs_greeter_start(struct rs_net *rn)
+int rs_hello_server_start(struct rs_net *rn)
 {
 	struct rs_addr any = {};
 	union rs_sockaddr sa;
@@ -252,14 +254,14 @@ int rs_greeter_start(struct rs_net *rn)
 	if (err)
 		goto report;
 
-	INIT_WORK(&rn->accept_work, rs_greeter_accept);
+	INIT_WORK(&rn->accept_work, rs_hello_server_accept);
 	rn->listener = sock;
 	rn->data_ready = sock->sk->sk_data_ready;
-	sock->sk->sk_data_ready = rs_greeter_ready;
+	sock->sk->sk_data_ready = rs_hello_server_ready;
 	sock->sk->sk_ipv6only = false;
 	sock_set_reuseaddr(sock->sk);
 	err = kernel_bind(sock, &sa.sa, len) ?:
-					       kernel_listen(sock, RS_CALLS_MAX);
+		      kernel_listen(sock, RS_HELLO_CONNS_MAX);
 	if (!err)
 		return 0;
 
@@ -272,7 +274,7 @@ report:
 	return err;
 }
 
-void rs_greeter_stop(struct rs_net *rn)
+void rs_hello_server_stop(struct rs_net *rn)
 {
 	if (!rn->listener)
 		return;
@@ -283,9 +285,9 @@ void rs_greeter_stop(struct rs_net *rn)
 	sock_release(rn->listener);
 	rn->listener = NULL;
 
-	mutex_lock(&rn->calls_mutex);
-	while (!list_empty(&rn->calls))
-		rs_answer_evict(
-			list_first_entry(&rn->calls, struct rs_answer, list));
-	mutex_unlock(&rn->calls_mutex);
+	mutex_lock(&rn->hello_conns_mutex);
+	while (!list_empty(&rn->hello_conns))
+		rs_answer_evict(list_first_entry(&rn->hello_conns,
+						 struct rs_answer, list));
+	mutex_unlock(&rn->hello_conns_mutex);
 }

@@ -6,42 +6,42 @@
 #include "link/carrier.h"
 #include "link/hello.h"
 
-static void rs_call_tune(struct sock *sk)
+static void rs_hello_conn_tune(struct sock *sk)
 {
-	WRITE_ONCE(sk->sk_sndtimeo, RS_CALL_TIMEOUT);
-	WRITE_ONCE(sk->sk_rcvtimeo, RS_CALL_TIMEOUT);
+	WRITE_ONCE(sk->sk_sndtimeo, RS_HELLO_TIMEOUT);
+	WRITE_ONCE(sk->sk_rcvtimeo, RS_HELLO_TIMEOUT);
 	tcp_sock_set_nodelay(sk);
 	/* A kernel socket must not outlive its close: end with a reset. */
 	sock_no_linger(sk);
 }
 
-void rs_call_adopt(struct rs_call *call, struct rs_net *rn, struct socket *sock,
-		   bool dialed)
+void rs_hello_conn_adopt(struct rs_hello_conn *conn, struct rs_net *rn,
+			 struct socket *sock, bool dialed)
 {
 	struct inet_sock *inet = inet_sk(sock->sk);
 
-	call->rn = rn;
-	call->sock = sock;
-	rs_addr_of_sock(sock->sk, &call->local, &call->remote);
-	call->tuple = (struct rs_wire_tuple){
-		.saddr = dialed ? call->local.ip : call->remote.ip,
-		.daddr = dialed ? call->remote.ip : call->local.ip,
+	conn->rn = rn;
+	conn->sock = sock;
+	rs_addr_of_sock(sock->sk, &conn->local, &conn->remote);
+	conn->tuple = (struct rs_wire_tuple){
+		.saddr = dialed ? conn->local.ip : conn->remote.ip,
+		.daddr = dialed ? conn->remote.ip : conn->local.ip,
 		.sport = dialed ? inet->inet_sport : inet->inet_dport,
 		.dport = htons(RS_HELLO_PORT),
 	};
 	if (!dialed)
-		rs_call_tune(sock->sk);
+		rs_hello_conn_tune(sock->sk);
 }
 
 /* Has the packets of @sock routed and protected as those of a pinned @path are. */
-int rs_call_keep_to(struct socket *sock, const struct rs_path *path)
+int rs_hello_conn_keep_to(struct socket *sock, const struct rs_path *path)
 {
 	WRITE_ONCE(sock->sk->sk_uid, path->uid);
 	sock_set_mark(sock->sk, path->mark);
 	return path->bound ? sock_bindtoindex(sock->sk, path->bound, true) : 0;
 }
 
-static int rs_call_bind(struct socket *sock, const struct rs_addr *local)
+static int rs_hello_conn_bind(struct socket *sock, const struct rs_addr *local)
 {
 	union rs_sockaddr sa;
 	int len = rs_addr_to_sockaddr(local, 0, &sa);
@@ -53,7 +53,8 @@ static int rs_call_bind(struct socket *sock, const struct rs_addr *local)
  * -ECONNREFUSED only if the host itself has refused. An ICMP error may be a
  * firewall's, and TCP's own connections outlive those.
  */
-static int rs_call_connect(struct socket *sock, union rs_sockaddr *sa, int len)
+static int rs_hello_conn_connect(struct socket *sock, union rs_sockaddr *sa,
+				 int len)
 {
 	int err = kernel_connect(sock, &sa->sa, len, O_NONBLOCK);
 	struct sock *sk = sock->sk;
@@ -64,7 +65,7 @@ static int rs_call_connect(struct socket *sock, union rs_sockaddr *sa, int len)
 	left = wait_event_interruptible_timeout(*sk_sleep(sk),
 						READ_ONCE(sk->sk_state) !=
 							TCP_SYN_SENT,
-						RS_CALL_TIMEOUT);
+						RS_HELLO_TIMEOUT);
 	if (left <= 0)
 		return left ?: -ETIMEDOUT;
 
@@ -80,8 +81,8 @@ static int rs_call_connect(struct socket *sock, union rs_sockaddr *sa, int len)
  * Connects to the hello port of @addr, and takes its greeting. The connection
  * keeps to @via if that is pinned.
  */
-int rs_call_open(struct rs_call *call, struct rs_net *rn,
-		 const struct rs_addr *addr, const struct rs_path *via)
+int rs_hello_conn_open(struct rs_hello_conn *conn, struct rs_net *rn,
+		       const struct rs_addr *addr, const struct rs_path *via)
 {
 	struct rs_wire_hello hello;
 	union rs_sockaddr sa;
@@ -94,30 +95,30 @@ int rs_call_open(struct rs_call *call, struct rs_net *rn,
 	if (err)
 		return err;
 
-	rs_call_tune(sock->sk);
+	rs_hello_conn_tune(sock->sk);
 	if (via->kind != RS_PATH_OPEN)
-		err = rs_call_keep_to(sock, via) ?:
-			      rs_call_bind(sock, &via->local);
+		err = rs_hello_conn_keep_to(sock, via) ?:
+			      rs_hello_conn_bind(sock, &via->local);
 	if (!err)
-		err = rs_call_connect(sock, &sa, len);
+		err = rs_hello_conn_connect(sock, &sa, len);
 	if (err) {
 		sock_release(sock);
 		return err;
 	}
 
-	rs_call_adopt(call, rn, sock, true);
-	err = rs_call_recv(call, &hello);
+	rs_hello_conn_adopt(conn, rn, sock, true);
+	err = rs_hello_conn_recv(conn, &hello);
 	if (!err && hello.type != RS_HELLO_GREETING)
 		err = -EPROTO;
 	if (err)
-		rs_call_close(call);
+		rs_hello_conn_close(conn);
 	else
-		call->node = be64_to_cpu(hello.node);
+		conn->node = be64_to_cpu(hello.node);
 	return err;
 }
 
 /* A TCP connection whose two ends are one socket. */
-struct socket *rs_call_self(struct rs_net *rn)
+struct socket *rs_hello_conn_self(struct rs_net *rn)
 {
 	struct sockaddr_in self = {
 		.sin_family = AF_INET,
@@ -132,7 +133,7 @@ struct socket *rs_call_self(struct rs_net *rn)
 	if (err)
 		return ERR_PTR(err);
 
-	rs_call_tune(sock->sk);
+	rs_hello_conn_tune(sock->sk);
 	err = kernel_bind(sock, sa, sizeof(self));
 	if (!err) {
 		self.sin_port = inet_sk(sock->sk)->inet_sport;
@@ -144,11 +145,11 @@ struct socket *rs_call_self(struct rs_net *rn)
 	return ERR_PTR(err);
 }
 
-void rs_call_close(struct rs_call *call)
+void rs_hello_conn_close(struct rs_hello_conn *conn)
 {
-	if (call->sock)
-		sock_release(call->sock);
-	call->sock = NULL;
+	if (conn->sock)
+		sock_release(conn->sock);
+	conn->sock = NULL;
 }
 
 void rs_hello_init(struct rs_wire_hello *hello, struct rs_net *rn,
@@ -163,15 +164,15 @@ void rs_hello_init(struct rs_wire_hello *hello, struct rs_net *rn,
 }
 
 /* Adds our addresses that have an RDMA device, if @link may use them. */
-void rs_hello_describe(struct rs_wire_hello *hello, const struct rs_call *call,
-		       struct rs_link *link)
+void rs_hello_describe(struct rs_wire_hello *hello,
+		       const struct rs_hello_conn *conn, struct rs_link *link)
 {
 	struct rs_addr addrs[RS_HELLO_ADDRS];
 	unsigned int i;
 
 	if (rs_link_pinned(link))
 		return;
-	hello->nr_addrs = rs_rails_list(call->rn, rs_addr_is_v4(&call->local),
+	hello->nr_addrs = rs_rails_list(conn->rn, rs_addr_is_v4(&conn->local),
 					addrs);
 	for (i = 0; i < hello->nr_addrs; i++)
 		hello->addrs[i] = addrs[i].ip;
@@ -186,42 +187,42 @@ void rs_hello_learn(struct rs_link *link, const struct rs_wire_hello *hello)
 	rs_link_set_paths(link, hello);
 }
 
-struct rs_link *rs_call_new_link(const struct rs_call *call,
-				 const struct rs_path *path, bool dialed)
+struct rs_link *rs_hello_conn_new_link(const struct rs_hello_conn *conn,
+				       const struct rs_path *path, bool dialed)
 {
-	struct rs_link *link = rs_link_alloc(call->rn);
+	struct rs_link *link = rs_link_alloc(conn->rn);
 
 	if (link) {
 		link->dialed = dialed;
-		link->peer_node = call->node;
-		link->tuple = call->tuple;
-		link->scope = call->remote.scope ?: call->local.scope;
+		link->peer_node = conn->node;
+		link->tuple = conn->tuple;
+		link->scope = conn->remote.scope ?: conn->local.scope;
 		if (path->kind != RS_PATH_OPEN)
 			link->path = *path;
-		link->paths[0] = call->remote;
+		link->paths[0] = conn->remote;
 		link->nr_paths = 1;
 		if (path->kind != RS_PATH_TCP)
-			rs_rails_learn(call->rn);
+			rs_rails_learn(conn->rn);
 	}
 	return link;
 }
 
-int rs_call_send(struct rs_call *call, struct rs_wire_hello *hello)
+int rs_hello_conn_send(struct rs_hello_conn *conn, struct rs_wire_hello *hello)
 {
 	struct kvec vec = { hello, sizeof(*hello) };
 	struct msghdr msg = { .msg_flags = MSG_NOSIGNAL };
-	int ret = kernel_sendmsg(call->sock, &msg, &vec, 1, sizeof(*hello));
+	int ret = kernel_sendmsg(conn->sock, &msg, &vec, 1, sizeof(*hello));
 
 	return ret == sizeof(*hello) ? 0 : -ECONNRESET;
 }
 
-int rs_call_recv(struct rs_call *call, struct rs_wire_hello *hello)
+int rs_hello_conn_recv(struct rs_hello_conn *conn, struct rs_wire_hello *hello)
 {
 	struct kvec vec = { hello, sizeof(*hello) };
 	struct msghdr msg = {};
 	int ret;
 
-	ret = kernel_recvmsg(call->sock, &msg, &vec, 1, sizeof(*hello),
+	ret = kernel_recvmsg(conn->sock, &msg, &vec, 1, sizeof(*hello),
 			     MSG_WAITALL);
 	if (ret == -EAGAIN)
 		return -ETIMEDOUT;
@@ -231,9 +232,10 @@ int rs_call_recv(struct rs_call *call, struct rs_wire_hello *hello)
 }
 
 /* Replaces @hello by its answer: 0 for yes, -ENOLINK for no, -EAGAIN if busy. */
-int rs_call_ask(struct rs_call *call, struct rs_wire_hello *hello)
+int rs_hello_conn_ask(struct rs_hello_conn *conn, struct rs_wire_hello *hello)
 {
-	int err = rs_call_send(call, hello) ?: rs_call_recv(call, hello);
+	int err = rs_hello_conn_send(conn, hello) ?:
+			  rs_hello_conn_recv(conn, hello);
 
 	if (err)
 		return err;
@@ -251,13 +253,13 @@ int rs_call_ask(struct rs_call *call, struct rs_wire_hello *hello)
 }
 
 /* Asks whether we have reached the other end of @link, and records a yes. */
-int rs_call_prove(struct rs_call *call, struct rs_link *link,
-		  struct rs_wire_hello *hello)
+int rs_hello_conn_prove(struct rs_hello_conn *conn, struct rs_link *link,
+			struct rs_wire_hello *hello)
 {
-	rs_hello_init(hello, call->rn, RS_HELLO_PROVE);
+	rs_hello_init(hello, conn->rn, RS_HELLO_PROVE);
 	hello->from_link = cpu_to_be64(link->id);
 	hello->to_link = cpu_to_be64(link->peer_id);
 	hello->tuple = link->tuple;
-	return rs_call_ask(call, hello) ?:
-					  rs_link_add_name(link, &call->remote);
+	return rs_hello_conn_ask(conn, hello) ?:
+		       rs_link_add_name(link, &conn->remote);
 }

@@ -9,8 +9,8 @@
 
 #include "link/lane.h"
 
-void rs_carry_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
-		   u32 generation)
+void rs_conn_req_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
+		      u32 generation)
 {
 	*carry = (struct rs_wire_carry){
 		.magic = cpu_to_be32(RS_WIRE_MAGIC),
@@ -22,7 +22,7 @@ void rs_carry_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
 	memcpy(carry->token, lane->link->peer_token, RS_TOKEN_LEN);
 }
 
-static void rs_carry_seen(struct rs_lane *lane, u32 generation)
+static void rs_conn_req_seen(struct rs_lane *lane, u32 generation)
 	__must_hold(&lane->lock)
 {
 	if (rs_seq_before(lane->dialer.generation, generation))
@@ -30,22 +30,23 @@ static void rs_carry_seen(struct rs_lane *lane, u32 generation)
 }
 
 /* Fills in a request, with a generation above all that we know of. */
-void rs_carry_ask(struct rs_lane *lane, struct rs_wire_carry *carry)
+void rs_conn_req_ask(struct rs_lane *lane, struct rs_wire_carry *carry)
 {
 	u32 generation;
 
 	rs_lane_lock(lane);
-	rs_carry_seen(lane, lane->generation);
+	rs_conn_req_seen(lane, lane->generation);
 	generation = lane->dialer.generation + 1;
 	generation += (generation & 1) != lane->link->dialed;
 	lane->dialer.generation = generation;
 	rs_lane_unlock(lane);
 
-	rs_carry_fill(lane, carry, generation);
+	rs_conn_req_fill(lane, carry, generation);
 }
 
 /* The lane that a request has the token for, to be given to rs_lane_put(). */
-struct rs_lane *rs_carry_admit(struct rs_net *rn, const void *data, size_t len)
+struct rs_lane *rs_conn_req_admit(struct rs_net *rn, const void *data,
+				  size_t len)
 {
 	const struct rs_wire_carry *carry = data;
 	struct rs_link *link = NULL;
@@ -65,17 +66,17 @@ struct rs_lane *rs_carry_admit(struct rs_net *rn, const void *data, size_t len)
 }
 
 /* Fills in the answer, and returns whether @generation is new enough. */
-bool rs_carry_answer(struct rs_lane *lane, struct rs_wire_carry *carry,
-		     u32 generation)
+bool rs_conn_req_answer(struct rs_lane *lane, struct rs_wire_carry *carry,
+			u32 generation)
 {
 	u32 now = READ_ONCE(lane->generation);
 
-	rs_carry_fill(lane, carry, now);
+	rs_conn_req_fill(lane, carry, now);
 	return rs_seq_before(now, generation);
 }
 
 /* Whether an answer, yes or no, is the peer's. If so, learns from it. */
-bool rs_carry_answered(struct rs_lane *lane, const void *data, size_t len)
+bool rs_conn_req_answered(struct rs_lane *lane, const void *data, size_t len)
 {
 	const struct rs_wire_carry *carry = data;
 
@@ -84,7 +85,7 @@ bool rs_carry_answered(struct rs_lane *lane, const void *data, size_t len)
 		return false;
 
 	rs_lane_lock(lane);
-	rs_carry_seen(lane, be32_to_cpu(carry->generation));
+	rs_conn_req_seen(lane, be32_to_cpu(carry->generation));
 	rs_lane_unlock(lane);
 	return true;
 }
