@@ -56,7 +56,7 @@ static s64 rs_budget_free(void)
 }
 
 /* Past the host's budget, rings stop growing and no lanes are added. */
-bool rs_buffers_tight(void)
+bool rs_buffers_under_pressure(void)
 {
 	return rs_budget_free() <= 0;
 }
@@ -73,7 +73,7 @@ void rs_account_charge(struct rs_account *account, long bytes)
 }
 
 /* Whether @account has had its share: twice what is free, or else the floor. */
-bool rs_account_tight(struct rs_account *account)
+bool rs_account_under_pressure(struct rs_account *account)
 {
 	s64 share = max(2 * rs_budget_free(), rs_budget() >> RS_FLOOR_SHIFT);
 

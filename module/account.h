@@ -62,13 +62,13 @@ static inline struct rs_account *rs_account_of_peers(const struct net *net)
 }
 
 void rs_account_charge(struct rs_account *account, long bytes);
-bool rs_account_tight(struct rs_account *account);
+bool rs_account_under_pressure(struct rs_account *account);
 size_t rs_account_room(struct rs_account *account);
 bool rs_account_take_worker(struct rs_account *account, enum rs_worker kind);
 void rs_account_give_worker(struct rs_account *account, enum rs_worker kind);
 
 void rs_buffer_charge(long bytes);
-bool rs_buffers_tight(void);
+bool rs_buffers_under_pressure(void);
 u64 rs_buffer_bytes(void);
 
 int rs_account_init(void);

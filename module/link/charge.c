@@ -133,9 +133,9 @@ static long rs_flow_margin(const struct rs_flow *flow)
 }
 
 /* Whether the owner should keep this flow's queues as short as it can. */
-bool rs_flow_tight(const struct rs_flow *flow)
+bool rs_flow_under_pressure(const struct rs_flow *flow)
 {
-	return rs_account_tight(READ_ONCE(flow->payer.user)) ||
+	return rs_account_under_pressure(READ_ONCE(flow->payer.user)) ||
 	       rs_flow_margin(flow) < 0;
 }
 
@@ -149,7 +149,7 @@ size_t rs_flow_afford(struct rs_flow *flow, size_t window)
 {
 	struct rs_payer *payer = &flow->payer;
 	size_t wanted = window - min_t(size_t, window, RS_WINDOW_FREE);
-	size_t open = rs_flow_gap(&flow->rx.read, &flow->rx.edge);
+	size_t open = rs_flow_gap(&flow->rx.read, &flow->rx.wnd_end);
 	size_t promised = wanted;
 	long room;
 
@@ -184,7 +184,7 @@ static struct rs_seg *rs_seg_of_kind(enum rs_seg_kind kind, size_t len,
 /*
  * Bytes that a window or a send buffer has admitted must be kept, so a full
  * cgroup is overdrawn, as TCP overdraws it. It then gets little more: see
- * rs_flow_tight(). Where TCP would charge no cgroup, neither do we.
+ * rs_flow_under_pressure(). Where TCP would charge no cgroup, neither do we.
  */
 struct rs_seg *rs_flow_alloc_new(struct rs_flow *flow, enum rs_seg_kind kind,
 				 size_t len, gfp_t gfp)

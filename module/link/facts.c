@@ -44,8 +44,8 @@ static void rs_window_facts(struct rs_lane *lane, struct rs_facts *facts)
 			break;
 		if (rs_flow_state(flow) != RS_FLOW_OPEN)
 			continue;
-		tx = rs_flow_gap(&flow->tx.sent, &flow->tx.edge);
-		rx = rs_flow_gap(&flow->rx.next, &flow->rx.edge);
+		tx = rs_flow_gap(&flow->tx.sent, &flow->tx.wnd_end);
+		rx = rs_flow_gap(&flow->rx.next, &flow->rx.wnd_end);
 		tx_total += tx;
 		rx_total += rx;
 		rs_lane_fact(facts, TX_SHUT) += !tx && rs_flow_unsent(flow);

@@ -51,10 +51,10 @@ void rs_flow_start_at(struct rs_flow *flow, u64 first)
 {
 	struct rs_flow_tx *tx = &flow->tx;
 
-	WRITE_ONCE(tx->base, first);
+	WRITE_ONCE(tx->snd_una, first);
 	WRITE_ONCE(tx->sent, first);
-	WRITE_ONCE(tx->high, first);
-	WRITE_ONCE(tx->edge, first);
+	WRITE_ONCE(tx->snd_max, first);
+	WRITE_ONCE(tx->wnd_end, first);
 	WRITE_ONCE(tx->fetched, first);
 	WRITE_ONCE(tx->cut, U64_MAX);
 	WRITE_ONCE(tx->skew, first - rs_origin);
@@ -68,7 +68,7 @@ void rs_flow_start_at(struct rs_flow *flow, u64 first)
 		.read = rs_origin,
 		.fetched = rs_origin,
 		.next = rs_origin,
-		.edge = rs_origin,
+		.wnd_end = rs_origin,
 		.epoch = flow->rx.epoch + 1,
 	};
 }
@@ -208,12 +208,12 @@ void rs_flow_note_acks(struct rs_flow *flow) __must_hold(&flow->lock)
 	if (!lane || flow->state != RS_FLOW_OPEN)
 		return;
 	if (rs_batch_acked(lane, tx->batch))
-		tx->check = tx->base;
+		tx->check = tx->snd_una;
 	else if (tx->check > tx->arrived &&
 		 !rs_batch_acked(lane, tx->check_batch))
 		return;
 	tx->arrived = max(tx->arrived, tx->check);
-	tx->check = tx->base;
+	tx->check = tx->snd_una;
 	tx->check_batch = tx->batch;
 }
 
@@ -256,7 +256,7 @@ void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 		rs_flow_note_acks(flow);
 		if (!flow->tx.keeps) {
 			rs_segs_drop(&flow->tx.segs);
-			WRITE_ONCE(flow->tx.base, flow->tx.end);
+			WRITE_ONCE(flow->tx.snd_una, flow->tx.end);
 		}
 		rs_flow_forget_pending(flow);
 	}

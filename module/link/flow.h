@@ -114,7 +114,7 @@ void rs_flow_exit(void);
 /* charge.c */
 void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk);
 struct rs_account *rs_flow_account(struct rs_flow *flow);
-bool rs_flow_tight(const struct rs_flow *flow);
+bool rs_flow_under_pressure(const struct rs_flow *flow);
 
 /* route.c */
 void rs_flow_set_route(struct rs_flow *flow, const struct rs_route *route);
@@ -141,58 +141,62 @@ void rs_flow_drop_unsent(struct rs_flow *flow, size_t len);
 /* write.c */
 
 /* Enough for the largest message, in a few pieces. */
-#define RS_LOAN_SEGS 72
+#define RS_PINNED_TX_SEGS 72
 
 /**
- * struct rs_loan - the pinned pages that one call has queued
+ * struct rs_pinned_tx - the pinned pages that one call has queued
  * @segs: oldest first; the call holds a reference on each
  * @nr: how many
  */
-struct rs_loan {
-	struct rs_seg *segs[RS_LOAN_SEGS];
+struct rs_pinned_tx {
+	struct rs_seg *segs[RS_PINNED_TX_SEGS];
 	unsigned int nr;
 };
 
 /**
- * struct rs_draft - bytes that are ready to be queued, all at once
+ * struct rs_seg_list - bytes that are ready to be queued, all at once
  * @segs: the bytes
  * @end: once they are queued, the offset at which they end
- * @loan: optional; pages are pinned where possible, and entered here
- * @lease: optional; likewise, and their segments hold this
+ * @pinned_tx: optional; pages are pinned where possible, and entered here
+ * @zc_ref: optional; likewise, and their segments hold this
  */
-struct rs_draft {
+struct rs_seg_list {
 	struct list_head segs;
 	u64 end;
-	struct rs_loan *loan;
-	struct rs_lease *lease;
+	struct rs_pinned_tx *pinned_tx;
+	struct rs_zc_ref *zc_ref;
 };
 
-static inline void rs_draft_init(struct rs_draft *draft)
+static inline void rs_seg_list_init(struct rs_seg_list *seg_list)
 {
-	*draft = (struct rs_draft){ .segs = LIST_HEAD_INIT(draft->segs) };
+	*seg_list =
+		(struct rs_seg_list){ .segs = LIST_HEAD_INIT(seg_list->segs) };
 }
 
-int rs_draft_add(struct rs_flow *flow, struct rs_draft *draft, const void *head,
-		 size_t head_len, struct iov_iter *iter, size_t len);
-int rs_flow_enqueue(struct rs_flow *flow, struct rs_draft *draft);
-int rs_flow_lend(struct rs_flow *flow, struct iov_iter *iter, size_t len,
-		 struct rs_lease *lease);
+int rs_seg_list_add(struct rs_flow *flow, struct rs_seg_list *seg_list,
+		    const void *head, size_t head_len, struct iov_iter *iter,
+		    size_t len);
+int rs_flow_enqueue(struct rs_flow *flow, struct rs_seg_list *seg_list);
+int rs_flow_write_zc(struct rs_flow *flow, struct iov_iter *iter, size_t len,
+		     struct rs_zc_ref *zc_ref);
 void rs_flow_abort(struct rs_flow *flow);
 struct rs_receipt rs_flow_receipt(struct rs_flow *flow);
 int rs_flow_write(struct rs_flow *flow, const void *head, size_t head_len,
-		  struct iov_iter *iter, size_t len, struct rs_loan *loan);
+		  struct iov_iter *iter, size_t len,
+		  struct rs_pinned_tx *pinned_tx);
 ssize_t rs_flow_splice(struct rs_flow *flow, struct iov_iter *iter, size_t len);
 bool rs_flow_unacked(struct rs_flow *flow);
 bool rs_worth_pinning(size_t len, bool asked);
-bool rs_flow_may_lend(const struct rs_flow *flow, const struct iov_iter *iter,
-		      bool asked);
+bool rs_flow_worth_pinning(const struct rs_flow *flow,
+			   const struct iov_iter *iter, bool asked);
 
-/* loan.c */
-void rs_loan_reap(struct rs_loan *loan);
-int rs_loan_wait(struct rs_flow *flow, struct rs_loan *loan, unsigned int keep,
-		 long *timeo);
-size_t rs_loan_take_back(struct rs_flow *flow, struct rs_loan *loan);
-void rs_loan_end(struct rs_flow *flow, struct rs_loan *loan);
+/* pinned_tx.c */
+void rs_pinned_tx_reap(struct rs_pinned_tx *pinned_tx);
+int rs_pinned_tx_wait(struct rs_flow *flow, struct rs_pinned_tx *pinned_tx,
+		      unsigned int keep, long *timeo);
+size_t rs_pinned_tx_take_back(struct rs_flow *flow,
+			      struct rs_pinned_tx *pinned_tx);
+void rs_pinned_tx_end(struct rs_flow *flow, struct rs_pinned_tx *pinned_tx);
 
 /* read.c */
 

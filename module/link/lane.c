@@ -62,7 +62,8 @@ static bool rs_lane_add_batches(struct rs_lane *lane, unsigned int total)
 static void rs_lane_grow_batches(struct rs_lane *lane)
 {
 	u32 total = min_t(u32, 2 * lane->tx.nr, RS_RING_MAX);
-	bool grown = !rs_buffers_tight() && rs_lane_add_batches(lane, total);
+	bool grown = !rs_buffers_under_pressure() &&
+		     rs_lane_add_batches(lane, total);
 
 	spin_lock_bh(&lane->lock);
 	lane->tx.short_of_batches = false;

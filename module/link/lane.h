@@ -21,15 +21,15 @@ DECLARE_EWMA(rs_delay, 8, 4)
 #define RS_DONE_PULL 16
 
 /**
- * struct rs_flow_tx - the sending side; base <= sent <= high <= end
- * @segs: the bytes from @base to @end
+ * struct rs_flow_tx - the sending side; snd_una <= sent <= snd_max <= end
+ * @segs: the bytes from @snd_una to @end
  * @offers: those made and not yet settled, in order
  * @cursor: if set, a segment at or before the one that holds @sent
- * @base: what lies before this is in a batch, or has been pulled
+ * @snd_una: what lies before this is in a batch, or has been pulled
  * @sent: the next byte to pack; steps back when a carrier takes offers with it
- * @high: the highest that @sent has been
+ * @snd_max: the highest that @sent has been
  * @end: the next byte to queue
- * @edge: the end of the peer's window
+ * @wnd_end: the end of the peer's window
  * @limit: the owner lets no new byte past this go; see rs_flow_limit()
  * @cut: END comes here, and later bytes go another way; or U64_MAX
  * @skew: these offsets less those on the wire, once the flow has been reopened
@@ -58,11 +58,11 @@ struct rs_flow_tx {
 	struct list_head segs;
 	struct list_head offers;
 	struct rs_seg *cursor;
-	u64 base;
+	u64 snd_una;
 	u64 sent;
-	u64 high;
+	u64 snd_max;
 	u64 end;
-	u64 edge;
+	u64 wnd_end;
 	u64 limit;
 	u64 cut;
 	u64 skew;
@@ -89,17 +89,17 @@ struct rs_flow_tx {
 };
 
 /**
- * struct rs_flow_rx - the receiving side; fetched <= next <= edge
+ * struct rs_flow_rx - the receiving side; fetched <= next <= wnd_end
  * @segs: readable bytes, up to @fetched
  * @pending: from @fetched to @next: holes, pulls, and what came after them
  * @read: the next byte for the owner; passes @fetched when it skips
  * @fetched: the first byte that is not here
  * @next: the first byte that is neither here nor offered
- * @edge: the end of the window that we have granted
+ * @wnd_end: the end of the window that we have granted
  * @forgone: once we are closing, the end of the offers that we will not pull
  * @stamp: when the bytes last read arrived, if the socket wants to know
- * @grace: when the reader's grace ends, if @graced
- * @graced_at: when that began
+ * @zc_wait_end: when the reader's grace ends, if @zc_waiting
+ * @zc_wait_start: when that began
  * @waited: the grace that the reader has used up on the offers below @waited_for
  * @waited_for: see @waited
  * @epoch: counts the times that @pending was thrown away
@@ -111,7 +111,7 @@ struct rs_flow_tx {
  * @marked: the peer has made a MARK
  * @overlapped: an offer on this carrier has begun with bytes that we had
  * @direct: a reader is pulling into its own pages
- * @graced: offers are waiting for a reader
+ * @zc_waiting: offers are waiting for a reader
  * @due: the kernel has been asked to pull them, which no later grace undoes
  * @ended: END has arrived
  * @returning: instead, the peer has asked to go on by the anchor
@@ -123,11 +123,11 @@ struct rs_flow_rx {
 	u64 read;
 	u64 fetched;
 	u64 next;
-	u64 edge;
+	u64 wnd_end;
 	u64 forgone;
 	ktime_t stamp;
-	unsigned long grace;
-	unsigned long graced_at;
+	unsigned long zc_wait_end;
+	unsigned long zc_wait_start;
 	unsigned long waited;
 	u64 waited_for;
 	u32 epoch;
@@ -139,7 +139,7 @@ struct rs_flow_rx {
 	bool marked;
 	bool overlapped;
 	bool direct;
-	bool graced;
+	bool zc_waiting;
 	bool due;
 	bool ended;
 	bool returning;
@@ -525,7 +525,7 @@ static inline bool __rs_flow_is_cut(const struct rs_flow *flow)
 
 static inline size_t __rs_flow_queued(const struct rs_flow *flow)
 {
-	return rs_flow_gap(&flow->tx.base, &flow->tx.end);
+	return rs_flow_gap(&flow->tx.snd_una, &flow->tx.end);
 }
 
 static inline size_t __rs_flow_readable(const struct rs_flow *flow)
@@ -553,7 +553,7 @@ static inline u64 rs_flow_stop(const struct rs_flow *flow)
 {
 	if (__rs_flow_is_cut(flow))
 		return flow->tx.cut;
-	return max(flow->bar ? 0 : flow->tx.limit, flow->tx.high);
+	return max(flow->bar ? 0 : flow->tx.limit, flow->tx.snd_max);
 }
 
 static inline size_t rs_flow_sendable(const struct rs_flow *flow)
@@ -562,7 +562,7 @@ static inline size_t rs_flow_sendable(const struct rs_flow *flow)
 
 	if (flow->closing && !flow->flush)
 		return 0;
-	return min3(tx->end, tx->edge, rs_flow_stop(flow)) - tx->sent;
+	return min3(tx->end, tx->wnd_end, rs_flow_stop(flow)) - tx->sent;
 }
 
 /* The time, if the flow's socket wants arrivals stamped. */
@@ -684,6 +684,6 @@ void rs_lane_run_pulls(struct rs_lane *lane);
 void rs_flow_fetch_holes(struct rs_flow *flow);
 ssize_t rs_flow_pull_direct(struct rs_flow *flow, struct iov_iter *iter,
 			    size_t len);
-unsigned long rs_grace(struct ewma_rs_delay *time);
+unsigned long rs_zc_wait_time(struct ewma_rs_delay *time);
 
 #endif /* _RS_LANE_H */

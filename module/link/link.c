@@ -195,7 +195,8 @@ static bool rs_link_has_room(struct rs_link *link) __must_hold(&link->rn->lock)
 		same--;
 	}
 	return rn->nr_unconfirmed < RS_LINKS_UNCONFIRMED &&
-	       same < RS_LINKS_PER_ADDR && !(same && rs_buffers_tight());
+	       same < RS_LINKS_PER_ADDR &&
+	       !(same && rs_buffers_under_pressure());
 }
 
 /* Lists a new link. The caller keeps its reference. */
@@ -436,7 +437,7 @@ struct rs_lane *rs_link_lane(struct rs_link *link, u16 id, bool dial)
 	if (lane)
 		return lane;
 
-	if (link->lanes[0] && rs_buffers_tight())
+	if (link->lanes[0] && rs_buffers_under_pressure())
 		return ERR_PTR(-ENOSPC);
 	fresh = rs_lane_alloc(link, id);
 	if (!fresh)

@@ -16,12 +16,12 @@ u64 rs_flow_next_head(struct rs_flow *flow, rs_size_fn *size_of, u32 *ordinal)
 
 	spin_lock_bh(&flow->lock);
 	list_for_each_entry(seg, &tx->segs, list) {
-		if (!seg->head || rs_seg_end(seg) <= tx->high)
+		if (!seg->head || rs_seg_end(seg) <= tx->snd_max)
 			continue;
 		*ordinal = seg->ordinal;
 		for (at = seg->start + seg->head - 1; at < rs_seg_end(seg);
 		     at += size_of(rs_seg_data(seg) + (at - seg->start))) {
-			if (at >= tx->high)
+			if (at >= tx->snd_max)
 				goto unlock;
 			++*ordinal;
 		}
@@ -36,7 +36,7 @@ unlock:
 static bool __rs_flow_cut(struct rs_flow *flow, u64 at) __must_hold(&flow->lock)
 {
 	if (flow->closing || flow->tx.end_sent || __rs_flow_is_cut(flow) ||
-	    at < flow->tx.high)
+	    at < flow->tx.snd_max)
 		return false;
 	WRITE_ONCE(flow->tx.cut, at);
 	WRITE_ONCE(flow->dirty, true);
@@ -169,7 +169,7 @@ bool rs_flow_return(struct rs_flow *flow)
 	bool done;
 
 	spin_lock_bh(&flow->lock);
-	done = __rs_flow_cut(flow, flow->tx.high);
+	done = __rs_flow_cut(flow, flow->tx.snd_max);
 	if (done)
 		WRITE_ONCE(flow->tx.returns, true);
 	spin_unlock_bh(&flow->lock);
@@ -202,9 +202,9 @@ ssize_t rs_flow_peek_unsent(struct rs_flow *flow, void *buf, size_t len)
 	if (flow->closing) {
 		ret = -EPIPE;
 	} else if (seg) {
-		ret = min_t(u64, len, rs_seg_end(seg) - tx->base);
-		rs_seg_read(seg, tx->base - seg->start, buf, ret);
-		WRITE_ONCE(tx->high, max(tx->high, tx->base + ret));
+		ret = min_t(u64, len, rs_seg_end(seg) - tx->snd_una);
+		rs_seg_read(seg, tx->snd_una - seg->start, buf, ret);
+		WRITE_ONCE(tx->snd_max, max(tx->snd_max, tx->snd_una + ret));
 	}
 	spin_unlock_bh(&flow->lock);
 	return ret;
@@ -215,7 +215,7 @@ void rs_flow_drop_unsent(struct rs_flow *flow, size_t len)
 {
 	spin_lock_bh(&flow->lock);
 	if (!flow->closing) {
-		WRITE_ONCE(flow->tx.base, flow->tx.base + len);
+		WRITE_ONCE(flow->tx.snd_una, flow->tx.snd_una + len);
 		rs_flow_free_sent(flow);
 	}
 	spin_unlock_bh(&flow->lock);

@@ -88,13 +88,14 @@ bool rs_offers_overdue(struct list_head *offers)
 			  offer->made + 2 * rs_timeout(peer_timeout_ms));
 }
 
-/* Frees the segments that lie before tx.base. */
+/* Frees the segments that lie before tx.snd_una. */
 void rs_flow_free_sent(struct rs_flow *flow) __must_hold(&flow->lock)
 {
 	struct rs_flow_tx *tx = &flow->tx;
 	struct rs_seg *seg;
 
-	while ((seg = rs_seg_first(&tx->segs)) && rs_seg_end(seg) <= tx->base) {
+	while ((seg = rs_seg_first(&tx->segs)) &&
+	       rs_seg_end(seg) <= tx->snd_una) {
 		if (tx->cursor == seg)
 			tx->cursor = NULL;
 		rs_flow_recycle(flow, seg);
@@ -114,10 +115,10 @@ void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow)
 
 	offer = list_first_entry_or_null(&tx->offers, struct rs_offer, list);
 	base = offer ? offer->start : tx->sent;
-	if (base <= tx->base)
+	if (base <= tx->snd_una)
 		return;
 
-	WRITE_ONCE(tx->base, base);
+	WRITE_ONCE(tx->snd_una, base);
 	rs_flow_free_sent(flow);
 	rs_lane_event(lane, flow, RS_EV_WRITE);
 }

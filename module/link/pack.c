@@ -34,8 +34,8 @@ static bool rs_end_due(const struct rs_flow *flow)
 
 	/* The first window shows that the peer is ready for this direction. */
 	return (tx->ending || __rs_flow_is_cut(flow)) && !tx->end_sent &&
-	       !flow->closing && tx->edge > rs_flow_first(flow) &&
-	       tx->base == min(tx->end, tx->cut);
+	       !flow->closing && tx->wnd_end > rs_flow_first(flow) &&
+	       tx->snd_una == min(tx->end, tx->cut);
 }
 
 static bool rs_close_due(const struct rs_flow *flow)
@@ -50,7 +50,7 @@ static bool rs_close_due(const struct rs_flow *flow)
 		return true;
 	return list_empty(&tx->offers) &&
 	       (tx->sent == min(tx->end, tx->cut) ||
-		(tx->edge > rs_flow_first(flow) && tx->sent == tx->edge));
+		(tx->wnd_end > rs_flow_first(flow) && tx->sent == tx->wnd_end));
 }
 
 /* Puts @flow on the lists that its state calls for. */
@@ -121,7 +121,7 @@ static void rs_pack_status(struct rs_batch *batch, struct rs_flow *flow)
 				      RS_STATUS_F_ENDED :
 				      0,
 			      0, sizeof(*status));
-	status->edge = cpu_to_be64(flow->rx.edge);
+	status->edge = cpu_to_be64(flow->rx.wnd_end);
 	/* If both ends are flushing, each waits for the other to settle its offers. */
 	status->fetched = cpu_to_be64(
 		max(flow->rx.fetched, flow->rx.pulls ? 0 : flow->rx.forgone));
@@ -135,7 +135,7 @@ static void rs_pack_closing(struct rs_lane *lane, struct rs_batch *batch,
 	if (rs_end_due(flow)) {
 		rs_put_frame(batch, flow, RS_FRAME_END,
 			     flow->tx.returns ? RS_END_RETURN : 0,
-			     flow->tx.base - flow->tx.skew, 0);
+			     flow->tx.snd_una - flow->tx.skew, 0);
 		flow->tx.end_sent = true;
 	}
 	if (!rs_close_due(flow))
@@ -184,11 +184,11 @@ static void rs_sent(struct rs_lane *lane, struct rs_flow_tx *tx,
 
 	tx->batch = lane->tx.next;
 	WRITE_ONCE(tx->sent, tx->sent + len);
-	if (tx->sent <= tx->high)
+	if (tx->sent <= tx->snd_max)
 		return;
 
-	fresh = tx->sent - tx->high;
-	WRITE_ONCE(tx->high, tx->sent);
+	fresh = tx->sent - tx->snd_max;
+	WRITE_ONCE(tx->snd_max, tx->sent);
 	/* Framing comes off a segment's last bytes, as the rest may be canceled. */
 	rest = rs_seg_end(seg) - tx->sent;
 	framing = seg->framing > rest ? min(seg->framing - rest, fresh) : 0;

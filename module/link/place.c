@@ -5,10 +5,10 @@
  * pull that fails is simply made again: its bytes do not count before it is done.
  */
 
-#include "link/area.h"
 #include "link/lane.h"
+#include "link/umem.h"
 
-static void rs_place_copy(struct rs_area *area, size_t offset,
+static void rs_place_copy(struct rs_umem *umem, size_t offset,
 			  struct rs_seg *seg, size_t from, size_t len)
 {
 	size_t n;
@@ -16,9 +16,9 @@ static void rs_place_copy(struct rs_area *area, size_t offset,
 
 	for (; len; offset += n, from += n, len -= n) {
 		n = len;
-		to = rs_area_map(area, offset, &n);
+		to = rs_umem_map(umem, offset, &n);
 		rs_seg_read(seg, from, to, n);
-		rs_area_unmap(area, offset, to);
+		rs_umem_unmap(umem, offset, to);
 	}
 }
 
@@ -41,7 +41,7 @@ static bool rs_place_arrived(struct rs_flow *flow, struct rs_placing *placing)
 	spin_unlock_bh(&flow->lock);
 
 	if (copy)
-		rs_place_copy(placing->area, placing->offset, seg, from, len);
+		rs_place_copy(placing->umem, placing->offset, seg, from, len);
 	placing->offset += len;
 	placing->left -= len;
 
@@ -82,7 +82,7 @@ static int rs_place_holes(struct rs_flow *flow, struct rs_placing *placing)
 		return 0;
 	while (queued && (len = rs_place_next_hole(flow, read + placing->left,
 						   &start, &epoch))) {
-		sink = rs_area_view(placing->area,
+		sink = rs_umem_view(placing->umem,
 				    placing->offset + (start - read), len);
 		queued = false;
 		if (sink) {

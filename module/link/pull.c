@@ -8,10 +8,10 @@
 
 #include "link/lane.h"
 
-#define RS_GRACE_MAX (HZ / 4)
+#define RS_ZC_WAIT_MAX (HZ / 4)
 /* For a reader that takes what is on offer in many pieces. */
-#define RS_GRACE_TOTAL (2 * RS_GRACE_MAX)
-#define RS_GRACE_UNKNOWN (HZ / 25)
+#define RS_ZC_WAIT_TOTAL (2 * RS_ZC_WAIT_MAX)
+#define RS_ZC_WAIT_UNKNOWN (HZ / 25)
 #define RS_MISSES_MAX 6
 /* A shorter piece of a vector is not worth a READ of its own. */
 #define RS_DIRECT_MIN 4096
@@ -20,13 +20,13 @@
  * How long to wait for the other party to a zero-copy transfer: about what the
  * transfer itself takes, so that waiting in vain costs no more than that again.
  */
-unsigned long rs_grace(struct ewma_rs_delay *time)
+unsigned long rs_zc_wait_time(struct ewma_rs_delay *time)
 {
 	unsigned long delay = ewma_rs_delay_read(time);
 
 	if (!delay)
-		return RS_GRACE_UNKNOWN;
-	return clamp_t(unsigned long, 2 * delay, 2, RS_GRACE_MAX);
+		return RS_ZC_WAIT_UNKNOWN;
+	return clamp_t(unsigned long, 2 * delay, 2, RS_ZC_WAIT_MAX);
 }
 
 struct rs_seg *rs_flow_first_hole(struct rs_flow *flow) __must_hold(&flow->lock)
@@ -39,7 +39,7 @@ struct rs_seg *rs_flow_first_hole(struct rs_flow *flow) __must_hold(&flow->lock)
 	return NULL;
 }
 
-static void rs_flow_begin_grace(struct rs_flow *flow, struct rs_lane *lane)
+static void rs_flow_begin_zc_wait(struct rs_flow *flow, struct rs_lane *lane)
 	__must_hold(&flow->lock)
 {
 	struct rs_flow_rx *rx = &flow->rx;
@@ -48,9 +48,9 @@ static void rs_flow_begin_grace(struct rs_flow *flow, struct rs_lane *lane)
 		rx->waited = 0;
 		rx->waited_for = rx->next;
 	}
-	rx->graced_at = jiffies;
-	rx->grace = jiffies + min(rs_grace(&lane->pull_time),
-				  RS_GRACE_TOTAL - rx->waited);
+	rx->zc_wait_start = jiffies;
+	rx->zc_wait_end = jiffies + min(rs_zc_wait_time(&lane->pull_time),
+					RS_ZC_WAIT_TOTAL - rx->waited);
 }
 
 /* The length of the hole that begins at @at, if one does. */
@@ -136,7 +136,7 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 	spin_lock(&flow->lock);
 	flow->rx.pulls--;
 	if (flow->rx.direct)
-		rs_flow_begin_grace(flow, lane);
+		rs_flow_begin_zc_wait(flow, lane);
 	if (flow->flush)
 		flow->todo |= BIT(RS_FRAME_STATUS);
 	if (!ok)
@@ -212,13 +212,13 @@ void rs_flow_fetch(struct rs_flow *flow, bool reader_expected)
 		reader_expected = false;
 	}
 	if (!reader_expected) {
-		rx->graced = false;
+		rx->zc_waiting = false;
 		rx->due = true;
 		rs_flow_arm(flow, 0);
-	} else if (!rx->graced) {
-		rx->graced = true;
-		rs_flow_begin_grace(flow, lane);
-		rs_flow_arm(flow, rs_until(rx->grace));
+	} else if (!rx->zc_waiting) {
+		rx->zc_waiting = true;
+		rs_flow_begin_zc_wait(flow, lane);
+		rs_flow_arm(flow, rs_until(rx->zc_wait_end));
 	}
 unlock:
 	spin_unlock_bh(&flow->lock);
@@ -234,20 +234,20 @@ static size_t rs_flow_next_hole(struct rs_flow *flow, u64 *start, u32 *epoch)
 	spin_lock_bh(&flow->lock);
 	hole = rs_flow_first_hole(flow);
 	if (!hole) {
-		rx->graced = false;
+		rx->zc_waiting = false;
 		rx->due = false;
 	} else if (rx->direct && rx->pulls) {
 		/* It is at work. One that is stuck in a page fault is not. */
-		rs_flow_arm(flow, RS_GRACE_MAX);
-	} else if (rx->graced && time_before(jiffies, rx->grace)) {
-		rs_flow_arm(flow, rs_until(rx->grace));
+		rs_flow_arm(flow, RS_ZC_WAIT_MAX);
+	} else if (rx->zc_waiting && time_before(jiffies, rx->zc_wait_end)) {
+		rs_flow_arm(flow, rs_until(rx->zc_wait_end));
 	} else {
 		/* A reader that is always late stops holding its peer up. */
-		if (rx->graced) {
+		if (rx->zc_waiting) {
 			rx->penalty = BIT(rx->misses) - 1;
 			rx->misses += rx->misses < RS_MISSES_MAX;
 		}
-		rx->graced = false;
+		rx->zc_waiting = false;
 		*start = hole->start;
 		*epoch = rx->epoch;
 		len = hole->len;
@@ -387,10 +387,10 @@ ssize_t rs_flow_pull_direct(struct rs_flow *flow, struct iov_iter *iter,
 	spin_lock_bh(&flow->lock);
 	flow->rx.direct = true;
 	flow->rx.due = false;
-	if (flow->rx.graced)
-		flow->rx.waited =
-			min_t(unsigned long, RS_GRACE_TOTAL,
-			      flow->rx.waited + jiffies - flow->rx.graced_at);
+	if (flow->rx.zc_waiting)
+		flow->rx.waited = min_t(unsigned long, RS_ZC_WAIT_TOTAL,
+					flow->rx.waited + jiffies -
+						flow->rx.zc_wait_start);
 	d.epoch = flow->rx.epoch;
 	d.at = flow->rx.read;
 	d.end = d.at + len;
@@ -413,7 +413,7 @@ ssize_t rs_flow_pull_direct(struct rs_flow *flow, struct iov_iter *iter,
 
 	spin_lock_bh(&flow->lock);
 	flow->rx.direct = false;
-	flow->rx.graced = false;
+	flow->rx.zc_waiting = false;
 	rs_flow_disarm(flow);
 	spin_unlock_bh(&flow->lock);
 	rs_flow_fetch(flow, true);

@@ -76,8 +76,8 @@ enum rs_outcome rs_flow_outcome(const struct rs_flow *flow)
 /* A number that changes whenever bytes or the send window move. */
 u64 rs_flow_activity(const struct rs_flow *flow)
 {
-	return READ_ONCE(flow->tx.end) + READ_ONCE(flow->tx.base) +
-	       READ_ONCE(flow->tx.edge) + READ_ONCE(flow->rx.next);
+	return READ_ONCE(flow->tx.end) + READ_ONCE(flow->tx.snd_una) +
+	       READ_ONCE(flow->tx.wnd_end) + READ_ONCE(flow->rx.next);
 }
 
 bool rs_flow_writable(const struct rs_flow *flow)
@@ -94,20 +94,20 @@ u64 rs_flow_first(const struct rs_flow *flow)
 /* How many bytes have been sent on it. */
 u64 rs_flow_total(const struct rs_flow *flow)
 {
-	return min(READ_ONCE(flow->tx.high), READ_ONCE(flow->tx.cut)) -
+	return min(READ_ONCE(flow->tx.snd_max), READ_ONCE(flow->tx.cut)) -
 	       rs_origin;
 }
 
 /* The offset of the first byte that is still queued. */
 u64 rs_flow_snd_una(const struct rs_flow *flow)
 {
-	return READ_ONCE(flow->tx.base);
+	return READ_ONCE(flow->tx.snd_una);
 }
 
 /* Of the first that has never been sent. */
 u64 rs_flow_snd_max(const struct rs_flow *flow)
 {
-	return READ_ONCE(flow->tx.high);
+	return READ_ONCE(flow->tx.snd_max);
 }
 
 /* Of the next to be queued. */
@@ -129,7 +129,7 @@ size_t rs_flow_queued(const struct rs_flow *flow)
 
 size_t rs_flow_unsent(const struct rs_flow *flow)
 {
-	return rs_flow_gap(&flow->tx.high, &flow->tx.end);
+	return rs_flow_gap(&flow->tx.snd_max, &flow->tx.end);
 }
 
 /* The unsent bytes that may yet be sent. */
@@ -141,13 +141,13 @@ size_t rs_flow_backlog(const struct rs_flow *flow)
 /* Whether the peer's window admits no more. */
 bool rs_flow_snd_shut(const struct rs_flow *flow)
 {
-	return !rs_flow_gap(&flow->tx.sent, &flow->tx.edge);
+	return !rs_flow_gap(&flow->tx.sent, &flow->tx.wnd_end);
 }
 
 /* Whether it admits a byte that has never been sent. */
 bool rs_flow_may_advance(const struct rs_flow *flow)
 {
-	return rs_flow_gap(&flow->tx.high, &flow->tx.edge);
+	return rs_flow_gap(&flow->tx.snd_max, &flow->tx.wnd_end);
 }
 
 /* Whether rs_flow_mark() has taken effect. */
@@ -252,14 +252,14 @@ bool rs_flow_has_offers(const struct rs_flow *flow)
 /* Whether the peer has used up our window. */
 bool rs_flow_rcv_shut(const struct rs_flow *flow)
 {
-	return !rs_flow_gap(&flow->rx.next, &flow->rx.edge);
+	return !rs_flow_gap(&flow->rx.next, &flow->rx.wnd_end);
 }
 
 /* Nothing more can come until the owner reads, or grants a wider window. */
 bool rs_flow_full(const struct rs_flow *flow)
 {
 	return __rs_flow_readable(flow) &&
-	       !rs_flow_gap(&flow->rx.fetched, &flow->rx.edge);
+	       !rs_flow_gap(&flow->rx.fetched, &flow->rx.wnd_end);
 }
 
 bool rs_flow_ended(const struct rs_flow *flow)

@@ -241,7 +241,7 @@ ssize_t rs_flow_read(struct rs_flow *flow, struct iov_iter *iter, size_t skip,
 void rs_flow_grant(struct rs_flow *flow, size_t window, size_t need)
 {
 	struct rs_flow_rx *rx = &flow->rx;
-	u64 read = READ_ONCE(rx->read), edge = READ_ONCE(rx->edge);
+	u64 read = READ_ONCE(rx->read), edge = READ_ONCE(rx->wnd_end);
 
 	if (edge >= read + need && read + window - window / 4 < edge)
 		return;
@@ -250,10 +250,10 @@ void rs_flow_grant(struct rs_flow *flow, size_t window, size_t need)
 	window = rs_flow_afford(flow, min_t(size_t, window, RS_WINDOW_MAX));
 	/* A window that has been cut down is not to cost a frame for every read. */
 	edge = rx->read + min_t(size_t, max(window, need), RS_WINDOW_MAX);
-	if (rx->edge >= rx->read + need && edge - window / 4 < rx->edge)
-		edge = rx->edge;
-	if (edge > rx->edge && !rx->ended) {
-		WRITE_ONCE(rx->edge, edge);
+	if (rx->wnd_end >= rx->read + need && edge - window / 4 < rx->wnd_end)
+		edge = rx->wnd_end;
+	if (edge > rx->wnd_end && !rx->ended) {
+		WRITE_ONCE(rx->wnd_end, edge);
 		rs_flow_owe_status(flow);
 	}
 	spin_unlock_bh(&flow->lock);

@@ -7,7 +7,7 @@
 #include "link/lane.h"
 
 /* Unsent refusals that a lane may have while memory is short: two batches' OPENs. */
-#define RS_REFUSALS_TIGHT 512
+#define RS_PRESSURE_REFUSALS 512
 
 /* Enters @flow in the table, to answer with ACCEPT, or else with @refusal. */
 static int rs_answer_open(struct rs_lane *lane, struct rs_flow *flow, u64 id,
@@ -46,7 +46,8 @@ static int rs_take_open(struct rs_lane *lane, u64 id,
 	if (flow && !rs_answer_open(lane, flow, id, true, RS_OUT_DONE))
 		return 0;
 
-	if (lane->refusals >= RS_REFUSALS_TIGHT && rs_buffers_tight())
+	if (lane->refusals >= RS_PRESSURE_REFUSALS &&
+	    rs_buffers_under_pressure())
 		return -ENOMEM;
 	flow = rs_flow_new(lane->rn, NULL, NULL, GFP_ATOMIC);
 	if (!flow || rs_answer_open(lane, flow, id, false, refusal))
@@ -189,7 +190,7 @@ static int rs_take_bytes(struct rs_lane *lane, struct rs_flow *flow,
 		return 0;
 	}
 
-	switch (rs_span_fit(offset, len, rx->next, rx->edge, &span)) {
+	switch (rs_span_fit(offset, len, rx->next, rx->wnd_end, &span)) {
 	case RS_FIT_NEW:
 		break;
 	case RS_FIT_OLD:
@@ -218,18 +219,18 @@ static int rs_take_status(struct rs_lane *lane, struct rs_flow *flow,
 	u64 fetched = be64_to_cpu(status->fetched) + tx->skew;
 	u64 edge = be64_to_cpu(status->edge) + tx->skew;
 
-	if (fetched < tx->fetched || fetched > min(tx->high, tx->cut) ||
-	    edge < tx->edge || edge > tx->high + 2 * RS_WINDOW_MAX ||
+	if (fetched < tx->fetched || fetched > min(tx->snd_max, tx->cut) ||
+	    edge < tx->wnd_end || edge > tx->snd_max + 2 * RS_WINDOW_MAX ||
 	    (ended && !tx->end_sent))
 		return -EPROTO;
 
-	if (edge > tx->edge) {
+	if (edge > tx->wnd_end) {
 		WRITE_ONCE(tx->stalled, false);
 		/* An owner that holds its bytes back may now have cause not to. */
-		if (tx->limit <= tx->high)
+		if (tx->limit <= tx->snd_max)
 			rs_lane_event(lane, flow, RS_EV_WRITE);
 	}
-	WRITE_ONCE(tx->edge, edge);
+	WRITE_ONCE(tx->wnd_end, edge);
 	WRITE_ONCE(tx->fetched, fetched);
 	/* After a rewind, the peer may have more than we thought. */
 	WRITE_ONCE(tx->sent, max(tx->sent, fetched));
@@ -275,7 +276,7 @@ static int rs_take_end(struct rs_lane *lane, struct rs_flow *flow,
 
 	if (flow->closing)
 		return 0;
-	if (rx->ended || rx->returning || rx->edge == rs_origin ||
+	if (rx->ended || rx->returning || rx->wnd_end == rs_origin ||
 	    rx->fetched != rx->next || be32_to_cpu(frame->arg) != (u32)rx->next)
 		return -EPROTO;
 

@@ -92,7 +92,7 @@ static void rs_flow_rewind(struct rs_lane *lane, struct rs_flow *flow)
 
 	if (!list_empty(&tx->offers)) {
 		list_splice_tail_init(&tx->offers, &lane->revoking);
-		WRITE_ONCE(tx->sent, max(tx->base, tx->fetched));
+		WRITE_ONCE(tx->sent, max(tx->snd_una, tx->fetched));
 		tx->cursor = NULL;
 	}
 	rs_flow_forget_pending(flow);

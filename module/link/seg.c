@@ -130,7 +130,7 @@ bool rs_seg_share(struct rs_seg *seg, struct page *page, size_t offset,
 
 /* @len bytes, at most a chunk, that begin @offset bytes into @pages. */
 struct rs_seg *rs_seg_view(struct page **pages, size_t offset, size_t len,
-			   struct rs_lease *lease)
+			   struct rs_zc_ref *zc_ref)
 {
 	unsigned int nr = DIV_ROUND_UP(offset_in_page(offset) + len, PAGE_SIZE);
 	struct rs_seg *seg = rs_seg_alloc_paged(RS_SEG_VIEW, nr, GFP_KERNEL);
@@ -141,7 +141,7 @@ struct rs_seg *rs_seg_view(struct page **pages, size_t offset, size_t len,
 	seg->nr_pages = nr;
 	seg->offset = offset_in_page(offset);
 	seg->len = len;
-	seg->lease = rs_lease_get(lease);
+	seg->zc_ref = rs_zc_ref_get(zc_ref);
 	return seg;
 }
 
@@ -181,10 +181,10 @@ static bool rs_pages_private(struct page **pages, int nr)
 
 /*
  * Pins up to @len bytes, and at most a chunk, at the head of @iter, and
- * advances it. NULL means that the bytes must be copied. @lease is optional.
+ * advances it. NULL means that the bytes must be copied. @zc_ref is optional.
  */
 struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len,
-			  struct rs_lease *lease)
+			  struct rs_zc_ref *zc_ref)
 {
 	bool sink = iov_iter_rw(iter) == ITER_DEST;
 	unsigned long addr = 0;
@@ -200,7 +200,7 @@ struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len,
 				 GFP_KERNEL | __GFP_NOWARN);
 	if (!seg)
 		return NULL;
-	if (!(lease && lease->charged) &&
+	if (!(zc_ref && zc_ref->charged) &&
 	    mm_account_pinned_pages(&seg->pin.memlock, len))
 		goto free;
 
@@ -211,14 +211,14 @@ struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len,
 	if (nr <= 0)
 		goto unaccount;
 	/* A caller that is killed leaves its pages to us; others may reuse these. */
-	if (!lease && !rs_pages_private(seg->pages, nr))
+	if (!zc_ref && !rs_pages_private(seg->pages, nr))
 		goto unpin;
 
 	seg->nr_pages = nr;
 	seg->offset = offset_in_page(addr);
 	seg->len = min_t(size_t, len, nr * PAGE_SIZE - seg->offset);
 	seg->pin.rn = rn;
-	seg->lease = lease ? rs_lease_get(lease) : NULL;
+	seg->zc_ref = zc_ref ? rs_zc_ref_get(zc_ref) : NULL;
 	rs_net_get(rn);
 	rs_stat_add(rn, RS_STAT_PINNED_PAGES, nr);
 	iov_iter_advance(iter, seg->len);
@@ -242,7 +242,7 @@ static void rs_seg_unpin(struct rs_seg *seg)
 				    seg->kind == RS_SEG_SINK);
 	mm_unaccount_pinned_pages(&seg->pin.memlock);
 	rs_stat_add(rn, RS_STAT_PINNED_PAGES, -(s64)seg->nr_pages);
-	rs_lease_put(seg->lease);
+	rs_zc_ref_put(seg->zc_ref);
 	kfree(seg);
 	rs_net_put(rn);
 }
@@ -275,7 +275,7 @@ void rs_seg_put(struct rs_seg *seg)
 		rs_seg_unpin(seg);
 		break;
 	case RS_SEG_VIEW:
-		rs_lease_put(seg->lease);
+		rs_zc_ref_put(seg->zc_ref);
 		kfree(seg);
 		break;
 	default:

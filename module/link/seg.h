@@ -32,36 +32,36 @@ static inline size_t rs_chunk_of(size_t len)
 }
 
 /**
- * struct rs_lease - a claim on an application's pages that outlasts its call
+ * struct rs_zc_ref - a claim on an application's pages that outlasts its call
  * @ref: held by its maker, and by each segment of those pages
  * @charged: the maker has charged them to RLIMIT_MEMLOCK
  * @copied: some of the bytes were copied instead
  * @end: nothing uses the pages any more. Atomic, and perhaps under the locks
  *	 of a lane and a flow.
  */
-struct rs_lease {
+struct rs_zc_ref {
 	refcount_t ref;
 	bool charged;
 	bool copied;
-	void (*end)(struct rs_lease *lease);
+	void (*end)(struct rs_zc_ref *zc_ref);
 };
 
-static inline void rs_lease_init(struct rs_lease *lease,
-				 void (*end)(struct rs_lease *lease))
+static inline void rs_zc_ref_init(struct rs_zc_ref *zc_ref,
+				  void (*end)(struct rs_zc_ref *zc_ref))
 {
-	*lease = (struct rs_lease){ .ref = REFCOUNT_INIT(1), .end = end };
+	*zc_ref = (struct rs_zc_ref){ .ref = REFCOUNT_INIT(1), .end = end };
 }
 
-static inline struct rs_lease *rs_lease_get(struct rs_lease *lease)
+static inline struct rs_zc_ref *rs_zc_ref_get(struct rs_zc_ref *zc_ref)
 {
-	refcount_inc(&lease->ref);
-	return lease;
+	refcount_inc(&zc_ref->ref);
+	return zc_ref;
 }
 
-static inline void rs_lease_put(struct rs_lease *lease)
+static inline void rs_zc_ref_put(struct rs_zc_ref *zc_ref)
 {
-	if (lease && refcount_dec_and_test(&lease->ref))
-		lease->end(lease);
+	if (zc_ref && refcount_dec_and_test(&zc_ref->ref))
+		zc_ref->end(zc_ref);
 }
 
 enum rs_seg_kind {
@@ -94,7 +94,7 @@ enum rs_seg_kind {
  * @hole: where the peer has the bytes
  * @pin: what pinned pages are charged to
  * @account: what the memory of the other kinds is charged to
- * @lease: of a view, and perhaps of a source
+ * @zc_ref: of a view, and perhaps of a source
  * @pages: the pages, or for a flat segment the bytes
  */
 struct rs_seg {
@@ -129,7 +129,7 @@ struct rs_seg {
 		} pin;
 		struct rs_account *account;
 	};
-	struct rs_lease *lease;
+	struct rs_zc_ref *zc_ref;
 	struct page *pages[];
 };
 
@@ -166,9 +166,9 @@ struct rs_seg *rs_seg_hole(gfp_t gfp);
 struct rs_seg *rs_seg_pages(size_t len, gfp_t gfp);
 struct rs_seg *rs_seg_shared(gfp_t gfp);
 struct rs_seg *rs_seg_view(struct page **pages, size_t offset, size_t len,
-			   struct rs_lease *lease);
+			   struct rs_zc_ref *zc_ref);
 struct rs_seg *rs_seg_pin(struct rs_net *rn, struct iov_iter *iter, size_t len,
-			  struct rs_lease *lease);
+			  struct rs_zc_ref *zc_ref);
 bool rs_seg_share(struct rs_seg *seg, struct page *page, size_t offset,
 		  size_t len);
 void rs_seg_put(struct rs_seg *seg);

@@ -186,7 +186,7 @@ static bool rs_link_worth_keeping(struct rs_link *link)
 {
 	if (atomic_read(&link->owned))
 		return true;
-	return atomic_read(&link->wanted) && !rs_buffers_tight() &&
+	return atomic_read(&link->wanted) && !rs_buffers_under_pressure() &&
 	       READ_ONCE(link->rn->nr_links) < RS_LINKS_MAX / 4 * 3;
 }
 

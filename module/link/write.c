@@ -96,24 +96,24 @@ static ssize_t rs_add_pages(struct rs_flow *flow, struct list_head *segs,
 	return rs_seg_fill(seg, iter) ? len : -EFAULT;
 }
 
-static ssize_t rs_add_pinned(struct rs_flow *flow, struct rs_draft *draft,
+static ssize_t rs_add_pinned(struct rs_flow *flow, struct rs_seg_list *seg_list,
 			     struct iov_iter *iter, size_t len)
 {
-	struct rs_loan *loan = draft->loan;
+	struct rs_pinned_tx *pinned_tx = seg_list->pinned_tx;
 	struct rs_seg *seg;
 
-	if (loan && loan->nr == RS_LOAN_SEGS)
+	if (pinned_tx && pinned_tx->nr == RS_PINNED_TX_SEGS)
 		return 0;
-	seg = rs_seg_pin(flow->rn, iter, len, draft->lease);
+	seg = rs_seg_pin(flow->rn, iter, len, seg_list->zc_ref);
 	if (!seg)
 		return 0;
-	list_add_tail(&seg->list, &draft->segs);
-	if (loan)
-		loan->segs[loan->nr++] = rs_seg_get(seg);
+	list_add_tail(&seg->list, &seg_list->segs);
+	if (pinned_tx)
+		pinned_tx->segs[pinned_tx->nr++] = rs_seg_get(seg);
 	return seg->len;
 }
 
-static int rs_gather(struct rs_flow *flow, struct rs_draft *draft,
+static int rs_gather(struct rs_flow *flow, struct rs_seg_list *seg_list,
 		     struct iov_iter *iter, size_t len, bool pin, size_t spare)
 {
 	bool large = len >= rs_setting(pull_threshold);
@@ -123,38 +123,41 @@ static int rs_gather(struct rs_flow *flow, struct rs_draft *draft,
 	for (; len; len -= n) {
 		span = pin ? min(len, rs_iter_span(iter)) : len;
 		if (pin && span >= RS_OFFER_MIN) {
-			n = rs_add_pinned(flow, draft, iter, rs_chunk_of(span));
+			n = rs_add_pinned(flow, seg_list, iter,
+					  rs_chunk_of(span));
 			pin = n;
 			continue;
 		}
 
 		if (large && span >= RS_OFFER_MIN)
-			n = rs_add_pages(flow, &draft->segs, iter,
+			n = rs_add_pages(flow, &seg_list->segs, iter,
 					 rs_chunk_of(len));
 		else
-			n = rs_add_flat(flow, &draft->segs, iter, span, spare);
+			n = rs_add_flat(flow, &seg_list->segs, iter, span,
+					spare);
 		if (n < 0)
 			return n;
-		if (draft->lease)
-			draft->lease->copied = true;
+		if (seg_list->zc_ref)
+			seg_list->zc_ref->copied = true;
 	}
 	return 0;
 }
 
 /* Copied bytes get up to @spare more room, for later writes. */
-static int rs_draft_fill(struct rs_flow *flow, struct rs_draft *draft,
-			 const void *head, size_t head_len,
-			 struct iov_iter *iter, size_t len, size_t spare)
+static int rs_seg_list_fill(struct rs_flow *flow, struct rs_seg_list *seg_list,
+			    const void *head, size_t head_len,
+			    struct iov_iter *iter, size_t len, size_t spare)
 {
-	struct rs_loan *loan = draft->loan;
-	bool pin = len && (loan || draft->lease) && user_backed_iter(iter);
+	struct rs_pinned_tx *pinned_tx = seg_list->pinned_tx;
+	bool pin = len && (pinned_tx || seg_list->zc_ref) &&
+		   user_backed_iter(iter);
 	size_t before = len ? iov_iter_count(iter) : 0;
-	unsigned int lent = loan ? loan->nr : 0;
+	unsigned int has_pinned = pinned_tx ? pinned_tx->nr : 0;
 	struct rs_seg *seg;
 	int err;
 
 	if (head_len) {
-		seg = rs_flat_tail(flow, &draft->segs,
+		seg = rs_flat_tail(flow, &seg_list->segs,
 				   head_len + (pin ? 0 : len) + spare);
 		if (!seg)
 			return -ENOMEM;
@@ -164,66 +167,68 @@ static int rs_draft_fill(struct rs_flow *flow, struct rs_draft *draft,
 		seg->framing = head_len;
 	}
 
-	err = rs_gather(flow, draft, iter, len, pin, spare);
+	err = rs_gather(flow, seg_list, iter, len, pin, spare);
 	if (err) {
 		iov_iter_revert(iter, before - iov_iter_count(iter));
-		rs_segs_drop(&draft->segs);
-		while (loan && loan->nr > lent)
-			rs_seg_put(loan->segs[--loan->nr]);
+		rs_segs_drop(&seg_list->segs);
+		while (pinned_tx && pinned_tx->nr > has_pinned)
+			rs_seg_put(pinned_tx->segs[--pinned_tx->nr]);
 	}
 	return err;
 }
 
 /*
- * Gives an empty @draft some framing, a few bytes at most, and then @len bytes
+ * Gives an empty @seg_list some framing, a few bytes at most, and then @len bytes
  * of @iter, if there are any. On failure the draft, its loan and @iter are as
  * they were.
  */
-int rs_draft_add(struct rs_flow *flow, struct rs_draft *draft, const void *head,
-		 size_t head_len, struct iov_iter *iter, size_t len)
+int rs_seg_list_add(struct rs_flow *flow, struct rs_seg_list *seg_list,
+		    const void *head, size_t head_len, struct iov_iter *iter,
+		    size_t len)
 {
-	return rs_draft_fill(flow, draft, head, head_len, iter, len, 0);
+	return rs_seg_list_fill(flow, seg_list, head, head_len, iter, len, 0);
 }
 
-/* Empties @draft into the flow; or leaves it, with -EPIPE. Atomic. */
-int rs_flow_enqueue(struct rs_flow *flow, struct rs_draft *draft)
+/* Empties @seg_list into the flow; or leaves it, with -EPIPE. Atomic. */
+int rs_flow_enqueue(struct rs_flow *flow, struct rs_seg_list *seg_list)
 {
 	struct rs_seg *seg;
 	int err = -EPIPE;
 
 	spin_lock_bh(&flow->lock);
 	if (__rs_flow_writable(flow)) {
-		list_for_each_entry(seg, &draft->segs, list) {
+		list_for_each_entry(seg, &seg_list->segs, list) {
 			seg->start = flow->tx.end;
 			if (seg->head)
 				seg->ordinal = flow->tx.heads++;
 			rs_flow_appended(flow, seg->len);
 		}
-		list_splice_tail_init(&draft->segs, &flow->tx.segs);
-		draft->end = flow->tx.end;
+		list_splice_tail_init(&seg_list->segs, &flow->tx.segs);
+		seg_list->end = flow->tx.end;
 		err = 0;
 	}
 	spin_unlock_bh(&flow->lock);
 	return err;
 }
 
-static int rs_flow_write_draft(struct rs_flow *flow, struct rs_draft *draft,
-			       const void *head, size_t head_len,
-			       struct iov_iter *iter, size_t len)
+static int rs_flow_write_seg_list(struct rs_flow *flow,
+				  struct rs_seg_list *seg_list,
+				  const void *head, size_t head_len,
+				  struct iov_iter *iter, size_t len)
 {
-	struct rs_loan *loan = draft->loan;
-	unsigned int lent = loan ? loan->nr : 0;
+	struct rs_pinned_tx *pinned_tx = seg_list->pinned_tx;
+	unsigned int has_pinned = pinned_tx ? pinned_tx->nr : 0;
 	int err;
 
 	/* The longer the queue, the likelier that more will follow. */
-	err = rs_draft_fill(flow, draft, head, head_len, iter, len,
-			    __rs_flow_queued(flow));
-	if (err || !rs_flow_enqueue(flow, draft))
+	err = rs_seg_list_fill(flow, seg_list, head, head_len, iter, len,
+			       __rs_flow_queued(flow));
+	if (err || !rs_flow_enqueue(flow, seg_list))
 		return err;
 	iov_iter_revert(iter, len);
-	rs_segs_drop(&draft->segs);
-	while (loan && loan->nr > lent)
-		rs_seg_put(loan->segs[--loan->nr]);
+	rs_segs_drop(&seg_list->segs);
+	while (pinned_tx && pinned_tx->nr > has_pinned)
+		rs_seg_put(pinned_tx->segs[--pinned_tx->nr]);
 	return -EPIPE;
 }
 
@@ -234,34 +239,36 @@ static int rs_flow_write_draft(struct rs_flow *flow, struct rs_draft *draft,
  * @head_len: its length, a few bytes at most
  * @iter: the payload; advanced only on success
  * @len: its length
- * @loan: if given, pages are pinned where possible, and entered here. The
+ * @pinned_tx: if given, pages are pinned where possible, and entered here. The
  *	  caller must see them back before it returns to the application.
  *
  * Return: 0, -EFAULT, -ENOMEM, or -EPIPE once the flow takes no more.
  */
 int rs_flow_write(struct rs_flow *flow, const void *head, size_t head_len,
-		  struct iov_iter *iter, size_t len, struct rs_loan *loan)
+		  struct iov_iter *iter, size_t len,
+		  struct rs_pinned_tx *pinned_tx)
 {
-	struct rs_draft draft;
+	struct rs_seg_list seg_list;
 
 	if (len < PAGE_SIZE && __rs_flow_queued(flow) &&
 	    rs_write_in_place(flow, head, head_len, iter, len))
 		return 0;
 
-	rs_draft_init(&draft);
-	draft.loan = loan;
-	return rs_flow_write_draft(flow, &draft, head, head_len, iter, len);
+	rs_seg_list_init(&seg_list);
+	seg_list.pinned_tx = pinned_tx;
+	return rs_flow_write_seg_list(flow, &seg_list, head, head_len, iter,
+				      len);
 }
 
-/* As rs_flow_write(), but the pages may stay pinned until @lease ends. */
-int rs_flow_lend(struct rs_flow *flow, struct iov_iter *iter, size_t len,
-		 struct rs_lease *lease)
+/* As rs_flow_write(), but the pages may stay pinned until @zc_ref ends. */
+int rs_flow_write_zc(struct rs_flow *flow, struct iov_iter *iter, size_t len,
+		     struct rs_zc_ref *zc_ref)
 {
-	struct rs_draft draft;
+	struct rs_seg_list seg_list;
 
-	rs_draft_init(&draft);
-	draft.lease = lease;
-	return rs_flow_write_draft(flow, &draft, NULL, 0, iter, len);
+	rs_seg_list_init(&seg_list);
+	seg_list.zc_ref = zc_ref;
+	return rs_flow_write_seg_list(flow, &seg_list, NULL, 0, iter, len);
 }
 
 /* Resets the flow, and frees its queue without waiting for the peer's answer. */
@@ -274,7 +281,7 @@ void rs_flow_abort(struct rs_flow *flow)
 	flow->tx.cursor = NULL;
 	rs_segs_drop(&flow->tx.segs);
 	if (flow->state == RS_FLOW_FINISHED)
-		WRITE_ONCE(flow->tx.base, flow->tx.end);
+		WRITE_ONCE(flow->tx.snd_una, flow->tx.end);
 	spin_unlock_bh(&flow->lock);
 	wake_up_all(&flow->wait);
 }
@@ -297,7 +304,7 @@ bool rs_flow_unacked(struct rs_flow *flow)
 
 	rcu_read_lock();
 	lane = rcu_dereference(flow->lane);
-	if (lane && READ_ONCE(flow->tx.high) != rs_origin) {
+	if (lane && READ_ONCE(flow->tx.snd_max) != rs_origin) {
 		u32 acked = READ_ONCE(lane->tx.acked);
 
 		unacked |= READ_ONCE(flow->tx.batch) - acked <
@@ -318,8 +325,8 @@ bool rs_worth_pinning(size_t len, bool asked)
 	       (asked || len >= rs_setting(zerocopy_threshold));
 }
 
-bool rs_flow_may_lend(const struct rs_flow *flow, const struct iov_iter *iter,
-		      bool asked)
+bool rs_flow_worth_pinning(const struct rs_flow *flow,
+			   const struct iov_iter *iter, bool asked)
 {
 	return user_backed_iter(iter) && !READ_ONCE(flow->tx.stalled) &&
 	       rs_worth_pinning(iov_iter_count(iter), asked);
@@ -328,7 +335,7 @@ bool rs_flow_may_lend(const struct rs_flow *flow, const struct iov_iter *iter,
 static int rs_splice_page(struct rs_flow *flow, struct page *page,
 			  size_t offset, size_t len)
 {
-	struct rs_draft draft;
+	struct rs_seg_list seg_list;
 	struct rs_seg *seg;
 	bool added;
 	int err;
@@ -347,10 +354,10 @@ static int rs_splice_page(struct rs_flow *flow, struct page *page,
 	if (!seg)
 		return -ENOMEM;
 	rs_seg_share(seg, page, offset, len);
-	rs_draft_init(&draft);
-	list_add(&seg->list, &draft.segs);
-	err = rs_flow_enqueue(flow, &draft);
-	rs_segs_drop(&draft.segs);
+	rs_seg_list_init(&seg_list);
+	list_add(&seg->list, &seg_list.segs);
+	err = rs_flow_enqueue(flow, &seg_list);
+	rs_segs_drop(&seg_list.segs);
 	return err;
 }
 

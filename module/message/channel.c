@@ -144,7 +144,7 @@ static void rs_channel_heed_bar(struct rs_channel *chan, enum rs_bar bar)
 		rs_flow_cut(flow,
 			    rs_flow_next_head(flow, rs_request_size, &count));
 	if (rs_flow_is_cut(flow) &&
-	    (!op || op->draft.end > rs_flow_cut_offset(flow)))
+	    (!op || op->seg_list.end > rs_flow_cut_offset(flow)))
 		rs_channel_leave(chan, rs_flow_cut_offset(flow), RS_OUT_DONE);
 	else if (rs_flow_bar(flow))
 		rs_flow_arm_work(flow, &chan->work, RS_BAR_POLL);
@@ -185,16 +185,16 @@ static void rs_op_answered(struct rs_op *op,
 	}
 	if (op->request.type == RS_OP_READ) {
 		chan->reading = op;
-		chan->placing = (struct rs_placing){ &op->area, 0,
-						     op->area.len };
+		chan->placing = (struct rs_placing){ &op->umem, 0,
+						     op->umem.len };
 		op->exposed = !msk->closed;
 		atomic_add(op->exposed, &msk->exposed);
 		return;
 	}
 	if (op->request.type != RS_OP_WRITE && !msk->closed) {
-		result = rs_area_map(&op->area, 0, &len);
+		result = rs_umem_map(&op->umem, 0, &len);
 		WRITE_ONCE(*result, be64_to_cpu(answer->value));
-		rs_area_unmap(&op->area, 0, result);
+		rs_umem_unmap(&op->umem, 0, result);
 	}
 	rs_op_settle(op, RDS_RDMA_SUCCESS, 0);
 }
@@ -248,9 +248,9 @@ static int rs_channel_step(struct rs_channel *chan)
 }
 
 /* The last view of an operation's pages has gone. */
-void rs_op_unused(struct rs_lease *lease)
+void rs_op_unused(struct rs_zc_ref *zc_ref)
 {
-	struct rs_op *op = container_of(lease, struct rs_op, area.lease);
+	struct rs_op *op = container_of(zc_ref, struct rs_op, umem.zc_ref);
 	struct rs_channel *chan = op->channel;
 	struct rs_flow *flow = rs_flow_get(chan->flow);
 
@@ -264,7 +264,7 @@ static void rs_op_complete(struct rs_msock *msk, struct rs_op *op)
 {
 	bool failed = op->notice.status.status;
 
-	rs_area_unpin(&op->area);
+	rs_umem_unpin(&op->umem);
 	if (op->exposed)
 		rs_msock_unexpose(msk);
 	if (failed)
@@ -290,7 +290,7 @@ static struct rs_op *rs_channel_reap(struct rs_channel *chan)
 		op = NULL;
 	if (op && !op->dropped) {
 		op->dropped = true;
-		if (refcount_dec_and_test(&op->area.lease.ref))
+		if (refcount_dec_and_test(&op->umem.zc_ref.ref))
 			op->idle = true;
 	}
 	/* Pairs with rs_op_unused(). */
@@ -495,8 +495,8 @@ static void rs_channel_ask(struct rs_channel *chan, __be16 port,
 		op->exposed = op->request.type == RS_OP_WRITE;
 		atomic_add(op->exposed, &chan->msk->exposed);
 		atomic_inc(&chan->msk->nr_ops);
-		rs_flow_enqueue(chan->flow, &op->draft);
-		rs_segs_drop(&op->draft.segs);
+		rs_flow_enqueue(chan->flow, &op->seg_list);
+		rs_segs_drop(&op->seg_list.segs);
 		followers = &op->followers;
 	}
 	if (parcel) {
@@ -515,7 +515,7 @@ static int rs_channel_try(struct rs_channel *chan, const struct rs_endpoint *to,
 	int err = 0;
 
 	list_for_each_entry(op, ops, notice.list)
-		err = err ?: rs_op_draft(op, chan->flow);
+		err = err ?: rs_op_fill_seg_list(op, chan->flow);
 	if (err)
 		return err;
 
@@ -606,7 +606,7 @@ void rs_channel_cancel(struct rs_msock *msk, const struct rs_endpoint *to)
 	/* The flow is closing, so what has not left by now never will. */
 	op = rs_op_first(&chan->asked);
 	if (rs_flow_snd_max(chan->flow) <=
-	    op->draft.end - rs_request_size(&op->request))
+	    op->seg_list.end - rs_request_size(&op->request))
 		rs_channel_end(chan, RDS_RDMA_CANCELED, 0);
 unlock:
 	spin_unlock_bh(&msk->lock);

@@ -468,7 +468,8 @@ void rs_dests_close(struct rs_msock *msk)
 	spin_lock_bh(&msk->lock);
 	hash_for_each_safe(msk->dests, bucket, next, dest, node) {
 		/* No descriptor limits closed sockets, so the budget has to. */
-		if (rs_flow_queued(dest->flow) && rs_flow_tight(dest->flow))
+		if (rs_flow_queued(dest->flow) &&
+		    rs_flow_under_pressure(dest->flow))
 			rs_dest_abort(dest);
 		rs_dest_end(dest);
 	}

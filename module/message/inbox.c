@@ -28,7 +28,7 @@ static size_t rs_inbox_window(const struct rs_inbox *in)
 
 	if (!b)
 		return RS_INBOX_WINDOW_UNBOUND;
-	if (rs_flow_tight(in->flow))
+	if (rs_flow_under_pressure(in->flow))
 		return RS_INBOX_WINDOW_MIN;
 	return clamp_t(size_t,
 		       READ_ONCE(b->sk->sk_rcvbuf) / 4 * 3 / b->nr_inboxes,
@@ -84,7 +84,8 @@ static void rs_binding_pass_turn(struct rs_binding *b)
 static bool rs_inbox_may_be_passed(struct rs_inbox *in)
 {
 	return in->binding->overdue < RS_OVERDUE_MAX ||
-	       (!rs_flow_has_carrier(in->flow) && !rs_flow_tight(in->flow));
+	       (!rs_flow_has_carrier(in->flow) &&
+		!rs_flow_under_pressure(in->flow));
 }
 
 /* Keeps a sender that has died in mid-message from holding up the others. */
@@ -438,7 +439,7 @@ static struct rs_flow *rs_message_accept(struct rs_lane *lane, u8 service,
 		return NULL;
 	/* The sender tries again. Short of memory, the reader must catch up first. */
 	if (atomic_read(&port->nr_inboxes) < RS_INBOXES_MAX &&
-	    (!READ_ONCE(port->backlog) || !rs_buffers_tight()))
+	    (!READ_ONCE(port->backlog) || !rs_buffers_under_pressure()))
 		flow = rs_inbox_new(port, &from, &to.addr,
 				    rs_lane_peer_node(lane),
 				    be32_to_cpu(open->tx_first));

@@ -279,7 +279,7 @@ struct rs_dest {
  * struct rs_parcel - a message that has to be followed after send() returns
  * @notice: becomes its report or pong; until then, in a list of @dest
  * @dest: where it goes
- * @draft: its bytes, until the flow has them
+ * @seg_list: its bytes, until the flow has them
  * @waiting: in the followers of the operation that it waits for
  * @size: of its bytes, with their head
  * @reported: RDMASOCK_REPORT was on
@@ -288,7 +288,7 @@ struct rs_dest {
 struct rs_parcel {
 	struct rs_notice notice;
 	struct rs_dest *dest;
-	struct rs_draft draft;
+	struct rs_seg_list seg_list;
 	struct list_head waiting;
 	u32 size;
 	bool reported;

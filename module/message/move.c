@@ -106,7 +106,8 @@ static bool rs_dest_cut_settled(struct rs_dest *dest)
 							    notice.list);
 
 	return rs_flow_cut_acked(dest->flow) &&
-	       (!parcel || parcel->draft.end > rs_flow_cut_offset(dest->flow));
+	       (!parcel ||
+		parcel->seg_list.end > rs_flow_cut_offset(dest->flow));
 }
 
 /* Leads a flow that is barred towards its finish. */

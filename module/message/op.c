@@ -9,8 +9,8 @@ static_assert(sizeof(struct rs_piece) == sizeof(struct rds_iovec));
 /* For one that was never sent. */
 static void rs_op_free(struct rs_op *op)
 {
-	rs_segs_drop(&op->draft.segs);
-	rs_area_unpin(&op->area);
+	rs_segs_drop(&op->seg_list.segs);
+	rs_umem_unpin(&op->umem);
 	kfree(op);
 }
 
@@ -38,12 +38,12 @@ static struct rs_op *rs_op_new(struct rs_msock *msk,
 	op->notify = flags & RDS_RDMA_NOTIFY_ME;
 	op->silent = flags & RDS_RDMA_SILENT;
 	op->recverr = READ_ONCE(msk->recverr);
-	op->area.dirty = request->type != RS_OP_WRITE;
-	rs_lease_init(&op->area.lease, rs_op_unused);
-	rs_draft_init(&op->draft);
+	op->umem.dirty = request->type != RS_OP_WRITE;
+	rs_zc_ref_init(&op->umem.zc_ref, rs_op_unused);
+	rs_seg_list_init(&op->seg_list);
 	INIT_LIST_HEAD(&op->followers);
 
-	err = rs_area_pin(&op->area, msk->rn, pieces, nr, op->area.dirty);
+	err = rs_umem_pin(&op->umem, msk->rn, pieces, nr, op->umem.dirty);
 	if (!err)
 		return op;
 	rs_op_free(op);
@@ -124,15 +124,15 @@ struct rs_op *rs_op_atomic(struct rs_msock *msk, int type,
 }
 
 /* Readies its bytes, if that has not been done. Any flow of the socket will do. */
-int rs_op_draft(struct rs_op *op, struct rs_flow *flow)
+int rs_op_fill_seg_list(struct rs_op *op, struct rs_flow *flow)
 {
 	int err;
 
-	if (!list_empty(&op->draft.segs))
+	if (!list_empty(&op->seg_list.segs))
 		return 0;
-	err = rs_draft_add(flow, &op->draft, &op->request, sizeof(op->request),
-			   NULL, 0);
+	err = rs_seg_list_add(flow, &op->seg_list, &op->request,
+			      sizeof(op->request), NULL, 0);
 	if (err || op->request.type != RS_OP_WRITE)
 		return err;
-	return rs_area_draft(&op->area, 0, op->area.len, &op->draft);
+	return rs_umem_to_seg_list(&op->umem, 0, op->umem.len, &op->seg_list);
 }

@@ -40,7 +40,7 @@ struct rs_parcel *rs_parcel_new(struct rs_dest *dest, size_t len,
 	parcel->dest = dest;
 	parcel->size = head_len + len;
 	parcel->reported = READ_ONCE(dest->msk->report);
-	rs_draft_init(&parcel->draft);
+	rs_seg_list_init(&parcel->seg_list);
 	INIT_LIST_HEAD(&parcel->waiting);
 	return parcel;
 }
@@ -48,7 +48,7 @@ struct rs_parcel *rs_parcel_new(struct rs_dest *dest, size_t len,
 /* For one that was never posted. */
 void rs_parcel_free(struct rs_parcel *parcel)
 {
-	rs_segs_drop(&parcel->draft.segs);
+	rs_segs_drop(&parcel->seg_list.segs);
 	kfree(parcel);
 }
 
@@ -95,12 +95,12 @@ void rs_parcel_release(struct rs_parcel *parcel, int error)
 	list_del_init(&parcel->waiting);
 	if (followed && !error)
 		rs_flow_mark(flow, RS_MARK_RECEIPTS, 0);
-	if (!error && rs_flow_enqueue(flow, &parcel->draft))
+	if (!error && rs_flow_enqueue(flow, &parcel->seg_list))
 		error = -ECONNRESET;
 
 	if (error) {
 		rs_stat_inc(rs_flow_net(flow), RS_STAT_MESSAGES_DROPPED);
-		rs_segs_drop(&parcel->draft.segs);
+		rs_segs_drop(&parcel->seg_list.segs);
 		rs_parcel_charge(parcel, -(long)parcel->size);
 		rs_parcel_end(parcel, error, false);
 		return;
@@ -137,7 +137,8 @@ void rs_parcels_settle(struct rs_dest *dest, const struct rs_wire_receipt *now)
 	enum rs_fate fate;
 
 	list_for_each_entry_safe(parcel, next, &dest->sent, notice.list) {
-		fate = rs_receipt_fate(&dest->receipt, now, parcel->draft.end);
+		fate = rs_receipt_fate(&dest->receipt, now,
+				       parcel->seg_list.end);
 		if (fate == RS_FATE_PENDING)
 			break;
 		if (fate == RS_FATE_QUEUED || rs_parcel_is_ping(parcel))
@@ -156,9 +157,9 @@ void rs_parcels_fail_sent(struct rs_dest *dest, u64 end, int error)
 	struct rs_parcel *parcel, *next;
 
 	list_for_each_entry_safe(parcel, next, &dest->sent, notice.list) {
-		if (parcel->draft.end > end)
+		if (parcel->seg_list.end > end)
 			break;
-		rs_parcel_end(parcel, error, parcel->draft.end <= left);
+		rs_parcel_end(parcel, error, parcel->seg_list.end <= left);
 	}
 }
 

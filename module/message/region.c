@@ -57,7 +57,7 @@ static void rs_region_unpin(struct rs_region *region)
 		rb_erase(&region->node, &rs_regions);
 		spin_unlock(&rs_regions_lock);
 	}
-	rs_area_unpin(&region->area);
+	rs_umem_unpin(&region->umem);
 	rs_stat_dec(msk->rn, RS_STAT_REGIONS);
 	/* The barrier is the one that wake_up_var() needs. */
 	smp_store_mb(region->gone, true);
@@ -72,16 +72,16 @@ static void rs_region_work(struct work_struct *work)
 	rs_region_unpin(container_of(work, struct rs_region, work));
 }
 
-static void rs_region_unused(struct rs_lease *lease)
+static void rs_region_unused(struct rs_zc_ref *zc_ref)
 {
 	queue_work(rs_wq,
-		   &container_of(lease, struct rs_region, area.lease)->work);
+		   &container_of(zc_ref, struct rs_region, umem.zc_ref)->work);
 }
 
 /* Gives up a hold on the lease, for a caller that may sleep. */
 static void rs_region_drop(struct rs_region *region)
 {
-	if (refcount_dec_and_test(&region->area.lease.ref))
+	if (refcount_dec_and_test(&region->umem.zc_ref.ref))
 		rs_region_unpin(region);
 }
 
@@ -125,10 +125,10 @@ int rs_region_make(struct rs_msock *msk, const struct rds_get_mr_args *args,
 	region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
 	if (!region)
 		return -ENOMEM;
-	rs_lease_init(&region->area.lease, rs_region_unused);
+	rs_zc_ref_init(&region->umem.zc_ref, rs_region_unused);
 	refcount_set(&region->ref, 1);
 	INIT_WORK(&region->work, rs_region_work);
-	region->area.dirty = args->flags & RDS_RDMA_READWRITE;
+	region->umem.dirty = args->flags & RDS_RDMA_READWRITE;
 	region->once = args->flags & RDS_RDMA_USE_ONCE;
 	region->msk = msk;
 	sock_hold(&msk->sk);
@@ -136,7 +136,7 @@ int rs_region_make(struct rs_msock *msk, const struct rds_get_mr_args *args,
 	rs_stat_inc(msk->rn, RS_STAT_REGIONS);
 
 	/* For writing in any case, or the owner's next write could move a page. */
-	err = rs_area_pin(&region->area, msk->rn, &piece, 1, true);
+	err = rs_umem_pin(&region->umem, msk->rn, &piece, 1, true);
 	if (err == -ENOBUFS)
 		err = -ENOMEM;
 	if (!err)
@@ -213,14 +213,14 @@ void rs_regions_close(struct rs_msock *msk)
 static bool rs_region_allows(const struct rs_region *region,
 			     const struct rs_wire_request *request)
 {
-	u64 addr = region->area.pieces->addr + be64_to_cpu(request->offset);
+	u64 addr = region->umem.pieces->addr + be64_to_cpu(request->offset);
 
-	if (!rs_request_fits(request, region->area.len))
+	if (!rs_request_fits(request, region->umem.len))
 		return false;
 	if (request->type == RS_OP_READ)
 		return true;
 	/* Only a region made with RDS_RDMA_READWRITE is ever dirtied. */
-	return region->area.dirty &&
+	return region->umem.dirty &&
 	       (request->type == RS_OP_WRITE || IS_ALIGNED(addr, sizeof(u64)));
 }
 
@@ -239,7 +239,7 @@ struct rs_region *rs_region_claim(struct rs_net *rn,
 		region->used = true;
 		rs_region_unlist(region);
 	} else {
-		rs_lease_get(&region->area.lease);
+		rs_zc_ref_get(&region->umem.zc_ref);
 	}
 	spin_unlock(&rs_regions_lock);
 	return region;

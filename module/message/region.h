@@ -8,7 +8,7 @@
 #ifndef _RS_REGION_H
 #define _RS_REGION_H
 
-#include "link/area.h"
+#include "link/umem.h"
 #include "message/message.h"
 #include "work.h"
 
@@ -21,7 +21,7 @@
 
 /**
  * struct rs_region - memory that whoever has the cookie may use
- * @area: the memory; the table holds its lease, and so does each operation
+ * @umem: the memory; the table holds its lease, and so does each operation
  * @msk: the owner, held
  * @cookie: its random name
  * @node: in the table of regions, until it is freed or @gone
@@ -33,7 +33,7 @@
  * @gone: it has been unpinned
  */
 struct rs_region {
-	struct rs_area area;
+	struct rs_umem umem;
 	struct rs_msock *msk;
 	u64 cookie;
 	struct rb_node node;
@@ -49,9 +49,9 @@ struct rs_region {
  * struct rs_op - an operation, at the socket that asked for it
  * @notice: becomes its status; until then, in a list of its order or channel
  * @channel: once it has been sent
- * @area: the local memory; the channel holds its lease until @dropped
+ * @umem: the local memory; the channel holds its lease until @dropped
  * @request: what is asked
- * @draft: that and a write's bytes, until the flow has them
+ * @seg_list: that and a write's bytes, until the flow has them
  * @followers: parcels that wait for it
  * @port: to which it was addressed
  * @notify: RDS_RDMA_NOTIFY_ME
@@ -61,15 +61,15 @@ struct rs_region {
  * @spoiled: the one before it did, and failed
  * @canceled: that is to be its status
  * @exposed: it counts in the socket's member of that name
- * @dropped: see @area
- * @idle: nothing uses @area any more
+ * @dropped: see @umem
+ * @idle: nothing uses @umem any more
  */
 struct rs_op {
 	struct rs_notice notice;
 	struct rs_channel *channel;
-	struct rs_area area;
+	struct rs_umem umem;
 	struct rs_wire_request request;
-	struct rs_draft draft;
+	struct rs_seg_list seg_list;
 	struct list_head followers;
 	__be16 port;
 	bool notify;
@@ -97,7 +97,7 @@ static inline void rs_flow_arm_work(struct rs_flow *flow,
 static inline void rs_region_grant(struct rs_flow *flow, size_t window,
 				   const struct rs_placing *placing)
 {
-	if (rs_flow_tight(flow))
+	if (rs_flow_under_pressure(flow))
 		window = 2 * RS_OFFER_MIN;
 	else
 		window += min_t(size_t, placing->left, RS_PLACING_WINDOW);
@@ -124,7 +124,7 @@ struct rs_op *rs_op_transfer(struct rs_msock *msk,
 			     const struct rds_rdma_args *args);
 struct rs_op *rs_op_atomic(struct rs_msock *msk, int type,
 			   const struct rds_atomic_args *args);
-int rs_op_draft(struct rs_op *op, struct rs_flow *flow);
+int rs_op_fill_seg_list(struct rs_op *op, struct rs_flow *flow);
 void rs_ops_free(struct list_head *ops);
 
 /* channel.c */
@@ -135,6 +135,6 @@ struct list_head *rs_channel_followers(struct rs_msock *msk,
 struct rs_flow *rs_channel_flow(struct rs_msock *msk);
 void rs_channel_cancel(struct rs_msock *msk, const struct rs_endpoint *to);
 void rs_channels_close(struct rs_msock *msk);
-void rs_op_unused(struct rs_lease *lease);
+void rs_op_unused(struct rs_zc_ref *zc_ref);
 
 #endif /* _RS_REGION_H */

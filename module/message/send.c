@@ -11,12 +11,12 @@
 /**
  * struct rs_zerocopy - a MSG_ZEROCOPY message whose pages are in use
  * @notice: becomes its completion
- * @lease: on the pages
+ * @zc_ref: on the pages
  * @msk: once the message has been taken, the socket; its flow holds that
  */
 struct rs_zerocopy {
 	struct rs_notice notice;
-	struct rs_lease lease;
+	struct rs_zc_ref zc_ref;
 	struct rs_msock *msk;
 };
 
@@ -36,8 +36,8 @@ struct rs_zerocopy {
  * @atomic: from one of the control messages for atomics
  * @atomic_type: which of them
  * @ops: made from those two, until they are sent
- * @lease: with MSG_ZEROCOPY
- * @loan: otherwise, the pages of a large blocking call
+ * @zc_ref: with MSG_ZEROCOPY
+ * @pinned_tx: otherwise, the pages of a large blocking call
  */
 struct rs_sending {
 	struct rs_msock *msk;
@@ -54,8 +54,8 @@ struct rs_sending {
 	const struct rds_atomic_args *atomic;
 	int atomic_type;
 	struct list_head ops;
-	struct rs_lease *lease;
-	struct rs_loan *loan;
+	struct rs_zc_ref *zc_ref;
+	struct rs_pinned_tx *pinned_tx;
 };
 
 static int rs_message_target(struct rs_msock *msk, struct msghdr *msg,
@@ -152,7 +152,7 @@ static bool rs_dest_admits(struct rs_dest *dest, bool waits)
 
 	if (!rs_flow_writable(dest->flow))
 		return true;
-	if (mine && rs_flow_tight(dest->flow)) {
+	if (mine && rs_flow_under_pressure(dest->flow)) {
 		rs_dest_balk(dest, waits);
 		return false;
 	}
@@ -188,7 +188,7 @@ static int rs_send_plain(struct rs_sending *call, struct rs_dest *dest)
 
 	atomic_long_add(size, &msk->queued);
 	err = rs_flow_write(dest->flow, &call->head, call->head_len,
-			    &call->msg->msg_iter, call->len, call->loan);
+			    &call->msg->msg_iter, call->len, call->pinned_tx);
 	if (err) {
 		atomic_long_sub(size, &msk->queued);
 		msk->sk.sk_write_space(&msk->sk);
@@ -210,7 +210,7 @@ static int rs_send_post(struct rs_sending *call, struct rs_parcel *parcel)
 	spin_lock_bh(&msk->lock);
 	if (rs_dest_find(msk, &call->to) == parcel->dest) {
 		/* With a loan there were no operations when this call began. */
-		if (!call->loan)
+		if (!call->pinned_tx)
 			followers = rs_channel_followers(msk, &call->to.addr);
 		rs_parcel_post(parcel, followers);
 		err = 0;
@@ -228,11 +228,11 @@ static int rs_send_parcel(struct rs_sending *call, struct rs_dest *dest)
 	parcel = rs_parcel_new(dest, call->len, call->head_len);
 	if (!parcel)
 		return -ENOMEM;
-	parcel->draft.loan = call->loan;
-	parcel->draft.lease = call->lease;
+	parcel->seg_list.pinned_tx = call->pinned_tx;
+	parcel->seg_list.zc_ref = call->zc_ref;
 
-	err = rs_draft_add(dest->flow, &parcel->draft, &call->head,
-			   call->head_len, iter, call->len);
+	err = rs_seg_list_add(dest->flow, &parcel->seg_list, &call->head,
+			      call->head_len, iter, call->len);
 	if (!err) {
 		err = rs_send_post(call, parcel);
 		if (err)
@@ -246,7 +246,7 @@ static int rs_send_parcel(struct rs_sending *call, struct rs_dest *dest)
 static int rs_send_to(struct rs_sending *call, struct rs_dest *dest)
 {
 	struct rs_flow *flow = dest->flow;
-	struct rs_loan loan;
+	struct rs_pinned_tx pinned_tx;
 	bool lend, hold;
 	int err;
 
@@ -254,24 +254,25 @@ static int rs_send_to(struct rs_sending *call, struct rs_dest *dest)
 	if (err)
 		return err;
 
-	loan.nr = 0;
+	pinned_tx.nr = 0;
 	hold = !list_empty(&call->ops) || rs_msock_has_ops(call->msk);
-	lend = call->timeo && !call->lease && !hold &&
-	       rs_flow_may_lend(flow, &call->msg->msg_iter, false) &&
+	lend = call->timeo && !call->zc_ref && !hold &&
+	       rs_flow_worth_pinning(flow, &call->msg->msg_iter, false) &&
 	       rs_flow_may_pin(flow, call->timeo);
-	call->loan = lend ? &loan : NULL;
-	if (hold || call->lease || !call->to.port ||
+	call->pinned_tx = lend ? &pinned_tx : NULL;
+	if (hold || call->zc_ref || !call->to.port ||
 	    READ_ONCE(call->msk->report))
 		err = rs_send_parcel(call, dest);
 	else
 		err = rs_send_plain(call, dest);
-	call->loan = NULL;
+	call->pinned_tx = NULL;
 	rs_dest_recount(dest);
 	rs_flow_push(flow);
 
 	/* The message has been taken, so a signal only turns the loan into a copy. */
-	if (loan.nr && rs_loan_wait(flow, &loan, 0, &call->timeo))
-		rs_loan_end(flow, &loan);
+	if (pinned_tx.nr &&
+	    rs_pinned_tx_wait(flow, &pinned_tx, 0, &call->timeo))
+		rs_pinned_tx_end(flow, &pinned_tx);
 	return err;
 }
 
@@ -291,9 +292,10 @@ static int rs_send_message(struct rs_sending *call)
 	return err;
 }
 
-static void rs_zerocopy_end(struct rs_lease *lease)
+static void rs_zerocopy_end(struct rs_zc_ref *zc_ref)
 {
-	struct rs_zerocopy *zc = container_of(lease, struct rs_zerocopy, lease);
+	struct rs_zerocopy *zc = container_of(zc_ref, struct rs_zerocopy,
+					      zc_ref);
 
 	if (zc->msk)
 		rs_notice_post(zc->msk, RS_NOTICE_COOKIE, &zc->notice);
@@ -309,12 +311,12 @@ static int rs_send_zerocopy(struct rs_sending *call)
 	if (!zc)
 		return -ENOMEM;
 	zc->notice.cookie = *call->zcookie;
-	rs_lease_init(&zc->lease, rs_zerocopy_end);
-	call->lease = &zc->lease;
+	rs_zc_ref_init(&zc->zc_ref, rs_zerocopy_end);
+	call->zc_ref = &zc->zc_ref;
 	err = rs_send_message(call);
 	if (!err)
 		zc->msk = call->msk;
-	rs_lease_put(&zc->lease);
+	rs_zc_ref_put(&zc->zc_ref);
 	return err;
 }
 

@@ -12,7 +12,7 @@
 /* The windows of all servers together aim at this. */
 #define RS_SERVER_WINDOWS SZ_128M
 /* Short of memory, a peer with so many flows on a lane gets no more servers. */
-#define RS_SERVERS_TIGHT 1024
+#define RS_PRESSURE_SERVERS 1024
 /* Requests that one run takes before it lets other work go first. */
 #define RS_SERVER_BUDGET 64
 
@@ -61,17 +61,17 @@ static bool rs_server_ready(struct rs_server *srv)
 	if (!queued)
 		srv->answers = 0;
 	if (queued >= RS_ANSWER_BYTES || srv->answers >= RS_OPS_MAX ||
-	    (queued && rs_flow_tight(srv->flow)))
+	    (queued && rs_flow_under_pressure(srv->flow)))
 		return false;
 	/* Every read is fenced: it never sees what a later request changes. */
 	return srv->request.type == RS_OP_READ || !rs_server_reading(srv);
 }
 
-static u64 rs_serve_atomic(struct rs_area *area,
+static u64 rs_serve_atomic(struct rs_umem *umem,
 			   const struct rs_wire_request *request)
 {
 	size_t offset = be64_to_cpu(request->offset), len = sizeof(u64);
-	u64 *word = rs_area_map(area, offset, &len);
+	u64 *word = rs_umem_map(umem, offset, &len);
 	u64 old, found = READ_ONCE(*word);
 
 	do {
@@ -79,7 +79,7 @@ static u64 rs_serve_atomic(struct rs_area *area,
 		found = cmpxchg64(word, old, rs_atomic_apply(request, old));
 		cond_resched();
 	} while (found != old);
-	rs_area_unmap(area, offset, word);
+	rs_umem_unmap(umem, offset, word);
 	return old;
 }
 
@@ -112,20 +112,20 @@ static int rs_server_take(struct rs_server *srv)
 		rs_flow_skip(flow, be32_to_cpu(request->len));
 	else if (request->type == RS_OP_WRITE)
 		srv->placing = (struct rs_placing){
-			.area = &region->area,
+			.umem = &region->umem,
 			.offset = be64_to_cpu(request->offset),
 			.left = be32_to_cpu(request->len),
 		};
 	else if (request->type != RS_OP_READ && region)
 		srv->answer.value =
-			cpu_to_be64(rs_serve_atomic(&region->area, request));
+			cpu_to_be64(rs_serve_atomic(&region->umem, request));
 	return 0;
 }
 
 static void rs_server_let_go(struct rs_server *srv)
 {
 	if (srv->region)
-		rs_lease_put(&srv->region->area.lease);
+		rs_zc_ref_put(&srv->region->umem.zc_ref);
 	srv->region = NULL;
 	srv->placing.left = 0;
 	srv->owed = false;
@@ -134,24 +134,25 @@ static void rs_server_let_go(struct rs_server *srv)
 static int rs_server_answer(struct rs_server *srv)
 {
 	bool read = srv->region && srv->request.type == RS_OP_READ;
-	struct rs_draft draft;
+	struct rs_seg_list seg_list;
 	int err;
 
-	rs_draft_init(&draft);
-	err = rs_draft_add(srv->flow, &draft, &srv->answer, sizeof(srv->answer),
-			   NULL, 0);
+	rs_seg_list_init(&seg_list);
+	err = rs_seg_list_add(srv->flow, &seg_list, &srv->answer,
+			      sizeof(srv->answer), NULL, 0);
 	if (!err && read)
-		err = rs_area_draft(&srv->region->area,
-				    be64_to_cpu(srv->request.offset),
-				    be32_to_cpu(srv->request.len), &draft);
+		err = rs_umem_to_seg_list(&srv->region->umem,
+					  be64_to_cpu(srv->request.offset),
+					  be32_to_cpu(srv->request.len),
+					  &seg_list);
 	if (!err)
-		err = rs_flow_enqueue(srv->flow, &draft);
-	rs_segs_drop(&draft.segs);
+		err = rs_flow_enqueue(srv->flow, &seg_list);
+	rs_segs_drop(&seg_list.segs);
 	if (err)
 		return err;
 
 	if (read)
-		srv->read_end = draft.end;
+		srv->read_end = seg_list.end;
 	srv->answers++;
 	rs_server_let_go(srv);
 	return 0;
@@ -290,7 +291,8 @@ static struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
 		return NULL;
 
 	*refusal = RS_OUT_RESOURCES;
-	if (rs_lane_peer_flows(lane) >= RS_SERVERS_TIGHT && rs_buffers_tight())
+	if (rs_lane_peer_flows(lane) >= RS_PRESSURE_SERVERS &&
+	    rs_buffers_under_pressure())
 		return NULL;
 	srv = kzalloc(sizeof(*srv), GFP_ATOMIC | __GFP_NOWARN);
 	if (!srv)

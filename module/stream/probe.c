@@ -290,7 +290,7 @@ static void rs_probe_memory(struct rs_stream *s, struct rs_flow *flow,
 			    struct rs_plan *plan)
 {
 	if (rs_flow_full(flow)) {
-		if (rs_flow_tight(flow))
+		if (rs_flow_under_pressure(flow))
 			rs_plan_again(plan, rs_probe_backoff(s->probe.moved,
 							     RS_PROBE_PERIOD));
 		rs_stream_grant(s, flow);

@@ -5,7 +5,7 @@
 #include "stream/stream.h"
 
 #define RS_WINDOW_FIRST SZ_64K
-#define RS_WINDOW_TIGHT SZ_16K
+#define RS_PRESSURE_WINDOW SZ_16K
 /* Enough for the loans of two calls. */
 #define RS_WINDOW_GROWN (2 * RS_PIN_CHUNKS * RS_CHUNK)
 /* A large blocking read is expected again within this many small ones. */
@@ -27,15 +27,16 @@ static size_t rs_stream_window(struct rs_stream *s, struct rs_flow *flow)
 	if (!(s->sk->sk_userlocks & SOCK_RCVBUF_LOCK))
 		window = max3(window + window / 3, (size_t)READ_ONCE(s->window),
 			      (size_t)RS_WINDOW_FIRST);
-	return rs_flow_tight(flow) ? min_t(size_t, window, RS_WINDOW_TIGHT) :
-				     window;
+	return rs_flow_under_pressure(flow) ?
+		       min_t(size_t, window, RS_PRESSURE_WINDOW) :
+		       window;
 }
 
 void rs_stream_grant(struct rs_stream *s, struct rs_flow *flow)
 {
 	if (rs_is(s, RS_S_RX_LINK))
 		rs_flow_grant(flow, rs_stream_window(s, flow),
-			      rs_flow_tight(flow) ?
+			      rs_flow_under_pressure(flow) ?
 				      1 :
 				      READ_ONCE(s->sk->sk_rcvlowat));
 }

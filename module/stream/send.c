@@ -8,7 +8,7 @@
 #include "work.h"
 
 /* The send buffer, while memory is short. */
-#define RS_SNDBUF_TIGHT 16384
+#define RS_PRESSURE_SNDBUF 16384
 /* Less room than this is not worth a piece of a longer write. */
 #define RS_SEND_MIN 2048
 /* A cork holds back less than this, and for no longer than TCP's does. */
@@ -25,9 +25,9 @@
  * @naps: it does not block, but zerocopy mode lets it wait for a loan
  * @nap: for how much longer
  * @sent: bytes taken so far
- * @lent: some of them were lent
+ * @has_pinned: some of them were lent
  * @note: for MSG_ZEROCOPY
- * @loan: the pinned pages that it waits for
+ * @pinned_tx: the pinned pages that it waits for
  */
 struct rs_send {
 	struct rs_stream *s;
@@ -38,9 +38,9 @@ struct rs_send {
 	bool naps;
 	long nap;
 	size_t sent;
-	bool lent;
+	bool has_pinned;
 	struct rs_note *note;
-	struct rs_loan loan;
+	struct rs_pinned_tx pinned_tx;
 };
 
 /* What TCP's own tuning would reach, unless the application has set a size. */
@@ -52,8 +52,9 @@ static size_t rs_stream_sndbuf(struct rs_stream *s, struct rs_flow *flow)
 	if (!(sk->sk_userlocks & SOCK_SNDBUF_LOCK))
 		size = max_t(size_t, size,
 			     READ_ONCE(sock_net(sk)->ipv4.sysctl_tcp_wmem[2]));
-	return rs_flow_tight(flow) ? min_t(size_t, size, RS_SNDBUF_TIGHT) :
-				     size;
+	return rs_flow_under_pressure(flow) ?
+		       min_t(size_t, size, RS_PRESSURE_SNDBUF) :
+		       size;
 }
 
 static size_t rs_stream_free(struct rs_stream *s, struct rs_flow *flow)
@@ -241,17 +242,17 @@ static int rs_send_cut_short(struct rs_send *call)
 /* Waits for the loan, and gives back to the iterator what was never sent. */
 static int rs_send_settle(struct rs_send *call, unsigned int keep)
 {
-	int err = rs_loan_wait(call->flow, &call->loan, keep,
-			       call->naps ? &call->nap : &call->timeo);
+	int err = rs_pinned_tx_wait(call->flow, &call->pinned_tx, keep,
+				    call->naps ? &call->nap : &call->timeo);
 	size_t taken;
 
 	if (!err)
 		return 0;
-	taken = rs_loan_take_back(call->flow, &call->loan);
+	taken = rs_pinned_tx_take_back(call->flow, &call->pinned_tx);
 	iov_iter_revert(&call->msg->msg_iter, taken);
 	call->sent -= taken;
 	rs_flow_push(call->flow);
-	rs_loan_end(call->flow, &call->loan);
+	rs_pinned_tx_end(call->flow, &call->pinned_tx);
 	/* Another writer may be waiting for the room that was taken back. */
 	if (taken)
 		rs_stream_wake_if_writable(call->s);
@@ -264,19 +265,19 @@ static int rs_send_settle(struct rs_send *call, unsigned int keep)
 }
 
 /* Pinned pages take no buffer, so only the loan's own limit holds them back. */
-static ssize_t rs_send_lent(struct rs_send *call)
+static ssize_t rs_send_pinned(struct rs_send *call)
 {
 	struct iov_iter *iter = &call->msg->msg_iter;
 	size_t len = rs_chunk_of(iov_iter_count(iter));
 	unsigned int keep = RS_PIN_CHUNKS - 1;
 	int err;
 
-	err = rs_flow_write(call->flow, NULL, 0, iter, len, &call->loan);
+	err = rs_flow_write(call->flow, NULL, 0, iter, len, &call->pinned_tx);
 	if (err)
 		return err;
 
 	call->sent += len;
-	call->lent = true;
+	call->has_pinned = true;
 	rs_send_queued(call, false);
 	if (!iov_iter_count(iter))
 		return rs_send_settle(call, 0);
@@ -348,16 +349,17 @@ static int rs_send_begin(struct rs_send *call)
 }
 
 /* A call goes on lending for as long as any of its pages are out. */
-static bool rs_send_lends(const struct rs_send *call)
+static bool rs_send_pins(const struct rs_send *call)
 {
-	bool asked = call->lent || READ_ONCE(call->s->zerocopy);
+	bool asked = call->has_pinned || READ_ONCE(call->s->zerocopy);
 
 	if (!(call->timeo || call->naps) || rs_note_pins(call->note))
 		return false;
 	/* A chunk that cannot be pinned is copied, whatever room there is. */
-	return call->loan.nr ||
-	       (rs_flow_may_lend(call->flow, &call->msg->msg_iter, asked) &&
-		!rs_flow_tight(call->flow) &&
+	return call->pinned_tx.nr ||
+	       (rs_flow_worth_pinning(call->flow, &call->msg->msg_iter,
+				      asked) &&
+		!rs_flow_under_pressure(call->flow) &&
 		(call->naps || rs_flow_may_pin(call->flow, call->timeo)));
 }
 
@@ -382,11 +384,11 @@ static ssize_t rs_send_link(struct rs_send *call)
 		if (rs_stream_room(s, call->flow))
 			return 0;
 		/* Pages are not left pinned while we wait for the reader. */
-		return call->loan.nr ? rs_send_settle(call, 0) : -EAGAIN;
+		return call->pinned_tx.nr ? rs_send_settle(call, 0) : -EAGAIN;
 	}
 
-	if (rs_send_lends(call))
-		ret = rs_send_lent(call);
+	if (rs_send_pins(call))
+		ret = rs_send_pinned(call);
 	else
 		ret = rs_send_buffered(call, room);
 	return ret == -EPIPE ? rs_send_late(call) : ret;
@@ -412,7 +414,7 @@ static ssize_t rs_send_all(struct rs_send *call)
 	} while (ret >= 0 && msg_data_left(call->msg));
 	rs_sleep_end(sk, &sleeper);
 
-	if (call->loan.nr)
+	if (call->pinned_tx.nr)
 		rs_send_settle(call, 0);
 	return call->sent ?: min_t(ssize_t, ret, 0);
 }
@@ -430,8 +432,8 @@ int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 	call.timeo = sock_sndtimeo(sk, flags & MSG_DONTWAIT);
 	call.nap = RS_NAP_MAX;
 	call.sent = 0;
-	call.lent = false;
-	call.loan.nr = 0;
+	call.has_pinned = false;
+	call.pinned_tx.nr = 0;
 	call.note = rs_note_begin(call.s, msg);
 	if (IS_ERR(call.note))
 		return PTR_ERR(call.note);

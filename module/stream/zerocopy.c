@@ -13,7 +13,7 @@
 
 /**
  * struct rs_note - a call that is yet to be notified
- * @lease: held by the call, and by its pinned pages
+ * @zc_ref: held by the call, and by its pinned pages
  * @list: in the stream's, once the call is over
  * @s: that stream, which outlives its flows' pages
  * @uarg: dropping it notifies
@@ -22,7 +22,7 @@
  * @due: the lease has ended
  */
 struct rs_note {
-	struct rs_lease lease;
+	struct rs_zc_ref zc_ref;
 	struct list_head list;
 	struct rs_stream *s;
 	struct ubuf_info *uarg;
@@ -37,10 +37,10 @@ static void rs_note_notify(struct rs_note *note)
 	kfree(note);
 }
 
-static void rs_note_due(struct rs_lease *lease)
+static void rs_note_due(struct rs_zc_ref *zc_ref)
 {
 	struct rs_note *next,
-		*note = container_of(lease, struct rs_note, lease);
+		*note = container_of(zc_ref, struct rs_note, zc_ref);
 	struct rs_stream *s = note->s;
 
 	spin_lock_bh(&s->notes_lock);
@@ -88,9 +88,9 @@ struct rs_note *rs_note_begin(struct rs_stream *s, struct msghdr *msg)
 		kfree(note);
 		return ERR_PTR(-ENOBUFS);
 	}
-	rs_lease_init(&note->lease, rs_note_due);
+	rs_zc_ref_init(&note->zc_ref, rs_note_due);
 	/* Whoever made the ubuf_info has charged for the whole call. */
-	note->lease.charged = true;
+	note->zc_ref.charged = true;
 	note->s = s;
 	note->may_pin = user_backed_iter(&msg->msg_iter) &&
 			size >= rs_setting(pull_threshold) &&
@@ -107,10 +107,10 @@ bool rs_note_pins(const struct rs_note *note)
 int rs_note_write(struct rs_note *note, struct rs_flow *flow,
 		  struct iov_iter *iter, size_t len)
 {
-	int err = rs_flow_lend(flow, iter, len, &note->lease);
+	int err = rs_flow_write_zc(flow, iter, len, &note->zc_ref);
 
 	if (note->numbered)
-		note->numbered->zerocopy = !note->lease.copied;
+		note->numbered->zerocopy = !note->zc_ref.copied;
 	return err;
 }
 
@@ -130,7 +130,7 @@ static bool rs_note_merge(struct rs_note *last, struct rs_note *note)
 static bool rs_note_must_wait(struct rs_stream *s, struct rs_note *note)
 	__must_hold(&s->notes_lock)
 {
-	if (refcount_read(&note->lease.ref) > 1)
+	if (refcount_read(&note->zc_ref.ref) > 1)
 		return true;
 	return note->numbered && s->nr_notes &&
 	       !rs_note_merge(list_last_entry(&s->notes, struct rs_note, list),
@@ -159,5 +159,5 @@ void rs_note_end(struct rs_note *note, bool sent)
 	}
 	spin_unlock_bh(&s->notes_lock);
 	if (waits)
-		rs_lease_put(&note->lease);
+		rs_zc_ref_put(&note->zc_ref);
 }

@@ -108,7 +108,7 @@ void rs_rdma_grow_ring(struct rs_rdma *rdma)
 	}
 	if (!READ_ONCE(carrier->starved))
 		return;
-	while (rdma->nr_recvs < target && !rs_buffers_tight())
+	while (rdma->nr_recvs < target && !rs_buffers_under_pressure())
 		if (rs_rdma_add_recv(rdma))
 			break;
 

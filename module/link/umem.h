@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* Areas: an application's memory, pinned once, for flows to read and write. */
-#ifndef _RS_AREA_H
-#define _RS_AREA_H
+#ifndef _RS_UMEM_H
+#define _RS_UMEM_H
 
 #include "link/flow.h"
 
@@ -16,8 +16,8 @@ struct rs_piece {
 };
 
 /**
- * struct rs_area - see above
- * @lease: held by every view of it; the maker initializes it
+ * struct rs_umem - see above
+ * @zc_ref: held by every view of it; the maker initializes it
  * @rn: the namespace, which the maker holds
  * @pieces: in order
  * @nr_pieces: their number
@@ -27,8 +27,8 @@ struct rs_piece {
  * @memlock: what they are charged to
  * @dirty: they may have been written to
  */
-struct rs_area {
-	struct rs_lease lease;
+struct rs_umem {
+	struct rs_zc_ref zc_ref;
 	struct rs_net *rn;
 	struct rs_piece *pieces;
 	unsigned int nr_pieces;
@@ -41,28 +41,28 @@ struct rs_area {
 
 /**
  * struct rs_placing - bytes of a flow that are on their way into an area
- * @area: the area
+ * @umem: the area
  * @offset: where in it the flow's next byte belongs
  * @left: how many are still to be placed
  */
 struct rs_placing {
-	struct rs_area *area;
+	struct rs_umem *umem;
 	size_t offset;
 	size_t left;
 };
 
-/* area.c */
-int rs_area_pin(struct rs_area *area, struct rs_net *rn,
+/* umem.c */
+int rs_umem_pin(struct rs_umem *umem, struct rs_net *rn,
 		const struct rs_piece *pieces, unsigned int nr, bool write);
-void rs_area_unpin(struct rs_area *area);
-void *rs_area_map(struct rs_area *area, size_t offset, size_t *len);
-void rs_area_unmap(struct rs_area *area, size_t offset, void *data);
-struct rs_seg *rs_area_view(struct rs_area *area, size_t offset, size_t len);
-int rs_area_draft(struct rs_area *area, size_t offset, size_t len,
-		  struct rs_draft *draft);
+void rs_umem_unpin(struct rs_umem *umem);
+void *rs_umem_map(struct rs_umem *umem, size_t offset, size_t *len);
+void rs_umem_unmap(struct rs_umem *umem, size_t offset, void *data);
+struct rs_seg *rs_umem_view(struct rs_umem *umem, size_t offset, size_t len);
+int rs_umem_to_seg_list(struct rs_umem *umem, size_t offset, size_t len,
+			struct rs_seg_list *seg_list);
 
 /* place.c */
 int rs_flow_place(struct rs_flow *flow, struct rs_placing *placing);
 bool rs_flow_peek_head(struct rs_flow *flow, void *head, size_t len);
 
-#endif /* _RS_AREA_H */
+#endif /* _RS_UMEM_H */

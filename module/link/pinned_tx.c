@@ -26,21 +26,21 @@ static bool rs_seg_unoffered(struct rs_flow *flow, struct rs_seg *seg)
 }
 
 /* Unpins the segments that have come back. Atomic. */
-void rs_loan_reap(struct rs_loan *loan)
+void rs_pinned_tx_reap(struct rs_pinned_tx *pinned_tx)
 {
 	unsigned int i, kept = 0;
 
-	for (i = 0; i < loan->nr; i++) {
-		if (rs_seg_returned(loan->segs[i]))
-			rs_seg_put(loan->segs[i]);
+	for (i = 0; i < pinned_tx->nr; i++) {
+		if (rs_seg_returned(pinned_tx->segs[i]))
+			rs_seg_put(pinned_tx->segs[i]);
 		else
-			loan->segs[kept++] = loan->segs[i];
+			pinned_tx->segs[kept++] = pinned_tx->segs[i];
 	}
-	loan->nr = kept;
+	pinned_tx->nr = kept;
 }
 
 /* How long a sender waits for a window: as long as an offer would take. */
-static unsigned long rs_loan_patience(struct rs_flow *flow)
+static unsigned long rs_pinned_tx_patience(struct rs_flow *flow)
 {
 	unsigned long patience = HZ / 50;
 	struct rs_lane *lane;
@@ -48,13 +48,13 @@ static unsigned long rs_loan_patience(struct rs_flow *flow)
 	rcu_read_lock();
 	lane = rcu_dereference(flow->lane);
 	if (lane)
-		patience = rs_grace(&lane->offer_time);
+		patience = rs_zc_wait_time(&lane->offer_time);
 	rcu_read_unlock();
 	return patience;
 }
 
 /* Whether the flow is waiting for the peer's application, or for a carrier. */
-static bool rs_loan_stalled(struct rs_flow *flow, u64 base)
+static bool rs_pinned_tx_stalled(struct rs_flow *flow, u64 base)
 {
 	struct rs_flow_tx *tx = &flow->tx;
 	struct rs_lane *lane;
@@ -63,9 +63,9 @@ static bool rs_loan_stalled(struct rs_flow *flow, u64 base)
 	spin_lock_bh(&flow->lock);
 	lane = rcu_dereference_protected(flow->lane,
 					 lockdep_is_held(&flow->lock));
-	stalled = tx->base == base && tx->sent < tx->end &&
+	stalled = tx->snd_una == base && tx->sent < tx->end &&
 		  list_empty(&tx->offers) &&
-		  (tx->sent == min(tx->edge, rs_flow_stop(flow)) || !lane ||
+		  (tx->sent == min(tx->wnd_end, rs_flow_stop(flow)) || !lane ||
 		   !READ_ONCE(lane->carrier));
 	if (stalled)
 		WRITE_ONCE(tx->stalled, true);
@@ -77,13 +77,14 @@ static bool rs_loan_stalled(struct rs_flow *flow, u64 base)
  * Waits until at most @keep segments are out. Returns the error of a signal or
  * of the timeout, or -ENOBUFS if TCP would have buffered rather than waited.
  */
-int rs_loan_wait(struct rs_flow *flow, struct rs_loan *loan, unsigned int keep,
-		 long *timeo)
+int rs_pinned_tx_wait(struct rs_flow *flow, struct rs_pinned_tx *pinned_tx,
+		      unsigned int keep, long *timeo)
 {
-	for (rs_loan_reap(loan); loan->nr > keep; rs_loan_reap(loan)) {
-		struct rs_seg *seg = loan->segs[loan->nr - keep - 1];
-		long slice = min_t(long, *timeo, rs_loan_patience(flow));
-		u64 base = READ_ONCE(flow->tx.base);
+	for (rs_pinned_tx_reap(pinned_tx); pinned_tx->nr > keep;
+	     rs_pinned_tx_reap(pinned_tx)) {
+		struct rs_seg *seg = pinned_tx->segs[pinned_tx->nr - keep - 1];
+		long slice = min_t(long, *timeo, rs_pinned_tx_patience(flow));
+		u64 base = READ_ONCE(flow->tx.snd_una);
 		long left;
 
 		if (!slice)
@@ -95,14 +96,15 @@ int rs_loan_wait(struct rs_flow *flow, struct rs_loan *loan, unsigned int keep,
 			return sock_intr_errno(*timeo);
 		if (*timeo != MAX_SCHEDULE_TIMEOUT)
 			*timeo -= slice - left;
-		if (!left && rs_loan_stalled(flow, base))
+		if (!left && rs_pinned_tx_stalled(flow, base))
 			return -ENOBUFS;
 	}
 	return 0;
 }
 
 /* Unqueues the end of the loan, as far as none of it was sent. Returns how much. */
-size_t rs_loan_take_back(struct rs_flow *flow, struct rs_loan *loan)
+size_t rs_pinned_tx_take_back(struct rs_flow *flow,
+			      struct rs_pinned_tx *pinned_tx)
 {
 	struct rs_flow_tx *tx = &flow->tx;
 	struct rs_seg *seg;
@@ -110,9 +112,9 @@ size_t rs_loan_take_back(struct rs_flow *flow, struct rs_loan *loan)
 	unsigned int i;
 
 	spin_lock_bh(&flow->lock);
-	for (i = loan->nr; i; i--) {
-		seg = loan->segs[i - 1];
-		if (seg != rs_seg_last(&tx->segs) || seg->start < tx->high)
+	for (i = pinned_tx->nr; i; i--) {
+		seg = pinned_tx->segs[i - 1];
+		if (seg != rs_seg_last(&tx->segs) || seg->start < tx->snd_max)
 			break;
 		WRITE_ONCE(tx->end, seg->start);
 		tx->cursor = NULL;
@@ -125,7 +127,7 @@ size_t rs_loan_take_back(struct rs_flow *flow, struct rs_loan *loan)
 	return taken;
 }
 
-static bool rs_loan_can_swap(struct rs_flow *flow, struct rs_seg *seg)
+static bool rs_pinned_tx_can_swap(struct rs_flow *flow, struct rs_seg *seg)
 {
 	bool can;
 
@@ -136,7 +138,7 @@ static bool rs_loan_can_swap(struct rs_flow *flow, struct rs_seg *seg)
 }
 
 /* Puts a copy in the place of @seg, unless that has been offered meanwhile. */
-static int rs_loan_swap(struct rs_flow *flow, struct rs_seg *seg)
+static int rs_pinned_tx_swap(struct rs_flow *flow, struct rs_seg *seg)
 {
 	struct rs_seg *copy;
 
@@ -162,15 +164,15 @@ static int rs_loan_swap(struct rs_flow *flow, struct rs_seg *seg)
  * within its grace, or else its carrier fails. A lender that is killed leaves
  * its pages to the flow: they are private, so nobody will touch them again.
  */
-void rs_loan_end(struct rs_flow *flow, struct rs_loan *loan)
+void rs_pinned_tx_end(struct rs_flow *flow, struct rs_pinned_tx *pinned_tx)
 {
-	while (loan->nr) {
-		struct rs_seg *seg = loan->segs[--loan->nr];
+	while (pinned_tx->nr) {
+		struct rs_seg *seg = pinned_tx->segs[--pinned_tx->nr];
 
 		while (!wait_event_killable(flow->wait,
-					    rs_loan_can_swap(flow, seg)) &&
+					    rs_pinned_tx_can_swap(flow, seg)) &&
 		       !rs_seg_returned(seg)) {
-			if (rs_loan_swap(flow, seg) &&
+			if (rs_pinned_tx_swap(flow, seg) &&
 			    schedule_timeout_killable(HZ / 10))
 				break;
 		}
