@@ -54,8 +54,8 @@ static void rs_op_settle(struct rs_op *op, int status, int error)
 	__must_hold(&op->channel->msk->lock)
 {
 	bool failed = status || op->spoiled;
-	struct rs_parcel *parcel, *next;
-	struct rs_dest *dest;
+	struct rs_tracked_msg *tracked, *next;
+	struct rs_tx_conn *conn;
 
 	if (failed && op->paired)
 		list_next_entry(op, notice.list)->spoiled = true;
@@ -63,12 +63,12 @@ static void rs_op_settle(struct rs_op *op, int status, int error)
 	list_move_tail(&op->notice.list, &op->channel->settled);
 	op->channel->used = jiffies;
 
-	list_for_each_entry_safe(parcel, next, &op->followers, waiting) {
-		int own = failed && parcel->attached ? -EREMOTEIO : 0;
+	list_for_each_entry_safe(tracked, next, &op->followers, waiting) {
+		int own = failed && tracked->attached ? -EREMOTEIO : 0;
 
-		dest = parcel->dest;
-		rs_parcel_release(parcel, error ?: own);
-		rs_dest_review(dest);
+		conn = tracked->conn;
+		rs_tracked_msg_release(tracked, error ?: own);
+		rs_tx_conn_review(conn);
 	}
 }
 
@@ -318,7 +318,7 @@ static void rs_channel_review(struct rs_channel *chan)
 		    !list_empty(&chan->settled))
 			return;
 		chan->done = true;
-		msk->nr_dests--;
+		msk->nr_tx_conns--;
 		rs_flow_put(chan->flow);
 		return;
 	}
@@ -328,7 +328,7 @@ static void rs_channel_review(struct rs_channel *chan)
 	if (!idle)
 		deadline += rs_timeout(close_timeout_ms);
 	else if (!msk->closed)
-		deadline += RS_DEST_IDLE;
+		deadline += RS_TX_CONN_IDLE;
 	if (time_before(jiffies, deadline))
 		rs_flow_arm_work(chan->flow, &chan->work, rs_until(deadline));
 	else
@@ -481,7 +481,8 @@ static struct rs_channel *rs_channel_open(struct rs_msock *msk,
 }
 
 static void rs_channel_ask(struct rs_channel *chan, __be16 port,
-			   struct list_head *ops, struct rs_parcel *parcel)
+			   struct list_head *ops,
+			   struct rs_tracked_msg *tracked)
 	__must_hold(&chan->msk->lock)
 {
 	struct list_head *followers = NULL;
@@ -499,16 +500,16 @@ static void rs_channel_ask(struct rs_channel *chan, __be16 port,
 		rs_segs_drop(&op->seg_list.segs);
 		followers = &op->followers;
 	}
-	if (parcel) {
-		parcel->attached = true;
-		rs_parcel_post(parcel, followers);
+	if (tracked) {
+		tracked->attached = true;
+		rs_tracked_msg_post(tracked, followers);
 	}
 	chan->msk->last_channel = chan;
 }
 
 /* -EAGAIN means that the channel has ended meanwhile. */
 static int rs_channel_try(struct rs_channel *chan, const struct rs_endpoint *to,
-			  struct list_head *ops, struct rs_parcel *parcel)
+			  struct list_head *ops, struct rs_tracked_msg *tracked)
 {
 	struct rs_msock *msk = chan->msk;
 	struct rs_op *op;
@@ -520,23 +521,23 @@ static int rs_channel_try(struct rs_channel *chan, const struct rs_endpoint *to,
 		return err;
 
 	spin_lock_bh(&msk->lock);
-	if (parcel && rs_dest_find(msk, to) != parcel->dest)
+	if (tracked && rs_tx_conn_find(msk, to) != tracked->conn)
 		err = -EPIPE;
 	else if (rs_channel_find(msk, &to->addr) != chan)
 		err = -EAGAIN;
 	else
-		rs_channel_ask(chan, to->port, ops, parcel);
+		rs_channel_ask(chan, to->port, ops, tracked);
 	spin_unlock_bh(&msk->lock);
 	rs_flow_push(chan->flow);
 	return err;
 }
 
 /*
- * Sends @ops, and then @parcel if there is one; or on failure, leaves both to
+ * Sends @ops, and then @tracked if there is one; or on failure, leaves both to
  * the caller. -EPIPE means that the parcel's destination has ended.
  */
 int rs_channel_post(struct rs_msock *msk, const struct rs_endpoint *to,
-		    struct list_head *ops, struct rs_parcel *parcel)
+		    struct list_head *ops, struct rs_tracked_msg *tracked)
 {
 	struct rs_channel *chan;
 	int err;
@@ -552,7 +553,7 @@ int rs_channel_post(struct rs_msock *msk, const struct rs_endpoint *to,
 			chan = rs_channel_open(msk, to);
 		if (IS_ERR(chan))
 			return PTR_ERR(chan);
-		err = rs_channel_try(chan, to, ops, parcel);
+		err = rs_channel_try(chan, to, ops, tracked);
 		/* The next would be refused just as quickly. */
 		if (err == -EAGAIN &&
 		    rs_flow_outcome(chan->flow) == RS_OUT_UNSUPPORTED)

@@ -8,18 +8,18 @@ static void rs_binding_facts(struct rs_binding *b,
 			     struct rs_socket_facts *facts)
 	__must_hold(&b->port->lock)
 {
-	struct rs_inbox *in;
+	struct rs_rx_conn *conn;
 
 	facts->sk = b->sk;
 	facts->local = b->name.addr;
 	facts->local_port = ntohs(b->name.port);
 	facts->recv_queue = b->backlog;
 	facts->rx_shut = b->congested;
-	list_for_each_entry(in, &b->port->inboxes, member) {
-		if (in->binding != b)
+	list_for_each_entry(conn, &b->port->rx_conns, member) {
+		if (conn->binding != b)
 			continue;
-		facts->bytes_read += rs_flow_rcv_read(in->flow) - rs_origin;
-		facts->info.rx_carrier = rs_flow_carrier(in->flow);
+		facts->bytes_read += rs_flow_rcv_read(conn->flow) - rs_origin;
+		facts->info.rx_carrier = rs_flow_carrier(conn->flow);
 	}
 }
 
@@ -42,17 +42,18 @@ static bool rs_binding_at(struct rs_port *port, long index,
 	return facts->sk;
 }
 
-static void rs_dests_facts(struct rs_msock *msk, struct rs_socket_facts *facts)
+static void rs_tx_conns_facts(struct rs_msock *msk,
+			      struct rs_socket_facts *facts)
 {
-	struct rs_dest *dest, *shown;
+	struct rs_tx_conn *conn, *shown;
 	int bucket;
 
 	spin_lock_bh(&msk->lock);
 	shown = msk->last;
-	hash_for_each(msk->dests, bucket, dest, node) {
-		facts->bytes_sent += rs_flow_total(dest->flow);
-		if (dest->congested)
-			shown = dest;
+	hash_for_each(msk->tx_conns, bucket, conn, node) {
+		facts->bytes_sent += rs_flow_total(conn->flow);
+		if (conn->congested)
+			shown = conn;
 	}
 	if (shown) {
 		facts->has_remote = true;
@@ -86,7 +87,7 @@ static int rs_port_dump(struct sk_buff *skb, struct netlink_callback *cb,
 	int err;
 
 	for (; rs_binding_at(port, *index, &facts); ++*index) {
-		rs_dests_facts(rs_msock_of(facts.sk), &facts);
+		rs_tx_conns_facts(rs_msock_of(facts.sk), &facts);
 		rs_msock_carriers(&facts);
 		err = rs_socket_put(skb, cb, &facts);
 		sock_put(facts.sk);

@@ -14,22 +14,22 @@
 #include "link/service.h"
 #include "net.h"
 
-#define RS_DEST_BITS 6
+#define RS_TX_CONN_BITS 6
 #define RS_CHANNEL_BITS 4
 /* How long a flow is kept open with nothing to do. */
-#define RS_DEST_IDLE (30 * HZ)
+#define RS_TX_CONN_IDLE (30 * HZ)
 /* How often a flow that is barred looks at its path again. */
 #define RS_BAR_POLL HZ
 /* Destinations that one socket may be using, and senders that one port may have. */
-#define RS_DESTS_MAX 8192
-#define RS_INBOXES_MAX 16384
+#define RS_TX_CONNS_MAX 8192
+#define RS_RX_CONNS_MAX 16384
 /* With so many notices unread, a send that could add one is refused. */
 #define RS_NOTICES_MAX 65536
 /* Operations that a socket may have incomplete. */
 #define RS_OPS_MAX 256
 
 struct rs_channel;
-struct rs_inbox;
+struct rs_rx_conn;
 
 struct rs_endpoint {
 	struct rs_addr addr;
@@ -57,10 +57,10 @@ struct rs_message_head {
  * @rn: the namespace
  * @number: the number
  * @v4: the family
- * @nr_inboxes: how many lead here
+ * @nr_rx_conns: how many lead here
  * @lock: guards the rest, the bindings and the inboxes
  * @bindings: one for any address, or one for each of some
- * @inboxes: all, oldest first
+ * @rx_conns: all, oldest first
  * @senders: the eldest of each ring of kin, by where they come from
  * @backlog: that of all its bindings
  */
@@ -70,11 +70,11 @@ struct rs_port {
 	struct rs_net *rn;
 	__be16 number;
 	bool v4;
-	atomic_t nr_inboxes;
+	atomic_t nr_rx_conns;
 
 	spinlock_t lock; /* outside the lanes' and the flows' */
 	struct list_head bindings;
-	struct list_head inboxes;
+	struct list_head rx_conns;
 	struct rb_root senders;
 	size_t backlog;
 };
@@ -86,7 +86,7 @@ struct rs_port {
  * @name: the address, which may be the wildcard, and the port
  * @expect: the last read was large and blocking, so let offers wait for the next
  * @member: in the port's bindings
- * @nr_inboxes: how many lead here
+ * @nr_rx_conns: how many lead here
  * @ready: those with a whole message
  * @arriving: those with a large one that has all the window that it needs
  * @waiting: those with a message larger than their window
@@ -108,11 +108,11 @@ struct rs_binding {
 	bool expect;
 
 	struct list_head member;
-	unsigned int nr_inboxes;
+	unsigned int nr_rx_conns;
 	struct list_head ready;
 	struct list_head arriving;
 	struct list_head waiting;
-	struct rs_inbox *turn;
+	struct rs_rx_conn *turn;
 	u64 turn_seen;
 	unsigned int overdue;
 	struct delayed_work referee;
@@ -125,7 +125,7 @@ struct rs_binding {
 };
 
 /**
- * struct rs_inbox - the receiving end of a flow; it is freed with that
+ * struct rs_rx_conn - the receiving end of a flow; it is freed with that
  * @port: held
  * @binding: the socket at @to, if there is one
  * @flow: held while the inbox is a @member
@@ -154,7 +154,7 @@ struct rs_binding {
  * @reading: a reader has it, and nobody else may touch its messages
  * @retired: nothing more will come
  */
-struct rs_inbox {
+struct rs_rx_conn {
 	struct rs_port *port;
 	struct rs_binding *binding;
 	struct rs_flow *flow;
@@ -228,7 +228,7 @@ struct rs_notices {
 };
 
 /**
- * struct rs_dest - a destination; it is freed with its flow
+ * struct rs_tx_conn - a destination; it is freed with its flow
  * @msk: the socket, which it holds, and whose lock guards it
  * @flow: held until it has finished
  * @to: the address and port
@@ -251,7 +251,7 @@ struct rs_notices {
  * @moving: we are closing the flow in order to move it
  * @done: the flow has finished for good
  */
-struct rs_dest {
+struct rs_tx_conn {
 	struct rs_msock *msk;
 	struct rs_flow *flow;
 	struct rs_endpoint to;
@@ -276,18 +276,18 @@ struct rs_dest {
 };
 
 /**
- * struct rs_parcel - a message that has to be followed after send() returns
- * @notice: becomes its report or pong; until then, in a list of @dest
- * @dest: where it goes
+ * struct rs_tracked_msg - a message that has to be followed after send() returns
+ * @notice: becomes its report or pong; until then, in a list of @conn
+ * @conn: where it goes
  * @seg_list: its bytes, until the flow has them
  * @waiting: in the followers of the operation that it waits for
  * @size: of its bytes, with their head
  * @reported: RDMASOCK_REPORT was on
  * @attached: it was sent with that operation, and fails with it
  */
-struct rs_parcel {
+struct rs_tracked_msg {
 	struct rs_notice notice;
-	struct rs_dest *dest;
+	struct rs_tx_conn *conn;
 	struct rs_seg_list seg_list;
 	struct list_head waiting;
 	u32 size;
@@ -307,7 +307,7 @@ struct rs_parcel {
  * @recverr: RDS_RECVERR
  * @reader: lets one reader at a time at the inboxes
  * @queued: bytes in the send buffer, with the messages' headers
- * @balked: a send has just been refused because memory is short
+ * @throttled: a send has just been refused because memory is short
  * @nr_ops: operations that are not complete
  * @exposed: regions and transfers by which a peer can still reach our memory
  * @regions: under the lock of the table of regions
@@ -316,8 +316,8 @@ struct rs_parcel {
  * @parked: how much of @queued is for congested ports
  * @peer: from connect(), if @connected
  * @connected: see @peer
- * @dests: those that take new messages
- * @nr_dests: those, the ones that are closing, and the channels
+ * @tx_conns: those that take new messages
+ * @nr_tx_conns: those, the ones that are closing, and the channels
  * @last: the one most lately used, if it is still there
  * @next_id: for the next report
  * @channels: those that take new operations
@@ -335,7 +335,7 @@ struct rs_msock {
 	bool recverr;
 	struct mutex reader; /* outside the port's lock */
 	atomic_long_t queued;
-	bool balked;
+	bool throttled;
 	atomic_t nr_ops;
 	atomic_t exposed;
 	struct list_head regions;
@@ -345,9 +345,9 @@ struct rs_msock {
 	size_t parked;
 	struct rs_endpoint peer;
 	bool connected;
-	DECLARE_HASHTABLE(dests, RS_DEST_BITS);
-	unsigned int nr_dests;
-	struct rs_dest *last;
+	DECLARE_HASHTABLE(tx_conns, RS_TX_CONN_BITS);
+	unsigned int nr_tx_conns;
+	struct rs_tx_conn *last;
 	u32 next_id;
 	DECLARE_HASHTABLE(channels, RS_CHANNEL_BITS);
 	struct rs_channel *last_channel;
@@ -430,27 +430,27 @@ struct rs_binding *rs_port_lookup(struct rs_port *port,
 int rs_port_bind(struct rs_msock *msk, const struct rs_endpoint *name);
 void rs_port_unbind(struct rs_binding *b);
 
-/* inbox.c */
+/* rx_conn.c */
 extern const struct rs_service_ops rs_message_service;
-struct rs_binding *rs_inbox_binding(struct rs_inbox *in);
-void rs_inbox_attach(struct rs_inbox *in, struct rs_binding *b);
-void rs_inbox_detach(struct rs_inbox *in);
-void rs_inbox_update(struct rs_inbox *in);
-void rs_inbox_next(struct rs_inbox *in);
+struct rs_binding *rs_rx_conn_binding(struct rs_rx_conn *conn);
+void rs_rx_conn_attach(struct rs_rx_conn *conn, struct rs_binding *b);
+void rs_rx_conn_detach(struct rs_rx_conn *conn);
+void rs_rx_conn_update(struct rs_rx_conn *conn);
+void rs_rx_conn_next(struct rs_rx_conn *conn);
 void rs_binding_referee(struct work_struct *work);
 
 /* receipt.c */
-void rs_receipt_queued(struct rs_inbox *in);
-void rs_receipt_dropped(struct rs_inbox *in);
-void rs_receipt_send(struct rs_inbox *in);
-void rs_backlog_update(struct rs_inbox *in);
-void rs_backlog_leave(struct rs_inbox *in);
+void rs_receipt_queued(struct rs_rx_conn *conn);
+void rs_receipt_dropped(struct rs_rx_conn *conn);
+void rs_receipt_send(struct rs_rx_conn *conn);
+void rs_backlog_update(struct rs_rx_conn *conn);
+void rs_backlog_leave(struct rs_rx_conn *conn);
 void rs_backlog_watchdog(struct work_struct *work);
 
 /* stamp.c */
-void rs_stamp_arrival(struct rs_inbox *in);
-void rs_stamps_drop(struct rs_inbox *in, u64 reach);
-ktime_t rs_stamp_of(struct rs_inbox *in, u64 end);
+void rs_stamp_arrival(struct rs_rx_conn *conn);
+void rs_stamps_drop(struct rs_rx_conn *conn, u64 reach);
+ktime_t rs_stamp_of(struct rs_rx_conn *conn, u64 end);
 
 /* recv.c */
 int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
@@ -479,45 +479,48 @@ bool rs_interface_in_vrf(struct net *net, int ifindex);
 int rs_route_enters_by(struct net *net, int ifindex, const struct rs_addr *from,
 		       const struct rs_addr *to);
 
-/* dest.c */
+/* tx_conn.c */
 struct rs_flow *rs_msock_new_flow(struct rs_msock *msk,
 				  const struct rs_flow_ops *ops, void *owner);
 int rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
 		  const struct rs_route *route, enum rs_service service);
 int rs_msock_reopen(struct rs_msock *msk, struct rs_flow *flow, u64 from,
 		    const struct rs_route *route, enum rs_service service);
-struct rs_dest *rs_dest_find(struct rs_msock *msk,
-			     const struct rs_endpoint *to);
-struct rs_dest *rs_dest_get(struct rs_msock *msk, const struct rs_endpoint *to);
-void rs_dest_review(struct rs_dest *dest);
-void rs_dest_balk(struct rs_dest *dest, bool waits);
-void rs_dest_recount(struct rs_dest *dest);
-bool rs_dest_refuses(struct rs_dest *dest);
-void rs_dest_cancel(struct rs_msock *msk, const struct rs_endpoint *to);
-void rs_dests_close(struct rs_msock *msk);
-void rs_dest_take_stock(struct rs_dest *dest);
+struct rs_tx_conn *rs_tx_conn_find(struct rs_msock *msk,
+				   const struct rs_endpoint *to);
+struct rs_tx_conn *rs_tx_conn_get(struct rs_msock *msk,
+				  const struct rs_endpoint *to);
+void rs_tx_conn_review(struct rs_tx_conn *conn);
+void rs_tx_conn_throttle(struct rs_tx_conn *conn, bool waits);
+void rs_tx_conn_recount(struct rs_tx_conn *conn);
+bool rs_tx_conn_refuses(struct rs_tx_conn *conn);
+void rs_tx_conn_cancel(struct rs_msock *msk, const struct rs_endpoint *to);
+void rs_tx_conns_close(struct rs_msock *msk);
+void rs_tx_conn_take_stock(struct rs_tx_conn *conn);
 
 /* move.c */
 enum rs_bar rs_msock_recheck(struct rs_msock *msk, struct rs_flow *flow);
 void rs_msock_reroute(struct rs_msock *msk, const struct rs_flow *flow,
 		      struct rs_route *route);
-void rs_dest_move(struct work_struct *work);
+void rs_tx_conn_move(struct work_struct *work);
 
-/* Counts a message that the flow has taken. A full barrier, for rs_dest_recount(). */
-static inline void rs_dest_wrote(struct rs_dest *dest)
+/* Counts a message that the flow has taken. A full barrier, for rs_tx_conn_recount(). */
+static inline void rs_tx_conn_wrote(struct rs_tx_conn *conn)
 {
-	atomic_inc_return(&dest->written);
+	atomic_inc_return(&conn->written);
 }
 
-/* parcel.c */
-struct rs_parcel *rs_parcel_new(struct rs_dest *dest, size_t len,
-				size_t head_len);
-void rs_parcel_free(struct rs_parcel *parcel);
-void rs_parcel_post(struct rs_parcel *parcel, struct list_head *followers);
-void rs_parcel_release(struct rs_parcel *parcel, int error);
-void rs_parcels_settle(struct rs_dest *dest, const struct rs_wire_receipt *now);
-void rs_parcels_fail_sent(struct rs_dest *dest, u64 end, int error);
-void rs_parcels_fail(struct rs_dest *dest, int error);
+/* tracked_msg.c */
+struct rs_tracked_msg *rs_tracked_msg_new(struct rs_tx_conn *conn, size_t len,
+					  size_t head_len);
+void rs_tracked_msg_free(struct rs_tracked_msg *tracked);
+void rs_tracked_msg_post(struct rs_tracked_msg *tracked,
+			 struct list_head *followers);
+void rs_tracked_msg_release(struct rs_tracked_msg *tracked, int error);
+void rs_tracked_msgs_settle(struct rs_tx_conn *conn,
+			    const struct rs_wire_receipt *now);
+void rs_tracked_msgs_fail_sent(struct rs_tx_conn *conn, u64 end, int error);
+void rs_tracked_msgs_fail(struct rs_tx_conn *conn, int error);
 int rs_outcome_errno(enum rs_outcome outcome);
 
 /* serve.c */

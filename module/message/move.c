@@ -47,94 +47,96 @@ enum rs_bar rs_msock_recheck(struct rs_msock *msk, struct rs_flow *flow)
 		       RS_BAR_DIVERTED;
 }
 
-static bool rs_dest_goes_on(const struct rs_dest *dest)
+static bool rs_tx_conn_goes_on(const struct rs_tx_conn *conn)
 {
-	enum rs_outcome outcome = rs_flow_outcome(dest->flow);
+	enum rs_outcome outcome = rs_flow_outcome(conn->flow);
 
-	return dest->moving || outcome == RS_OUT_LINK_RESET ||
+	return conn->moving || outcome == RS_OUT_LINK_RESET ||
 	       outcome == RS_OUT_LINK_TIMEOUT;
 }
 
 /* Settles the @count messages before offset @from, which will not be sent again. */
-static void rs_dest_settle_begun(struct rs_dest *dest, u64 from, u32 count)
-	__must_hold(&dest->msk->lock)
+static void rs_tx_conn_settle_begun(struct rs_tx_conn *conn, u64 from,
+				    u32 count) __must_hold(&conn->msk->lock)
 {
-	struct rs_flow *flow = dest->flow;
+	struct rs_flow *flow = conn->flow;
 
-	rs_dest_take_stock(dest);
-	rs_parcels_fail_sent(dest, from,
-			     rs_outcome_errno(rs_flow_outcome(flow)));
+	rs_tx_conn_take_stock(conn);
+	rs_tracked_msgs_fail_sent(conn, from,
+				  rs_outcome_errno(rs_flow_outcome(flow)));
 	if (!rs_flow_delivered(flow) && !rs_flow_cut_acked(flow) &&
 	    rs_flow_arrived(flow) < from)
 		rs_stat_add(rs_flow_net(flow), RS_STAT_MESSAGES_DROPPED,
-			    max_t(s32, count - dest->delivered, 0));
-	dest->delivered = count;
-	dest->check_count = count;
-	dest->check_offset = from;
+			    max_t(s32, count - conn->delivered, 0));
+	conn->delivered = count;
+	conn->check_count = count;
+	conn->check_offset = from;
 }
 
 /* The flow is detached. Returns false to be called again. */
-static bool rs_dest_reopen(struct rs_dest *dest, const struct rs_route *route)
-	__must_hold(&dest->msk->lock)
+static bool rs_tx_conn_reopen(struct rs_tx_conn *conn,
+			      const struct rs_route *route)
+	__must_hold(&conn->msk->lock)
 {
-	struct rs_flow *flow = dest->flow;
+	struct rs_flow *flow = conn->flow;
 	u32 count;
 	u64 from;
 	int err;
 
-	if (!rs_dest_goes_on(dest)) {
+	if (!rs_tx_conn_goes_on(conn)) {
 		rs_flow_abort(flow);
 		return true;
 	}
 	from = rs_flow_next_head(flow, rs_message_size, &count);
-	rs_dest_settle_begun(dest, from, count);
-	if (list_empty(&dest->held) && rs_flow_drop_if_ends(flow, from))
+	rs_tx_conn_settle_begun(conn, from, count);
+	if (list_empty(&conn->held) && rs_flow_drop_if_ends(flow, from))
 		return true;
 
-	err = rs_msock_reopen(dest->msk, flow, from, route, RS_SERVICE_MESSAGE);
-	dest->receipt = rs_flow_receipt(flow).body;
-	dest->moving = false;
+	err = rs_msock_reopen(conn->msk, flow, from, route, RS_SERVICE_MESSAGE);
+	conn->receipt = rs_flow_receipt(flow).body;
+	conn->moving = false;
 	return !err;
 }
 
 /* Whether the peer has all before the cut, and has said what became of it. */
-static bool rs_dest_cut_settled(struct rs_dest *dest)
-	__must_hold(&dest->msk->lock)
+static bool rs_tx_conn_cut_settled(struct rs_tx_conn *conn)
+	__must_hold(&conn->msk->lock)
 {
-	struct rs_parcel *parcel = list_first_entry_or_null(&dest->sent,
-							    struct rs_parcel,
-							    notice.list);
+	struct rs_tracked_msg *tracked =
+		list_first_entry_or_null(&conn->sent, struct rs_tracked_msg,
+					 notice.list);
 
-	return rs_flow_cut_acked(dest->flow) &&
-	       (!parcel ||
-		parcel->seg_list.end > rs_flow_cut_offset(dest->flow));
+	return rs_flow_cut_acked(conn->flow) &&
+	       (!tracked ||
+		tracked->seg_list.end > rs_flow_cut_offset(conn->flow));
 }
 
 /* Leads a flow that is barred towards its finish. */
-static void rs_dest_leave(struct rs_dest *dest, enum rs_bar bar)
-	__must_hold(&dest->msk->lock)
+static void rs_tx_conn_leave(struct rs_tx_conn *conn, enum rs_bar bar)
+	__must_hold(&conn->msk->lock)
 {
-	struct rs_flow *flow = dest->flow;
+	struct rs_flow *flow = conn->flow;
 	bool now = bar == RS_BAR_MOVED;
 	u32 count;
 	u64 at;
 
-	if (bar == RS_BAR_DIVERTED && !dest->moving) {
+	if (bar == RS_BAR_DIVERTED && !conn->moving) {
 		at = rs_flow_next_head(flow, rs_message_size, &count);
 		now = at == rs_flow_first(flow);
-		dest->moving = !now && rs_flow_cut(flow, at);
+		conn->moving = !now && rs_flow_cut(flow, at);
 	}
-	if (now || rs_dest_cut_settled(dest)) {
-		dest->moving = true;
+	if (now || rs_tx_conn_cut_settled(conn)) {
+		conn->moving = true;
 		rs_flow_close(flow, now ? RS_OUT_RESET : RS_OUT_DONE, false);
 	}
 }
 
-void rs_dest_move(struct work_struct *work)
+void rs_tx_conn_move(struct work_struct *work)
 {
-	struct rs_dest *dest = container_of(work, struct rs_dest, move.work);
-	struct rs_msock *msk = dest->msk;
-	struct rs_flow *flow = dest->flow;
+	struct rs_tx_conn *conn = container_of(work, struct rs_tx_conn,
+					       move.work);
+	struct rs_msock *msk = conn->msk;
+	struct rs_flow *flow = conn->flow;
 	enum rs_bar bar = rs_msock_recheck(msk, flow);
 	bool detached, again = true;
 	struct rs_route route;
@@ -147,13 +149,13 @@ void rs_dest_move(struct work_struct *work)
 
 	spin_lock_bh(&msk->lock);
 	if (detached && rs_flow_keeps_unsent(flow))
-		again = !rs_dest_reopen(dest, &route);
+		again = !rs_tx_conn_reopen(conn, &route);
 	else if (!rs_flow_closing(flow))
-		rs_dest_leave(dest, bar);
-	rs_dest_take_stock(dest);
-	if (again && !dest->done &&
-	    (rs_flow_bar(flow) || rs_flow_closing(flow) || dest->moving))
-		rs_flow_arm_work(flow, &dest->move, RS_BAR_POLL);
+		rs_tx_conn_leave(conn, bar);
+	rs_tx_conn_take_stock(conn);
+	if (again && !conn->done &&
+	    (rs_flow_bar(flow) || rs_flow_closing(flow) || conn->moving))
+		rs_flow_arm_work(flow, &conn->move, RS_BAR_POLL);
 	spin_unlock_bh(&msk->lock);
 
 	rs_flow_push(flow);

@@ -19,7 +19,7 @@ int rs_message_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg)
 		return -EFAULT;
 
 	spin_lock_bh(&msk->lock);
-	if (msk->tos || msk->nr_dests)
+	if (msk->tos || msk->nr_tx_conns)
 		err = -EINVAL;
 	else
 		WRITE_ONCE(msk->tos, tos);
@@ -72,7 +72,7 @@ static int rs_cancel_sent_to(struct rs_msock *msk, sockptr_t value,
 	if (!to.addr.scope)
 		rs_addr_set(&to.addr, &to.addr.ip,
 			    msk->binding.name.addr.scope);
-	rs_dest_cancel(msk, &to);
+	rs_tx_conn_cancel(msk, &to);
 	rs_channel_cancel(msk, &to);
 	return 0;
 }
@@ -211,12 +211,12 @@ static int rs_get_info(struct rs_msock *msk, char __user *value,
 		       int __user *len, int room)
 {
 	struct rdmasock_info info = {};
-	struct rs_dest *dest;
+	struct rs_tx_conn *conn;
 	struct rs_flow *flow;
 
 	spin_lock_bh(&msk->lock);
-	dest = msk->connected ? rs_dest_find(msk, &msk->peer) : msk->last;
-	flow = dest ? dest->flow : NULL;
+	conn = msk->connected ? rs_tx_conn_find(msk, &msk->peer) : msk->last;
+	flow = conn ? conn->flow : NULL;
 	if (!flow || rs_flow_state(flow) != RS_FLOW_OPEN)
 		flow = rs_channel_flow(msk);
 	if (flow && rs_flow_state(flow) == RS_FLOW_OPEN)

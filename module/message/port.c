@@ -36,7 +36,7 @@ static struct rs_port *__rs_port_get(struct rs_net *rn,
 	port->number = name->port;
 	port->v4 = v4;
 	spin_lock_init(&port->lock);
-	INIT_LIST_HEAD(&port->inboxes);
+	INIT_LIST_HEAD(&port->rx_conns);
 	INIT_LIST_HEAD(&port->bindings);
 	hash_add(rs_ports, &port->node, hash);
 	return port;
@@ -102,18 +102,18 @@ struct rs_binding *rs_port_lookup(struct rs_port *port,
 /* A binding has come or gone: lets the inboxes concerned act on that. */
 static void rs_port_reassign(struct rs_port *port) __must_hold(&port->lock)
 {
-	struct rs_inbox *in, *next;
+	struct rs_rx_conn *conn, *next;
 
-	list_for_each_entry_safe(in, next, &port->inboxes, member) {
-		struct rs_binding *b = rs_inbox_binding(in);
+	list_for_each_entry_safe(conn, next, &port->rx_conns, member) {
+		struct rs_binding *b = rs_rx_conn_binding(conn);
 		struct rs_flow *flow;
 
-		if (b == in->binding)
+		if (b == conn->binding)
 			continue;
-		flow = rs_flow_get(in->flow);
-		rs_inbox_detach(in);
-		rs_inbox_attach(in, b);
-		rs_inbox_update(in);
+		flow = rs_flow_get(conn->flow);
+		rs_rx_conn_detach(conn);
+		rs_rx_conn_attach(conn, b);
+		rs_rx_conn_update(conn);
 		rs_flow_push_later(flow);
 		rs_flow_put(flow);
 	}

@@ -11,22 +11,22 @@
 #define RS_READER_PATIENCE HZ
 
 /* What has arrived so far has reached a socket. */
-void rs_receipt_queued(struct rs_inbox *in)
+void rs_receipt_queued(struct rs_rx_conn *conn)
 {
-	u64 arrived = rs_flow_rcv_fetched(in->flow);
+	u64 arrived = rs_flow_rcv_fetched(conn->flow);
 
-	if (arrived <= be64_to_cpu(in->receipt.body.settled))
+	if (arrived <= be64_to_cpu(conn->receipt.body.settled))
 		return;
-	in->receipt.body.settled = cpu_to_be64(arrived);
-	in->untold = true;
+	conn->receipt.body.settled = cpu_to_be64(arrived);
+	conn->untold = true;
 }
 
 /* The message that has just been skipped has not. */
-void rs_receipt_dropped(struct rs_inbox *in)
+void rs_receipt_dropped(struct rs_rx_conn *conn)
 {
-	struct rs_wire_receipt *body = &in->receipt.body;
+	struct rs_wire_receipt *body = &conn->receipt.body;
 	u64 settled = be64_to_cpu(body->settled);
-	u64 end = rs_flow_rcv_read(in->flow);
+	u64 end = rs_flow_rcv_read(conn->flow);
 
 	if (end <= settled)
 		return;
@@ -35,58 +35,58 @@ void rs_receipt_dropped(struct rs_inbox *in)
 	be64_add_cpu(&body->lost, end - settled);
 	body->lost_to = cpu_to_be64(end);
 	body->settled = body->lost_to;
-	in->untold = true;
+	conn->untold = true;
 }
 
-void rs_receipt_send(struct rs_inbox *in)
+void rs_receipt_send(struct rs_rx_conn *conn)
 {
-	if (!in->untold || !rs_flow_marked(in->flow))
+	if (!conn->untold || !rs_flow_marked(conn->flow))
 		return;
-	in->untold = false;
-	rs_flow_send_receipt(in->flow, &in->receipt);
+	conn->untold = false;
+	rs_flow_send_receipt(conn->flow, &conn->receipt);
 }
 
-static void rs_inbox_warn(struct rs_inbox *in, bool congested)
+static void rs_rx_conn_warn(struct rs_rx_conn *conn, bool congested)
 {
-	if (congested == !list_empty(&in->warned))
+	if (congested == !list_empty(&conn->warned))
 		return;
 	if (congested)
-		list_add_tail(&in->warned, &in->binding->warned);
+		list_add_tail(&conn->warned, &conn->binding->warned);
 	else
-		list_del_init(&in->warned);
-	in->receipt.flags = congested ? RS_RECEIPT_F_CONGESTED : 0;
-	rs_flow_send_receipt(in->flow, &in->receipt);
-	rs_flow_push_later(in->flow);
+		list_del_init(&conn->warned);
+	conn->receipt.flags = congested ? RS_RECEIPT_F_CONGESTED : 0;
+	rs_flow_send_receipt(conn->flow, &conn->receipt);
+	rs_flow_push_later(conn->flow);
 }
 
 /* Senders with nothing queued here are told once they have. */
 static void rs_binding_congest(struct rs_binding *b, bool congested)
 {
-	struct rs_inbox *in, *next;
+	struct rs_rx_conn *conn, *next;
 
 	if (b->congested == congested)
 		return;
 	b->congested = congested;
 	if (!congested) {
-		list_for_each_entry_safe(in, next, &b->warned, warned)
-			rs_inbox_warn(in, false);
+		list_for_each_entry_safe(conn, next, &b->warned, warned)
+			rs_rx_conn_warn(conn, false);
 		return;
 	}
 	rs_stat_inc(b->port->rn, RS_STAT_PORTS_CONGESTED);
-	list_for_each_entry(in, &b->ready, queue)
-		rs_inbox_warn(in, true);
+	list_for_each_entry(conn, &b->ready, queue)
+		rs_rx_conn_warn(conn, true);
 }
 
 /* The thresholds are those of RDS, whose buffer is half of sk_rcvbuf. */
-static void rs_backlog_set(struct rs_inbox *in, size_t backlog)
+static void rs_backlog_set(struct rs_rx_conn *conn, size_t backlog)
 {
-	struct rs_binding *b = in->binding;
+	struct rs_binding *b = conn->binding;
 	size_t limit = READ_ONCE(b->sk->sk_rcvbuf) / 2;
 
-	b->backlog += backlog - in->backlog;
-	WRITE_ONCE(in->port->backlog,
-		   in->port->backlog + backlog - in->backlog);
-	in->backlog = backlog;
+	b->backlog += backlog - conn->backlog;
+	WRITE_ONCE(conn->port->backlog,
+		   conn->port->backlog + backlog - conn->backlog);
+	conn->backlog = backlog;
 
 	if (b->backlog > limit + sizeof(struct rs_wire_message))
 		rs_binding_congest(b, true);
@@ -94,29 +94,29 @@ static void rs_backlog_set(struct rs_inbox *in, size_t backlog)
 		rs_binding_congest(b, false);
 }
 
-void rs_backlog_update(struct rs_inbox *in)
+void rs_backlog_update(struct rs_rx_conn *conn)
 {
-	struct rs_binding *b = in->binding;
+	struct rs_binding *b = conn->binding;
 
-	if (in->queued_on != &b->ready) {
-		rs_backlog_set(in, 0);
+	if (conn->queued_on != &b->ready) {
+		rs_backlog_set(conn, 0);
 		return;
 	}
 
 	/* With the header, so that an empty message counts. */
-	rs_backlog_set(in, sizeof(struct rs_wire_message) + in->stashed +
-				   rs_flow_readable(in->flow));
+	rs_backlog_set(conn, sizeof(struct rs_wire_message) + conn->stashed +
+				     rs_flow_readable(conn->flow));
 	if (b->congested)
-		rs_inbox_warn(in, true);
-	else if (rs_flow_rcv_shut(in->flow) &&
+		rs_rx_conn_warn(conn, true);
+	else if (rs_flow_rcv_shut(conn->flow) &&
 		 queue_delayed_work(rs_wq, &b->watchdog, RS_READER_PATIENCE))
 		b->stirred = false;
 }
 
-void rs_backlog_leave(struct rs_inbox *in)
+void rs_backlog_leave(struct rs_rx_conn *conn)
 {
-	rs_backlog_set(in, 0);
-	rs_inbox_warn(in, false);
+	rs_backlog_set(conn, 0);
+	rs_rx_conn_warn(conn, false);
 }
 
 /*
@@ -128,11 +128,11 @@ void rs_backlog_watchdog(struct work_struct *work)
 {
 	struct rs_binding *b = container_of(work, struct rs_binding,
 					    watchdog.work);
-	struct rs_inbox *in;
+	struct rs_rx_conn *conn;
 
 	spin_lock_bh(&b->port->lock);
-	list_for_each_entry(in, &b->ready, queue) {
-		if (!rs_flow_rcv_shut(in->flow))
+	list_for_each_entry(conn, &b->ready, queue) {
+		if (!rs_flow_rcv_shut(conn->flow))
 			continue;
 		if (!b->stirred) {
 			rs_binding_congest(b, true);

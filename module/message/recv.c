@@ -11,26 +11,27 @@
 #define RS_SENDER_PATIENCE (HZ / 2)
 
 /* The inbox of a large message that is on offer and fits in @direct bytes. */
-static struct rs_inbox *rs_binding_offered(struct rs_binding *b, size_t direct)
+static struct rs_rx_conn *rs_binding_offered(struct rs_binding *b,
+					     size_t direct)
 	__must_hold(&b->port->lock)
 {
-	struct rs_inbox *in;
+	struct rs_rx_conn *conn;
 
-	list_for_each_entry(in, &b->arriving, queue) {
-		if (!rs_flow_has_offers(in->flow))
+	list_for_each_entry(conn, &b->arriving, queue) {
+		if (!rs_flow_has_offers(conn->flow))
 			continue;
-		if (in->len <= direct &&
-		    rs_flow_may_pin(in->flow, sock_rcvtimeo(b->sk, false)))
-			return in;
-		rs_flow_fetch(in->flow, false);
+		if (conn->len <= direct &&
+		    rs_flow_may_pin(conn->flow, sock_rcvtimeo(b->sk, false)))
+			return conn;
+		rs_flow_fetch(conn->flow, false);
 	}
 	return NULL;
 }
 
-static struct rs_inbox *rs_binding_next(struct rs_binding *b, size_t direct)
+static struct rs_rx_conn *rs_binding_next(struct rs_binding *b, size_t direct)
 	__must_hold(&b->port->lock)
 {
-	return list_first_entry_or_null(&b->ready, struct rs_inbox, queue) ?:
+	return list_first_entry_or_null(&b->ready, struct rs_rx_conn, queue) ?:
 		       rs_binding_offered(b, direct);
 }
 
@@ -55,28 +56,28 @@ bool rs_msock_poll_in(struct rs_msock *msk)
 }
 
 /* These return 0 once the message is in @iter, and -EAGAIN if it is not. */
-static int rs_inbox_copy(struct rs_inbox *in, struct iov_iter *iter, size_t len,
-			 bool peek)
+static int rs_rx_conn_copy(struct rs_rx_conn *conn, struct iov_iter *iter,
+			   size_t len, bool peek)
 {
-	size_t head = min_t(size_t, len, in->stashed), rest = len - head;
+	size_t head = min_t(size_t, len, conn->stashed), rest = len - head;
 
-	if (head && copy_to_iter(in->stash, head, iter) != head)
+	if (head && copy_to_iter(conn->stash, head, iter) != head)
 		return -EFAULT;
-	if (rs_flow_read(in->flow, iter, 0, rest, RS_READ_PEEK) != rest)
+	if (rs_flow_read(conn->flow, iter, 0, rest, RS_READ_PEEK) != rest)
 		return -EFAULT;
 	if (peek)
 		return 0;
 
 	if (rest)
-		rs_flow_consume(in->flow, rest);
-	if (len < in->len)
-		rs_flow_skip(in->flow, in->len - in->stashed - rest);
+		rs_flow_consume(conn->flow, rest);
+	if (len < conn->len)
+		rs_flow_skip(conn->flow, conn->len - conn->stashed - rest);
 	return 0;
 }
 
 /* Takes back the @done bytes that are in the reader's buffer, so that it can go. */
-static int rs_inbox_stash(struct rs_inbox *in, struct iov_iter *iter,
-			  size_t done)
+static int rs_rx_conn_stash(struct rs_rx_conn *conn, struct iov_iter *iter,
+			    size_t done)
 {
 	struct iov_iter back;
 	void *stash;
@@ -94,21 +95,21 @@ static int rs_inbox_stash(struct rs_inbox *in, struct iov_iter *iter,
 		kvfree(stash);
 		return -EFAULT;
 	}
-	in->stash = stash;
-	in->stashed = done;
+	conn->stash = stash;
+	conn->stashed = done;
 	return 0;
 }
 
-static bool rs_inbox_stirred(struct rs_inbox *in)
+static bool rs_rx_conn_stirred(struct rs_rx_conn *conn)
 {
-	return rs_flow_readable(in->flow) || rs_flow_finished(in->flow);
+	return rs_flow_readable(conn->flow) || rs_flow_finished(conn->flow);
 }
 
 /* Reads a message while it arrives, pulling its offers straight into @iter. */
-static int rs_inbox_pull(struct rs_inbox *in, struct iov_iter *iter, long timeo,
-			 bool *lost)
+static int rs_rx_conn_pull(struct rs_rx_conn *conn, struct iov_iter *iter,
+			   long timeo, bool *lost)
 {
-	struct rs_flow *flow = in->flow;
+	struct rs_flow *flow = conn->flow;
 	size_t done = 0, renewal = 0;
 	long patience = 0;
 	ssize_t n;
@@ -117,11 +118,12 @@ static int rs_inbox_pull(struct rs_inbox *in, struct iov_iter *iter, long timeo,
 
 	do {
 		next = rs_flow_rcv_next(flow);
-		n = rs_flow_read(flow, iter, 0, in->len - done, RS_READ_DIRECT);
+		n = rs_flow_read(flow, iter, 0, conn->len - done,
+				 RS_READ_DIRECT);
 		if (n < 0)
 			break;
 		done += n;
-		if (done == in->len)
+		if (done == conn->len)
 			return 0;
 		rs_flow_push(flow);
 		if ((rs_flow_finished(flow) && !rs_flow_readable(flow)) ||
@@ -134,14 +136,15 @@ static int rs_inbox_pull(struct rs_inbox *in, struct iov_iter *iter, long timeo,
 		}
 		patience = wait_event_interruptible_timeout(
 			*rs_flow_waitq(flow),
-			rs_inbox_stirred(in) || rs_flow_rcv_next(flow) != next,
+			rs_rx_conn_stirred(conn) ||
+				rs_flow_rcv_next(flow) != next,
 			patience);
 	} while (patience > 0);
 
-	err = rs_inbox_stash(in, iter, done);
+	err = rs_rx_conn_stash(conn, iter, done);
 	if (err) {
 		rs_stat_inc(rs_flow_net(flow), RS_STAT_MESSAGES_DROPPED);
-		rs_flow_skip(flow, in->len - done);
+		rs_flow_skip(flow, conn->len - done);
 		*lost = true;
 	}
 	iov_iter_revert(iter, done);
@@ -149,17 +152,17 @@ static int rs_inbox_pull(struct rs_inbox *in, struct iov_iter *iter, long timeo,
 	return n < 0 ? n : err ?: -EAGAIN;
 }
 
-static int rs_message_result(struct msghdr *msg, const struct rs_inbox *in,
+static int rs_message_result(struct msghdr *msg, const struct rs_rx_conn *conn,
 			     size_t size, int flags)
 {
 	if (msg->msg_name)
-		msg->msg_namelen = rs_addr_to_sockaddr(&in->from.addr,
-						       in->from.port,
+		msg->msg_namelen = rs_addr_to_sockaddr(&conn->from.addr,
+						       conn->from.port,
 						       msg->msg_name);
-	if (in->len <= size)
-		return in->len;
+	if (conn->len <= size)
+		return conn->len;
 	msg->msg_flags |= MSG_TRUNC;
-	return flags & MSG_TRUNC ? in->len : size;
+	return flags & MSG_TRUNC ? conn->len : size;
 }
 
 static int rs_message_annotate(struct rs_msock *msk, struct msghdr *msg,
@@ -182,42 +185,42 @@ static int rs_message_read(struct rs_msock *msk, struct msghdr *msg,
 	struct rs_port *port = b->port;
 	ktime_t stamp = 0;
 	u64 cookie, end;
-	struct rs_inbox *in;
+	struct rs_rx_conn *conn;
 	struct rs_flow *flow;
 	int ret;
 
 	spin_lock_bh(&port->lock);
-	in = rs_binding_next(b, direct);
-	if (!in) {
+	conn = rs_binding_next(b, direct);
+	if (!conn) {
 		spin_unlock_bh(&port->lock);
 		return -EAGAIN;
 	}
-	whole = in->queued_on == &b->ready;
-	in->reading = true;
-	flow = rs_flow_get(in->flow);
-	cookie = in->cookie;
-	end = rs_flow_rcv_read(flow) + in->len - in->stashed;
+	whole = conn->queued_on == &b->ready;
+	conn->reading = true;
+	flow = rs_flow_get(conn->flow);
+	cookie = conn->cookie;
+	end = rs_flow_rcv_read(flow) + conn->len - conn->stashed;
 	spin_unlock_bh(&port->lock);
 
 	if (whole)
-		ret = rs_inbox_copy(in, &msg->msg_iter,
-				    min_t(size_t, size, in->len), peek);
+		ret = rs_rx_conn_copy(conn, &msg->msg_iter,
+				      min_t(size_t, size, conn->len), peek);
 	else
-		ret = rs_inbox_pull(in, &msg->msg_iter,
-				    sock_rcvtimeo(&msk->sk, false), &lost);
+		ret = rs_rx_conn_pull(conn, &msg->msg_iter,
+				      sock_rcvtimeo(&msk->sk, false), &lost);
 	if (!ret)
-		ret = rs_message_result(msg, in, size, flags);
+		ret = rs_message_result(msg, conn, size, flags);
 
 	spin_lock_bh(&port->lock);
-	in->reading = false;
+	conn->reading = false;
 	if (ret >= 0)
-		stamp = rs_stamp_of(in, end);
+		stamp = rs_stamp_of(conn, end);
 	if ((ret >= 0 && !peek) || lost) {
 		b->stirred = true;
-		rs_stamps_drop(in, end);
-		rs_inbox_next(in);
+		rs_stamps_drop(conn, end);
+		rs_rx_conn_next(conn);
 	}
-	rs_inbox_update(in);
+	rs_rx_conn_update(conn);
 	/* Events that came while we had the inbox have woken nobody. */
 	if (!list_empty(&b->ready))
 		b->sk->sk_data_ready(b->sk);

@@ -129,7 +129,7 @@ void rs_ops_free(struct list_head *ops);
 
 /* channel.c */
 int rs_channel_post(struct rs_msock *msk, const struct rs_endpoint *to,
-		    struct list_head *ops, struct rs_parcel *parcel);
+		    struct list_head *ops, struct rs_tracked_msg *tracked);
 struct list_head *rs_channel_followers(struct rs_msock *msk,
 				       const struct rs_addr *to);
 struct rs_flow *rs_channel_flow(struct rs_msock *msk);

@@ -144,113 +144,114 @@ static int rs_send_parse(struct rs_sending *call)
  * As with RDS, any message is taken while the buffer is not full. When stalled
  * destinations have filled it, others still get a share of as much again.
  */
-static bool rs_dest_admits(struct rs_dest *dest, bool waits)
+static bool rs_tx_conn_admits(struct rs_tx_conn *conn, bool waits)
 {
-	size_t mine = rs_flow_queued(dest->flow) + READ_ONCE(dest->charged);
-	struct rs_msock *msk = dest->msk;
+	size_t mine = rs_flow_queued(conn->flow) + READ_ONCE(conn->charged);
+	struct rs_msock *msk = conn->msk;
 	size_t size = rs_msock_sndbuf(msk);
 
-	if (!rs_flow_writable(dest->flow))
+	if (!rs_flow_writable(conn->flow))
 		return true;
-	if (mine && rs_flow_under_pressure(dest->flow)) {
-		rs_dest_balk(dest, waits);
+	if (mine && rs_flow_under_pressure(conn->flow)) {
+		rs_tx_conn_throttle(conn, waits);
 		return false;
 	}
 	if (mine <= size / 4)
 		return rs_msock_has_reserve(msk);
-	if (READ_ONCE(dest->congested))
+	if (READ_ONCE(conn->congested))
 		return atomic_long_read(&msk->queued) < (long)size;
 	return rs_msock_writable(msk);
 }
 
 /* A call that may wait ignores congestion: the send buffer holds it back. */
-static int rs_send_await(struct rs_sending *call, struct rs_dest *dest)
+static int rs_send_await(struct rs_sending *call, struct rs_tx_conn *conn)
 {
 	wait_queue_head_t *wq = sk_sleep(&call->msk->sk);
 	long left;
 
-	if (!call->timeo && rs_dest_refuses(dest))
+	if (!call->timeo && rs_tx_conn_refuses(conn))
 		return -ENOBUFS;
-	if (rs_dest_admits(dest, call->timeo))
+	if (rs_tx_conn_admits(conn, call->timeo))
 		return 0;
 	if (!call->timeo)
 		return -EAGAIN;
-	left = wait_event_interruptible_timeout(*wq, rs_dest_admits(dest, true),
+	left = wait_event_interruptible_timeout(*wq,
+						rs_tx_conn_admits(conn, true),
 						call->timeo);
 	return rs_msock_slept(left, &call->timeo);
 }
 
-static int rs_send_plain(struct rs_sending *call, struct rs_dest *dest)
+static int rs_send_plain(struct rs_sending *call, struct rs_tx_conn *conn)
 {
 	size_t size = call->head_len + call->len;
 	struct rs_msock *msk = call->msk;
 	int err;
 
 	atomic_long_add(size, &msk->queued);
-	err = rs_flow_write(dest->flow, &call->head, call->head_len,
+	err = rs_flow_write(conn->flow, &call->head, call->head_len,
 			    &call->msg->msg_iter, call->len, call->pinned_tx);
 	if (err) {
 		atomic_long_sub(size, &msk->queued);
 		msk->sk.sk_write_space(&msk->sk);
 		return err;
 	}
-	rs_dest_wrote(dest);
+	rs_tx_conn_wrote(conn);
 	return 0;
 }
 
-static int rs_send_post(struct rs_sending *call, struct rs_parcel *parcel)
+static int rs_send_post(struct rs_sending *call, struct rs_tracked_msg *tracked)
 {
 	struct rs_msock *msk = call->msk;
 	struct list_head *followers = NULL;
 	int err = -EPIPE;
 
 	if (!list_empty(&call->ops))
-		return rs_channel_post(msk, &call->to, &call->ops, parcel);
+		return rs_channel_post(msk, &call->to, &call->ops, tracked);
 
 	spin_lock_bh(&msk->lock);
-	if (rs_dest_find(msk, &call->to) == parcel->dest) {
+	if (rs_tx_conn_find(msk, &call->to) == tracked->conn) {
 		/* With a loan there were no operations when this call began. */
 		if (!call->pinned_tx)
 			followers = rs_channel_followers(msk, &call->to.addr);
-		rs_parcel_post(parcel, followers);
+		rs_tracked_msg_post(tracked, followers);
 		err = 0;
 	}
 	spin_unlock_bh(&msk->lock);
 	return err;
 }
 
-static int rs_send_parcel(struct rs_sending *call, struct rs_dest *dest)
+static int rs_send_tracked_msg(struct rs_sending *call, struct rs_tx_conn *conn)
 {
 	struct iov_iter *iter = &call->msg->msg_iter;
-	struct rs_parcel *parcel;
+	struct rs_tracked_msg *tracked;
 	int err;
 
-	parcel = rs_parcel_new(dest, call->len, call->head_len);
-	if (!parcel)
+	tracked = rs_tracked_msg_new(conn, call->len, call->head_len);
+	if (!tracked)
 		return -ENOMEM;
-	parcel->seg_list.pinned_tx = call->pinned_tx;
-	parcel->seg_list.zc_ref = call->zc_ref;
+	tracked->seg_list.pinned_tx = call->pinned_tx;
+	tracked->seg_list.zc_ref = call->zc_ref;
 
-	err = rs_seg_list_add(dest->flow, &parcel->seg_list, &call->head,
+	err = rs_seg_list_add(conn->flow, &tracked->seg_list, &call->head,
 			      call->head_len, iter, call->len);
 	if (!err) {
-		err = rs_send_post(call, parcel);
+		err = rs_send_post(call, tracked);
 		if (err)
 			iov_iter_revert(iter, call->len);
 	}
 	if (err)
-		rs_parcel_free(parcel);
+		rs_tracked_msg_free(tracked);
 	return err;
 }
 
-static int rs_send_to(struct rs_sending *call, struct rs_dest *dest)
+static int rs_send_to(struct rs_sending *call, struct rs_tx_conn *conn)
 {
-	struct rs_flow *flow = dest->flow;
+	struct rs_flow *flow = conn->flow;
 	struct rs_pinned_tx pinned_tx;
 	bool lend, hold;
 	int err;
 
-	err = rs_send_await(call, dest);
+	err = rs_send_await(call, conn);
 	if (err)
 		return err;
 
@@ -262,11 +263,11 @@ static int rs_send_to(struct rs_sending *call, struct rs_dest *dest)
 	call->pinned_tx = lend ? &pinned_tx : NULL;
 	if (hold || call->zc_ref || !call->to.port ||
 	    READ_ONCE(call->msk->report))
-		err = rs_send_parcel(call, dest);
+		err = rs_send_tracked_msg(call, conn);
 	else
-		err = rs_send_plain(call, dest);
+		err = rs_send_plain(call, conn);
 	call->pinned_tx = NULL;
-	rs_dest_recount(dest);
+	rs_tx_conn_recount(conn);
 	rs_flow_push(flow);
 
 	/* The message has been taken, so a signal only turns the loan into a copy. */
@@ -279,15 +280,15 @@ static int rs_send_to(struct rs_sending *call, struct rs_dest *dest)
 /* A flow that has just ended, by idleness or with its link, is replaced. */
 static int rs_send_message(struct rs_sending *call)
 {
-	struct rs_dest *dest;
+	struct rs_tx_conn *conn;
 	int err;
 
 	do {
-		dest = rs_dest_get(call->msk, &call->to);
-		if (IS_ERR(dest))
-			return PTR_ERR(dest);
-		err = rs_send_to(call, dest);
-		rs_flow_put(dest->flow);
+		conn = rs_tx_conn_get(call->msk, &call->to);
+		if (IS_ERR(conn))
+			return PTR_ERR(conn);
+		err = rs_send_to(call, conn);
+		rs_flow_put(conn->flow);
 	} while (err == -EPIPE && !fatal_signal_pending(current));
 	return err;
 }

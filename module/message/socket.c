@@ -136,7 +136,7 @@ static __poll_t rs_message_poll(struct file *file, struct socket *sock,
 	if ((poll_requested_events(wait) & (EPOLLIN | EPOLLRDNORM)) &&
 	    rs_msock_poll_in(msk))
 		mask |= EPOLLIN | EPOLLRDNORM;
-	if (rs_msock_writable(msk) && !READ_ONCE(msk->balked) &&
+	if (rs_msock_writable(msk) && !READ_ONCE(msk->throttled) &&
 	    atomic_read(&msk->nr_ops) < RS_OPS_MAX)
 		mask |= EPOLLOUT | EPOLLWRNORM;
 	return mask;
@@ -163,7 +163,7 @@ static int rs_message_release(struct socket *sock)
 	if (msk->binding.port)
 		rs_port_unbind(&msk->binding);
 	sock_orphan(&msk->sk);
-	rs_dests_close(msk);
+	rs_tx_conns_close(msk);
 	rs_message_withdraw(msk);
 	rs_stat_dec(msk->rn, RS_STAT_MESSAGE_SOCKETS);
 	sock->sk = NULL;
@@ -186,8 +186,8 @@ static void rs_message_write_space(struct sock *sk)
 	rcu_read_lock();
 	wq = rcu_dereference(sk->sk_wq);
 	wake = skwq_has_sleeper(wq);
-	if (wq && READ_ONCE(msk->balked)) {
-		WRITE_ONCE(msk->balked, false);
+	if (wq && READ_ONCE(msk->throttled)) {
+		WRITE_ONCE(msk->throttled, false);
 		wake = true;
 	}
 	if (wake)

@@ -18,16 +18,17 @@ struct rs_stamp {
 	ktime_t time;
 };
 
-void rs_stamp_arrival(struct rs_inbox *in) __must_hold(&in->port->lock)
+void rs_stamp_arrival(struct rs_rx_conn *conn) __must_hold(&conn->port->lock)
 {
-	u64 reach = rs_flow_rcv_fetched(in->flow);
-	struct rs_binding *b = in->binding;
+	u64 reach = rs_flow_rcv_fetched(conn->flow);
+	struct rs_binding *b = conn->binding;
 	struct rs_stamp *stamp;
 
 	if (!sock_flag(b->sk, SOCK_RCVTSTAMP) || b->nr_stamps == RS_STAMPS_MAX)
 		return;
-	if (!list_empty(&in->stamps) &&
-	    list_last_entry(&in->stamps, struct rs_stamp, list)->reach == reach)
+	if (!list_empty(&conn->stamps) &&
+	    list_last_entry(&conn->stamps, struct rs_stamp, list)->reach ==
+		    reach)
 		return;
 
 	stamp = kmalloc(sizeof(*stamp), GFP_ATOMIC | __GFP_NOWARN);
@@ -35,31 +36,33 @@ void rs_stamp_arrival(struct rs_inbox *in) __must_hold(&in->port->lock)
 		return;
 	stamp->reach = reach;
 	stamp->time = ktime_get_real();
-	list_add_tail(&stamp->list, &in->stamps);
+	list_add_tail(&stamp->list, &conn->stamps);
 	b->nr_stamps++;
 }
 
-void rs_stamps_drop(struct rs_inbox *in, u64 reach) __must_hold(&in->port->lock)
+void rs_stamps_drop(struct rs_rx_conn *conn, u64 reach)
+	__must_hold(&conn->port->lock)
 {
 	struct rs_stamp *stamp, *next;
 
-	list_for_each_entry_safe(stamp, next, &in->stamps, list) {
+	list_for_each_entry_safe(stamp, next, &conn->stamps, list) {
 		if (stamp->reach > reach)
 			break;
 		list_del(&stamp->list);
 		kfree(stamp);
-		in->binding->nr_stamps--;
+		conn->binding->nr_stamps--;
 	}
 }
 
 /* For the message that ends at @end; 0 if the socket wants none. */
-ktime_t rs_stamp_of(struct rs_inbox *in, u64 end) __must_hold(&in->port->lock)
+ktime_t rs_stamp_of(struct rs_rx_conn *conn, u64 end)
+	__must_hold(&conn->port->lock)
 {
 	struct rs_stamp *stamp;
 
-	if (!sock_flag(in->binding->sk, SOCK_RCVTSTAMP))
+	if (!sock_flag(conn->binding->sk, SOCK_RCVTSTAMP))
 		return 0;
-	list_for_each_entry(stamp, &in->stamps, list)
+	list_for_each_entry(stamp, &conn->stamps, list)
 		if (stamp->reach >= end)
 			return stamp->time;
 	return ktime_get_real();
