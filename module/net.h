@@ -43,7 +43,7 @@ struct rs_rails {
  * @stats: its counters
  * @node: a random name, by which a peer guesses that it has a link to us
  * @users: sockets and pinned chunks; each holds @net
- * @nr_flows: flows not yet freed; those of inboxes are nobody's
+ * @nr_flows: flows not yet freed; those that only receive messages hold no socket
  * @rails: see there
  * @work: starts and stops the listener as @users come and go
  * @peers: the account for what no socket pays for

@@ -11,7 +11,7 @@ extern struct workqueue_struct *rs_wq;
 extern struct workqueue_struct *rs_slow_wq;
 /* For dials, of which each unreachable peer keeps two waiting. */
 extern struct workqueue_struct *rs_dial_wq;
-/* For hails, of which any user can keep many waiting. */
+/* For resolving addresses, of which any user can keep many waiting. */
 extern struct workqueue_struct *rs_resolve_wq;
 /* For namespaces, which stop by waiting for work on all the others. */
 extern struct workqueue_struct *rs_net_wq;

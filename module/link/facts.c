@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Taking a lane's picture. Any user may ask, so none of this takes long. */
+/* Snapshots of a lane. Any user may ask, so none of this takes long. */
 
 #include "link/lane.h"
 

@@ -18,7 +18,7 @@
 /**
  * struct rs_answer - a connection to the hello port; only @work frees it
  * @conn: the connection
- * @list: in the namespace's calls, until it is evicted
+ * @list: in the namespace's hello_conns, until it is evicted
  * @work: runs when bytes come, and at @deadline
  * @deadline: of the next request
  * @state_change: TCP's own callback

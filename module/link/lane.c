@@ -39,7 +39,7 @@ static void rs_batch_free(struct rs_batch *batch)
 	kfree(batch);
 }
 
-/* Only the lane's maker, and then its chore, come here. */
+/* Only the lane's maker, and then its work item, come here. */
 static bool rs_lane_add_batches(struct rs_lane *lane, unsigned int total)
 {
 	struct rs_lane_tx *tx = &lane->tx;

@@ -98,21 +98,21 @@ struct rs_flow_tx {
  * @wnd_end: the end of the window that we have granted
  * @forgone: once we are closing, the end of the offers that we will not pull
  * @stamp: when the bytes last read arrived, if the socket wants to know
- * @zc_wait_end: when the reader's grace ends, if @zc_waiting
+ * @zc_wait_end: when offers stop waiting for a reader, if @zc_waiting
  * @zc_wait_start: when that began
- * @waited: the grace that the reader has used up on the offers below @waited_for
+ * @waited: how long the offers below @waited_for have waited for a reader
  * @waited_for: see @waited
  * @epoch: counts the times that @pending was thrown away
  * @pulls: pulls queued or in flight
  * @mark: the argument of the peer's MARK
  * @mark_code: its code
- * @misses: how many times running the reader did not come within its grace
- * @penalty: rounds of offers for which it gets no grace
+ * @misses: how many times running the reader did not come in time
+ * @penalty: rounds of offers that do not wait for it
  * @marked: the peer has made a MARK
  * @overlapped: an offer on this carrier has begun with bytes that we had
  * @direct: a reader is pulling into its own pages
  * @zc_waiting: offers are waiting for a reader
- * @due: the kernel has been asked to pull them, which no later grace undoes
+ * @due: the kernel has been asked to pull them, and no later wait undoes that
  * @ended: END has arrived
  * @returning: instead, the peer has asked to go on by the anchor
  * @returned: and the owner has agreed

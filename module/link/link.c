@@ -7,7 +7,7 @@
 #include "link/lane.h"
 #include "settings.h"
 
-/* A call can fail, and a new IPv6 address is not listed while it is tentative. */
+/* A hello can fail, and a new IPv6 address is not listed while it is tentative. */
 #define RS_LINK_PATH_ROUNDS 3
 /* How long a link that no socket uses may wait for its first carrier. */
 #define RS_LINK_CONFIRM (10 * HZ)

@@ -52,7 +52,7 @@ struct rs_name {
  * struct rs_waiter - a flow that is looking for its link
  * @list: of what it waits for; under the namespace's lock
  * @flow: its work is run when the wait is over
- * @since: hails that failed before this are not ours
+ * @since: resolutions that failed before this are not ours
  * @eager: send a hello even if one has lately failed
  */
 struct rs_waiter {
@@ -70,7 +70,7 @@ struct rs_rail {
 
 /**
  * struct rs_link - a link
- * @ref: held by the namespace's list, carriers, hails and pending work
+ * @ref: held by the namespace's list, carriers, resolutions and pending work
  * @rn: the namespace, whose lock guards the members from @index to @lanes
  * @id: our random name for the link
  * @peer_id: the peer's

@@ -189,7 +189,7 @@ void rs_flow_allow_return(struct rs_flow *flow)
 
 /*
  * Copies some of what a flow that has returned still holds. Returns how much,
- * which no lender can then take back; or -EPIPE if the bytes have been lost.
+ * which no blocked sender can then take back; or -EPIPE if the bytes have been lost.
  */
 ssize_t rs_flow_peek_unsent(struct rs_flow *flow, void *buf, size_t len)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Loans: a blocking sender's pinned pages. It waits while they are being
+ * The pages that a blocking send has pinned. The sender waits while they are
  * pulled; if it has to go sooner, the flow keeps a copy instead.
  */
 
@@ -8,17 +8,17 @@
 
 #include "link/lane.h"
 
-/* Nobody but the lender has it. */
+/* Nobody but the sender has it. */
 static bool rs_seg_returned(struct rs_seg *seg)
 {
 	if (refcount_read(&seg->ref) != 1)
 		return false;
-	/* The last reader of the pages is done before the lender goes on. */
+	/* The last reader of the pages is done before the sender goes on. */
 	smp_acquire__after_ctrl_dep();
 	return true;
 }
 
-/* Nobody but the lender and, perhaps, the queue has it. */
+/* Nobody but the sender and, perhaps, the queue has it. */
 static bool rs_seg_unoffered(struct rs_flow *flow, struct rs_seg *seg)
 	__must_hold(&flow->lock)
 {
@@ -102,7 +102,7 @@ int rs_pinned_tx_wait(struct rs_flow *flow, struct rs_pinned_tx *pinned_tx,
 	return 0;
 }
 
-/* Unqueues the end of the loan, as far as none of it was sent. Returns how much. */
+/* Unqueues the last pages, as far as none of them was sent. Returns how much. */
 size_t rs_pinned_tx_take_back(struct rs_flow *flow,
 			      struct rs_pinned_tx *pinned_tx)
 {
@@ -161,8 +161,9 @@ static int rs_pinned_tx_swap(struct rs_flow *flow, struct rs_seg *seg)
 
 /*
  * Gets every page back. An offer cannot be recalled, but the peer settles it
- * within its grace, or else its carrier fails. A lender that is killed leaves
- * its pages to the flow: they are private, so nobody will touch them again.
+ * once it has waited for its reader, or else its carrier fails. A sender that is
+ * killed leaves its pages to the flow: they are private, so nobody will touch
+ * them again.
  */
 void rs_pinned_tx_end(struct rs_flow *flow, struct rs_pinned_tx *pinned_tx)
 {

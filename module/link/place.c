@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Reading a flow into an area, for a worker that must not wait for the peer.
+ * Reading a flow into a umem, for a worker that must not wait for the peer.
  * Offers are pulled straight into their place, and inline bytes are copied. A
  * pull that fails is simply made again: its bytes do not count before it is done.
  */

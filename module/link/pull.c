@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The receiver's side of a pull. A sink takes the place of a hole in the queue:
- * a reader's own pages if one comes within the grace, and otherwise ours.
+ * a reader's own pages if one comes soon enough, and otherwise ours. The time
+ * for which offers wait for such a reader is the zero-copy wait, zc_wait.
  */
 
 #include <linux/sched/signal.h>

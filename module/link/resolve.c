@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Hails: finding out which link an address belongs to, by a connection to its
- * hello port. A failed hail stays listed, to spare the peer the next.
+ * Resolving an address: finding out which link it belongs to, by a connection to
+ * its hello port. A failure stays listed, to spare the peer the next try.
  */
 
 #include <linux/delay.h>

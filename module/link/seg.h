@@ -32,7 +32,7 @@ static inline size_t rs_chunk_of(size_t len)
 }
 
 /**
- * struct rs_zc_ref - a claim on an application's pages that outlasts its call
+ * struct rs_zc_ref - a zero-copy claim on user pages that outlasts its call
  * @ref: held by its maker, and by each segment of those pages
  * @charged: the maker has charged them to RLIMIT_MEMLOCK
  * @copied: some of the bytes were copied instead
@@ -71,7 +71,7 @@ enum rs_seg_kind {
 	RS_SEG_SHARED, /* references to spliced pages */
 	RS_SEG_SOURCE, /* a sender's pinned pages */
 	RS_SEG_SINK, /* a receiver's pinned pages */
-	RS_SEG_VIEW, /* pages that its lease keeps pinned */
+	RS_SEG_VIEW, /* pages that its zc_ref keeps pinned */
 };
 
 /**

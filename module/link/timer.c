@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A lane's clock: late acknowledgments, probes, and giving the peer up. */
+/* A lane's timer: late acknowledgments, probes, and giving the peer up. */
 
 #include "link/lane.h"
 #include "settings.h"
@@ -20,7 +20,7 @@ static void rs_lane_arm_timer(struct rs_lane *lane, unsigned long delay)
 		rs_link_get(lane->link);
 }
 
-/* Something is under way that the clock must follow. */
+/* Something is under way that the timer must follow. */
 void rs_lane_watch(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	if (!lane->timer_fast)

@@ -72,7 +72,7 @@ int rs_umem_pin(struct rs_umem *umem, struct rs_net *rn,
 	return err;
 }
 
-/* Once its lease has ended. May sleep. */
+/* Once its zc_ref has ended. May sleep. */
 void rs_umem_unpin(struct rs_umem *umem)
 {
 	size_t done, nr;
@@ -130,7 +130,7 @@ struct rs_seg *rs_umem_view(struct rs_umem *umem, size_t offset, size_t len)
 	return rs_seg_view(umem->pages, at, rs_chunk_of(len), &umem->zc_ref);
 }
 
-/* Appends bytes of the area to @seg_list, uncopied. On failure, empties that. */
+/* Appends bytes of @umem to @seg_list, uncopied. On failure, empties that. */
 int rs_umem_to_seg_list(struct rs_umem *umem, size_t offset, size_t len,
 			struct rs_seg_list *seg_list)
 {

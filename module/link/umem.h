@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Areas: an application's memory, pinned once, for flows to read and write. */
+/* A umem is an application's memory, pinned once, for flows to read and write. */
 #ifndef _RS_UMEM_H
 #define _RS_UMEM_H
 
 #include "link/flow.h"
 
 /**
- * struct rs_piece - a run of an area that is contiguous for the application
+ * struct rs_piece - a run of a umem that is contiguous for the application
  * @addr: its address there
  * @len: its length, which is not 0
  */
@@ -40,8 +40,8 @@ struct rs_umem {
 };
 
 /**
- * struct rs_placing - bytes of a flow that are on their way into an area
- * @umem: the area
+ * struct rs_placing - bytes of a flow that are on their way into a umem
+ * @umem: where they go
  * @offset: where in it the flow's next byte belongs
  * @left: how many are still to be placed
  */

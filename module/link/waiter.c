@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Flows that wait to open: for the namespace to start, for a hail, or for a lane.
- * A worker wakes them, in order, so that the lock is not held for all at once.
+ * Flows that wait to open: for the namespace to start, for an address to be
+ * resolved, or for a lane. A worker wakes them, in order, so that the lock is
+ * not held for all at once.
  */
 
 #include "link/lane.h"

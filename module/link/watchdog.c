@@ -2,13 +2,13 @@
 /*
  * The watchdog. Time alone cannot tell a stalled lane from a slow one, so it
  * acts only on states that no waiting would end. Mere silence is for the probe
- * in timer.c. Whichever ends a carrier, the lane's picture is kept.
+ * in timer.c. Whichever ends a carrier, a snapshot of the lane is kept.
  */
 
 #include "link/lane.h"
 #include "settings.h"
 
-/* For so long, lesser faults do not take the place of a stall's picture. */
+/* For so long, lesser faults do not take the place of a stall's snapshot. */
 #define RS_STALL_KEPT (600 * HZ)
 
 static const char *const rs_stall_names[] = {
@@ -57,7 +57,7 @@ static void rs_watchdog_bite(struct rs_lane *lane, struct rs_carrier *carrier,
 	rs_carrier_fail(carrier, RS_CAUSE_STALLED);
 }
 
-/* From the lane's clock, which comes every @period while there is work. */
+/* From the lane's timer, which comes every @period while there is work. */
 void rs_watchdog_look(struct rs_lane *lane, struct rs_carrier *carrier,
 		      unsigned long period) __must_hold(&lane->lock)
 {

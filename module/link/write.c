@@ -179,7 +179,7 @@ static int rs_seg_list_fill(struct rs_flow *flow, struct rs_seg_list *seg_list,
 
 /*
  * Gives an empty @seg_list some framing, a few bytes at most, and then @len bytes
- * of @iter, if there are any. On failure the draft, its loan and @iter are as
+ * of @iter, if there are any. On failure the list, its pinned_tx and @iter are as
  * they were.
  */
 int rs_seg_list_add(struct rs_flow *flow, struct rs_seg_list *seg_list,

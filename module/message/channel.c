@@ -534,7 +534,7 @@ static int rs_channel_try(struct rs_channel *chan, const struct rs_endpoint *to,
 
 /*
  * Sends @ops, and then @tracked if there is one; or on failure, leaves both to
- * the caller. -EPIPE means that the parcel's destination has ended.
+ * the caller. -EPIPE means that the tx_conn of @tracked has ended.
  */
 int rs_channel_post(struct rs_msock *msk, const struct rs_endpoint *to,
 		    struct list_head *ops, struct rs_tracked_msg *tracked)

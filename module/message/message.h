@@ -53,12 +53,12 @@ struct rs_message_head {
  * bound to it or a flow leads to it, so that binding and sending can come in
  * either order. Messages for an address with no socket are dropped.
  * @node: in the table of ports
- * @ref: held by each binding and inbox
+ * @ref: held by each binding and rx_conn
  * @rn: the namespace
  * @number: the number
  * @v4: the family
  * @nr_rx_conns: how many lead here
- * @lock: guards the rest, the bindings and the inboxes
+ * @lock: guards the rest, the bindings and the rx_conns
  * @bindings: one for any address, or one for each of some
  * @rx_conns: all, oldest first
  * @senders: the eldest of each ring of kin, by where they come from
@@ -92,14 +92,14 @@ struct rs_port {
  * @waiting: those with a message larger than their window
  * @turn: the one of those that has been given room for it
  * @turn_seen: how far that one had got when @referee last looked
- * @overdue: inboxes that lost the turn for being slow, but keep their room
+ * @overdue: rx_conns that lost the turn for being slow, but keep their room
  * @referee: watches the turn while others wait
- * @backlog: bytes in the @ready inboxes
+ * @backlog: bytes in the @ready rx_conns
  * @congested: senders are asked to hold back
- * @warned: the inboxes whose senders have been told so
+ * @warned: the rx_conns whose senders have been told so
  * @stirred: a message has been read since @watchdog was armed
- * @watchdog: notices a reader that has stopped with an inbox full
- * @nr_stamps: times of arrival that the inboxes keep
+ * @watchdog: notices a reader that has stopped with an rx_conn full
+ * @nr_stamps: times of arrival that the rx_conns keep
  */
 struct rs_binding {
 	struct sock *sk;
@@ -128,12 +128,12 @@ struct rs_binding {
  * struct rs_rx_conn - the receiving end of a flow; it is freed with that
  * @port: held
  * @binding: the socket at @to, if there is one
- * @flow: held while the inbox is a @member
+ * @flow: held while the rx_conn is a @member
  * @from: the sending socket
  * @to: the address that it sends to
  * @host: the sender's name for its host, as an address can change hands
  * @serial: orders the flows from that address and port
- * @member: in the port's inboxes, from the flow's first event on
+ * @member: in the port's rx_conns, from the flow's first event on
  * @kin: a ring of those with the same @from, @to and @host, by @serial
  * @node: in the port's senders, if it is the @eldest
  * @queue: in the binding's ready, arriving or waiting
@@ -228,12 +228,12 @@ struct rs_notices {
 };
 
 /**
- * struct rs_tx_conn - a destination; it is freed with its flow
+ * struct rs_tx_conn - the sending end of a flow; it is freed with its flow
  * @msk: the socket, which it holds, and whose lock guards it
  * @flow: held until it has finished
  * @to: the address and port
  * @node: in the socket's table, while it takes new messages
- * @work: ends a balk; watches for idleness, and after close() for a stall
+ * @work: ends a throttle; watches for idleness, and after close() for a stall
  * @move: takes the flow to another link; see move.c
  * @released: the flow's offset up to which the send buffer has been credited
  * @seen: @released, when @work last looked
@@ -241,8 +241,8 @@ struct rs_notices {
  * @delivered: how many of those are known to have arrived, or were written off
  * @check_count: what @delivered becomes once the peer has @check_offset
  * @check_offset: see @check_count
- * @held: parcels that wait for an operation
- * @sent: parcels that wait for a receipt
+ * @held: tracked messages that wait for an operation
+ * @sent: tracked messages that wait for a receipt
  * @charged: what both take of the send buffer, apart from the flow's queue
  * @parked: what it takes of the send buffer, while it is @congested
  * @receipt: the last that has been acted on
@@ -305,14 +305,14 @@ struct rs_tracked_msg {
  * @tos: SIOCRDSSETTOS
  * @report: RDMASOCK_REPORT
  * @recverr: RDS_RECVERR
- * @reader: lets one reader at a time at the inboxes
+ * @reader: lets one reader at a time at the rx_conns
  * @queued: bytes in the send buffer, with the messages' headers
  * @throttled: a send has just been refused because memory is short
  * @nr_ops: operations that are not complete
  * @exposed: regions and transfers by which a peer can still reach our memory
  * @regions: under the lock of the table of regions
  * @nr_regions: their number
- * @lock: guards the rest, the destinations and the channels
+ * @lock: guards the rest, the tx_conns and the channels
  * @parked: how much of @queued is for congested ports
  * @peer: from connect(), if @connected
  * @connected: see @peer

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Taking a destination's messages to another link. If the peer has restarted, or
+ * Taking a tx_conn's messages to another link. If the peer has restarted, or
  * its address is another host's, those that have begun to leave are dropped, as
  * RDS drops them. If only the path has changed, they are finished first.
  */

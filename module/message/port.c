@@ -99,7 +99,7 @@ struct rs_binding *rs_port_lookup(struct rs_port *port,
 	return NULL;
 }
 
-/* A binding has come or gone: lets the inboxes concerned act on that. */
+/* A binding has come or gone: lets the rx_conns concerned act on that. */
 static void rs_port_reassign(struct rs_port *port) __must_hold(&port->lock)
 {
 	struct rs_rx_conn *conn, *next;

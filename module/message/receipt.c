@@ -7,7 +7,7 @@
 #include "message/message.h"
 #include "work.h"
 
-/* How long a reader may leave a full inbox before it is taken to have stopped. */
+/* How long a reader may leave a full rx_conn before it is taken to have stopped. */
 #define RS_READER_PATIENCE HZ
 
 /* What has arrived so far has reached a socket. */

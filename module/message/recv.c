@@ -10,7 +10,7 @@
 /* How long a reader waits for each chunk of a message, before it looks at others. */
 #define RS_SENDER_PATIENCE (HZ / 2)
 
-/* The inbox of a large message that is on offer and fits in @direct bytes. */
+/* The rx_conn of a large message that is on offer and fits in @direct bytes. */
 static struct rs_rx_conn *rs_binding_offered(struct rs_binding *b,
 					     size_t direct)
 	__must_hold(&b->port->lock)
@@ -221,7 +221,7 @@ static int rs_message_read(struct rs_msock *msk, struct msghdr *msg,
 		rs_rx_conn_next(conn);
 	}
 	rs_rx_conn_update(conn);
-	/* Events that came while we had the inbox have woken nobody. */
+	/* Events that came while we had the rx_conn have woken nobody. */
 	if (!list_empty(&b->ready))
 		b->sk->sk_data_ready(b->sk);
 	spin_unlock_bh(&port->lock);

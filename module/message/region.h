@@ -21,7 +21,7 @@
 
 /**
  * struct rs_region - memory that whoever has the cookie may use
- * @umem: the memory; the table holds its lease, and so does each operation
+ * @umem: the memory; the table holds its zc_ref, and so does each operation
  * @msk: the owner, held
  * @cookie: its random name
  * @node: in the table of regions, until it is freed or @gone
@@ -49,10 +49,10 @@ struct rs_region {
  * struct rs_op - an operation, at the socket that asked for it
  * @notice: becomes its status; until then, in a list of its order or channel
  * @channel: once it has been sent
- * @umem: the local memory; the channel holds its lease until @dropped
+ * @umem: the local memory; the channel holds its zc_ref until @dropped
  * @request: what is asked
  * @seg_list: that and a write's bytes, until the flow has them
- * @followers: parcels that wait for it
+ * @followers: tracked messages that wait for it
  * @port: to which it was addressed
  * @notify: RDS_RDMA_NOTIFY_ME
  * @recverr: RDS_RECVERR was on

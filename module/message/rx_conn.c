@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Inboxes: finding the messages in a flow, and sharing a port's buffer among its
- * senders. Each has a window; a message that is larger waits at its sender for
- * the port's one turn, which is room for the whole of it.
+ * An rx_conn is the receiving end of one sender's flow. This file finds the
+ * messages in it, and shares a port's buffer among its senders. Each has a
+ * window; a message that is larger waits at its sender for the port's one turn,
+ * which is room for the whole of it.
  */
 
 #include "message/message.h"
@@ -42,7 +43,7 @@ static void rs_rx_conn_dequeue(struct rs_rx_conn *conn)
 	conn->queued_on = NULL;
 }
 
-/* An inbox that is on @list already keeps its place. */
+/* An rx_conn that is on @list already keeps its place. */
 static void rs_rx_conn_queue(struct rs_rx_conn *conn, struct list_head *list)
 {
 	if (conn->queued_on == list)
@@ -51,7 +52,7 @@ static void rs_rx_conn_queue(struct rs_rx_conn *conn, struct list_head *list)
 	conn->queued_on = list;
 }
 
-/* What a waiting inbox's next message lacks, with the header after it. */
+/* What a waiting rx_conn's next message lacks, with the header after it. */
 static size_t rs_rx_conn_need(const struct rs_rx_conn *conn)
 {
 	return conn->len - conn->stashed + sizeof(struct rs_wire_message);
@@ -276,7 +277,7 @@ static bool rs_rx_conn_size(struct rs_rx_conn *conn)
 	return true;
 }
 
-/* Queues an inbox whose message is incomplete; returns the window that it needs. */
+/* Queues an rx_conn whose message is incomplete; returns the window that it needs. */
 static size_t rs_rx_conn_make_room(struct rs_rx_conn *conn, size_t window)
 {
 	struct rs_binding *b = conn->binding;

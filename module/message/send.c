@@ -210,7 +210,7 @@ static int rs_send_post(struct rs_sending *call, struct rs_tracked_msg *tracked)
 
 	spin_lock_bh(&msk->lock);
 	if (rs_tx_conn_find(msk, &call->to) == tracked->conn) {
-		/* With a loan there were no operations when this call began. */
+		/* With pinned_tx there were no operations when this call began. */
 		if (!call->pinned_tx)
 			followers = rs_channel_followers(msk, &call->to.addr);
 		rs_tracked_msg_post(tracked, followers);
@@ -270,7 +270,7 @@ static int rs_send_to(struct rs_sending *call, struct rs_tx_conn *conn)
 	rs_tx_conn_recount(conn);
 	rs_flow_push(flow);
 
-	/* The message has been taken, so a signal only turns the loan into a copy. */
+	/* The message has been taken, so a signal only has its pages copied. */
 	if (pinned_tx.nr &&
 	    rs_pinned_tx_wait(flow, &pinned_tx, 0, &call->timeo))
 		rs_pinned_tx_end(flow, &pinned_tx);

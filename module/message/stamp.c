@@ -8,7 +8,7 @@
 
 /**
  * struct rs_stamp - an arrival
- * @list: in the inbox's stamps
+ * @list: in the rx_conn's stamps
  * @reach: the offset in the flow that it got to
  * @time: when
  */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Parcels. Most messages are only bytes in a flow. One that must wait for an
- * operation, or whose fate the socket wants to know, is followed by a parcel,
- * which takes up send buffer meanwhile. Once posted, it is under the socket's lock.
+ * Most messages are only bytes in a flow. One that must wait for an operation,
+ * or whose fate the socket wants to know, is tracked, and takes up send buffer
+ * meanwhile. Once posted, it is under the socket's lock.
  */
 
 #include "message/message.h"
@@ -86,7 +86,7 @@ static void rs_tracked_msg_end(struct rs_tracked_msg *tracked, int error,
 		kfree(tracked);
 }
 
-/* Gives a held parcel's bytes to its flow, or with an @error, drops them. */
+/* Gives a held message's bytes to its flow, or with an @error, drops them. */
 void rs_tracked_msg_release(struct rs_tracked_msg *tracked, int error)
 {
 	bool followed = tracked->reported || rs_tracked_msg_is_ping(tracked);

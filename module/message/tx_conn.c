@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Destinations: the sending end of a flow, opened on demand and closed when idle. */
+/*
+ * A tx_conn is the sending end of a socket's flow to one destination. It is
+ * opened on demand, and closed when idle.
+ */
 
 #include "message/region.h"
 #include "settings.h"

@@ -6,7 +6,7 @@
 
 #define RS_WINDOW_FIRST SZ_64K
 #define RS_PRESSURE_WINDOW SZ_16K
-/* Enough for the loans of two calls. */
+/* Enough for the pages that two sends keep pinned. */
 #define RS_WINDOW_GROWN (2 * RS_PIN_CHUNKS * RS_CHUNK)
 /* A large blocking read is expected again within this many small ones. */
 #define RS_EXPECT_READS 4

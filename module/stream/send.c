@@ -22,10 +22,10 @@
  * @flow: held, once the stream has switched
  * @timeo: how long it may still wait
  * @most: the longest that its next sleep may be
- * @naps: it does not block, but zerocopy mode lets it wait for a loan
+ * @naps: it does not block, but zerocopy mode lets it wait for pinned pages
  * @nap: for how much longer
  * @sent: bytes taken so far
- * @has_pinned: some of them were lent
+ * @has_pinned: some of them were pinned
  * @note: for MSG_ZEROCOPY
  * @pinned_tx: the pinned pages that it waits for
  */
@@ -239,7 +239,7 @@ static int rs_send_cut_short(struct rs_send *call)
 	return -EAGAIN;
 }
 
-/* Waits for the loan, and gives back to the iterator what was never sent. */
+/* Waits for the pinned pages, and gives back to the iterator what was never sent. */
 static int rs_send_settle(struct rs_send *call, unsigned int keep)
 {
 	int err = rs_pinned_tx_wait(call->flow, &call->pinned_tx, keep,
@@ -264,7 +264,7 @@ static int rs_send_settle(struct rs_send *call, unsigned int keep)
 	return err == -ENOBUFS || !call->sent ? 0 : rs_send_cut_short(call);
 }
 
-/* Pinned pages take no buffer, so only the loan's own limit holds them back. */
+/* Pinned pages take no buffer, so only their own limit holds them back. */
 static ssize_t rs_send_pinned(struct rs_send *call)
 {
 	struct iov_iter *iter = &call->msg->msg_iter;
@@ -348,7 +348,7 @@ static int rs_send_begin(struct rs_send *call)
 	return 0;
 }
 
-/* A call goes on lending for as long as any of its pages are out. */
+/* A call goes on pinning for as long as any of its pages are out. */
 static bool rs_send_pins(const struct rs_send *call)
 {
 	bool asked = call->has_pinned || READ_ONCE(call->s->zerocopy);
@@ -425,7 +425,7 @@ int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 	struct rs_send call;
 	ssize_t ret;
 
-	/* Field by field, as the loan is large and small writes never use it. */
+	/* Field by field, as pinned_tx is large and small writes never use it. */
 	call.s = rs_stream_of(sk);
 	call.msg = msg;
 	call.flow = NULL;

@@ -19,7 +19,7 @@
  * @uarg: dropping it notifies
  * @numbered: the same, if it is for the error queue and not for io_uring
  * @may_pin: the call is to pin its pages
- * @due: the lease has ended
+ * @due: @zc_ref has ended
  */
 struct rs_note {
 	struct rs_zc_ref zc_ref;

@@ -46,7 +46,7 @@ static void rs_faulty_flush(struct rs_carrier *carrier, bool report)
 	rs_rdma_flush(carrier, report);
 }
 
-/* From the lane's chore, during which the carrier cannot be stopped. */
+/* From the lane's work item, during which the carrier cannot be stopped. */
 void rs_rdma_inject_faults(struct rs_rdma *rdma)
 {
 	u8 fault;

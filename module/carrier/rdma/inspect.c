@@ -40,7 +40,7 @@ static unsigned int rs_rdma_unannounced(struct rs_rdma *rdma)
 	return rdma->unannounced;
 }
 
-/* From the lane's chore. Takes the poller's place, to see what it would find. */
+/* From the lane's work item. Takes the poller's place, to see what it would find. */
 void rs_rdma_poll(struct rs_rdma *rdma)
 {
 	struct rs_carrier *carrier = &rdma->carrier;

@@ -144,7 +144,7 @@ struct rs_rdma_send {
  * @short_of_keys: more are wanted
  * @reads: pulls in flight
  * @read_at: when one last ended, or the first of them began
- * @poll_due: the lane's chore is to poll the completion queue
+ * @poll_due: the lane's work item is to poll the completion queue
  * @unannounced: how often that has found completions, with no event between
  * @polled_heard: rs_lane_last_heard() after the last such poll
  * @stripe: its number, if it is a stripe of another
