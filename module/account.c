@@ -16,7 +16,7 @@
 /* Whatever others hold, an account may have this part of the budget. */
 #define RS_FLOOR_SHIFT 7
 
-/* Address resolution has a queue of its own. Dials leave most of theirs to live peers. */
+/* Resolving has a queue of its own. Dials leave most of theirs to live peers. */
 static const int rs_workers_max[RS_WORKER_KINDS] = {
 	[RS_WORKER_RESOLVE] = WQ_MAX_ACTIVE,
 	[RS_WORKER_DIAL] = WQ_MAX_ACTIVE / 2,

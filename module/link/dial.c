@@ -294,14 +294,16 @@ static int rs_dial_best(struct rs_lane *lane)
 static int rs_dial_fallback(struct rs_lane *lane)
 {
 	struct socket *sock;
+	u32 generation;
 
 	if (!lane->link->local)
 		return rs_dial_round(lane, rs_dial_tcp, RS_WANT_CARRIER);
 	sock = rs_hello_conn_self(lane->rn);
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);
-	return rs_carrier_types[RS_ROLE_FALLBACK]
-		->adopt(lane, sock, READ_ONCE(lane->generation) + 1, true);
+	generation = rs_lane_generation(lane) + 1;
+	return rs_carrier_types[RS_ROLE_FALLBACK]->adopt(lane, sock, generation,
+							 true);
 }
 
 /* The next pause, jittered so that the two ends do not keep crossing. */

@@ -61,7 +61,7 @@ bool rs_flow_opened(const struct rs_flow *flow)
 	return READ_ONCE(flow->opened);
 }
 
-/* Whether either end has closed it, or it has finished. */
+/* Whether it is being closed, or has finished. */
 bool rs_flow_closing(const struct rs_flow *flow)
 {
 	return READ_ONCE(flow->closing);

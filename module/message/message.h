@@ -504,7 +504,7 @@ void rs_msock_reroute(struct rs_msock *msk, const struct rs_flow *flow,
 		      struct rs_route *route);
 void rs_tx_conn_move(struct work_struct *work);
 
-/* Counts a message that the flow has taken. A full barrier, for rs_tx_conn_recount(). */
+/* Counts a message that the flow took. A full barrier, for rs_tx_conn_recount(). */
 static inline void rs_tx_conn_wrote(struct rs_tx_conn *conn)
 {
 	atomic_inc_return(&conn->written);
