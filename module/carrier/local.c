@@ -77,6 +77,7 @@ static void rs_local_destroy(struct rs_carrier *carrier)
 
 static const struct rs_carrier_ops rs_local_ops = {
 	.kind = RDMASOCK_CARRIER_LOCAL,
+	.role = RS_ROLE_LOCAL,
 	.send = rs_local_send,
 	.expose = rs_local_expose,
 	.revoke = rs_local_revoke,

@@ -239,6 +239,7 @@ static void rs_tcp_destroy(struct rs_carrier *carrier)
 
 static const struct rs_carrier_ops rs_tcp_ops = {
 	.kind = RDMASOCK_CARRIER_TCP,
+	.role = RS_ROLE_FALLBACK,
 	.reserve = rs_tcp_reserve,
 	.send = rs_tcp_send,
 	.grow = rs_tcp_grow,

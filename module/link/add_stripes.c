@@ -46,7 +46,7 @@ void rs_add_stripes_if_due(struct rs_lane *lane) __must_hold(&lane->lock)
 	struct rs_stripe_dialer *stripe_dialer = &lane->stripe_dialer;
 	unsigned long pause = READ_ONCE(stripe_dialer->pause);
 
-	if (lane->kind != RDMASOCK_CARRIER_RDMA ||
+	if (lane->role != RS_ROLE_RAIL ||
 	    !rs_carrier_types[RS_ROLE_RAIL]->has_rails() ||
 	    rs_setting(max_rails) < 2 || lane->done < RS_ADD_STRIPES_WORK ||
 	    rs_within(stripe_dialer->tried, pause) ||

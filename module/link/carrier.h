@@ -76,10 +76,20 @@ struct rs_pull {
 	unsigned long started;
 };
 
+/* The link layer knows a type of carrier only by the part that it plays. */
+enum rs_carrier_role {
+	RS_ROLE_NONE, /* of a lane that has had no carrier */
+	RS_ROLE_RAIL, /* to another host, by a device; preferred */
+	RS_ROLE_LOCAL, /* takes its place within one namespace */
+	RS_ROLE_FALLBACK, /* on a connection to the hello port */
+	RS_ROLES,
+};
+
 /**
  * struct rs_carrier_ops - a kind of carrier. Up to @revoke, the lane's lock is
  * held; the rest may sleep.
- * @kind: enum rdmasock_carrier
+ * @kind: enum rdmasock_carrier, for counters and operators
+ * @role: enum rs_carrier_role
  * @reserve: optional; whether @batch, or without one a lone update, can be sent
  *	     now. If so, the CPU may write to the batch.
  * @send: queues @hdr, and the frames of @batch if there is one
@@ -97,6 +107,7 @@ struct rs_pull {
  */
 struct rs_carrier_ops {
 	u8 kind;
+	u8 role;
 	bool (*reserve)(struct rs_carrier *carrier, struct rs_batch *batch);
 	void (*send)(struct rs_carrier *carrier,
 		     const struct rs_wire_batch *hdr, struct rs_batch *batch);
@@ -109,14 +120,6 @@ struct rs_carrier_ops {
 	void (*grow)(struct rs_carrier *carrier);
 	void (*stop)(struct rs_carrier *carrier);
 	void (*destroy)(struct rs_carrier *carrier);
-};
-
-/* The link layer knows a type of carrier only by the part that it plays. */
-enum rs_carrier_role {
-	RS_ROLE_RAIL, /* to another host, by a device; preferred */
-	RS_ROLE_LOCAL, /* takes its place within one namespace */
-	RS_ROLE_FALLBACK, /* on a connection to the hello port */
-	RS_ROLES,
 };
 
 /**
@@ -174,7 +177,7 @@ struct rs_carrier_type {
 struct rs_carrier {
 	const struct rs_carrier_ops *ops;
 	struct rs_lane *lane;
-	spinlock_t *lock;
+	spinlock_t *lock; /* see above */
 	struct rs_net *rn;
 	u32 generation;
 	u32 max_offer;

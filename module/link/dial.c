@@ -52,7 +52,7 @@ static void rs_dial_judge(struct rs_lane *lane, enum rs_cause cause, bool idle)
 	struct rs_dialer *dialer = &lane->dialer;
 	unsigned int order;
 
-	if (lane->kind != RDMASOCK_CARRIER_RDMA || cause == RS_CAUSE_DEVICE ||
+	if (lane->role != RS_ROLE_RAIL || cause == RS_CAUSE_DEVICE ||
 	    cause == RS_CAUSE_STRIPE)
 		return;
 	/* Small batches go on beside a stuck pull, and prove nothing. */
@@ -82,7 +82,7 @@ static bool rs_dial_needed(struct rs_lane *lane, enum rs_want want)
 	rs_lane_lock(lane);
 	carrier = rs_lane_carrier(lane);
 	needed = !carrier || want == RS_WANT_PATHS ||
-		 (want == RS_WANT_RDMA && lane->kind == RDMASOCK_CARRIER_TCP &&
+		 (want == RS_WANT_RDMA && lane->role == RS_ROLE_FALLBACK &&
 		  lane->link->path.kind != RS_PATH_TCP);
 	rs_lane_unlock(lane);
 	return needed && !rs_link_dead(lane->link);

@@ -367,6 +367,7 @@ struct rs_stripe_dialer {
  * @attached: when it came
  * @done: its work so far: acknowledged batches, and weightier pulls
  * @kind: its enum rdmasock_carrier
+ * @role: and its enum rs_carrier_role
  * @reads_late: that of its present or last carrier
  * @had_rdma: an rdma or local carrier has worked
  * @dead: the link is being taken apart
@@ -414,6 +415,7 @@ struct rs_lane {
 	unsigned long attached;
 	u64 done;
 	u8 kind;
+	u8 role;
 	bool reads_late;
 	bool had_rdma;
 	bool dead;

@@ -387,7 +387,7 @@ static void rs_first_contact(struct rs_lane *lane, struct rs_carrier *carrier)
 {
 	carrier->heard = true;
 	rs_offers_release(lane, &lane->lingering);
-	if (lane->kind != RDMASOCK_CARRIER_TCP) {
+	if (lane->role != RS_ROLE_FALLBACK) {
 		lane->dialer.rdma_failed = false;
 		lane->had_rdma = true;
 	}

@@ -9,7 +9,7 @@
 
 const struct rs_carrier_type *rs_carrier_types[RS_ROLES] __ro_after_init;
 
-/* Every role is filled before the first namespace starts, and for good. */
+/* Each role is filled before the first namespace starts, and for good. */
 void __init rs_carrier_register(enum rs_carrier_role role,
 				const struct rs_carrier_type *type)
 {
@@ -174,6 +174,7 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 	lane->carrier = carrier;
 	WRITE_ONCE(lane->generation, carrier->generation);
 	WRITE_ONCE(lane->kind, carrier->ops->kind);
+	WRITE_ONCE(lane->role, carrier->ops->role);
 	WRITE_ONCE(lane->reads_late, carrier->reads_late);
 	lane->attached = jiffies;
 	lane->done = 0;
@@ -190,8 +191,7 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 static bool rs_carrier_keeps_to(const struct rs_carrier *carrier,
 				const struct rs_path *path)
 {
-	if (path->kind == RS_PATH_OPEN ||
-	    carrier->ops->kind != RDMASOCK_CARRIER_RDMA)
+	if (path->kind == RS_PATH_OPEN || carrier->ops->role != RS_ROLE_RAIL)
 		return true;
 	return path->kind == RS_PATH_DEVICE && carrier->ifindex == path->bound;
 }
@@ -229,7 +229,7 @@ int rs_carrier_attach(struct rs_carrier *carrier,
 	/* If it failed before it was the lane's, nobody acted on that. */
 	if (rs_carrier_failed(carrier))
 		rs_link_queue(link, rs_slow_wq, &lane->recover, 0);
-	if (carrier->ops->kind == RDMASOCK_CARRIER_TCP)
+	if (carrier->ops->role == RS_ROLE_FALLBACK)
 		rs_link_queue(link, rs_dial_wq, &lane->dialer.rdma_work,
 			      HZ / 2);
 	up_write(&lane->carrier_sem);

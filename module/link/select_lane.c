@@ -18,7 +18,7 @@ static u32 rs_lane_load(const struct rs_lane *lane)
 static bool rs_lane_is_fast(const struct rs_lane *lane)
 {
 	return READ_ONCE(lane->carrier) && READ_ONCE(lane->had_rdma) &&
-	       READ_ONCE(lane->kind) != RDMASOCK_CARRIER_TCP;
+	       READ_ONCE(lane->role) != RS_ROLE_FALLBACK;
 }
 
 /* The lane for a stream of the default class, whose own is @first. */

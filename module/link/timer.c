@@ -142,7 +142,7 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 
 	timeout = rs_lane_patience(lane);
 	/* TCP backs off after a loss, and a new connection would do no better. */
-	if (lane->kind == RDMASOCK_CARRIER_TCP)
+	if (lane->role == RS_ROLE_FALLBACK)
 		timeout *= 2;
 
 	if (carrier->ops->watch)
@@ -220,9 +220,8 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 	    time_after(rx->heard, lane->tx.moved + rs_timeout(peer_timeout_ms)))
 		rs_link_kill(lane->link, RS_CAUSE_UNREACHABLE);
 
-	if ((lane->kind == RDMASOCK_CARRIER_TCP && !rs_setting(tcp_carrier)) ||
-	    (lane->kind == RDMASOCK_CARRIER_LOCAL &&
-	     !rs_setting(local_carrier)))
+	if ((lane->role == RS_ROLE_FALLBACK && !rs_setting(tcp_carrier)) ||
+	    (lane->role == RS_ROLE_LOCAL && !rs_setting(local_carrier)))
 		rs_carrier_fail(carrier, RS_CAUSE_DISABLED);
 	if (rx->owed && time_after_eq(jiffies, rx->owed_since + RS_ACK_DELAY))
 		lane->tx.answer = true;

@@ -126,7 +126,7 @@ void rs_lane_xmit(struct rs_lane *lane) __must_hold(&lane->lock)
 			rs_dial_in(lane, 0);
 		return;
 	}
-	if (lane->kind == RDMASOCK_CARRIER_RDMA &&
+	if (lane->role == RS_ROLE_RAIL &&
 	    unlikely(carrier->rails_lost != rs_link_check_rails(lane->link)))
 		rs_carrier_fail(carrier, RS_CAUSE_DISABLED);
 

@@ -238,6 +238,7 @@ static void rs_rdma_destroy(struct rs_carrier *carrier)
 
 const struct rs_carrier_ops rs_rdma_ops = {
 	.kind = RDMASOCK_CARRIER_RDMA,
+	.role = RS_ROLE_RAIL,
 	.reserve = rs_rdma_reserve,
 	.send = rs_rdma_send,
 	.flush = rs_rdma_flush,
