@@ -4,7 +4,8 @@ ccflags-y := -I$(src)/module -I$(src)/uapi
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
 core := main account addr net path rules settings stamp trace work
-core += netlink netlink_drain netlink_link netlink_route netlink_socket
+core += netlink netlink_drain netlink_gen netlink_link netlink_route
+core += netlink_socket
 
 obj-m := rdmasock.o
 rdmasock-y := $(core:%=module/%.o)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The generic netlink family of uapi/rdmasock.yaml. */
+/* Registering the generic netlink family, and its counters and rules. */
 
 #include <net/genetlink.h>
 #include <net/sock.h>
@@ -52,28 +52,13 @@ static int rs_counter_put(struct sk_buff *skb, struct netlink_callback *cb,
 	return 0;
 }
 
-static int rs_counter_dump(struct sk_buff *skb, struct netlink_callback *cb)
+int rs_counter_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	while (cb->args[0] < ARRAY_SIZE(rs_stat_names) &&
 	       !rs_counter_put(skb, cb, cb->args[0]))
 		cb->args[0]++;
 	return skb->len;
 }
-
-static const struct nla_policy rs_rule_policy[RDMASOCK_A_RULE_MAX + 1] = {
-	[RDMASOCK_A_RULE_MODE] = NLA_POLICY_MAX(NLA_U8,
-						RDMASOCK_RULE_MODE_REQUIRE),
-	[RDMASOCK_A_RULE_PREFIX] =
-		NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
-	[RDMASOCK_A_RULE_PREFIX_LEN] = NLA_POLICY_MAX(NLA_U8, 128),
-	[RDMASOCK_A_RULE_PORT_MIN] = { .type = NLA_U16 },
-	[RDMASOCK_A_RULE_PORT_MAX] = { .type = NLA_U16 },
-};
-
-static const struct nla_policy rs_rules_policy[RDMASOCK_A_RULES_MAX + 1] = {
-	[RDMASOCK_A_RULES_GENERATION] = { .type = NLA_U32 },
-	[RDMASOCK_A_RULES_RULE] = NLA_POLICY_NESTED(rs_rule_policy),
-};
 
 static int rs_rule_put(struct sk_buff *skb, const struct rs_rule *rule)
 {
@@ -107,7 +92,7 @@ static int rs_rules_put(struct sk_buff *skb, struct net *net)
 }
 
 /* One message, not a dump, so that a reader never sees two sets mixed. */
-static int rs_rules_get(struct sk_buff *request, struct genl_info *info)
+int rs_rules_get(struct sk_buff *request, struct genl_info *info)
 {
 	size_t each = nla_total_size(nla_total_size(sizeof(struct in6_addr)) +
 				     2 * nla_total_size(sizeof(u8)) +
@@ -193,7 +178,7 @@ static int rs_rules_parse(struct rs_rules *rules, struct genl_info *info)
 	return 0;
 }
 
-static int rs_rules_set(struct sk_buff *request, struct genl_info *info)
+int rs_rules_set(struct sk_buff *request, struct genl_info *info)
 {
 	const struct nlattr *expected =
 		info->attrs[RDMASOCK_A_RULES_GENERATION];
@@ -212,66 +197,6 @@ static int rs_rules_set(struct sk_buff *request, struct genl_info *info)
 		kfree(rules);
 	return err;
 }
-
-static const struct genl_ops rs_genl_ops[] = {
-	{
-		.cmd = RDMASOCK_CMD_COUNTER_GET,
-		.dumpit = rs_counter_dump,
-	},
-	{
-		.cmd = RDMASOCK_CMD_RULES_GET,
-		.doit = rs_rules_get,
-	},
-	{
-		.cmd = RDMASOCK_CMD_RULES_SET,
-		.doit = rs_rules_set,
-		.policy = rs_rules_policy,
-		.maxattr = RDMASOCK_A_RULES_MAX,
-		.flags = GENL_UNS_ADMIN_PERM,
-	},
-	{
-		.cmd = RDMASOCK_CMD_LINK_GET,
-		.dumpit = rs_link_dump,
-	},
-	{
-		.cmd = RDMASOCK_CMD_SOCKET_GET,
-		.dumpit = rs_socket_dump,
-	},
-	{
-		.cmd = RDMASOCK_CMD_PEER_GET,
-		.doit = rs_peer_get,
-		.policy = rs_peer_policy,
-		.maxattr = ARRAY_SIZE(rs_peer_policy) - 1,
-		.flags = GENL_ADMIN_PERM,
-	},
-	{
-		.cmd = RDMASOCK_CMD_DRAIN_GET,
-		.dumpit = rs_drain_dump,
-	},
-	{
-		.cmd = RDMASOCK_CMD_DRAIN_SET,
-		.doit = rs_drain_set,
-		.policy = rs_drain_policy,
-		.maxattr = ARRAY_SIZE(rs_drain_policy) - 1,
-		.flags = GENL_ADMIN_PERM,
-	},
-	{
-		.cmd = RDMASOCK_CMD_ROUTE_GET,
-		.doit = rs_route_get,
-		.policy = rs_route_policy,
-		.maxattr = ARRAY_SIZE(rs_route_policy) - 1,
-	},
-};
-
-struct genl_family rs_genl_family __ro_after_init = {
-	.name = RDMASOCK_FAMILY_NAME,
-	.version = RDMASOCK_FAMILY_VERSION,
-	.netnsok = true,
-	.parallel_ops = true,
-	.module = THIS_MODULE,
-	.ops = rs_genl_ops,
-	.n_ops = ARRAY_SIZE(rs_genl_ops),
-};
 
 int __init rs_netlink_init(void)
 {

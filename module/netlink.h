@@ -8,6 +8,7 @@
 #include <rdmasock_netlink.h>
 
 #include "addr.h"
+#include "netlink_gen.h"
 
 /**
  * struct rs_socket_facts - one socket of a dump; uapi/rdmasock.yaml has the rest
@@ -43,9 +44,6 @@ struct rs_socket_facts {
 	u64 bytes_read;
 };
 
-/* netlink.c */
-extern struct genl_family rs_genl_family;
-
 static inline void *rs_dump_begin(struct sk_buff *skb,
 				  struct netlink_callback *cb, u8 cmd)
 {
@@ -64,24 +62,9 @@ static inline int rs_dump_end(struct sk_buff *skb, void *hdr, bool whole)
 	return 0;
 }
 
-/* netlink_link.c */
-extern const struct nla_policy rs_peer_policy[RDMASOCK_A_PEER_ADDRESS + 1];
-int rs_link_dump(struct sk_buff *skb, struct netlink_callback *cb);
-int rs_peer_get(struct sk_buff *request, struct genl_info *info);
-
-/* netlink_route.c */
-extern const struct nla_policy rs_route_policy[RDMASOCK_A_ROUTE_SCOPE + 1];
-int rs_route_get(struct sk_buff *request, struct genl_info *info);
-
-/* netlink_drain.c */
-extern const struct nla_policy rs_drain_policy[RDMASOCK_A_DRAIN_DRAINED + 1];
-int rs_drain_dump(struct sk_buff *skb, struct netlink_callback *cb);
-int rs_drain_set(struct sk_buff *request, struct genl_info *info);
-
 /* netlink_socket.c */
 int rs_socket_put(struct sk_buff *skb, struct netlink_callback *cb,
 		  const struct rs_socket_facts *facts);
-int rs_socket_dump(struct sk_buff *skb, struct netlink_callback *cb);
 
 /*
  * stream/dump.c and message/dump.c. Each goes on from @at, three numbers that

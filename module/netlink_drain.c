@@ -6,12 +6,6 @@
 #include "carrier/carrier.h"
 #include "netlink.h"
 
-const struct nla_policy rs_drain_policy[RDMASOCK_A_DRAIN_DRAINED + 1] = {
-	[RDMASOCK_A_DRAIN_DEVICE] = { .type = NLA_NUL_STRING,
-				      .len = RS_DEVICE_NAME - 1 },
-	[RDMASOCK_A_DRAIN_DRAINED] = { .type = NLA_FLAG },
-};
-
 static int rs_drain_put(struct sk_buff *skb, struct netlink_callback *cb,
 			const char *name, u32 queue_pairs)
 {

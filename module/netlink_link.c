@@ -6,12 +6,6 @@
 #include "link/lane.h"
 #include "netlink.h"
 
-const struct nla_policy rs_peer_policy[RDMASOCK_A_PEER_ADDRESS + 1] = {
-	[RDMASOCK_A_PEER_LINK] = { .type = NLA_U64 },
-	[RDMASOCK_A_PEER_ADDRESS] =
-		NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
-};
-
 /* A lane and a path both begin with their device. @last is the set's last value. */
 static bool rs_put_facts(struct sk_buff *skb, int type,
 			 const struct rs_facts *facts, int last)

@@ -4,14 +4,6 @@
 #include "link/lane.h"
 #include "netlink.h"
 
-const struct nla_policy rs_route_policy[RDMASOCK_A_ROUTE_SCOPE + 1] = {
-	[RDMASOCK_A_ROUTE_LOCAL] =
-		NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
-	[RDMASOCK_A_ROUTE_REMOTE] =
-		NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
-	[RDMASOCK_A_ROUTE_SCOPE] = { .type = NLA_U32 },
-};
-
 static int rs_route_reply(struct genl_info *info, enum rdmasock_bypass bypass)
 {
 	struct sk_buff *skb;

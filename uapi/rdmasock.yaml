@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause
+#
+# After a change, run scripts/gen-netlink. Never reuse a number.
 name: rdmasock
-protocol: genetlink
+# Only this level of the kernel's schema has per-op policies and uns-admin-perm.
+protocol: genetlink-legacy
 kernel-policy: per-op
 uapi-header: rdmasock_netlink.h
 
@@ -11,6 +14,10 @@ definitions:
     name: rules-max
     type: const
     value: 256
+  -
+    name: drains-max
+    type: const
+    value: 64
   -
     name: rule-mode
     type: enum
@@ -34,9 +41,41 @@ definitions:
       steers its packets, their interface has no RDMA device, or none would leave.
     entries: [ none, protected, no-device, no-route ]
   -
-    name: drains-max
-    type: const
-    value: 64
+    name: mode
+    type: enum
+    header: rdmasock.h
+    entries: [ prefer, require ]
+  -
+    name: carrier
+    type: enum
+    header: rdmasock.h
+    entries: [ anchor, rdma, local, tcp ]
+  -
+    name: reason
+    type: enum
+    header: rdmasock.h
+    entries: [ none, brief, rule, no-link, no-rdma, plain-peer, bypass,
+               unanswered, resources ]
+  -
+    name: lane-carrier
+    type: enum
+    scope: user
+    doc: Numbered as carrier is. A lane is never on an anchor.
+    entries: [ none, rdma, local, tcp ]
+  -
+    name: socket-type
+    type: enum
+    scope: user
+    doc: SOCK_STREAM and SOCK_SEQPACKET.
+    entries: [ { name: stream, value: 1 }, { name: message, value: 5 } ]
+  -
+    name: tcp-state
+    type: enum
+    scope: user
+    doc: TCP_ESTABLISHED and the rest.
+    value-start: 1
+    entries: [ established, syn-sent, syn-recv, fin-wait1, fin-wait2, time-wait,
+               close, close-wait, last-ack, listen, closing ]
 
 attribute-sets:
   -
@@ -120,7 +159,7 @@ attribute-sets:
       -
         name: carrier
         type: u32
-        doc: enum rdmasock_carrier, or 0 while there is none.
+        enum: lane-carrier
       -
         name: ifindex
         type: u32
@@ -272,6 +311,7 @@ attribute-sets:
       -
         name: id
         type: u64
+        display-hint: hex
         doc: Given only to a caller with CAP_NET_ADMIN.
       -
         name: pad
@@ -319,12 +359,15 @@ attribute-sets:
       -
         name: link
         type: u64
+        display-hint: hex
         doc: The link's id.
       -
         name: address
         type: binary
         display-hint: ipv6
         doc: One of the link's paths or names.
+        checks:
+          exact-len: 16
       -
         name: here
         type: nest
@@ -350,14 +393,15 @@ attribute-sets:
       -
         name: type
         type: u32
-        doc: SOCK_STREAM or SOCK_SEQPACKET.
+        enum: socket-type
       -
         name: pad
         type: pad
       -
         name: state
         type: u32
-        doc: Of a stream's anchor, as TCP numbers them.
+        enum: tcp-state
+        doc: Of a stream's anchor.
       -
         name: inode
         type: u64
@@ -383,19 +427,21 @@ attribute-sets:
       -
         name: mode
         type: u32
-        doc: enum rdmasock_mode.
+        enum: mode
       -
         name: tx-carrier
         type: u32
-        doc: enum rdmasock_carrier; absent if nothing carries it.
+        enum: carrier
+        doc: Absent if nothing carries it.
       -
         name: rx-carrier
         type: u32
+        enum: carrier
         doc: Likewise.
       -
         name: reason
         type: u32
-        doc: enum rdmasock_reason.
+        enum: reason
       -
         name: recv-queue
         type: u64
@@ -428,6 +474,8 @@ attribute-sets:
         name: device
         type: string
         doc: Its name, which need not exist.
+        checks:
+          max-len: 63  # IB_DEVICE_NAME_MAX, less the NUL
       -
         name: drained
         type: flag

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause */
-/* The generic netlink family, as rdmasock.yaml describes it. */
+/* Generated from rdmasock.yaml by gen-netlink. Do not edit. */
 #ifndef _UAPI_RDMASOCK_NETLINK_H
 #define _UAPI_RDMASOCK_NETLINK_H
 

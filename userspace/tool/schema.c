@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What uapi/rdmasock.yaml says of links, sockets and drains. */
-
-#include <netinet/tcp.h>
-#include <sys/socket.h>
+/* Generated from rdmasock.yaml by gen-netlink. Do not edit. */
 
 #include "rdmasock.h"
 #include "rdmasock_netlink.h"
@@ -10,57 +7,14 @@
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
-static const char *const carriers[] = {
-	[RDMASOCK_CARRIER_ANCHOR] = "anchor",
-	[RDMASOCK_CARRIER_RDMA] = "rdma",
-	[RDMASOCK_CARRIER_LOCAL] = "local",
-	[RDMASOCK_CARRIER_TCP] = "tcp",
-};
-
-static const char *const lane_carriers[] = {
+static const char *const lane_carrier_words[] = {
 	[0] = "none",
-	[RDMASOCK_CARRIER_RDMA] = "rdma",
-	[RDMASOCK_CARRIER_LOCAL] = "local",
-	[RDMASOCK_CARRIER_TCP] = "tcp",
+	[1] = "rdma",
+	[2] = "local",
+	[3] = "tcp",
 };
 
-static const char *const types[] = {
-	[SOCK_STREAM] = "stream",
-	[SOCK_SEQPACKET] = "message",
-};
-
-static const char *const states[] = {
-	[TCP_ESTABLISHED] = "established",
-	[TCP_SYN_SENT] = "syn_sent",
-	[TCP_SYN_RECV] = "syn_recv",
-	[TCP_FIN_WAIT1] = "fin_wait1",
-	[TCP_FIN_WAIT2] = "fin_wait2",
-	[TCP_TIME_WAIT] = "time_wait",
-	[TCP_CLOSE] = "close",
-	[TCP_CLOSE_WAIT] = "close_wait",
-	[TCP_LAST_ACK] = "last_ack",
-	[TCP_LISTEN] = "listen",
-	[TCP_CLOSING] = "closing",
-};
-
-static const char *const modes[] = {
-	[RDMASOCK_MODE_PREFER] = "prefer",
-	[RDMASOCK_MODE_REQUIRE] = "require",
-};
-
-static const char *const reasons[] = {
-	[RDMASOCK_REASON_NONE] = "none",
-	[RDMASOCK_REASON_BRIEF] = "brief",
-	[RDMASOCK_REASON_RULE] = "rule",
-	[RDMASOCK_REASON_NO_LINK] = "no_link",
-	[RDMASOCK_REASON_NO_RDMA] = "no_rdma",
-	[RDMASOCK_REASON_PLAIN_PEER] = "plain_peer",
-	[RDMASOCK_REASON_BYPASS] = "bypass",
-	[RDMASOCK_REASON_UNANSWERED] = "unanswered",
-	[RDMASOCK_REASON_RESOURCES] = "resources",
-};
-
-static const char *const faults[] = {
+static const char *const fault_words[] = {
 	[RDMASOCK_FAULT_NONE] = "none",
 	[RDMASOCK_FAULT_REPLACED] = "replaced",
 	[RDMASOCK_FAULT_SILENT] = "silent",
@@ -74,27 +28,63 @@ static const char *const faults[] = {
 	[RDMASOCK_FAULT_NO_CREDITS] = "no_credits",
 };
 
-static const char *const transports[] = {
+static const char *const transport_words[] = {
 	[RDMASOCK_TRANSPORT_NONE] = "none",
 	[RDMASOCK_TRANSPORT_ROCE] = "roce",
 	[RDMASOCK_TRANSPORT_INFINIBAND] = "infiniband",
 	[RDMASOCK_TRANSPORT_IWARP] = "iwarp",
 };
 
-static const char *const bypasses[] = {
+static const char *const bypass_words[] = {
 	[RDMASOCK_BYPASS_NONE] = "none",
 	[RDMASOCK_BYPASS_PROTECTED] = "protected",
 	[RDMASOCK_BYPASS_NO_DEVICE] = "no_device",
 	[RDMASOCK_BYPASS_NO_ROUTE] = "no_route",
 };
 
+static const char *const socket_type_words[] = {
+	[1] = "stream",
+	[5] = "message",
+};
+
+static const char *const tcp_state_words[] = {
+	[1] = "established", [2] = "syn_sent",	 [3] = "syn_recv",
+	[4] = "fin_wait1",   [5] = "fin_wait2",	 [6] = "time_wait",
+	[7] = "close",	     [8] = "close_wait", [9] = "last_ack",
+	[10] = "listen",     [11] = "closing",
+};
+
+static const char *const mode_words[] = {
+	[RDMASOCK_MODE_PREFER] = "prefer",
+	[RDMASOCK_MODE_REQUIRE] = "require",
+};
+
+static const char *const carrier_words[] = {
+	[RDMASOCK_CARRIER_ANCHOR] = "anchor",
+	[RDMASOCK_CARRIER_RDMA] = "rdma",
+	[RDMASOCK_CARRIER_LOCAL] = "local",
+	[RDMASOCK_CARRIER_TCP] = "tcp",
+};
+
+static const char *const reason_words[] = {
+	[RDMASOCK_REASON_NONE] = "none",
+	[RDMASOCK_REASON_BRIEF] = "brief",
+	[RDMASOCK_REASON_RULE] = "rule",
+	[RDMASOCK_REASON_NO_LINK] = "no_link",
+	[RDMASOCK_REASON_NO_RDMA] = "no_rdma",
+	[RDMASOCK_REASON_PLAIN_PEER] = "plain_peer",
+	[RDMASOCK_REASON_BYPASS] = "bypass",
+	[RDMASOCK_REASON_UNANSWERED] = "unanswered",
+	[RDMASOCK_REASON_RESOURCES] = "resources",
+};
+
 static const struct field lane_fields[] = {
-	[RDMASOCK_A_LANE_DEVICE] = { .name = "device", FIELD_TEXT },
+	[RDMASOCK_A_LANE_DEVICE] = { .name = "device", .kind = FIELD_TEXT },
 	[RDMASOCK_A_LANE_ID] = { .name = "id" },
 	[RDMASOCK_A_LANE_GENERATION] = { .name = "generation" },
 	[RDMASOCK_A_LANE_CARRIER] = { .name = "carrier",
-				      .words = lane_carriers,
-				      .nr_words = COUNT(lane_carriers) },
+				      .words = lane_carrier_words,
+				      .nr_words = COUNT(lane_carrier_words) },
 	[RDMASOCK_A_LANE_IFINDEX] = { .name = "ifindex" },
 	[RDMASOCK_A_LANE_FLOWS] = { .name = "flows" },
 	[RDMASOCK_A_LANE_WAITING] = { .name = "waiting" },
@@ -121,102 +111,107 @@ static const struct field lane_fields[] = {
 	[RDMASOCK_A_LANE_DIAL_FAILED_MS] = { .name = "dial_failed_ms" },
 	[RDMASOCK_A_LANE_STRIKES] = { .name = "strikes" },
 	[RDMASOCK_A_LANE_FAULT] = { .name = "fault",
-				    .words = faults,
-				    .nr_words = COUNT(faults) },
+				    .words = fault_words,
+				    .nr_words = COUNT(fault_words) },
 	[RDMASOCK_A_LANE_AGE_MS] = { .name = "age_ms" },
 };
 
 static const struct schema lane_schema = { lane_fields, COUNT(lane_fields) };
 
 static const struct field path_fields[] = {
-	[RDMASOCK_A_PATH_DEVICE] = { .name = "device", FIELD_TEXT },
+	[RDMASOCK_A_PATH_DEVICE] = { .name = "device", .kind = FIELD_TEXT },
 	[RDMASOCK_A_PATH_TRANSPORT] = { .name = "transport",
-					.words = transports,
-					.nr_words = COUNT(transports) },
+					.words = transport_words,
+					.nr_words = COUNT(transport_words) },
 	[RDMASOCK_A_PATH_ACTIVE] = { .name = "active" },
 	[RDMASOCK_A_PATH_DRAINED] = { .name = "drained" },
 	[RDMASOCK_A_PATH_MTU] = { .name = "mtu" },
 	[RDMASOCK_A_PATH_BYPASS] = { .name = "bypass",
-				     .words = bypasses,
-				     .nr_words = COUNT(bypasses) },
+				     .words = bypass_words,
+				     .nr_words = COUNT(bypass_words) },
 };
 
 static const struct schema path_schema = { path_fields, COUNT(path_fields) };
 
 static const struct field link_fields[] = {
-	[RDMASOCK_A_LINK_ID] = { .name = "id", FIELD_ID },
-	[RDMASOCK_A_LINK_LOCAL] = { .name = "local", FIELD_FLAG },
-	[RDMASOCK_A_LINK_PATH] = { .name = "paths", FIELD_ADDRESS, true },
-	[RDMASOCK_A_LINK_NAME] = { .name = "names", FIELD_ADDRESS, true },
-	[RDMASOCK_A_LINK_TCP_ONLY] = { .name = "tcp_only", FIELD_FLAG },
-	[RDMASOCK_A_LINK_BOUND_IFINDEX] = { .name = "bound_ifindex" },
+	[RDMASOCK_A_LINK_ID] = { .name = "id", .kind = FIELD_ID },
+	[RDMASOCK_A_LINK_LOCAL] = { .name = "local", .kind = FIELD_FLAG },
+	[RDMASOCK_A_LINK_PATH] = { .name = "paths",
+				   .kind = FIELD_ADDRESS,
+				   .repeats = true },
+	[RDMASOCK_A_LINK_NAME] = { .name = "names",
+				   .kind = FIELD_ADDRESS,
+				   .repeats = true },
 	[RDMASOCK_A_LINK_SCOPE] = { .name = "scope" },
 	[RDMASOCK_A_LINK_LANE] = { .name = "lane",
-				   FIELD_NEST,
+				   .kind = FIELD_NEST,
 				   .nested = &lane_schema },
 	[RDMASOCK_A_LINK_PAST] = { .name = "past",
-				   FIELD_NEST,
+				   .kind = FIELD_NEST,
 				   .nested = &lane_schema },
+	[RDMASOCK_A_LINK_TCP_ONLY] = { .name = "tcp_only", .kind = FIELD_FLAG },
+	[RDMASOCK_A_LINK_BOUND_IFINDEX] = { .name = "bound_ifindex" },
 };
 
 const struct schema link_schema = { link_fields, COUNT(link_fields) };
 
+static const struct field socket_fields[] = {
+	[RDMASOCK_A_SOCKET_TYPE] = { .name = "type",
+				     .words = socket_type_words,
+				     .nr_words = COUNT(socket_type_words) },
+	[RDMASOCK_A_SOCKET_STATE] = { .name = "state",
+				      .words = tcp_state_words,
+				      .nr_words = COUNT(tcp_state_words) },
+	[RDMASOCK_A_SOCKET_INODE] = { .name = "inode" },
+	[RDMASOCK_A_SOCKET_UID] = { .name = "uid" },
+	[RDMASOCK_A_SOCKET_LOCAL] = { .name = "local", .kind = FIELD_ADDRESS },
+	[RDMASOCK_A_SOCKET_LOCAL_PORT] = { .name = "local_port" },
+	[RDMASOCK_A_SOCKET_REMOTE] = { .name = "remote",
+				       .kind = FIELD_ADDRESS },
+	[RDMASOCK_A_SOCKET_REMOTE_PORT] = { .name = "remote_port" },
+	[RDMASOCK_A_SOCKET_MODE] = { .name = "mode",
+				     .words = mode_words,
+				     .nr_words = COUNT(mode_words) },
+	[RDMASOCK_A_SOCKET_TX_CARRIER] = { .name = "tx_carrier",
+					   .words = carrier_words,
+					   .nr_words = COUNT(carrier_words) },
+	[RDMASOCK_A_SOCKET_RX_CARRIER] = { .name = "rx_carrier",
+					   .words = carrier_words,
+					   .nr_words = COUNT(carrier_words) },
+	[RDMASOCK_A_SOCKET_REASON] = { .name = "reason",
+				       .words = reason_words,
+				       .nr_words = COUNT(reason_words) },
+	[RDMASOCK_A_SOCKET_RECV_QUEUE] = { .name = "recv_queue" },
+	[RDMASOCK_A_SOCKET_SEND_QUEUE] = { .name = "send_queue" },
+	[RDMASOCK_A_SOCKET_BYTES_SENT] = { .name = "bytes_sent" },
+	[RDMASOCK_A_SOCKET_BYTES_READ] = { .name = "bytes_read" },
+	[RDMASOCK_A_SOCKET_TX_SHUT] = { .name = "tx_shut", .kind = FIELD_FLAG },
+	[RDMASOCK_A_SOCKET_RX_SHUT] = { .name = "rx_shut", .kind = FIELD_FLAG },
+};
+
+const struct schema socket_schema = { socket_fields, COUNT(socket_fields) };
+
 static const struct field peer_fields[] = {
 	[RDMASOCK_A_PEER_HERE] = { .name = "here",
-				   FIELD_NEST,
+				   .kind = FIELD_NEST,
 				   .nested = &path_schema },
 	[RDMASOCK_A_PEER_THERE] = { .name = "there",
-				    FIELD_NEST,
+				    .kind = FIELD_NEST,
 				    .nested = &path_schema },
 	[RDMASOCK_A_PEER_LANE] = { .name = "lanes",
-				   FIELD_NEST,
-				   true,
+				   .kind = FIELD_NEST,
+				   .repeats = true,
 				   .nested = &lane_schema },
 	[RDMASOCK_A_PEER_PAST] = { .name = "pasts",
-				   FIELD_NEST,
-				   true,
+				   .kind = FIELD_NEST,
+				   .repeats = true,
 				   .nested = &lane_schema },
 };
 
 const struct schema peer_schema = { peer_fields, COUNT(peer_fields) };
 
-static const struct field socket_fields[] = {
-	[RDMASOCK_A_SOCKET_TYPE] = { .name = "type",
-				     .words = types,
-				     .nr_words = COUNT(types) },
-	[RDMASOCK_A_SOCKET_STATE] = { .name = "state",
-				      .words = states,
-				      .nr_words = COUNT(states) },
-	[RDMASOCK_A_SOCKET_INODE] = { .name = "inode" },
-	[RDMASOCK_A_SOCKET_UID] = { .name = "uid" },
-	[RDMASOCK_A_SOCKET_LOCAL] = { .name = "local", FIELD_ADDRESS },
-	[RDMASOCK_A_SOCKET_LOCAL_PORT] = { .name = "local_port" },
-	[RDMASOCK_A_SOCKET_REMOTE] = { .name = "remote", FIELD_ADDRESS },
-	[RDMASOCK_A_SOCKET_REMOTE_PORT] = { .name = "remote_port" },
-	[RDMASOCK_A_SOCKET_MODE] = { .name = "mode",
-				     .words = modes,
-				     .nr_words = COUNT(modes) },
-	[RDMASOCK_A_SOCKET_TX_CARRIER] = { .name = "tx_carrier",
-					   .words = carriers,
-					   .nr_words = COUNT(carriers) },
-	[RDMASOCK_A_SOCKET_RX_CARRIER] = { .name = "rx_carrier",
-					   .words = carriers,
-					   .nr_words = COUNT(carriers) },
-	[RDMASOCK_A_SOCKET_REASON] = { .name = "reason",
-				       .words = reasons,
-				       .nr_words = COUNT(reasons) },
-	[RDMASOCK_A_SOCKET_RECV_QUEUE] = { .name = "recv_queue" },
-	[RDMASOCK_A_SOCKET_SEND_QUEUE] = { .name = "send_queue" },
-	[RDMASOCK_A_SOCKET_BYTES_SENT] = { .name = "bytes_sent" },
-	[RDMASOCK_A_SOCKET_BYTES_READ] = { .name = "bytes_read" },
-	[RDMASOCK_A_SOCKET_TX_SHUT] = { .name = "tx_shut", FIELD_FLAG },
-	[RDMASOCK_A_SOCKET_RX_SHUT] = { .name = "rx_shut", FIELD_FLAG },
-};
-
-const struct schema socket_schema = { socket_fields, COUNT(socket_fields) };
-
 static const struct field drain_fields[] = {
-	[RDMASOCK_A_DRAIN_DEVICE] = { .name = "device", FIELD_TEXT },
+	[RDMASOCK_A_DRAIN_DEVICE] = { .name = "device", .kind = FIELD_TEXT },
 	[RDMASOCK_A_DRAIN_QUEUE_PAIRS] = { .name = "queue_pairs" },
 };
 
@@ -224,8 +219,8 @@ const struct schema drain_schema = { drain_fields, COUNT(drain_fields) };
 
 static const struct field route_fields[] = {
 	[RDMASOCK_A_ROUTE_BYPASS] = { .name = "bypass",
-				      .words = bypasses,
-				      .nr_words = COUNT(bypasses) },
+				      .words = bypass_words,
+				      .nr_words = COUNT(bypass_words) },
 };
 
 const struct schema route_schema = { route_fields, COUNT(route_fields) };
