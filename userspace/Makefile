@@ -4,22 +4,23 @@
 O ?= $(abspath ../build/out)
 
 CFLAGS ?= -O2 -g
-ALL_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -I../uapi -Ilib \
-	$(CPPFLAGS) $(CFLAGS)
-HEADERS := $(wildcard ../uapi/*.h */*.h)
+ALL_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -I../uapi \
+	-Icommon $(CPPFLAGS) $(CFLAGS)
+HEADERS := $(wildcard ../uapi/*.h */*.h tool/*/*.h)
 
 TOOL := $(O)/bin/rdmasock
 SHIM := $(O)/lib/librdmasock-preload.so
 
 all: $(TOOL) $(SHIM)
 
-$(TOOL): $(wildcard tool/*.c lib/*.c) $(HEADERS) Makefile
+$(TOOL): $(wildcard tool/*.c tool/*/*.c common/*.c) $(HEADERS) Makefile
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -lmnl -ljson-c \
-		-lseccomp
+	$(CC) $(ALL_CFLAGS) -Itool $(LDFLAGS) -o $@ $(filter %.c,$^) -lmnl \
+		-ljson-c -lseccomp
 
 # The shim enters other people's programs, so it needs nothing but libc.
-$(SHIM): $(wildcard preload/*.c) lib/family.c lib/mode.c $(HEADERS) Makefile
+$(SHIM): $(wildcard preload/*.c) common/family.c common/mode.c $(HEADERS) \
+		Makefile
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -fPIC -fvisibility=hidden \
 		-Wl,-z,defs,-z,now -o $@ $(filter %.c,$^) -pthread -ldl

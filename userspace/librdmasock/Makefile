@@ -5,7 +5,7 @@ O ?= $(abspath ../../build/out)
 
 CFLAGS ?= -O2 -g
 ALL_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -I../../uapi \
-	-I../lib $(CPPFLAGS) $(CFLAGS)
+	-I../common $(CPPFLAGS) $(CFLAGS)
 
 SONAME := librdmasock.so.1
 LIBRARY := $(O)/lib/librdmasock.so
@@ -15,8 +15,8 @@ all: $(LIBRARY)
 $(LIBRARY): $(O)/lib/$(SONAME)
 	ln -sf $(SONAME) $@
 
-$(O)/lib/$(SONAME): $(sort $(wildcard *.[ch])) ../lib/family.c ../lib/family.h \
-		../../uapi/rdmasock.h librdmasock.map Makefile
+$(O)/lib/$(SONAME): $(sort $(wildcard *.[ch])) ../common/family.c \
+		../common/family.h ../../uapi/rdmasock.h librdmasock.map Makefile
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -fPIC -pthread \
 		-Wl,-soname,$(SONAME),--version-script=librdmasock.map \

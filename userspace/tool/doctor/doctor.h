@@ -41,7 +41,7 @@ struct doctor {
 	value_t *unanswered;
 };
 
-/* doctor_findings.c */
+/* findings.c */
 
 /* Returns the finding, to which the two ends of a lane can be added. */
 __printf(4, 5) value_t *problem(struct doctor *doctor, const char *cause,
@@ -53,7 +53,7 @@ void add_ends(value_t *finding, const char *peer, value_t *here,
 	      value_t *there);
 void print_findings(const struct doctor *doctor, bool json);
 
-/* doctor_suspects.c */
+/* suspects.c */
 
 /*
  * For how many looks the thing called @name has been suspect with one @mark, a
@@ -67,18 +67,18 @@ bool convicted(struct doctor *doctor, unsigned int looks);
 /* Looks until all is decided. @pinger, unless negative, has a ping under way. */
 void observe(struct doctor *doctor, int pinger);
 
-/* doctor_host.c */
+/* host.c */
 bool check_module(struct doctor *doctor);
 void check_devices(struct doctor *doctor);
 
-/* doctor_process.c */
+/* process.c */
 void check_memlock(struct doctor *doctor);
 void check_process(struct doctor *doctor);
 
-/* doctor_peer.c: returns a pinger with a ping under way, or -1. */
+/* peer.c: returns a pinger with a ping under way, or -1. */
 int check_peer(struct doctor *doctor);
 
-/* One look each: doctor_lanes.c and doctor_readers.c */
+/* One look each: lanes.c and readers.c */
 void look_at_lanes(struct doctor *doctor);
 void look_at_readers(struct doctor *doctor);
 
@@ -93,10 +93,10 @@ struct lane {
 	value_t *report;
 };
 
-/* doctor_carrier.c */
+/* carrier.c */
 void check_carrier(struct doctor *doctor, const struct lane *lane);
 
-/* doctor_stall.c */
+/* stall.c */
 bool lane_stalled_lately(value_t *past);
 void check_stall(struct doctor *doctor, const struct lane *lane);
 void check_past(struct doctor *doctor, const struct lane *lane);
