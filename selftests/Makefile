@@ -6,7 +6,7 @@ KSELFTEST_INC ?= $(abspath ../build/cache/kselftest)
 
 CFLAGS ?= -O2 -g
 ALL_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -pthread \
-	-I../uapi -I../userspace/lib -Iharness -isystem $(KSELFTEST_INC) \
+	-I../uapi -I../userspace/common -Iharness -isystem $(KSELFTEST_INC) \
 	$(CPPFLAGS) $(CFLAGS)
 
 # Tests run in this order, then in the order of their files.
@@ -16,7 +16,7 @@ objects = $(patsubst %.c,$(O)/obj/selftests/%.o,\
 OBJECTS := $(call objects,stream message programs)
 FAULT_OBJECTS := $(call objects,fault,stream/stream.c message/message.c message/control.c \
 	message/region.c)
-vpath %.c ../userspace/lib
+vpath %.c ../userspace/common
 
 TESTS := $(O)/bin/rdmasock-tests
 FAULT_TESTS := $(O)/bin/rdmasock-fault-tests

@@ -2,7 +2,7 @@
 # The benchmark. Everything is written under $(O).
 
 O ?= $(abspath ../../build/out)
-LIB := ../../userspace/lib
+LIB := ../../userspace/common
 
 CFLAGS ?= -O2 -g
 ALL_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -pthread \

@@ -3,7 +3,7 @@
 
 O ?= $(abspath ../../build/out)
 KSELFTEST_INC ?= $(abspath ../../build/cache/kselftest)
-LIB := ../../userspace/lib
+LIB := ../../userspace/common
 LIBRARY := ../../userspace/librdmasock
 
 CFLAGS ?= -O2 -g

@@ -2,7 +2,7 @@
 # The programs of long/run. The other files here are part of ../Makefile's suite.
 
 O ?= $(abspath ../../build/out)
-LIB := ../../userspace/lib
+LIB := ../../userspace/common
 
 CFLAGS ?= -O2 -g
 ALL_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -I../../uapi \

@@ -2,7 +2,7 @@
 # The tests of bad input. Everything is written under $(O).
 
 O ?= $(abspath ../../build/out)
-LIB := ../../userspace/lib
+LIB := ../../userspace/common
 MODULE := ../../module
 
 CFLAGS ?= -O2 -g
