@@ -283,8 +283,9 @@ def field(set_name: str, attr: Node) -> str:
     if plural:
         members.append(".repeats = true")
     if "enum" in attr:
-        words = f"{lower(attr['enum'])}_words"
-        members += [f".words = {words}", f".nr_words = COUNT({words})"]
+        names = f"{lower(attr['enum'])}_names"
+        members += [f".enum_names = {names}",
+                    f".nr_enum_names = COUNT({names})"]
     if "nested-attributes" in attr:
         members.append(f".nested = &{lower(attr['nested-attributes'])}_schema")
     index = constant("a", set_name, attr["name"])
@@ -316,7 +317,7 @@ def tool(spec: Spec) -> str:
         '#include "rdmasock.h"\n#include "rdmasock_netlink.h"\n'
         '#include "schema.h"',
         "#define COUNT(array) (sizeof(array) / sizeof(*(array)))",
-        *(block(f"static const char *const {lower(name)}_words[] =",
+        *(block(f"static const char *const {lower(name)}_names[] =",
                 [f'[{spec.enum_value(name, entry)}] = "{lower(entry)}",'
                  for entry in spec.enum(name)])
           for name in dict.fromkeys(enums)),

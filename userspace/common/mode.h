@@ -16,7 +16,7 @@ int rs_mode_from_env(void);
 /* Whether it asks for zerocopy mode, by any value but "" and "0". */
 bool rs_zerocopy_from_env(void);
 
-/* Turns that mode on for a stream. Returns 0, or -1 and sets errno. */
+/* Turns zerocopy mode on for a stream. Returns 0, or -1 and sets errno. */
 int rs_set_zerocopy(int fd);
 
 #endif /* RS_MODE_H */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * A group's channels. They share one socket, so waiting for one means reading
- * the others too; what comes early is kept, and a window bounds that.
+ * the others too; unexpected data is queued, and a window bounds that.
  */
 
 #include <poll.h>
@@ -14,12 +14,12 @@
 /* A hello to a port that is not yet bound is dropped, so it is repeated. */
 #define RS_HELLO_FIRST_MS 20
 #define RS_HELLO_MAX_MS 320
-/* poll() speaks for the whole socket, and cannot say that one peer has room. */
+/* poll() covers the whole socket, and cannot say that one peer has room. */
 #define RS_RETRY_MS 10
 
 /* The data that a call is waiting for, and where it goes. */
-struct rs_want {
-	struct rs_in *in;
+struct rs_posted {
+	struct rs_rx_channel *in;
 	uint32_t root;
 	size_t total;
 	void *buf;
@@ -32,23 +32,23 @@ static uint64_t cost_of(size_t len)
 	return len + RS_MESSAGE_COST;
 }
 
-static int tell(struct rdmasock_group *group, int rank, uint64_t nonce,
-		enum rs_note_type type, uint32_t subject, uint64_t value)
+static int send_control(struct rdmasock_group *group, int rank, uint64_t nonce,
+			enum rs_msg_type type, uint32_t subject, uint64_t value)
 {
-	const struct rs_note note = {
+	const struct rs_header header = {
 		.type = type,
 		.subject = subject,
 		.to_nonce = nonce,
 		.value = value,
 	};
 
-	return rs_note_send(group, rank, note, NULL, 0);
+	return rs_wire_send(group, rank, header, NULL, 0);
 }
 
-/* Only neighbours can be waiting for us; they pass the verdict on to theirs. */
+/* Only neighbours can be waiting for us; they pass the failure on to theirs. */
 int rs_group_fail(struct rdmasock_group *group, int error, int culprit)
 {
-	int type = error == EPROTO ? RS_NOTE_AT_ODDS : RS_NOTE_LATE;
+	int type = error == EPROTO ? RS_MSG_MISMATCH : RS_MSG_TIMEOUT;
 
 	if (group->error)
 		return -1;
@@ -57,13 +57,15 @@ int rs_group_fail(struct rdmasock_group *group, int error, int culprit)
 	if (culprit < 0)
 		culprit = group->rank;
 	for (int i = 0; i < group->levels; i++) {
-		struct rs_out *out = &group->out[i];
-		struct rs_in *in = &group->in[i];
+		struct rs_tx_channel *out = &group->out[i];
+		struct rs_rx_channel *in = &group->in[i];
 
 		if (out->nonce)
-			tell(group, out->rank, out->nonce, type, culprit, 0);
+			send_control(group, out->rank, out->nonce, type,
+				     culprit, 0);
 		if (in->nonce)
-			tell(group, in->rank, in->nonce, type, culprit, 0);
+			send_control(group, in->rank, in->nonce, type, culprit,
+				     0);
 	}
 	return -1;
 }
@@ -77,128 +79,133 @@ static int level_between(const struct rdmasock_group *group, int from, int to)
 }
 
 /* Returns false if a credit is still owed, as the socket had no room for it. */
-static bool send_credit(struct rdmasock_group *group, struct rs_in *in)
+static bool send_credit(struct rdmasock_group *group, struct rs_rx_channel *in)
 {
-	if (in->taken - in->credited < RS_WINDOW / 4)
+	if (in->consumed - in->credited < RS_WINDOW / 4)
 		return true;
-	if (tell(group, in->rank, in->nonce, RS_NOTE_CREDIT, 0, in->taken))
+	if (send_control(group, in->rank, in->nonce, RS_MSG_CREDIT, 0,
+			 in->consumed))
 		return false;
-	in->credited = in->taken;
+	in->credited = in->consumed;
 	return true;
 }
 
-static int take(struct rdmasock_group *group, struct rs_want *want,
-		const struct rs_note *note, size_t len)
+static int complete_receive(struct rdmasock_group *group,
+			    struct rs_posted *posted,
+			    const struct rs_header *header, size_t len)
 {
-	if (note->generation != group->generation ||
-	    note->subject != want->root || note->value != want->total ||
-	    len != want->len)
-		return rs_group_fail(group, EPROTO, note->rank);
-	want->done = true;
-	want->in->taken += cost_of(len);
-	send_credit(group, want->in);
+	if (header->generation != group->generation ||
+	    header->subject != posted->root || header->value != posted->total ||
+	    len != posted->len)
+		return rs_group_fail(group, EPROTO, header->rank);
+	posted->done = true;
+	posted->in->consumed += cost_of(len);
+	send_credit(group, posted->in);
 	return 0;
 }
 
-static void keep(struct rdmasock_group *group, struct rs_in *in,
-		 const struct rs_want *want, const struct rs_note *note,
-		 size_t len)
+static void queue_unexpected(struct rdmasock_group *group,
+			     struct rs_rx_channel *in,
+			     const struct rs_posted *posted,
+			     const struct rs_header *header, size_t len)
 {
-	struct rs_early *early = malloc(sizeof(*early) + len);
-	size_t head = MIN(len, want->len);
+	struct rs_unexpected *unexpected = malloc(sizeof(*unexpected) + len);
+	size_t head = MIN(len, posted->len);
 
-	if (!early) {
+	if (!unexpected) {
 		rs_group_fail(group, ENOMEM, -1);
 		return;
 	}
-	early->next = NULL;
-	early->note = *note;
-	early->len = len;
+	unexpected->next = NULL;
+	unexpected->header = *header;
+	unexpected->len = len;
 	if (head)
-		memcpy(early->data, want->buf, head);
-	memcpy(early->data + head, group->scratch, len - head);
-	*(in->first ? &in->last->next : &in->first) = early;
-	in->last = early;
+		memcpy(unexpected->data, posted->buf, head);
+	memcpy(unexpected->data + head, group->scratch, len - head);
+	*(in->first ? &in->last->next : &in->first) = unexpected;
+	in->last = unexpected;
 }
 
-static void on_data(struct rdmasock_group *group, struct rs_in *in,
-		    struct rs_want *want, const struct rs_note *note,
+static void on_data(struct rdmasock_group *group, struct rs_rx_channel *in,
+		    struct rs_posted *posted, const struct rs_header *header,
 		    size_t len)
 {
 	in->arrived += cost_of(len);
 	if (in->arrived - in->credited > RS_WINDOW)
 		rs_group_fail(group, EPROTO, in->rank);
-	else if (in == want->in)
-		take(group, want, note, len);
+	else if (in == posted->in)
+		complete_receive(group, posted, header, len);
 	else
-		keep(group, in, want, note, len);
+		queue_unexpected(group, in, posted, header, len);
 }
 
-static void on_hello(struct rdmasock_group *group, struct rs_in *in,
-		     const struct rs_note *note)
+static void on_hello(struct rdmasock_group *group, struct rs_rx_channel *in,
+		     const struct rs_header *header)
 {
 	/* After data, a hello is meant for whoever has this port next. */
 	if (in->arrived)
 		return;
-	in->nonce = note->from_nonce;
-	if (note->value != group->digest)
+	in->nonce = header->from_nonce;
+	if (header->value != group->digest)
 		rs_group_fail(group, EPROTO, in->rank);
 	else
-		tell(group, in->rank, in->nonce, RS_NOTE_WELCOME, 0, 0);
+		send_control(group, in->rank, in->nonce, RS_MSG_HELLO_ACK, 0,
+			     0);
 }
 
 static void dispatch(struct rdmasock_group *group, struct rs_wait *wait,
-		     struct rs_want *want, const struct rs_note *note,
+		     struct rs_posted *posted, const struct rs_header *header,
 		     size_t len)
 {
-	int in = level_between(group, note->rank, group->rank);
-	int out = level_between(group, group->rank, note->rank);
+	int in = level_between(group, header->rank, group->rank);
+	int out = level_between(group, group->rank, header->rank);
 
-	switch (note->type) {
-	case RS_NOTE_HELLO:
+	switch (header->type) {
+	case RS_MSG_HELLO:
 		if (in >= 0)
-			on_hello(group, &group->in[in], note);
+			on_hello(group, &group->in[in], header);
 		break;
-	case RS_NOTE_WELCOME:
+	case RS_MSG_HELLO_ACK:
 		if (out >= 0)
-			group->out[out].nonce = note->from_nonce;
+			group->out[out].nonce = header->from_nonce;
 		break;
-	case RS_NOTE_DATA:
+	case RS_MSG_DATA:
 		if (in >= 0)
-			on_data(group, &group->in[in], want, note, len);
+			on_data(group, &group->in[in], posted, header, len);
 		break;
-	case RS_NOTE_CREDIT:
-		if (out >= 0 && note->value <= group->out[out].sent)
-			group->out[out].credited = note->value;
+	case RS_MSG_CREDIT:
+		if (out >= 0 && header->value <= group->out[out].sent)
+			group->out[out].credited = header->value;
 		break;
-	case RS_NOTE_PROBE:
-		tell(group, note->rank, note->from_nonce, RS_NOTE_ANSWER,
-		     wait->peer, 0);
+	case RS_MSG_PROBE:
+		send_control(group, header->rank, header->from_nonce,
+			     RS_MSG_PROBE_REPLY, wait->peer, 0);
 		break;
-	case RS_NOTE_ANSWER:
-		rs_wait_answered(group, wait, note);
+	case RS_MSG_PROBE_REPLY:
+		rs_wait_answered(group, wait, header);
 		break;
-	case RS_NOTE_LATE:
-	case RS_NOTE_AT_ODDS:
-		if (note->subject < (uint32_t)group->count)
+	case RS_MSG_TIMEOUT:
+	case RS_MSG_MISMATCH:
+		if (header->subject < (uint32_t)group->count)
 			rs_group_fail(group,
-				      note->type == RS_NOTE_LATE ? ETIMEDOUT :
-								   EPROTO,
-				      note->subject);
+				      header->type == RS_MSG_TIMEOUT ?
+					      ETIMEDOUT :
+					      EPROTO,
+				      header->subject);
 		break;
 	}
 }
 
 /*
  * Handles the next message, if one comes within @most_ms. Whatever it is, it
- * lands in the wanted buffer, so that the wanted data needs no second copy.
+ * lands in the posted buffer, so that the expected data needs no second copy.
  * Returns 1 if one came, 0 if not, and -1 once the group has failed.
  */
-static int step(struct rdmasock_group *group, struct rs_wait *wait,
-		struct rs_want *want, int most_ms)
+static int progress(struct rdmasock_group *group, struct rs_wait *wait,
+		    struct rs_posted *posted, int most_ms)
 {
 	int ms = rs_wait_left(group, wait);
-	struct rs_note note;
+	struct rs_header header;
 	ssize_t len;
 
 	if (ms < 0)
@@ -207,13 +214,13 @@ static int step(struct rdmasock_group *group, struct rs_wait *wait,
 		if (!send_credit(group, &group->in[i]))
 			ms = MIN(ms, RS_RETRY_MS);
 
-	len = rs_note_receive(group, &note, want->buf, want->len,
+	len = rs_wire_receive(group, &header, posted->buf, posted->len,
 			      MIN(ms, most_ms));
 	if (len < 0) {
-		wait->quiet = wait->now;
+		wait->last_empty = wait->now;
 		return errno == EAGAIN ? 0 : rs_group_fail(group, errno, -1);
 	}
-	dispatch(group, wait, want, &note, len);
+	dispatch(group, wait, posted, &header, len);
 	return group->error ? -1 : 1;
 }
 
@@ -225,11 +232,11 @@ static bool is_full(int error)
 static int send_hellos(struct rdmasock_group *group)
 {
 	for (int i = 0; i < group->levels; i++) {
-		struct rs_out *out = &group->out[i];
+		struct rs_tx_channel *out = &group->out[i];
 
 		if (!out->nonce &&
-		    tell(group, out->rank, 0, RS_NOTE_HELLO, 0,
-			 group->digest) &&
+		    send_control(group, out->rank, 0, RS_MSG_HELLO, 0,
+				 group->digest) &&
 		    !is_full(errno))
 			return rs_group_fail(group, errno, out->rank);
 	}
@@ -240,7 +247,7 @@ static int send_hellos(struct rdmasock_group *group)
 int rs_channels_open(struct rdmasock_group *group)
 {
 	int pause_ms = RS_HELLO_FIRST_MS;
-	struct rs_want nothing = {};
+	struct rs_posted nothing = {};
 	int64_t next = 0;
 
 	for (int i = 0; i < group->levels; i++) {
@@ -260,7 +267,7 @@ int rs_channels_open(struct rdmasock_group *group)
 				next = now + pause_ms;
 				pause_ms = MIN(2 * pause_ms, RS_HELLO_MAX_MS);
 			}
-			if (step(group, &wait, &nothing, next - now) < 0)
+			if (progress(group, &wait, &nothing, next - now) < 0)
 				return -1;
 		}
 	}
@@ -270,26 +277,26 @@ int rs_channels_open(struct rdmasock_group *group)
 int rs_channel_send(struct rdmasock_group *group, int level, uint32_t root,
 		    size_t total, const void *buf, size_t len)
 {
-	struct rs_out *out = &group->out[level];
+	struct rs_tx_channel *out = &group->out[level];
 	struct rs_wait wait = rs_wait_for(group, out->rank);
-	const struct rs_note note = {
-		.type = RS_NOTE_DATA,
+	const struct rs_header header = {
+		.type = RS_MSG_DATA,
 		.subject = root,
 		.to_nonce = out->nonce,
 		.value = total,
 	};
 	struct pollfd room = { .fd = group->fd };
-	struct rs_want nothing = {};
+	struct rs_posted nothing = {};
 	int came;
 
 	while (out->sent - out->credited + cost_of(len) > RS_WINDOW)
-		if (step(group, &wait, &nothing, INT_MAX) < 0)
+		if (progress(group, &wait, &nothing, INT_MAX) < 0)
 			return -1;
 
-	while (rs_note_send(group, out->rank, note, buf, len)) {
+	while (rs_wire_send(group, out->rank, header, buf, len)) {
 		if (!is_full(errno))
 			return rs_group_fail(group, errno, -1);
-		came = step(group, &wait, &nothing, 0);
+		came = progress(group, &wait, &nothing, 0);
 		if (came < 0)
 			return -1;
 		if (came)
@@ -306,21 +313,22 @@ int rs_channel_send(struct rdmasock_group *group, int level, uint32_t root,
 int rs_channel_receive(struct rdmasock_group *group, int level, uint32_t root,
 		       size_t total, void *buf, size_t len)
 {
-	struct rs_in *in = &group->in[level];
+	struct rs_rx_channel *in = &group->in[level];
 	struct rs_wait wait = rs_wait_for(group, in->rank);
-	struct rs_want want = { in, root, total, buf, len, false };
-	struct rs_early *early = in->first;
+	struct rs_posted posted = { in, root, total, buf, len, false };
+	struct rs_unexpected *unexpected = in->first;
 
-	if (early) {
-		if (take(group, &want, &early->note, early->len))
+	if (unexpected) {
+		if (complete_receive(group, &posted, &unexpected->header,
+				     unexpected->len))
 			return -1;
 		if (len)
-			memcpy(buf, early->data, len);
-		in->first = early->next;
-		free(early);
+			memcpy(buf, unexpected->data, len);
+		in->first = unexpected->next;
+		free(unexpected);
 	}
-	while (!want.done)
-		if (step(group, &wait, &want, INT_MAX) < 0)
+	while (!posted.done)
+		if (progress(group, &wait, &posted, INT_MAX) < 0)
 			return -1;
 	return 0;
 }
@@ -328,9 +336,10 @@ int rs_channel_receive(struct rdmasock_group *group, int level, uint32_t root,
 void rs_channels_free(struct rdmasock_group *group)
 {
 	for (int i = 0; i < group->levels; i++) {
-		struct rs_early *next;
+		struct rs_unexpected *next;
 
-		for (struct rs_early *at = group->in[i].first; at; at = next) {
+		for (struct rs_unexpected *at = group->in[i].first; at;
+		     at = next) {
 			next = at->next;
 			free(at);
 		}

@@ -13,7 +13,7 @@
 #define RS_DIGEST_PRIME 0x100000001b3
 
 /* A member's place in the tree of a broadcast, as the levels of its channels. */
-struct rs_place {
+struct rs_tree_node {
 	int parent;
 	int children[2];
 	int nr_children;
@@ -39,41 +39,42 @@ static int barrier(struct rdmasock_group *group)
  * the furthest member that it has a channel to, and sends to the first of each
  * part. The tree's depth is logarithmic, and nobody sends a byte more than twice.
  */
-static struct rs_place find_place(const struct rdmasock_group *group, int root)
+static struct rs_tree_node find_node(const struct rdmasock_group *group,
+				     int root)
 {
 	int offset = (group->rank - root + group->count) % group->count;
-	struct rs_place place = { .parent = -1 };
+	struct rs_tree_node node = { .parent = -1 };
 	int run = group->count;
 
 	while (offset) {
 		int level = floor_log2(run - 1), cut = 1 << level;
 
-		place.parent = offset >= cut ? level : 0;
+		node.parent = offset >= cut ? level : 0;
 		run = offset >= cut ? run - cut : cut - 1;
-		offset -= 1 << place.parent;
+		offset -= 1 << node.parent;
 	}
 	if (run > 1)
-		place.children[place.nr_children++] = floor_log2(run - 1);
+		node.children[node.nr_children++] = floor_log2(run - 1);
 	if (run > 2)
-		place.children[place.nr_children++] = 0;
-	return place;
+		node.children[node.nr_children++] = 0;
+	return node;
 }
 
 /* Each chunk is passed on as it comes, so that all of the tree works at once. */
 static void broadcast(struct rdmasock_group *group, int root, char *buf,
 		      size_t total)
 {
-	const struct rs_place place = find_place(group, root);
+	const struct rs_tree_node node = find_node(group, root);
 
 	for (size_t left = total;; left -= RS_CHUNK, buf += RS_CHUNK) {
 		size_t len = MIN(left, RS_CHUNK);
 
-		if (place.parent >= 0 &&
-		    rs_channel_receive(group, place.parent, root, total, buf,
+		if (node.parent >= 0 &&
+		    rs_channel_receive(group, node.parent, root, total, buf,
 				       len))
 			return;
-		for (int i = 0; i < place.nr_children; i++)
-			if (rs_channel_send(group, place.children[i], root,
+		for (int i = 0; i < node.nr_children; i++)
+			if (rs_channel_send(group, node.children[i], root,
 					    total, buf, len))
 				return;
 		if (left == len)
@@ -183,7 +184,7 @@ static int open_socket(struct rdmasock_group *group)
 	    setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, len) ||
 	    getsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, &len))
 		return rs_group_fail(group, errno, -1);
-	if ((size_t)size / 2 < sizeof(struct rs_note) + RS_CHUNK)
+	if ((size_t)size / 2 < sizeof(struct rs_header) + RS_CHUNK)
 		return rs_group_fail(group, ENOBUFS, -1);
 	return 0;
 }

@@ -24,22 +24,22 @@
 /* Stands for the root in a barrier. */
 #define RS_NO_ROOT UINT32_MAX
 
-enum rs_note_type {
-	RS_NOTE_HELLO = 1, /* value: a digest of the list of members */
-	RS_NOTE_WELCOME,
-	RS_NOTE_DATA, /* subject: the root; value: the whole length */
-	RS_NOTE_CREDIT, /* value: the cost of all that has been taken */
-	RS_NOTE_PROBE, /* whom are you waiting for? */
-	RS_NOTE_ANSWER, /* subject: for that one */
-	RS_NOTE_LATE, /* subject: the culprit; the group has failed */
-	RS_NOTE_AT_ODDS, /* the same, for a list or a call that differs */
+enum rs_msg_type {
+	RS_MSG_HELLO = 1, /* value: a digest of the list of members */
+	RS_MSG_HELLO_ACK,
+	RS_MSG_DATA, /* subject: the root; value: the whole length */
+	RS_MSG_CREDIT, /* value: the cost of all that has been consumed */
+	RS_MSG_PROBE, /* whom are you waiting for? */
+	RS_MSG_PROBE_REPLY, /* subject: the rank that is waited for */
+	RS_MSG_TIMEOUT, /* subject: the culprit; the group has failed */
+	RS_MSG_MISMATCH, /* the same, for a list or a call that differs */
 };
 
 /*
  * The header of every message; big-endian on the wire. A member draws a nonce
  * when it joins, so that a later group on the same ports ignores this one.
  */
-struct rs_note {
+struct rs_header {
 	uint8_t version;
 	uint8_t type;
 	uint16_t rank;
@@ -50,28 +50,28 @@ struct rs_note {
 	uint64_t value;
 };
 
-/* Data that came before it was wanted. */
-struct rs_early {
-	struct rs_early *next;
-	struct rs_note note;
+/* Data that arrived before the call that receives it. */
+struct rs_unexpected {
+	struct rs_unexpected *next;
+	struct rs_header header;
 	size_t len;
 	char data[];
 };
 
-struct rs_out {
+struct rs_tx_channel {
 	int rank;
-	uint64_t nonce; /* 0 until it has welcomed us */
+	uint64_t nonce; /* 0 until its HELLO_ACK */
 	uint64_t sent;
 	uint64_t credited;
 };
 
-struct rs_in {
+struct rs_rx_channel {
 	int rank;
 	uint64_t nonce;
 	uint64_t arrived;
-	uint64_t taken;
+	uint64_t consumed;
 	uint64_t credited;
-	struct rs_early *first, *last;
+	struct rs_unexpected *first, *last;
 };
 
 struct rdmasock_group {
@@ -87,8 +87,8 @@ struct rdmasock_group {
 	uint64_t generation;
 	int error; /* the first failure, which every later call repeats */
 	int culprit;
-	struct rs_out out[RS_LEVELS_MAX];
-	struct rs_in in[RS_LEVELS_MAX];
+	struct rs_tx_channel out[RS_LEVELS_MAX];
+	struct rs_rx_channel in[RS_LEVELS_MAX];
 	char scratch[RS_CHUNK];
 	struct rdmasock_address members[];
 };
@@ -98,12 +98,12 @@ struct rs_wait {
 	int peer;
 	int64_t deadline;
 	int64_t now; /* when the socket was last looked at */
-	int64_t quiet; /* when it was last found empty */
+	int64_t last_empty; /* when it was last found empty */
 	int suspect; /* being probed; -1 before the search */
 	int hops;
 	int64_t next_probe;
-	int laggard; /* of those that answered, the furthest behind */
-	uint64_t laggard_generation;
+	int slowest; /* of those that answered, the furthest behind */
+	uint64_t slowest_generation;
 };
 
 /* channel.c: these return 0, or -1 once the group has failed. */
@@ -115,10 +115,10 @@ int rs_channel_receive(struct rdmasock_group *group, int level, uint32_t root,
 		       size_t total, void *buf, size_t len);
 void rs_channels_free(struct rdmasock_group *group);
 
-/* note.c: these return as the socket calls do. */
-int rs_note_send(struct rdmasock_group *group, int rank, struct rs_note note,
-		 const void *buf, size_t len);
-ssize_t rs_note_receive(struct rdmasock_group *group, struct rs_note *note,
+/* wire.c: these return as the socket calls do. */
+int rs_wire_send(struct rdmasock_group *group, int rank,
+		 struct rs_header header, const void *buf, size_t len);
+ssize_t rs_wire_receive(struct rdmasock_group *group, struct rs_header *header,
 			void *buf, size_t size, int timeout_ms);
 
 /* wait.c */
@@ -126,6 +126,6 @@ int64_t rs_now_ms(void);
 struct rs_wait rs_wait_for(struct rdmasock_group *group, int peer);
 int rs_wait_left(struct rdmasock_group *group, struct rs_wait *wait);
 void rs_wait_answered(struct rdmasock_group *group, struct rs_wait *wait,
-		      const struct rs_note *answer);
+		      const struct rs_header *answer);
 
 #endif /* RS_GROUP_H */

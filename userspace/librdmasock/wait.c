@@ -34,7 +34,7 @@ struct rs_wait rs_wait_for(struct rdmasock_group *group, int peer)
 		.peer = peer,
 		.deadline = rs_now_ms() + group->timeout_ms,
 		.suspect = -1,
-		.laggard_generation = UINT64_MAX,
+		.slowest_generation = UINT64_MAX,
 	};
 }
 
@@ -49,13 +49,13 @@ static void suspect(struct rdmasock_group *group, struct rs_wait *wait,
 /* Returns how many milliseconds to sleep at most, or -1 with the group failed. */
 int rs_wait_left(struct rdmasock_group *group, struct rs_wait *wait)
 {
-	const struct rs_note probe = { .type = RS_NOTE_PROBE };
+	const struct rs_header probe = { .type = RS_MSG_PROBE };
 	int64_t now = rs_now_ms();
 
 	wait->now = now;
 	if (now >= wait->deadline) {
-		/* It may be we who were held up, with the reply long here. */
-		if (wait->quiet < wait->deadline)
+		/* If we were the ones delayed, the reply may be queued. */
+		if (wait->last_empty < wait->deadline)
 			return 0;
 		if (wait->suspect >= 0)
 			return rs_group_fail(group, ETIMEDOUT, wait->suspect);
@@ -66,25 +66,25 @@ int rs_wait_left(struct rdmasock_group *group, struct rs_wait *wait)
 		return wait->deadline - now;
 
 	if (now >= wait->next_probe) {
-		rs_note_send(group, wait->suspect, probe, NULL, 0);
+		rs_wire_send(group, wait->suspect, probe, NULL, 0);
 		wait->next_probe = now + answer_ms(group) / RS_PROBES + 1;
 	}
 	return MIN(wait->next_probe, wait->deadline) - now;
 }
 
 void rs_wait_answered(struct rdmasock_group *group, struct rs_wait *wait,
-		      const struct rs_note *answer)
+		      const struct rs_header *answer)
 {
 	if (answer->rank != wait->suspect ||
 	    answer->subject >= (uint32_t)group->count)
 		return;
-	if (answer->generation < wait->laggard_generation) {
-		wait->laggard_generation = answer->generation;
-		wait->laggard = answer->rank;
+	if (answer->generation < wait->slowest_generation) {
+		wait->slowest_generation = answer->generation;
+		wait->slowest = answer->rank;
 	}
 	/* In a circle, all are alive, but their calls differ or are too slow. */
 	if ((int)answer->subject == group->rank || ++wait->hops == group->count)
-		rs_group_fail(group, ETIMEDOUT, wait->laggard);
+		rs_group_fail(group, ETIMEDOUT, wait->slowest);
 	else
 		suspect(group, wait, answer->subject);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Time that only goes forward, in seconds. */
+/* Monotonic time, in seconds. */
 #ifndef RS_CLOCK_H
 #define RS_CLOCK_H
 

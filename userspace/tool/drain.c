@@ -13,29 +13,29 @@
 #include "state.h"
 #include "table.h"
 
-#define LOOK_EVERY 0.05
+#define POLL_INTERVAL 0.05
 
-/* Its queue pairs, or -1 if it is not drained. */
-static long drained_use(const char *device)
+/* Returns -1 if @device is not drained. */
+static long drained_queue_pairs(const char *device)
 {
 	char *name = printable(device, strlen(device));
 	value_t *drains = state_drains(), *drain;
-	long use = -1;
+	long queue_pairs = -1;
 
 	for (size_t i = 0; (drain = item(drains, i)); i++)
 		if (text_is(drain, "device", name))
-			use = number_of(drain, "queue_pairs");
+			queue_pairs = number_of(drain, "queue_pairs");
 	json_object_put(drains);
 	free(name);
-	return use;
+	return queue_pairs;
 }
 
-/* One that is drained may be away, and can still be given back. */
+/* A drained device may have been removed, and --undo must still work. */
 static void check_device(const char *device)
 {
 	char *type = read_file("/sys/class/infiniband/%s/node_type", device);
 
-	if (drained_use(device) < 0 && (!type || strchr(device, '/')))
+	if (drained_queue_pairs(device) < 0 && (!type || strchr(device, '/')))
 		errx(EXIT_FAILURE,
 		     "there is no RDMA device '%s'; 'rdma link' lists them",
 		     device);
@@ -46,7 +46,7 @@ static void set_drain(const char *device, const struct options *options)
 {
 	double deadline = now() + options->wait;
 	char *tcp_carrier;
-	long use;
+	long queue_pairs;
 	int ret;
 
 	check_device(device);
@@ -63,12 +63,13 @@ static void set_drain(const char *device, const struct options *options)
 		warnx("net.rdmasock.tcp_carrier is 0, so links with no other device now wait");
 	free(tcp_carrier);
 
-	while ((use = drained_use(device)) > 0 && now() < deadline)
-		sleep_until(now() + LOOK_EVERY);
-	if (use > 0)
+	while ((queue_pairs = drained_queue_pairs(device)) > 0 &&
+	       now() < deadline)
+		sleep_until(now() + POLL_INTERVAL);
+	if (queue_pairs > 0)
 		errx(EXIT_FAILURE,
 		     "%s is drained, but still has %ld queue pairs", device,
-		     use);
+		     queue_pairs);
 }
 
 static void print_table(value_t *drains)

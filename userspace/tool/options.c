@@ -47,8 +47,8 @@ static double duration(const struct command *command)
 	return number;
 }
 
-static void take(struct options *options, const struct command *command,
-		 int option)
+static void set_option(struct options *options, const struct command *command,
+		       int option)
 {
 	switch (option) {
 	case 'h':
@@ -93,7 +93,7 @@ void options_parse(struct options *options, const struct command *command,
 		else if (option == ':')
 			exit(command_misused(command, "no value after", word));
 		else if (option == 'h' || option == 'j' || (option & takes))
-			take(options, command, option);
+			set_option(options, command, option);
 		else
 			exit(command_misused(command, "unknown argument",
 					     word));

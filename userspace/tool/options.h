@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The options of the commands that look at the module. */
+/* The options of the commands that query the module. */
 #ifndef RS_OPTIONS_H
 #define RS_OPTIONS_H
 

@@ -50,7 +50,7 @@ static value_t *ping_once(int fd, const struct host *host, double wait)
 	return answer;
 }
 
-/* Answers bear no number, so after one that is late the rest would mean nothing. */
+/* Stops at the first timeout: replies have no sequence number to match them by. */
 static bool ping(const struct host *host, const struct options *options,
 		 value_t *answers)
 {
@@ -78,7 +78,7 @@ static bool ping(const struct host *host, const struct options *options,
 	return answer;
 }
 
-static const char *complaint(value_t *last)
+static const char *failure_text(value_t *last)
 {
 	if (!last)
 		return "does not answer";
@@ -121,7 +121,7 @@ static int ping_main(int argc, char **argv)
 		print_value(result);
 	else if (status)
 		warnx("%s %s; 'rdmasock doctor %s' may say why", host.text,
-		      complaint(last), host.text);
+		      failure_text(last), host.text);
 	json_object_put(result);
 	return status;
 }

@@ -70,7 +70,7 @@ bool host_is_local(const struct host *host)
 {
 	struct in6_addr from = host_source(host), to = host_ip(host);
 
-	/* An own address is its own source. */
+	/* The source address for a local destination is that address itself. */
 	return IN6_ARE_ADDR_EQUAL(&from, &to) ||
 	       (host->any.sa_family == AF_INET &&
 		ntohl(host->in.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET);

@@ -30,9 +30,9 @@ int pinger_open(const struct host *host);
 int pinger_send(int fd, const struct host *host);
 /* Whether an answer has come, or does by @deadline. */
 bool pinger_answered(int fd, double deadline);
-/* enum rdmasock_carrier; the anchor if it has none. */
+/* enum rdmasock_carrier; RDMASOCK_CARRIER_ANCHOR if there is none. */
 int pinger_carrier(int fd);
-/* Takes back what is unanswered, or the module would go on trying. */
+/* Cancels unanswered pings, which the module would otherwise keep retrying. */
 void pinger_cancel(int fd, const struct host *host);
 
 #endif /* RS_PINGER_H */

@@ -75,7 +75,7 @@ value_t *process_sockets(int pid)
 }
 
 /* Of several processes that share a socket, the first found keeps it. */
-static bool claim(value_t *by_inode, int pid)
+static bool set_owner(value_t *by_inode, int pid)
 {
 	value_t *inodes = process_sockets(pid);
 	char *name = NULL;
@@ -97,7 +97,7 @@ static bool claim(value_t *by_inode, int pid)
 	return true;
 }
 
-static void claim_for_all(value_t *by_inode)
+static void set_all_owners(value_t *by_inode)
 {
 	DIR *proc = opendir("/proc");
 	struct dirent *entry;
@@ -106,7 +106,7 @@ static void claim_for_all(value_t *by_inode)
 		return;
 	while ((entry = readdir(proc)))
 		if (atoi(entry->d_name) > 0)
-			claim(by_inode, atoi(entry->d_name));
+			set_owner(by_inode, atoi(entry->d_name));
 	closedir(proc);
 }
 
@@ -118,10 +118,10 @@ value_t *owned_sockets(int pid)
 	for (size_t i = 0; (socket = item(all, i)); i++)
 		set_member(by_inode, text_of(socket, "inode"),
 			   json_object_get(socket));
-	if (pid && !claim(by_inode, pid))
+	if (pid && !set_owner(by_inode, pid))
 		err(EXIT_FAILURE, "cannot look into process %d", pid);
 	if (!pid && length(all))
-		claim_for_all(by_inode);
+		set_all_owners(by_inode);
 
 	for (size_t i = 0; (socket = item(all, i)); i++)
 		if (!pid || member(socket, "pid"))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What /proc and /sys say, above all of which process has which socket. */
+/* Reading /proc and /sys, chiefly to find which process owns a socket. */
 #ifndef RS_PROCESS_H
 #define RS_PROCESS_H
 
@@ -8,9 +8,9 @@
 /* A whole small file, less its last newline, or NULL. Free it. */
 __printf(1, 2) char *read_file(const char *path, ...);
 
-/* As printable() makes it. Free it. */
+/* Escaped by printable(). Free it. */
 char *process_name(int pid);
-/* An object named by the inodes of its sockets; or NULL, with errno. */
+/* An object whose keys are its sockets' inodes; or NULL, with errno. */
 value_t *process_sockets(int pid);
 
 /*

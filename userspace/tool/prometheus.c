@@ -9,9 +9,9 @@
 #include "prometheus.h"
 #include "state.h"
 
-/* Counts one more under two labels. Texts in values are printable already. */
-static void tally(value_t *series, const char *label, const char *text,
-		  const char *carrier)
+/* Adds 1 to the series with these two labels. @text is already printable. */
+static void series_increment(value_t *series, const char *label,
+			     const char *text, const char *carrier)
 {
 	char *labels = NULL;
 	size_t len;
@@ -43,8 +43,9 @@ static void print_lanes(value_t *links)
 
 	for (size_t i = 0; (link = item(links, i)); i++)
 		if (member(link, "lane"))
-			tally(series, "peer", link_peer(link),
-			      text_of(member(link, "lane"), "carrier"));
+			series_increment(series, "peer", link_peer(link),
+					 text_of(member(link, "lane"),
+						 "carrier"));
 	print_series("lanes", "Lanes, by peer and carrier.", series);
 	json_object_put(links);
 }
@@ -54,10 +55,10 @@ static void print_sockets(value_t *sockets)
 	value_t *series = new_object(), *socket;
 
 	for (size_t i = 0; (socket = item(sockets, i)); i++)
-		tally(series, "process", text_of(socket, "process"),
-		      member(socket, "tx_carrier") ?
-			      text_of(socket, "tx_carrier") :
-			      "none");
+		series_increment(series, "process", text_of(socket, "process"),
+				 member(socket, "tx_carrier") ?
+					 text_of(socket, "tx_carrier") :
+					 "none");
 	print_series("sockets", "Sockets, by process and sending carrier.",
 		     series);
 	json_object_put(sockets);
@@ -65,7 +66,7 @@ static void print_sockets(value_t *sockets)
 
 void prometheus_print(const struct rs_counters *counters)
 {
-	/* First, so that a failure leaves no half of a page. */
+	/* Read first, so that a failure prints no partial output. */
 	value_t *links = state_links(), *sockets = owned_sockets(0);
 
 	for (size_t i = 0; i < counters->count; i++) {

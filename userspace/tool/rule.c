@@ -132,7 +132,7 @@ static int edit_main(char **argv, edit_t *edit)
 		errx(EXIT_FAILURE, "%s", problem);
 	free(text);
 
-	/* Each repeat means that somebody else's change went in. */
+	/* Retry if another writer changed the rules in between. */
 	do {
 		check_answer(rules_get(&rules), "read");
 		if (!edit(&rules, &rule, problem))

@@ -56,7 +56,7 @@ char *rule_format(const struct rule *rule, char *text)
 	return text;
 }
 
-/* Quotes the user's @word, so that it cannot steer a terminal. Returns false. */
+/* Quotes the user's @word, escaping terminal control codes. Returns false. */
 static __printf(3, 4) bool refuse(char *problem, const char *word,
 				  const char *format, ...)
 {
@@ -73,7 +73,7 @@ static __printf(3, 4) bool refuse(char *problem, const char *word,
 	return false;
 }
 
-/* Returns what follows the digits, or NULL if they are no number up to @max. */
+/* Returns what follows the digits, or NULL if they are not a number up to @max. */
 static const char *parse_number(const char *text, unsigned int max,
 				unsigned int *number)
 {
@@ -216,7 +216,7 @@ static bool read_line(struct rules *rules, char *line, char *problem)
 {
 	struct rule rule;
 
-	/* On any line, as files get joined. */
+	/* On any line, since files may have been concatenated. */
 	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		line += strlen(BYTE_ORDER_MARK);
 	*strchrnul(line, '#') = '\0';

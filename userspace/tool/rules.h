@@ -28,7 +28,7 @@ struct rules {
 	struct rule item[RDMASOCK_RULES_MAX];
 };
 
-/* rule_text.c. What returns false has said why in @problem. */
+/* rule_text.c. On false, @problem holds the error message. */
 bool rule_parse(struct rule *rule, char *text, char *problem);
 bool rules_insert(struct rules *rules, size_t at, const struct rule *rule,
 		  char *problem);
@@ -40,7 +40,7 @@ bool rules_read_file(struct rules *rules, const char *path);
 
 /*
  * rule_netlink.c. Both return 0 or a negative errno. With @if_unchanged, that
- * is -ESTALE if the module's rules are no longer those that were got.
+ * is -ESTALE if the module's rules have changed since rules_get().
  */
 int rules_get(struct rules *rules);
 int rules_set(const struct rules *rules, bool if_unchanged);

@@ -7,14 +7,14 @@
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
-static const char *const lane_carrier_words[] = {
+static const char *const lane_carrier_names[] = {
 	[0] = "none",
 	[1] = "rdma",
 	[2] = "local",
 	[3] = "tcp",
 };
 
-static const char *const fault_words[] = {
+static const char *const fault_names[] = {
 	[RDMASOCK_FAULT_NONE] = "none",
 	[RDMASOCK_FAULT_REPLACED] = "replaced",
 	[RDMASOCK_FAULT_SILENT] = "silent",
@@ -28,45 +28,45 @@ static const char *const fault_words[] = {
 	[RDMASOCK_FAULT_NO_CREDITS] = "no_credits",
 };
 
-static const char *const transport_words[] = {
+static const char *const transport_names[] = {
 	[RDMASOCK_TRANSPORT_NONE] = "none",
 	[RDMASOCK_TRANSPORT_ROCE] = "roce",
 	[RDMASOCK_TRANSPORT_INFINIBAND] = "infiniband",
 	[RDMASOCK_TRANSPORT_IWARP] = "iwarp",
 };
 
-static const char *const bypass_words[] = {
+static const char *const bypass_names[] = {
 	[RDMASOCK_BYPASS_NONE] = "none",
 	[RDMASOCK_BYPASS_PROTECTED] = "protected",
 	[RDMASOCK_BYPASS_NO_DEVICE] = "no_device",
 	[RDMASOCK_BYPASS_NO_ROUTE] = "no_route",
 };
 
-static const char *const socket_type_words[] = {
+static const char *const socket_type_names[] = {
 	[1] = "stream",
 	[5] = "message",
 };
 
-static const char *const tcp_state_words[] = {
+static const char *const tcp_state_names[] = {
 	[1] = "established", [2] = "syn_sent",	 [3] = "syn_recv",
 	[4] = "fin_wait1",   [5] = "fin_wait2",	 [6] = "time_wait",
 	[7] = "close",	     [8] = "close_wait", [9] = "last_ack",
 	[10] = "listen",     [11] = "closing",
 };
 
-static const char *const mode_words[] = {
+static const char *const mode_names[] = {
 	[RDMASOCK_MODE_PREFER] = "prefer",
 	[RDMASOCK_MODE_REQUIRE] = "require",
 };
 
-static const char *const carrier_words[] = {
+static const char *const carrier_names[] = {
 	[RDMASOCK_CARRIER_ANCHOR] = "anchor",
 	[RDMASOCK_CARRIER_RDMA] = "rdma",
 	[RDMASOCK_CARRIER_LOCAL] = "local",
 	[RDMASOCK_CARRIER_TCP] = "tcp",
 };
 
-static const char *const reason_words[] = {
+static const char *const reason_names[] = {
 	[RDMASOCK_REASON_NONE] = "none",
 	[RDMASOCK_REASON_BRIEF] = "brief",
 	[RDMASOCK_REASON_RULE] = "rule",
@@ -83,8 +83,9 @@ static const struct field lane_fields[] = {
 	[RDMASOCK_A_LANE_ID] = { .name = "id" },
 	[RDMASOCK_A_LANE_GENERATION] = { .name = "generation" },
 	[RDMASOCK_A_LANE_CARRIER] = { .name = "carrier",
-				      .words = lane_carrier_words,
-				      .nr_words = COUNT(lane_carrier_words) },
+				      .enum_names = lane_carrier_names,
+				      .nr_enum_names =
+					      COUNT(lane_carrier_names) },
 	[RDMASOCK_A_LANE_IFINDEX] = { .name = "ifindex" },
 	[RDMASOCK_A_LANE_FLOWS] = { .name = "flows" },
 	[RDMASOCK_A_LANE_WAITING] = { .name = "waiting" },
@@ -111,8 +112,8 @@ static const struct field lane_fields[] = {
 	[RDMASOCK_A_LANE_DIAL_FAILED_MS] = { .name = "dial_failed_ms" },
 	[RDMASOCK_A_LANE_STRIKES] = { .name = "strikes" },
 	[RDMASOCK_A_LANE_FAULT] = { .name = "fault",
-				    .words = fault_words,
-				    .nr_words = COUNT(fault_words) },
+				    .enum_names = fault_names,
+				    .nr_enum_names = COUNT(fault_names) },
 	[RDMASOCK_A_LANE_AGE_MS] = { .name = "age_ms" },
 };
 
@@ -121,14 +122,15 @@ static const struct schema lane_schema = { lane_fields, COUNT(lane_fields) };
 static const struct field path_fields[] = {
 	[RDMASOCK_A_PATH_DEVICE] = { .name = "device", .kind = FIELD_TEXT },
 	[RDMASOCK_A_PATH_TRANSPORT] = { .name = "transport",
-					.words = transport_words,
-					.nr_words = COUNT(transport_words) },
+					.enum_names = transport_names,
+					.nr_enum_names =
+						COUNT(transport_names) },
 	[RDMASOCK_A_PATH_ACTIVE] = { .name = "active" },
 	[RDMASOCK_A_PATH_DRAINED] = { .name = "drained" },
 	[RDMASOCK_A_PATH_MTU] = { .name = "mtu" },
 	[RDMASOCK_A_PATH_BYPASS] = { .name = "bypass",
-				     .words = bypass_words,
-				     .nr_words = COUNT(bypass_words) },
+				     .enum_names = bypass_names,
+				     .nr_enum_names = COUNT(bypass_names) },
 };
 
 static const struct schema path_schema = { path_fields, COUNT(path_fields) };
@@ -157,11 +159,12 @@ const struct schema link_schema = { link_fields, COUNT(link_fields) };
 
 static const struct field socket_fields[] = {
 	[RDMASOCK_A_SOCKET_TYPE] = { .name = "type",
-				     .words = socket_type_words,
-				     .nr_words = COUNT(socket_type_words) },
+				     .enum_names = socket_type_names,
+				     .nr_enum_names =
+					     COUNT(socket_type_names) },
 	[RDMASOCK_A_SOCKET_STATE] = { .name = "state",
-				      .words = tcp_state_words,
-				      .nr_words = COUNT(tcp_state_words) },
+				      .enum_names = tcp_state_names,
+				      .nr_enum_names = COUNT(tcp_state_names) },
 	[RDMASOCK_A_SOCKET_INODE] = { .name = "inode" },
 	[RDMASOCK_A_SOCKET_UID] = { .name = "uid" },
 	[RDMASOCK_A_SOCKET_LOCAL] = { .name = "local", .kind = FIELD_ADDRESS },
@@ -170,17 +173,19 @@ static const struct field socket_fields[] = {
 				       .kind = FIELD_ADDRESS },
 	[RDMASOCK_A_SOCKET_REMOTE_PORT] = { .name = "remote_port" },
 	[RDMASOCK_A_SOCKET_MODE] = { .name = "mode",
-				     .words = mode_words,
-				     .nr_words = COUNT(mode_words) },
+				     .enum_names = mode_names,
+				     .nr_enum_names = COUNT(mode_names) },
 	[RDMASOCK_A_SOCKET_TX_CARRIER] = { .name = "tx_carrier",
-					   .words = carrier_words,
-					   .nr_words = COUNT(carrier_words) },
+					   .enum_names = carrier_names,
+					   .nr_enum_names =
+						   COUNT(carrier_names) },
 	[RDMASOCK_A_SOCKET_RX_CARRIER] = { .name = "rx_carrier",
-					   .words = carrier_words,
-					   .nr_words = COUNT(carrier_words) },
+					   .enum_names = carrier_names,
+					   .nr_enum_names =
+						   COUNT(carrier_names) },
 	[RDMASOCK_A_SOCKET_REASON] = { .name = "reason",
-				       .words = reason_words,
-				       .nr_words = COUNT(reason_words) },
+				       .enum_names = reason_names,
+				       .nr_enum_names = COUNT(reason_names) },
 	[RDMASOCK_A_SOCKET_RECV_QUEUE] = { .name = "recv_queue" },
 	[RDMASOCK_A_SOCKET_SEND_QUEUE] = { .name = "send_queue" },
 	[RDMASOCK_A_SOCKET_BYTES_SENT] = { .name = "bytes_sent" },
@@ -219,8 +224,8 @@ const struct schema drain_schema = { drain_fields, COUNT(drain_fields) };
 
 static const struct field route_fields[] = {
 	[RDMASOCK_A_ROUTE_BYPASS] = { .name = "bypass",
-				      .words = bypass_words,
-				      .nr_words = COUNT(bypass_words) },
+				      .enum_names = bypass_names,
+				      .nr_enum_names = COUNT(bypass_names) },
 };
 
 const struct schema route_schema = { route_fields, COUNT(route_fields) };

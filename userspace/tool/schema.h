@@ -8,7 +8,7 @@
 
 enum field_kind {
 	FIELD_NUMBER,
-	/* Shown in hexadecimal, as a text: JSON's readers round large numbers. */
+	/* Shown as a hex string, since JSON parsers round large numbers. */
 	FIELD_ID,
 	FIELD_FLAG,
 	FIELD_TEXT,
@@ -21,14 +21,14 @@ struct field {
 	const char *name;
 	enum field_kind kind;
 	bool repeats;
-	/* What a number's values are called. */
-	const char *const *words;
-	size_t nr_words;
+	/* If the number is an enum, its names by value. */
+	const char *const *enum_names;
+	size_t nr_enum_names;
 	const struct schema *nested;
 };
 
 struct schema {
-	/* By the attribute's type. */
+	/* Indexed by attribute type. */
 	const struct field *fields;
 	size_t nr_fields;
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Turning the module's netlink replies into values. */
+/* Decoding the module's netlink replies into JSON values. */
 
 #include <arpa/inet.h>
 #include <err.h>
@@ -49,15 +49,15 @@ static value_t *owned_text(char *text)
 	return value;
 }
 
-/* A later module, or a peer, may use numbers that we have no word for. */
+/* A later module, or a peer, may use numbers that we have no name for. */
 static value_t *decode_number(const struct field *field, uint64_t number)
 {
 	if (field->kind == FIELD_ID)
 		return owned_text(format("%016" PRIx64, number));
-	if (!field->words)
+	if (!field->enum_names)
 		return json_object_new_uint64(number);
-	if (number < field->nr_words && field->words[number])
-		return json_object_new_string(field->words[number]);
+	if (number < field->nr_enum_names && field->enum_names[number])
+		return json_object_new_string(field->enum_names[number]);
 	return json_object_new_string("unknown");
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The module's links, sockets and drains, as values. Members are named after the
- * attributes of uapi/rdmasock.yaml. The caller frees what it is given.
+ * The module's links, sockets and drains, as JSON values. Members are named
+ * after the attributes of uapi/rdmasock.yaml. The caller frees each result.
  */
 #ifndef RS_STATE_H
 #define RS_STATE_H
@@ -13,12 +13,12 @@
 /* Exits with the reason if @ret is a negative errno from the module. */
 void state_check(int ret, const char *action);
 
-/* Lists. Each exits if it cannot be had. */
+/* Each returns a list, or exits on error. */
 value_t *state_links(void);
 value_t *state_sockets(void);
 value_t *state_drains(void);
 
-/* What a stream between two addresses would get. It exits likewise. */
+/* Whether a stream between two addresses could use RDMA. Exits on error. */
 value_t *state_route(const struct in6_addr *local,
 		     const struct in6_addr *remote, uint32_t scope);
 
@@ -32,7 +32,7 @@ const char *address_text(const struct in6_addr *address,
 /* The peer's address; "local" for a link to this namespace. */
 const char *link_peer(value_t *link);
 bool link_leads_to(value_t *link, const char *address);
-/* One word for both directions: "rdma", "anchor/rdma", or "none". */
+/* The carrier of both directions: "rdma", "anchor/rdma", or "none". */
 const char *socket_carrier(value_t *socket);
 /* The @end is "local" or "remote". Free it. */
 char *socket_address(value_t *socket, const char *end);

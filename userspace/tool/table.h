@@ -5,7 +5,7 @@
 
 #include "value.h"
 
-/* A row is one text, with tabs between its cells. The table is a list of them. */
+/* A row is one string, with tabs between its cells. The table is a list of them. */
 __printf(2, 3) void table_add(value_t *table, const char *row, ...);
 /* @align has an 'l' or an 'r' for each column. Frees the table. */
 void table_print(value_t *table, const char *indent, const char *align);

@@ -23,7 +23,7 @@ static const char *const carriers[] = { "rdma", "local", "tcp", "anchor",
 struct sample {
 	double time;
 	struct rs_counters counters;
-	/* By their addresses, which outlast an inode. */
+	/* Keyed by address, since a closing socket has no inode. */
 	value_t *sockets;
 };
 
@@ -51,7 +51,7 @@ static void take_sample(struct sample *sample)
 	json_object_put(sockets);
 }
 
-/* A count starts again when a socket's flows, or the module, do. */
+/* Counts restart when a socket's flows reopen, or the module is reloaded. */
 static uint64_t rate(uint64_t before, uint64_t after, double seconds)
 {
 	return after > before ? (after - before) / seconds : 0;

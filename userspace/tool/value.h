@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * JSON values, in which the tool keeps whatever it learns. A member that is
- * absent, or asked of NULL, reads as NULL, 0 or "". Running out of memory exits.
+ * JSON values, the tool's only container type. A member that is absent, or
+ * asked of NULL, reads as NULL, 0 or "". Running out of memory exits.
  */
 #ifndef RS_VALUE_H
 #define RS_VALUE_H

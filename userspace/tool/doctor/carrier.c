@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The doctor's account of why a lane is not on RDMA, or will not stay there. */
+/* Diagnosing why a lane is not on RDMA, or does not stay there. */
 
 #include <stdlib.h>
 
@@ -7,9 +7,9 @@
 #include "doctor.h"
 
 /* Room for RDMA's largest packet, of 4096 bytes, with its headers. */
-#define MTU_AMPLE 4200
-/* The module leaves a lane on TCP for a while after so many. */
-#define STRIKES 3
+#define MTU_FULL_SIZE 4200
+/* After so many early failures in a row, the module holds a lane on TCP. */
+#define HOLDDOWN_STRIKES 3
 #define STRIKES_STALE_MS 60000
 
 static bool check_mtu(struct doctor *doctor, const struct lane *lane)
@@ -21,7 +21,7 @@ static bool check_mtu(struct doctor *doctor, const struct lane *lane)
 
 	/* On InfiniBand the subnet manager chooses, whatever IPoIB's is. */
 	if (!ours || !theirs || ours == theirs ||
-	    (ours >= MTU_AMPLE && theirs >= MTU_AMPLE) ||
+	    (ours >= MTU_FULL_SIZE && theirs >= MTU_FULL_SIZE) ||
 	    text_is(here, "transport", "infiniband"))
 		return false;
 	problem(doctor, "mtu_mismatch",
@@ -65,11 +65,11 @@ static bool keeps_failing(const struct lane *lane)
 	value_t *past = member(lane->link, "past");
 
 	return past && number_of(past, "age_ms") < STRIKES_STALE_MS &&
-	       (number_of(lane->here, "strikes") >= STRIKES ||
-		number_of(lane->there, "strikes") >= STRIKES);
+	       (number_of(lane->here, "strikes") >= HOLDDOWN_STRIKES ||
+		number_of(lane->there, "strikes") >= HOLDDOWN_STRIKES);
 }
 
-/* An earlier failure may have had a cause that has since been mended. */
+/* An earlier failure may have had a cause that has since been fixed. */
 static bool dial_has_failed(const struct doctor *doctor, value_t *end)
 {
 	uint64_t age = number_of(end, "dial_failed_ms");
@@ -78,7 +78,7 @@ static bool dial_has_failed(const struct doctor *doctor, value_t *end)
 }
 
 static void explain(struct doctor *doctor, const struct lane *lane,
-		    unsigned int looks)
+		    unsigned int samples)
 {
 	bool on_tcp = text_is(lane->here, "carrier", "tcp");
 	bool found = false;
@@ -101,9 +101,9 @@ static void explain(struct doctor *doctor, const struct lane *lane,
 			"Let UDP port 4791 (RoCE) or TCP port 978 (iWARP) through, both ways, on the hosts and the switches.",
 			"%s answers on TCP and both hosts have a device, but no queue pair connects: RDMA's packets do not get through.",
 			lane->peer);
-	} else if (!doctor->last &&
-		   (lane->report || looks < 3 * doctor->patience)) {
-		/* The next dial will tell. */
+	} else if (!doctor->last_sample &&
+		   (lane->report || samples < 3 * doctor->stuck_samples)) {
+		/* Wait for the result of the next connection attempt. */
 		doctor->undecided = true;
 	} else if (on_tcp) {
 		problem(doctor, "not_on_rdma",
@@ -131,9 +131,9 @@ static bool check_protected(struct doctor *doctor, const struct lane *lane,
 	return true;
 }
 
-/* The link has RDMA, but perhaps only by other addresses than the one asked about. */
-static void check_detour(struct doctor *doctor, const struct lane *lane,
-			 value_t *end, const char *host)
+/* The link is on RDMA, but the address asked about may still have no device. */
+static void check_route_device(struct doctor *doctor, const struct lane *lane,
+			       value_t *end, const char *host)
 {
 	if (doctor->host && !has_problem(doctor, "no_device") &&
 	    (text_is(end, "bypass", "no_device") ||
@@ -148,10 +148,10 @@ void check_carrier(struct doctor *doctor, const struct lane *lane)
 {
 	value_t *here = doctor->route ?: member(lane->report, "here");
 	value_t *there = member(lane->report, "there");
-	unsigned int looks;
+	unsigned int samples;
 	char *name;
 
-	/* Asked about no host, the doctor takes such a link for intended. */
+	/* With no HOST argument, assume that a TCP-only link is intended. */
 	if (!doctor->host && number_of(lane->link, "tcp_only")) {
 		note(doctor,
 		     "The link to %s keeps to TCP, as its path is protected or steered.",
@@ -164,14 +164,14 @@ void check_carrier(struct doctor *doctor, const struct lane *lane)
 	if (number_of(lane->link, "tcp_only") || check_mtu(doctor, lane))
 		return;
 	if (text_is(lane->here, "carrier", "rdma")) {
-		check_detour(doctor, lane, here, "this host");
-		check_detour(doctor, lane, there, lane->peer);
+		check_route_device(doctor, lane, here, "this host");
+		check_route_device(doctor, lane, there, lane->peer);
 		return;
 	}
 	name = format("carrier of %s", lane->name);
-	looks = suspect_for(doctor, name, 0, true);
+	samples = samples_unchanged(doctor, name, 0, true);
 	free(name);
-	/* A lane that keeps failing is back on RDMA too often to be convicted. */
-	if (keeps_failing(lane) || convicted(doctor, looks))
-		explain(doctor, lane, looks);
+	/* A flapping lane returns to RDMA too often to count as stuck. */
+	if (keeps_failing(lane) || stuck_long_enough(doctor, samples))
+		explain(doctor, lane, samples);
 }

@@ -11,7 +11,7 @@
 #include "doctor.h"
 #include "options.h"
 
-static void examine(struct doctor *doctor)
+static void run_checks(struct doctor *doctor)
 {
 	bool loaded = check_module(doctor);
 	int pinger = -1;
@@ -28,7 +28,7 @@ static void examine(struct doctor *doctor)
 			return;
 		doctor->route = host_route(doctor->host);
 	}
-	observe(doctor, pinger);
+	sample_until_decided(doctor, pinger);
 	json_object_put(doctor->route);
 	if (pinger >= 0)
 		close(pinger);
@@ -51,12 +51,12 @@ static int doctor_main(int argc, char **argv)
 	doctor = (struct doctor){
 		.host = options.operand ? &host : NULL,
 		.pid = options.pid,
-		.patience = options.wait / LOOK_EVERY + 2,
+		.stuck_samples = options.wait / SAMPLE_INTERVAL + 2,
 		.start = now(),
 		.problems = new_list(),
 		.notes = new_list(),
 	};
-	examine(&doctor);
+	run_checks(&doctor);
 	print_findings(&doctor, options.json);
 	status = length(doctor.problems) ? EXIT_FAILURE : EXIT_SUCCESS;
 	json_object_put(doctor.problems);

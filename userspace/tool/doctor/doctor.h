@@ -6,39 +6,40 @@
 #include "pinger.h"
 #include "value.h"
 
-/* Seconds between two looks at what seems stuck. */
-#define LOOK_EVERY 0.2
+/* Seconds between two samples of the lanes and sockets. */
+#define SAMPLE_INTERVAL 0.2
 
 struct doctor {
-	/* What was asked about; NULL and 0 for everything. */
+	/* From the command line; NULL and 0 to check everything. */
 	const struct host *host;
 	int pid;
-	/* What this host decides for a stream to it. */
+	/* The module's route decision for a stream to @host. */
 	value_t *route;
-	/* The host is this one. */
+	/* @host is this host. */
 	bool local;
-	/* How many looks something has to stay stuck for. */
-	unsigned int patience;
+	/* After this many samples with no progress, something is stuck. */
+	unsigned int stuck_samples;
 	double start;
 
 	value_t *problems;
 	value_t *notes;
 
-	/* The number of this look, from 0. */
-	unsigned int look;
-	/* It may take on new suspects. */
-	bool open;
-	/* It must come to a verdict. */
-	bool last;
-	/* It has left a suspect undecided. */
+	/* The number of the current sample, from 0. */
+	unsigned int sample;
+	/* This sample may add entries to @watched. */
+	bool may_watch;
+	/* No further sample will be taken. */
+	bool last_sample;
+	/* This sample found something that needs more samples. */
 	bool undecided;
-	/* A peer was slow to answer, so this look is no evidence. */
-	bool blind;
-	/* It has found a lane that is stuck. */
+	/* A peer was slow to answer, so this sample is not counted. */
+	bool sample_invalid;
+	/* This sample found a stuck lane. */
 	bool stuck;
-	value_t *suspects;
+	/* By name, the lanes and sockets that may be stuck. */
+	value_t *watched;
 	/* By link, how often its peer has failed to answer. */
-	value_t *unanswered;
+	value_t *query_failures;
 };
 
 /* findings.c */
@@ -53,19 +54,19 @@ void add_ends(value_t *finding, const char *peer, value_t *here,
 	      value_t *there);
 void print_findings(const struct doctor *doctor, bool json);
 
-/* suspects.c */
+/* sample.c */
 
 /*
- * For how many looks the thing called @name has been suspect with one @mark, a
- * measure of its progress. Once that changes it is cleared for good, unless it is
- * @always open to suspicion.
+ * Returns for how many samples in a row @name has had this value of @progress.
+ * Once the value changes, @name is no longer watched and this returns 0, unless
+ * @may_restart or doctor->may_watch is set.
  */
-unsigned int suspect_for(struct doctor *doctor, const char *name, uint64_t mark,
-			 bool always);
-/* Whether that is enough. If not, the doctor will look again. */
-bool convicted(struct doctor *doctor, unsigned int looks);
-/* Looks until all is decided. @pinger, unless negative, has a ping under way. */
-void observe(struct doctor *doctor, int pinger);
+unsigned int samples_unchanged(struct doctor *doctor, const char *name,
+			       uint64_t progress, bool may_restart);
+/* Whether so many samples are enough. If not, asks for another. */
+bool stuck_long_enough(struct doctor *doctor, unsigned int samples);
+/* @pinger, unless negative, is a socket with a ping in flight. */
+void sample_until_decided(struct doctor *doctor, int pinger);
 
 /* host.c */
 bool check_module(struct doctor *doctor);
@@ -75,21 +76,23 @@ void check_devices(struct doctor *doctor);
 void check_memlock(struct doctor *doctor);
 void check_process(struct doctor *doctor);
 
-/* peer.c: returns a pinger with a ping under way, or -1. */
+/* peer.c: returns a socket with a ping in flight, or -1. */
 int check_peer(struct doctor *doctor);
 
-/* One look each: lanes.c and readers.c */
-void look_at_lanes(struct doctor *doctor);
-void look_at_readers(struct doctor *doctor);
+/* lanes.c and readers.c: each takes one sample. */
+void check_lanes(struct doctor *doctor);
+void check_readers(struct doctor *doctor);
 
-/* A lane under a look. What is not known is NULL. */
+/* One sample of a lane. What is not known is NULL. */
 struct lane {
 	value_t *link;
-	/* Names it among the suspects. */
+	/* Its key in doctor->watched. */
 	char *name;
 	const char *peer;
+	/* This host's end, and the peer's. */
 	value_t *here;
 	value_t *there;
+	/* The reply to peer-get. */
 	value_t *report;
 };
 
@@ -97,7 +100,7 @@ struct lane {
 void check_carrier(struct doctor *doctor, const struct lane *lane);
 
 /* stall.c */
-bool lane_stalled_lately(value_t *past);
+bool lane_stalled_recently(value_t *past);
 void check_stall(struct doctor *doctor, const struct lane *lane);
 void check_past(struct doctor *doctor, const struct lane *lane);
 

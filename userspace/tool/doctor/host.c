@@ -49,7 +49,7 @@ static bool is_host_address(const struct sockaddr *address)
 	return address && address->sa_family == AF_INET;
 }
 
-/* Its own, or that of a VLAN or bond upon it. */
+/* On @interface itself, or on a VLAN or bond above it. */
 static bool has_address(const char *interface)
 {
 	struct ifaddrs *all;
@@ -96,8 +96,8 @@ static bool is_efa(const char *port)
 	return efa;
 }
 
-/* The module leaves siw alone unless it is told that it is safe. */
-static bool is_refused(const char *port)
+/* The module does not use siw unless it is loaded with allow_siw=1. */
+static bool is_refused_siw(const char *port)
 {
 	char *allowed = read_file("/sys/module/rdmasock/parameters/allow_siw");
 	char *about = read_file("%s/../../node_desc", port);
@@ -152,7 +152,7 @@ void check_devices(struct doctor *doctor)
 	for (size_t i = 0; i < ports.gl_pathc; i++) {
 		if (is_efa(ports.gl_pathv[i]))
 			count.efa++;
-		else if (is_refused(ports.gl_pathv[i]))
+		else if (is_refused_siw(ports.gl_pathv[i]))
 			count.refused++;
 		else
 			check_port(doctor, ports.gl_pathv[i], &count);

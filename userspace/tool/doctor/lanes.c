@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* One look of the doctor's at the lanes, with their peers' side where it helps. */
+/* Sampling the lanes, and querying peers for their ends where that helps. */
 
 #include <errno.h>
 #include <stdlib.h>
@@ -9,12 +9,12 @@
 #include "state.h"
 
 /* A peer that does not answer takes seconds each time. */
-#define ASK_FAILURES 3
-#define ASK_PEERS 16
+#define MAX_QUERY_FAILURES 3
+#define MAX_QUERIED_PEERS 16
 
 /* Each failure moves on to another of the peer's addresses. */
-static const char *address_to_ask(const struct doctor *doctor, value_t *link,
-				  size_t failures)
+static const char *address_to_query(const struct doctor *doctor, value_t *link,
+				    size_t failures)
 {
 	value_t *paths = member(link, "paths");
 
@@ -23,10 +23,10 @@ static const char *address_to_ask(const struct doctor *doctor, value_t *link,
 	return json_object_get_string(item(paths, failures % length(paths)));
 }
 
-static value_t *ask_peer(struct doctor *doctor, const struct lane *lane)
+static value_t *query_peer(struct doctor *doctor, const struct lane *lane)
 {
 	const char *id = text_of(lane->link, "id");
-	size_t failures = number_of(doctor->unanswered, id);
+	size_t failures = number_of(doctor->query_failures, id);
 	value_t *report = NULL;
 	int ret;
 
@@ -34,54 +34,57 @@ static value_t *ask_peer(struct doctor *doctor, const struct lane *lane)
 		note(doctor, "Only root can ask a peer for its side.");
 		return NULL;
 	}
-	if (!member(doctor->unanswered, id) &&
-	    json_object_object_length(doctor->unanswered) >= ASK_PEERS) {
+	if (!member(doctor->query_failures, id) &&
+	    json_object_object_length(doctor->query_failures) >=
+		    MAX_QUERIED_PEERS) {
 		note(doctor, "Only %d peers were asked; name another as HOST.",
-		     ASK_PEERS);
+		     MAX_QUERIED_PEERS);
 		return NULL;
 	}
-	if (failures < ASK_FAILURES) {
+	if (failures < MAX_QUERY_FAILURES) {
 		ret = state_ask_peer(lane->link,
-				     address_to_ask(doctor, lane->link,
-						    failures),
+				     address_to_query(doctor, lane->link,
+						      failures),
 				     &report);
-		failures = ret == -EOPNOTSUPP ? ASK_FAILURES : failures + !!ret;
-		set_number(doctor->unanswered, id, failures);
-		doctor->blind |= !!ret;
-		doctor->undecided |= ret && failures < ASK_FAILURES;
+		failures = ret == -EOPNOTSUPP ? MAX_QUERY_FAILURES :
+						failures + !!ret;
+		set_number(doctor->query_failures, id, failures);
+		doctor->sample_invalid |= !!ret;
+		doctor->undecided |= ret && failures < MAX_QUERY_FAILURES;
 	}
 	if (!report)
 		note(doctor, "%s has not told its side.", lane->peer);
 	return report;
 }
 
-static bool worth_asking(const struct doctor *doctor, const struct lane *lane)
+static bool needs_peer_report(const struct doctor *doctor,
+			      const struct lane *lane)
 {
 	if (number_of(lane->link, "local"))
 		return false;
-	/* A lane that is only busy has been cleared by the third look. */
+	/* A lane that is only busy is no longer watched by the third sample. */
 	return doctor->host || !text_is(lane->here, "carrier", "rdma") ||
-	       lane_stalled_lately(member(lane->link, "past")) ||
-	       number_of(member(doctor->suspects, lane->name), "looks") > 1;
+	       lane_stalled_recently(member(lane->link, "past")) ||
+	       number_of(member(doctor->watched, lane->name), "samples") > 1;
 }
 
-/* One report covers all of a link's lanes. @reports has this look's, by link. */
+/* One report covers all of a link's lanes. @reports caches them, by link. */
 static value_t *report_for(struct doctor *doctor, const struct lane *lane,
 			   value_t *reports)
 {
 	const char *id = text_of(lane->link, "id");
 
 	if (!json_object_object_get_ex(reports, id, NULL))
-		json_object_object_add(reports, id, ask_peer(doctor, lane));
+		json_object_object_add(reports, id, query_peer(doctor, lane));
 	return member(reports, id);
 }
 
-static void look_at_lane(struct doctor *doctor, struct lane *lane,
-			 value_t *reports)
+static void check_lane(struct doctor *doctor, struct lane *lane,
+		       value_t *reports)
 {
 	value_t *end;
 
-	if (worth_asking(doctor, lane))
+	if (needs_peer_report(doctor, lane))
 		lane->report = report_for(doctor, lane, reports);
 	for (size_t i = 0; (end = item(member(lane->report, "lanes"), i)); i++)
 		if (number_of(end, "id") == number_of(lane->here, "id"))
@@ -101,7 +104,7 @@ static bool is_wanted(const struct doctor *doctor, value_t *link)
 			       link_leads_to(link, doctor->host->text);
 }
 
-void look_at_lanes(struct doctor *doctor)
+void check_lanes(struct doctor *doctor)
 {
 	value_t *links = state_links(), *link;
 	value_t *reports = new_object();
@@ -119,7 +122,7 @@ void look_at_lanes(struct doctor *doctor)
 		lane.name = format("lane %s %s %s", link_peer(link),
 				   text_of(link, "id"),
 				   text_of(lane.here, "id"));
-		look_at_lane(doctor, &lane, reports);
+		check_lane(doctor, &lane, reports);
 		free(lane.name);
 	}
 	json_object_put(reports);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The doctor's call to a host's hello port: is the module there, and which? */
+/* Connecting to a host's hello port, to learn its protocol version. */
 
 #include <errno.h>
 #include <string.h>
@@ -13,8 +13,8 @@
 #define HELLO_PORT 977
 #define MAGIC "RDMS"
 #define VERSION 1
-/* Longer than a neighbour takes to be found missing. */
-#define CALL_SECONDS 4
+/* Longer than neighbour resolution takes to fail. */
+#define CONNECT_SECONDS 4
 
 /* Returns the peer's version, or a negative errno. */
 static int read_greeting(int fd)
@@ -29,7 +29,7 @@ static int read_greeting(int fd)
 	return greeting[strlen(MAGIC)];
 }
 
-static int call(const struct host *host, double wait)
+static int read_peer_version(const struct host *host, double wait)
 {
 	int fd = socket(host->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct timeval limit = { .tv_sec = wait };
@@ -38,8 +38,8 @@ static int call(const struct host *host, double wait)
 
 	if (fd < 0)
 		return -errno;
-	if (limit.tv_sec < CALL_SECONDS)
-		limit.tv_sec = CALL_SECONDS;
+	if (limit.tv_sec < CONNECT_SECONDS)
+		limit.tv_sec = CONNECT_SECONDS;
 	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
 	/* A peer that has accepted is there, however busy. */
 	limit.tv_sec *= 4;
@@ -102,7 +102,7 @@ int check_peer(struct doctor *doctor)
 
 	state_check(fd < 0 ? fd : 0, "make a socket");
 	doctor->local = host_is_local(host);
-	/* First, so that we call nobody whom the module would not. */
+	/* Ping first, so that we connect to no host that the rules deny. */
 	ret = pinger_send(fd, host);
 	if (ret == -ENETUNREACH) {
 		problem(doctor, "not_admitted",
@@ -111,8 +111,10 @@ int check_peer(struct doctor *doctor)
 			host->text);
 	} else {
 		state_check(ret, "send a ping");
-		ret = doctor->local ? VERSION :
-				      call(host, doctor->patience * LOOK_EVERY);
+		ret = doctor->local ?
+			      VERSION :
+			      read_peer_version(host, doctor->stuck_samples *
+							      SAMPLE_INTERVAL);
 		if (ret == VERSION)
 			return fd;
 		explain(doctor, ret);

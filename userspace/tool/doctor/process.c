@@ -13,7 +13,7 @@
 #include "process.h"
 #include "state.h"
 
-/* What one call each way keeps pinned. */
+/* What one large send and one large receive pin between them. */
 #define MEMLOCK_MIN (4ULL << 20)
 
 static const struct {
@@ -112,7 +112,7 @@ static value_t *tcp_inodes(void)
 	return inodes;
 }
 
-static void strike_ours(value_t *inodes)
+static void remove_rdmasock_inodes(value_t *inodes)
 {
 	value_t *ours = state_sockets();
 
@@ -121,7 +121,10 @@ static void strike_ours(value_t *inodes)
 	json_object_put(ours);
 }
 
-/* Only a socket that was TCP's before and after two dumps can be missing in both. */
+/*
+ * Counts the TCP sockets that are not the module's. A dump can miss a socket that
+ * changes state, so take two, and count only sockets that outlive both.
+ */
 static size_t count_plain(int pid)
 {
 	value_t *held = process_sockets(pid), *before = tcp_inodes(), *after;
@@ -129,8 +132,8 @@ static size_t count_plain(int pid)
 
 	if (!held)
 		err(EXIT_FAILURE, "cannot look into process %d", pid);
-	strike_ours(held);
-	strike_ours(held);
+	remove_rdmasock_inodes(held);
+	remove_rdmasock_inodes(held);
 	after = tcp_inodes();
 	json_object_object_foreach(held, inode, unused) {
 		(void)unused;

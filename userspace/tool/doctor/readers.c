@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* One look of the doctor's for readers that have stopped, here or at a peer. */
+/* Sampling the sockets, for readers that have stopped here or at a peer. */
 
 #include <stdlib.h>
 
@@ -12,7 +12,7 @@
 static bool is_stuck(struct doctor *doctor, value_t *socket, const char *shut,
 		     const char *count)
 {
-	unsigned int looks;
+	unsigned int samples;
 	char *name;
 
 	if (!number_of(socket, shut))
@@ -21,12 +21,13 @@ static bool is_stuck(struct doctor *doctor, value_t *socket, const char *shut,
 		      text_of(socket, "local"), text_of(socket, "local_port"),
 		      text_of(socket, "remote"),
 		      text_of(socket, "remote_port"));
-	looks = suspect_for(doctor, name, number_of(socket, count), false);
+	samples = samples_unchanged(doctor, name, number_of(socket, count),
+				    false);
 	free(name);
-	return convicted(doctor, looks);
+	return stuck_long_enough(doctor, samples);
 }
 
-static void tell(struct doctor *doctor, value_t *socket, bool here)
+static void report_reader(struct doctor *doctor, value_t *socket, bool here)
 {
 	char *local = socket_address(socket, "local");
 	char *remote = socket_address(socket, "remote");
@@ -49,30 +50,30 @@ static void tell(struct doctor *doctor, value_t *socket, bool here)
 }
 
 /* A port's senders are not known, so it may concern any host. */
-static bool concerns(const struct doctor *doctor, value_t *socket, bool here)
+static bool is_relevant(const struct doctor *doctor, value_t *socket, bool here)
 {
 	return !doctor->host || text_is(socket, "remote", doctor->host->text) ||
 	       (here && text_is(socket, "type", "message"));
 }
 
-void look_at_readers(struct doctor *doctor)
+void check_readers(struct doctor *doctor)
 {
-	/* Names take a walk of /proc, and are not needed before a verdict. */
-	bool named = doctor->pid || doctor->look + 1 >= doctor->patience;
+	/* Finding owners walks /proc, so wait until a socket can be reported. */
+	bool named = doctor->pid || doctor->sample + 1 >= doctor->stuck_samples;
 	value_t *sockets = named ? owned_sockets(doctor->pid) : state_sockets();
 	value_t *socket;
 	size_t found = 0;
 
 	for (size_t i = 0; (socket = item(sockets, i)); i++) {
-		if (concerns(doctor, socket, true) &&
+		if (is_relevant(doctor, socket, true) &&
 		    is_stuck(doctor, socket, "rx_shut", "bytes_read") &&
 		    found++ < READERS_SHOWN)
-			tell(doctor, socket, true);
-		/* A window may be shut only because its lane brings no news. */
-		if (concerns(doctor, socket, false) &&
+			report_reader(doctor, socket, true);
+		/* A stuck lane delivers no window updates, whatever the reader does. */
+		if (is_relevant(doctor, socket, false) &&
 		    is_stuck(doctor, socket, "tx_shut", "bytes_sent") &&
 		    !doctor->stuck && found++ < READERS_SHOWN)
-			tell(doctor, socket, false);
+			report_reader(doctor, socket, false);
 	}
 	if (found > READERS_SHOWN)
 		note(doctor, "%zu more readers have stopped.",

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The doctor's account of a lane that has work and does not move, or did not. */
+/* Diagnosing a lane that has work and makes no progress, now or recently. */
 
 #include <stdlib.h>
 
 #include "doctor.h"
 
-/* A fault is worth telling for this long. */
-#define LATELY_MS 600000
+/* A past fault is reported for this long. */
+#define RECENT_MS 600000
 
-#define LOOK_INTO \
+#define REPORT_BUG \
 	"Report it, with this output and the adapter's driver and firmware."
 
-/* An end that has one of the first two soon leaves the other without credits. */
+/* Root causes first: either of the first two starves the other end of credits. */
 static const struct stall {
 	const char *fault;
 	const char *cause;
@@ -40,12 +40,12 @@ static const struct stall *stall_of(value_t *end)
 	return NULL;
 }
 
-bool lane_stalled_lately(value_t *past)
+bool lane_stalled_recently(value_t *past)
 {
-	return stall_of(past) && number_of(past, "age_ms") < LATELY_MS;
+	return stall_of(past) && number_of(past, "age_ms") < RECENT_MS;
 }
 
-/* With all that it sent received, the credits are not merely on their way. */
+/* If @other has received everything, the credits are not just in flight. */
 static bool lacks_credits(value_t *end, value_t *other)
 {
 	return other && number_of(end, "credits") <= 1 &&
@@ -54,7 +54,7 @@ static bool lacks_credits(value_t *end, value_t *other)
 	       number_of(other, "credits_owed") < number_of(other, "ring") / 2;
 }
 
-static value_t *name_stall(struct doctor *doctor, const struct lane *lane)
+static value_t *report_stall(struct doctor *doctor, const struct lane *lane)
 {
 	const struct stall *ours = stall_of(lane->here);
 	const struct stall *theirs = stall_of(lane->there);
@@ -75,7 +75,7 @@ static value_t *name_stall(struct doctor *doctor, const struct lane *lane)
 			text_of(lane->here, "id"), lane->peer);
 	return problem(
 		doctor, (ours ?: theirs)->cause,
-		"Drain the device and undo that, for a new queue pair. " LOOK_INTO,
+		"Drain the device and undo that, for a new queue pair. " REPORT_BUG,
 		"Lane %s to %s is stalled: %s %s.", text_of(lane->here, "id"),
 		lane->peer, ours ? "this host" : lane->peer,
 		(ours ?: theirs)->what);
@@ -83,27 +83,29 @@ static value_t *name_stall(struct doctor *doctor, const struct lane *lane)
 
 void check_stall(struct doctor *doctor, const struct lane *lane)
 {
-	uint64_t mark = number_of(lane->here, "generation") << 32 |
-			(uint32_t)(number_of(lane->here, "progress") +
-				   number_of(lane->here, "rx_next"));
+	uint64_t progress = number_of(lane->here, "generation") << 32 |
+			    (uint32_t)(number_of(lane->here, "progress") +
+				       number_of(lane->here, "rx_next"));
 
 	if (text_is(lane->here, "carrier", "none") ||
 	    (!lane_has_work(lane->here) && !lane_has_work(lane->there)))
 		return;
-	if (!convicted(doctor, suspect_for(doctor, lane->name, mark, false)))
+	if (!stuck_long_enough(doctor, samples_unchanged(doctor, lane->name,
+							 progress, false)))
 		return;
 	doctor->stuck = true;
-	add_ends(name_stall(doctor, lane), lane->peer, lane->here, lane->there);
+	add_ends(report_stall(doctor, lane), lane->peer, lane->here,
+		 lane->there);
 }
 
-static void tell_stall(struct doctor *doctor, const struct lane *lane,
-		       value_t *past, value_t *other, bool ours)
+static void report_past_stall(struct doctor *doctor, const struct lane *lane,
+			      value_t *past, value_t *other, bool ours)
 {
 	const struct stall *stall = stall_of(past);
 	value_t *finding;
 
 	finding = problem(
-		doctor, stall->cause, "No byte was lost. " LOOK_INTO,
+		doctor, stall->cause, "No byte was lost. " REPORT_BUG,
 		"Lane %s to %s stalled %u s ago, and the watchdog replaced its queue pair: %s %s.",
 		text_of(past, "id"), lane->peer,
 		(unsigned int)number_of(past, "age_ms") / 1000,
@@ -122,12 +124,12 @@ void check_past(struct doctor *doctor, const struct lane *lane)
 		if (number_of(there, "id") == number_of(lane->here, "id"))
 			break;
 
-	if (lane_stalled_lately(here))
-		tell_stall(doctor, lane, here, there, true);
-	if (lane_stalled_lately(there))
-		tell_stall(doctor, lane, there, here, false);
-	if (!here || stall_of(here) || lane_stalled_lately(there) ||
-	    number_of(here, "age_ms") >= LATELY_MS)
+	if (lane_stalled_recently(here))
+		report_past_stall(doctor, lane, here, there, true);
+	if (lane_stalled_recently(there))
+		report_past_stall(doctor, lane, there, here, false);
+	if (!here || stall_of(here) || lane_stalled_recently(there) ||
+	    number_of(here, "age_ms") >= RECENT_MS)
 		return;
 
 	finding = note(doctor, "Lane %s to %s lost a queue pair %u s ago (%s).",

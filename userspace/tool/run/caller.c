@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * A socket takes its namespace, cgroups, security label and owner from its
- * maker. The supervisor can assume an owner, but none of the rest, and must not
- * lend its own to a process that was confined after it started.
+ * creator. The supervisor can change its owner, but none of the rest, and must not
+ * give its own to a process that was confined after it started.
  */
 
 #include <errno.h>
@@ -77,7 +77,7 @@ static bool proc_is_ours(void)
 	       atoi(self) == getpid();
 }
 
-const char *caller_examine(pid_t thread, struct owner *owner)
+const char *caller_check(pid_t thread, struct owner *owner)
 {
 	char status[PROC_TEXT_MAX];
 
@@ -95,7 +95,7 @@ const char *caller_examine(pid_t thread, struct owner *owner)
 }
 
 /* These calls report no error, but return the id that was in use. */
-bool owner_become(struct owner owner)
+bool set_fs_owner(struct owner owner)
 {
 	setfsgid(owner.gid);
 	setfsuid(owner.uid);

@@ -18,7 +18,7 @@
 
 #define SOCK_KIND_MASK 0xf
 
-/* Go listens by MPTCP unless that is off, and this is how off looks. */
+/* Go listens with MPTCP if it can, so fail as when MPTCP is disabled. */
 #define MPTCP_OFF SCMP_ACT_ERRNO(ENOPROTOOPT)
 
 static const struct call {
@@ -48,7 +48,7 @@ static int add_call(scmp_filter_ctx filter, const struct call *call)
 				      arguments);
 }
 
-/* It is no sandbox: other architectures pass, and nothing is slowed for safety. */
+/* Not a sandbox: allow other architectures, and force no SSB mitigation. */
 static int build_filter(scmp_filter_ctx filter)
 {
 	int err = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH,

@@ -29,7 +29,7 @@ struct owner {
  * caller.c: whether a socket that this process makes in the name of @owner is
  * what @thread would have made. Returns NULL, or why not.
  */
-const char *caller_examine(pid_t thread, struct owner *owner);
-bool owner_become(struct owner owner);
+const char *caller_check(pid_t thread, struct owner *owner);
+bool set_fs_owner(struct owner owner);
 
 #endif /* RS_NOTIFIER_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmasock run: starting a program under the shim and the notifier. */
+/* rdmasock run: starting a program under the shim and the seccomp notifier. */
 
 #include <err.h>
 #include <errno.h>
@@ -16,7 +16,7 @@
 #include "mode.h"
 #include "notifier.h"
 
-/* As env(1) has them, clear of the statuses that programs use. */
+/* As in env(1), above the statuses that programs use. */
 #define EXIT_NOT_STARTED 125
 #define EXIT_CANNOT_EXECUTE 126
 #define EXIT_NOT_FOUND 127
@@ -100,7 +100,7 @@ static bool program_gains_privileges(const char *name)
 	return gains;
 }
 
-static void watch(const char *program, enum rdmasock_mode mode)
+static void install_notifier(const char *program, enum rdmasock_mode mode)
 {
 	const char *cause;
 
@@ -128,7 +128,7 @@ static void prepare(const char *program, bool preload_only)
 	}
 	preload_shim();
 	if (!preload_only)
-		watch(program, mode);
+		install_notifier(program, mode);
 }
 
 static int run_main(int argc, char **argv)

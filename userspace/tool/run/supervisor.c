@@ -53,24 +53,24 @@ static int socket_for(const struct seccomp_notif *request, int mode,
 	struct owner self = { geteuid(), getegid() }, owner;
 	int family = rs_family(), fd = -EPERM;
 
-	*cause = family < 0 ? RS_NO_MODULE :
-			      caller_examine(request->pid, &owner);
+	*cause = family < 0 ? RS_NO_MODULE : caller_check(request->pid, &owner);
 	if (*cause)
 		return fd;
-	/* A service's own filter may forbid even an idle change of ids. */
+	/* A service's own filter may forbid even a no-op change of ids. */
 	if (owner.uid == self.uid && owner.gid == self.gid)
 		return our_socket(&request->data, family, mode);
 
-	if (owner_become(owner))
+	if (set_fs_owner(owner))
 		fd = our_socket(&request->data, family, mode);
 	else
 		*cause = "it belongs to another user";
-	owner_become(self);
+	set_fs_owner(self);
 	return fd;
 }
 
 /* Gives the caller @fd and returns from its call, in one step. */
-static int hand_over(int listener, const struct seccomp_notif *request, int fd)
+static int respond_with_fd(int listener, const struct seccomp_notif *request,
+			   int fd)
 {
 	struct seccomp_notif_addfd add = {
 		.id = request->id,
@@ -87,7 +87,7 @@ static int hand_over(int listener, const struct seccomp_notif *request, int fd)
 	return err;
 }
 
-/* The program's stderr is not ours to hold open. */
+/* To syslog: holding the program's stderr open would keep its pipe from EOF. */
 static void log_once(pid_t thread, bool plain, const char *cause)
 {
 	static const char *last;
@@ -99,8 +99,8 @@ static void log_once(pid_t thread, bool plain, const char *cause)
 	last = cause;
 }
 
-static void answer(int listener, const struct seccomp_notif *request,
-		   struct seccomp_notif_resp *response, int mode)
+static void handle_request(int listener, const struct seccomp_notif *request,
+			   struct seccomp_notif_resp *response, int mode)
 {
 	bool plain = mode == RDMASOCK_MODE_PREFER;
 	const char *cause;
@@ -108,7 +108,7 @@ static void answer(int listener, const struct seccomp_notif *request,
 
 	ret = socket_for(request, mode, &cause);
 	if (ret >= 0)
-		ret = hand_over(listener, request, ret);
+		ret = respond_with_fd(listener, request, ret);
 	/* A caller that was killed or interrupted needs no answer. */
 	if (!ret || seccomp_notify_id_valid(listener, request->id))
 		return;
@@ -159,9 +159,9 @@ void supervise(int channel, enum rdmasock_mode mode)
 	struct seccomp_notif *request;
 	struct owner owner;
 
-	/* This calls seccomp(): if that is fatal here, the program is spared. */
+	/* If a filter kills callers of seccomp(), it kills us, not the program. */
 	if (!detach(channel) || seccomp_notify_alloc(&request, &response) ||
-	    caller_examine(getpid(), &owner) || write(0, "", 1) != 1)
+	    caller_check(getpid(), &owner) || write(0, "", 1) != 1)
 		return;
 	listener.fd = receive_listener();
 
@@ -169,7 +169,7 @@ void supervise(int channel, enum rdmasock_mode mode)
 		memset(request, 0, sizeof(*request));
 		if (poll(&listener, 1, -1) > 0 && listener.revents & POLLIN &&
 		    !seccomp_notify_receive(listener.fd, request))
-			answer(listener.fd, request, response, mode);
+			handle_request(listener.fd, request, response, mode);
 	}
 	seccomp_notify_free(request, response);
 }

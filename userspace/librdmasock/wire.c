@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A group's messages on its socket. */
+/* Sending and receiving a group's messages, with their headers. */
 
 #include <endian.h>
 #include <sys/time.h>
@@ -7,21 +7,22 @@
 #include "group.h"
 
 /* To the wire's byte order, or back. */
-static void swap_bytes(struct rs_note *note)
+static void swap_bytes(struct rs_header *header)
 {
-	note->rank = htobe16(note->rank);
-	note->subject = htobe32(note->subject);
-	note->generation = htobe64(note->generation);
-	note->from_nonce = htobe64(note->from_nonce);
-	note->to_nonce = htobe64(note->to_nonce);
-	note->value = htobe64(note->value);
+	header->rank = htobe16(header->rank);
+	header->subject = htobe32(header->subject);
+	header->generation = htobe64(header->generation);
+	header->from_nonce = htobe64(header->from_nonce);
+	header->to_nonce = htobe64(header->to_nonce);
+	header->value = htobe64(header->value);
 }
 
 /* Never waits: a member that is stuck must still answer probes. */
-int rs_note_send(struct rdmasock_group *group, int rank, struct rs_note note,
-		 const void *buf, size_t len)
+int rs_wire_send(struct rdmasock_group *group, int rank,
+		 struct rs_header header, const void *buf, size_t len)
 {
-	struct iovec iov[] = { { &note, sizeof(note) }, { (void *)buf, len } };
+	struct iovec iov[] = { { &header, sizeof(header) },
+			       { (void *)buf, len } };
 	const struct msghdr msg = {
 		.msg_name = &group->members[rank].sa,
 		.msg_namelen = group->members[rank].len,
@@ -29,11 +30,11 @@ int rs_note_send(struct rdmasock_group *group, int rank, struct rs_note note,
 		.msg_iovlen = ARRAY_SIZE(iov),
 	};
 
-	note.version = RS_GROUP_VERSION;
-	note.rank = group->rank;
-	note.generation = group->generation;
-	note.from_nonce = group->nonce;
-	swap_bytes(&note);
+	header.version = RS_GROUP_VERSION;
+	header.rank = group->rank;
+	header.generation = group->generation;
+	header.from_nonce = group->nonce;
+	swap_bytes(&header);
 	return sendmsg(group->fd, &msg, MSG_DONTWAIT) < 0 ? -1 : 0;
 }
 
@@ -53,12 +54,12 @@ static int set_timeout(struct rdmasock_group *group, int ms)
  * Returns the length of the payload, of which the first @size bytes are in @buf
  * and the rest in the group's scratch. EAGAIN means that nothing of use came.
  */
-ssize_t rs_note_receive(struct rdmasock_group *group, struct rs_note *note,
+ssize_t rs_wire_receive(struct rdmasock_group *group, struct rs_header *header,
 			void *buf, size_t size, int timeout_ms)
 {
 	struct rdmasock_address from = { .in6 = {} };
 	struct iovec iov[] = {
-		{ note, sizeof(*note) },
+		{ header, sizeof(*header) },
 		{ buf, size },
 		{ group->scratch, RS_CHUNK - size },
 	};
@@ -76,15 +77,16 @@ ssize_t rs_note_receive(struct rdmasock_group *group, struct rs_note *note,
 	if (len < 0)
 		return errno == EINTR || errno == ETIMEDOUT ? rs_error(EAGAIN) :
 							      -1;
-	if ((size_t)len < sizeof(*note) || (msg.msg_flags & MSG_TRUNC))
+	if ((size_t)len < sizeof(*header) || (msg.msg_flags & MSG_TRUNC))
 		return rs_error(EAGAIN);
 
-	swap_bytes(note);
-	if (note->version != RS_GROUP_VERSION || note->rank >= group->count ||
-	    !rs_address_equal(&from, &group->members[note->rank]))
+	swap_bytes(header);
+	if (header->version != RS_GROUP_VERSION ||
+	    header->rank >= group->count ||
+	    !rs_address_equal(&from, &group->members[header->rank]))
 		return rs_error(EAGAIN);
-	if (note->type != RS_NOTE_HELLO && note->type != RS_NOTE_PROBE &&
-	    note->to_nonce != group->nonce)
+	if (header->type != RS_MSG_HELLO && header->type != RS_MSG_PROBE &&
+	    header->to_nonce != group->nonce)
 		return rs_error(EAGAIN);
-	return len - sizeof(*note);
+	return len - sizeof(*header);
 }
