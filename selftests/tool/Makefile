@@ -13,7 +13,7 @@ EXAMPLES := $(O)/lib/rdmasock-examples.txt
 COMPLETION := $(O)/lib/rdmasock-completion.bash
 
 # The other pages' commands are those of test-apps, the benchmarks and the lab.
-PAGES := install setup programs rules monitoring troubleshooting contributing
+PAGES := install programs settings monitoring troubleshooting contributing
 MANUAL := $(TOP)/README.md $(PAGES:%=$(TOP)/Documentation/%.md) \
 	$(wildcard $(TOP)/Documentation/man/*.[78])
 
