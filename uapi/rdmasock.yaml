@@ -257,8 +257,8 @@ attribute-sets:
         name: dial-failed-ms
         type: u32
         doc: |
-          If the last dial found devices at both ends and yet failed, the time
-          since it began; else 0.
+          If the last connection attempt found devices at both ends and yet
+          failed, the time since it began; else 0.
       -
         name: strikes
         type: u32

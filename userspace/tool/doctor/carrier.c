@@ -70,7 +70,7 @@ static bool keeps_failing(const struct lane *lane)
 }
 
 /* An earlier failure may have had a cause that has since been fixed. */
-static bool dial_has_failed(const struct doctor *doctor, value_t *end)
+static bool connect_has_failed(const struct doctor *doctor, value_t *end)
 {
 	uint64_t age = number_of(end, "dial_failed_ms");
 
@@ -95,7 +95,7 @@ static void explain(struct doctor *doctor, const struct lane *lane,
 			"Queue pairs to %s connect, but keep failing under load.",
 			lane->peer);
 	} else if ((on_tcp || lane->report) &&
-		   dial_has_failed(doctor, lane->here)) {
+		   connect_has_failed(doctor, lane->here)) {
 		doctor->stuck |= !on_tcp;
 		problem(doctor, "rdma_filtered",
 			"Let UDP port 4791 (RoCE) or TCP port 978 (iWARP) through, both ways, on the hosts and the switches.",
