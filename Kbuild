@@ -3,14 +3,10 @@
 ccflags-y := -I$(src)/module -I$(src)/uapi
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
-core := main account addr net path rules settings stamp trace work
-core += netlink netlink_drain netlink_gen netlink_link netlink_route
-core += netlink_socket
-
 obj-m := rdmasock.o
-rdmasock-y := $(core:%=module/%.o)
+rdmasock-y := module/main.o
 
-parts := stream message link carrier
+parts := base link carrier stream message netlink
 
 # RDMASOCK_TESTING=1 adds what only tests need: fault injection, the origin
 # parameter, the KUnit suites and, with RDMASOCK_STRICT=1, strict mode.

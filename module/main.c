@@ -7,11 +7,11 @@
 #include "carrier/carrier.h"
 #include "link/seg.h"
 #include "message/message.h"
-#include "net.h"
-#include "rules.h"
-#include "settings.h"
+#include "link/pernet.h"
+#include "base/rules.h"
+#include "base/settings.h"
 #include "stream/stream.h"
-#include "work.h"
+#include "base/work.h"
 
 static int family = AF_RDMASOCK;
 module_param(family, int, 0444);

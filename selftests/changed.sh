@@ -28,7 +28,7 @@ choose_for() {
 	module/stream/*) suite_cases+=(stream require) ;;
 	module/message/*) suite_cases+=(message region congestion report) ;;
 	module/strict/* | selftests/strict/*) steps+=(strict) ;;
-	module/*netlink* | uapi/*) suite_cases+=(rules stats) steps+=(tool) ;;
+	module/netlink/* | uapi/*) suite_cases+=(rules stats) steps+=(tool) ;;
 	module/* | Kbuild | selftests/harness/* | selftests/suite)
 		suite_cases+=("${CORE[@]}" pairing lanes)
 		fault_cases+=("${RECOVERY[@]}")

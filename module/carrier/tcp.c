@@ -8,7 +8,7 @@
 #include <net/tcp.h>
 
 #include "carrier/carrier.h"
-#include "work.h"
+#include "base/work.h"
 
 /* Batches that the worker moves each way before it lets others run. */
 #define RS_TCP_BUDGET 64

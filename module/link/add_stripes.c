@@ -2,8 +2,8 @@
 /* When a lane that pulls looks for more rails, and when it does without. */
 
 #include "link/hello.h"
-#include "link/lane.h"
-#include "settings.h"
+#include "link/internal.h"
+#include "base/settings.h"
 
 /* A carrier earns stripes by doing this much. */
 #define RS_ADD_STRIPES_WORK (8 * RS_DONE_PULL)

@@ -2,8 +2,8 @@
 /* Answering the requests that come to the hello port. */
 
 #include "link/hello.h"
-#include "link/lane.h"
-#include "settings.h"
+#include "link/internal.h"
+#include "base/settings.h"
 
 static void rs_answer_yes(struct rs_hello_conn *conn, struct rs_link *link,
 			  struct rs_wire_hello *reply)

@@ -4,7 +4,7 @@
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 /* A window of this size is granted whatever others have been promised. */
 #define RS_WINDOW_FREE SZ_256K

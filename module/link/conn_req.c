@@ -7,7 +7,7 @@
 
 #include <crypto/algapi.h>
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 void rs_conn_req_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
 		      u32 generation)

@@ -9,8 +9,8 @@
 #include <linux/random.h>
 
 #include "link/hello.h"
-#include "link/lane.h"
-#include "settings.h"
+#include "link/internal.h"
+#include "base/settings.h"
 
 #define RS_BACKOFF_MIN (HZ / 20)
 #define RS_BACKOFF_MAX (2 * HZ)

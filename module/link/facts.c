@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Snapshots of a lane. Any user may ask, so none of this takes long. */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 /* Flows whose windows are added up. */
 #define RS_FACTS_FLOWS 1024

@@ -3,7 +3,7 @@
 
 #include <linux/moduleparam.h>
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 /* With what its owner keeps for it, roughly. */
 #define RS_FLOW_COST 1024

@@ -11,9 +11,9 @@
 #ifndef _RS_FLOW_H
 #define _RS_FLOW_H
 
-#include "addr.h"
+#include "base/addr.h"
 #include "link/seg.h"
-#include "path.h"
+#include "base/path.h"
 
 struct rs_flow;
 struct rs_lane;

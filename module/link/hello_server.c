@@ -7,7 +7,7 @@
 #include <net/tcp.h>
 
 #include "link/hello.h"
-#include "work.h"
+#include "base/work.h"
 
 /* Connections being answered: in a namespace, and from one address. */
 #define RS_HELLO_CONNS_MAX 1024

@@ -3,7 +3,7 @@
 
 #include <linux/rhashtable.h>
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 #define RS_BATCHES_MIN 4
 /* Events that one caller delivers before it leaves the rest to a worker. */

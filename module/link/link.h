@@ -5,11 +5,11 @@
 
 #include <linux/kref.h>
 
-#include "addr.h"
+#include "base/addr.h"
 #include "link/wire.h"
-#include "net.h"
-#include "path.h"
-#include "trace.h"
+#include "link/pernet.h"
+#include "base/path.h"
+#include "base/trace.h"
 
 struct rs_flow;
 struct rs_lane;

@@ -5,7 +5,7 @@
  * returns to its anchor.
  */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 /* Where the first write begins of which nothing has left, and its @ordinal. */
 u64 rs_flow_next_head(struct rs_flow *flow, rs_size_fn *size_of, u32 *ordinal)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A peer's addresses: those that it has proven, and those that we may dial. */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 #define RS_LINK_NAMES 64
 /* An address can move to another host without a word from either. */

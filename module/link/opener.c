@@ -5,8 +5,8 @@
  * simply moves to the next link.
  */
 
-#include "link/lane.h"
-#include "settings.h"
+#include "link/internal.h"
+#include "base/settings.h"
 
 #define RS_RETRY_MAX (HZ / 2)
 /* A flow that has been trying for so long does so less often. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Filling a batch: control frames first, then each flow's data in turn. */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 static size_t rs_room(const struct rs_batch *batch)
 {

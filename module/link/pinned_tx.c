@@ -6,7 +6,7 @@
 
 #include <linux/sched/signal.h>
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 /* Nobody but the sender has it. */
 static bool rs_seg_returned(struct rs_seg *seg)

@@ -5,7 +5,7 @@
  * pull that fails is simply made again: its bytes do not count before it is done.
  */
 
-#include "link/lane.h"
+#include "link/internal.h"
 #include "link/umem.h"
 
 static void rs_place_copy(struct rs_umem *umem, size_t offset,

@@ -7,7 +7,7 @@
 
 #include <linux/sched/signal.h>
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 #define RS_ZC_WAIT_MAX (HZ / 4)
 /* For a reader that takes what is on offer in many pieces. */

@@ -4,7 +4,7 @@
  * answer is only as of the moment at which it was read.
  */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 struct rs_flow *rs_flow_get(struct rs_flow *flow)
 {

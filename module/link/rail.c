@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Rails: the namespace's plain interfaces that have an RDMA device. */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 /* Interfaces that are looked at, of each IP family. */
 #define RS_RAIL_CANDIDATES 24

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Reading from a flow. The owner lets one reader in at a time. */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 static void rs_flow_owe_status(struct rs_flow *flow) __must_hold(&flow->lock)
 {

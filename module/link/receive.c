@@ -4,7 +4,7 @@
  * broken the protocol, and -ENOMEM to be given the frame again shortly.
  */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 /* Unsent refusals that a lane may have while memory is short: two batches' OPENs. */
 #define RS_PRESSURE_REFUSALS 512

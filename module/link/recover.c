@@ -5,7 +5,7 @@
  * is unacknowledged goes again, and every offer that is unsettled is void.
  */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 const struct rs_carrier_type *rs_carrier_types[RS_ROLES] __ro_after_init;
 

@@ -7,7 +7,7 @@
 #include <net/sock.h>
 
 #include "link/hello.h"
-#include "link/lane.h"
+#include "link/internal.h"
 
 #define RS_REPORT_FACTS (RDMASOCK_A_LANE_MAX + 1 - RS_FIRST_FACT)
 

@@ -9,8 +9,8 @@
 
 #include "link/flow.h"
 #include "link/hello.h"
-#include "link/lane.h"
-#include "work.h"
+#include "link/internal.h"
+#include "base/work.h"
 
 /* Failures that a namespace remembers. Those that run have a share of workers. */
 #define RS_RESOLVES_FAILED_MAX 1024

@@ -4,7 +4,7 @@
  * and again before any byte is sent after something that it depends on changed.
  */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 /* A stream leaves a network only if that has RDMA itself. */
 static enum rdmasock_bypass rs_path_bypass(struct rs_net *rn,

@@ -2,10 +2,10 @@
 
 #include <linux/highmem.h>
 
-#include "compat/compat.h"
+#include "base/compat.h"
 #include "link/seg.h"
-#include "net.h"
-#include "work.h"
+#include "link/pernet.h"
+#include "base/work.h"
 
 #define RS_FLAT_MIN 256
 /* A page may be larger than a batch. */

@@ -8,7 +8,7 @@
 
 #include "link/wire.h"
 
-#include "account.h"
+#include "base/account.h"
 
 struct rs_net;
 

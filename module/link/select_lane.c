@@ -4,7 +4,7 @@
  * vectors. A few streams do better together, since they can share batches.
  */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 /* A lane with this many flows gets a neighbour. */
 #define RS_LANE_CROWD 8

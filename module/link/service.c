@@ -3,7 +3,7 @@
 
 #include <linux/nospec.h>
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 /* Above every enum rs_service. */
 #define RS_SERVICES_MAX 8

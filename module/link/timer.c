@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A lane's timer: late acknowledgments, probes, and giving the peer up. */
 
-#include "link/lane.h"
-#include "settings.h"
+#include "link/internal.h"
+#include "base/settings.h"
 
 /* How long an acknowledgment waits for a batch to ride on. */
 #define RS_ACK_DELAY (HZ / 25)

@@ -4,7 +4,7 @@
 #include <linux/sched/signal.h>
 
 #include "link/umem.h"
-#include "net.h"
+#include "link/pernet.h"
 
 #define RS_PIN_BATCH 1024
 

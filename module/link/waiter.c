@@ -5,7 +5,7 @@
  * not held for all at once.
  */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 void rs_waiter_add(struct rs_waiter *waiter, struct list_head *waiters)
 	__must_hold(&waiter->flow->rn->lock)

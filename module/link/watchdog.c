@@ -5,8 +5,8 @@
  * in timer.c. Whichever ends a carrier, a snapshot of the lane is kept.
  */
 
-#include "link/lane.h"
-#include "settings.h"
+#include "link/internal.h"
+#include "base/settings.h"
 
 /* For so long, lesser faults do not take the place of a stall's snapshot. */
 #define RS_STALL_KEPT (600 * HZ)

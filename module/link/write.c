@@ -3,8 +3,8 @@
 
 #include <linux/bvec.h>
 
-#include "link/lane.h"
-#include "settings.h"
+#include "link/internal.h"
+#include "base/settings.h"
 
 /* Spliced pieces shorter than this are cheaper to copy. */
 #define RS_SPLICE_MIN 2048

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Sending batches: when to pack one, what its header says, and when it is free. */
 
-#include "link/lane.h"
+#include "link/internal.h"
 
 /*
  * With this many batches still to leave the host, the lane is busy, and small

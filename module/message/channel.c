@@ -10,7 +10,7 @@
  */
 
 #include "message/region.h"
-#include "settings.h"
+#include "base/settings.h"
 
 /**
  * struct rs_channel - see above; it is freed with its flow

@@ -2,7 +2,7 @@
 /* Listing message sockets, which are found by their ports. */
 
 #include "message/message.h"
-#include "netlink.h"
+#include "netlink/netlink.h"
 
 static void rs_binding_facts(struct rs_binding *b,
 			     struct rs_socket_facts *facts)

@@ -12,7 +12,7 @@
 #include <rdmasock.h>
 
 #include "link/service.h"
-#include "net.h"
+#include "link/pernet.h"
 
 #define RS_TX_CONN_BITS 6
 #define RS_CHANNEL_BITS 4

@@ -5,7 +5,7 @@
  */
 
 #include "message/message.h"
-#include "work.h"
+#include "base/work.h"
 
 /* How long a reader may leave a full rx_conn before it is taken to have stopped. */
 #define RS_READER_PATIENCE HZ

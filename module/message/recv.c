@@ -4,8 +4,8 @@
 #include <linux/sched/signal.h>
 
 #include "message/message.h"
-#include "spin.h"
-#include "stamp.h"
+#include "base/spin.h"
+#include "base/stamp.h"
 
 /* How long a reader waits for each chunk of a message, before it looks at others. */
 #define RS_SENDER_PATIENCE (HZ / 2)

@@ -10,7 +10,7 @@
 
 #include "link/umem.h"
 #include "message/message.h"
-#include "work.h"
+#include "base/work.h"
 
 #define RS_REGION_MAX (16ULL << 30)
 /* Regions of one socket. */

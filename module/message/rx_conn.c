@@ -7,8 +7,8 @@
  */
 
 #include "message/message.h"
-#include "settings.h"
-#include "work.h"
+#include "base/settings.h"
+#include "base/work.h"
 
 #define RS_RX_CONN_WINDOW_MIN SZ_8K
 #define RS_RX_CONN_WINDOW_MAX SZ_16M

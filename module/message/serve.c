@@ -5,7 +5,7 @@
  */
 
 #include "message/region.h"
-#include "settings.h"
+#include "base/settings.h"
 
 /* No request is taken while so much is waiting to be sent. */
 #define RS_ANSWER_BYTES SZ_4M

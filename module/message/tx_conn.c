@@ -5,8 +5,8 @@
  */
 
 #include "message/region.h"
-#include "settings.h"
-#include "work.h"
+#include "base/settings.h"
+#include "base/work.h"
 
 /* Nothing tells us when memory is no longer short, so a sender tries again. */
 #define RS_THROTTLE_TIME (HZ / 4)

@@ -3,9 +3,9 @@
 
 #include <net/inet_hashtables.h>
 
-#include "settings.h"
+#include "base/settings.h"
 #include "stream/stream.h"
-#include "work.h"
+#include "base/work.h"
 
 /* Closed streams that are still sending, which TCP's orphan limit cannot see. */
 #define RS_CLOSING_MAX 65536

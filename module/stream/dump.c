@@ -6,7 +6,7 @@
 
 #include <net/inet_hashtables.h>
 
-#include "netlink.h"
+#include "netlink/netlink.h"
 #include "stream/stream.h"
 
 static void rs_flow_facts(struct rs_stream *s, struct rs_flow *flow,

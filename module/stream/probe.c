@@ -8,7 +8,7 @@
  */
 
 #include "stream/stream.h"
-#include "work.h"
+#include "base/work.h"
 
 #define RS_PROBE_PERIOD HZ
 /* TCP answers only one probe in half a second. */

@@ -6,11 +6,11 @@
 #include <net/inet6_hashtables.h>
 #include <net/inet_hashtables.h>
 
-#include "rules.h"
-#include "settings.h"
+#include "base/rules.h"
+#include "base/settings.h"
 #include "stream/stream.h"
-#include "trace.h"
-#include "work.h"
+#include "base/trace.h"
+#include "base/work.h"
 
 /* A connection that has done less than this is a brief exchange. */
 #define RS_BRIEF_BYTES 16384

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Reading from a stream: what is on the anchor, and then what is on the flow. */
 
-#include "stamp.h"
+#include "base/stamp.h"
 #include "stream/stream.h"
 
 #define RS_WINDOW_FIRST SZ_64K

@@ -3,9 +3,9 @@
 
 #include <net/inet_common.h>
 
-#include "rules.h"
+#include "base/rules.h"
 #include "stream/stream.h"
-#include "work.h"
+#include "base/work.h"
 
 /* The send buffer, while memory is short. */
 #define RS_PRESSURE_SNDBUF 16384

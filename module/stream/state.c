@@ -9,10 +9,10 @@
  * whose flow has failed is aborted, never closed.
  */
 
-#include "settings.h"
+#include "base/settings.h"
 #include "stream/stream.h"
-#include "trace.h"
-#include "work.h"
+#include "base/trace.h"
+#include "base/work.h"
 
 /* How long the end that closes second leaves TIME_WAIT to the other. */
 #define RS_FIN_HOLD (HZ / 5)

@@ -9,9 +9,9 @@
 #include <net/tcp.h>
 #include <rdmasock.h>
 
-#include "compat/compat.h"
+#include "base/compat.h"
 #include "link/service.h"
-#include "net.h"
+#include "link/pernet.h"
 
 /* A call that is short of memory, rather than of room, is woken by nothing. */
 #define RS_MEMORY_POLL (HZ / 20)

@@ -3,7 +3,7 @@
 
 #include <linux/sched/signal.h>
 
-#include "spin.h"
+#include "base/spin.h"
 #include "stream/stream.h"
 
 static int rs_sleeper_wake(struct wait_queue_entry *wait, unsigned int mode,

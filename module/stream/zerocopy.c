@@ -5,7 +5,7 @@
  * do in practice: many programs look only at the highest number.
  */
 
-#include "settings.h"
+#include "base/settings.h"
 #include "stream/stream.h"
 
 /* Each takes option memory, of which 6.1 has enough for 22. Later calls copy. */

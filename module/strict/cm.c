@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Connecting, and the options of an rdma_cm id. */
 
-#include "settings.h"
+#include "base/settings.h"
 #include "strict/strict.h"
 
 /* Of a request, on InfiniBand and RoCE. */

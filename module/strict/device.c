@@ -5,7 +5,7 @@
  */
 
 #include "strict/strict.h"
-#include "work.h"
+#include "base/work.h"
 
 bool rs_strict_small;
 module_param_named(small, rs_strict_small, bool, 0444);

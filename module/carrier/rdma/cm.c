@@ -6,7 +6,7 @@
 #include <rdma/ib_cm.h>
 
 #include "carrier/rdma/rdma.h"
-#include "settings.h"
+#include "base/settings.h"
 
 /* For all of dialing: rdma_cm itself would wait for over a minute. */
 #define RS_RDMA_DIAL_MS 4000

@@ -16,7 +16,7 @@
 #include <rdma/rdma_cm.h>
 
 #include "carrier/carrier.h"
-#include "work.h"
+#include "base/work.h"
 
 #define RS_RDMA_SENDS RS_RING_MAX
 #define RS_RDMA_KEYS 64

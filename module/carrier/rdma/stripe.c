@@ -6,7 +6,7 @@
  */
 
 #include "carrier/rdma/rdma.h"
-#include "settings.h"
+#include "base/settings.h"
 
 /* siw can overlook the first SEND until another comes. */
 #define RS_KNOCKS 4

@@ -8,8 +8,8 @@
 
 #include "link/carrier.h"
 #include "link/hello.h"
-#include "net.h"
-#include "work.h"
+#include "link/pernet.h"
+#include "base/work.h"
 
 /* Lets a program that reopens its only socket keep its links. */
 #define RS_NET_LINGER (2 * HZ)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Telling a tool what would be decided for a stream between two addresses. */
 
-#include "link/lane.h"
-#include "netlink.h"
+#include "link/internal.h"
+#include "netlink/netlink.h"
 
 static int rs_route_reply(struct genl_info *info, enum rdmasock_bypass bypass)
 {

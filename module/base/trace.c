@@ -2,5 +2,5 @@
 
 #ifndef __CHECKER__
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "base/trace.h"
 #endif

@@ -3,16 +3,16 @@
  * Lanes: exactly-once, ordered sequences of batches, which outlive their
  * carriers. Also what the files of link/ share about flows.
  */
-#ifndef _RS_LANE_H
-#define _RS_LANE_H
+#ifndef _RS_LINK_INTERNAL_H
+#define _RS_LINK_INTERNAL_H
 
 #include <linux/average.h>
 #include <linux/rhashtable-types.h>
 
 #include "link/carrier.h"
 #include "link/service.h"
-#include "settings.h"
-#include "work.h"
+#include "base/settings.h"
+#include "base/work.h"
 
 /* In jiffies. */
 DECLARE_EWMA(rs_delay, 8, 4)
@@ -688,4 +688,4 @@ ssize_t rs_flow_pull_direct(struct rs_flow *flow, struct iov_iter *iter,
 			    size_t len);
 unsigned long rs_zc_wait_time(struct ewma_rs_delay *time);
 
-#endif /* _RS_LANE_H */
+#endif /* _RS_LINK_INTERNAL_H */

@@ -4,9 +4,9 @@
 #include <linux/sysctl.h>
 #include <net/net_namespace.h>
 
-#include "compat/compat.h"
+#include "base/compat.h"
 #include "link/wire.h"
-#include "settings.h"
+#include "base/settings.h"
 
 struct rs_settings rs_settings __read_mostly = {
 	.close_timeout_ms = 120000,

@@ -8,7 +8,7 @@
 
 #include <net/inet_sock.h>
 
-#include "addr.h"
+#include "base/addr.h"
 
 /**
  * struct rs_route - what a socket's packets are routed by

@@ -8,9 +8,9 @@
 #include <net/route.h>
 #include <net/xfrm.h>
 
-#include "compat/compat.h"
+#include "base/compat.h"
 #include "link/wire.h"
-#include "path.h"
+#include "base/path.h"
 
 atomic_t rs_devices_changed;
 

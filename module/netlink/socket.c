@@ -3,7 +3,7 @@
 
 #include <net/sock.h>
 
-#include "netlink.h"
+#include "netlink/netlink.h"
 
 static int (*const rs_socket_tables[])(struct sk_buff *skb,
 				       struct netlink_callback *cb,

@@ -6,8 +6,8 @@
 #include <linux/user_namespace.h>
 #include <net/net_namespace.h>
 
-#include "account.h"
-#include "settings.h"
+#include "base/account.h"
+#include "base/settings.h"
 
 #define RS_ACCOUNTS_MAX 16384
 #define RS_SCOPE_OWNER 0

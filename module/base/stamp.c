@@ -2,7 +2,7 @@
 
 #include <linux/errqueue.h>
 
-#include "stamp.h"
+#include "base/stamp.h"
 
 /* For SO_TIMESTAMP, the only form that RDS has. */
 int rs_stamp_put(struct sock *sk, struct msghdr *msg, ktime_t time)

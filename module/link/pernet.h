@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* What the module keeps for each network namespace. */
-#ifndef _RS_NET_H
-#define _RS_NET_H
+#ifndef _RS_PERNET_H
+#define _RS_PERNET_H
 
 #include <linux/hashtable.h>
 #include <linux/xarray.h>
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
-#include "account.h"
-#include "addr.h"
+#include "base/account.h"
+#include "base/addr.h"
 #include "link/wire.h"
-#include "stats.h"
+#include "base/stats.h"
 
 #define RS_RAILS_KNOWN 32
 #define RS_NET_HASH_BITS 7
@@ -133,4 +133,4 @@ static inline void rs_nets_redial(void)
 	rs_net_redial(NULL);
 }
 
-#endif /* _RS_NET_H */
+#endif /* _RS_PERNET_H */

@@ -4,7 +4,7 @@
 #include <net/netns/generic.h>
 #include <rdmasock_netlink.h>
 
-#include "rules.h"
+#include "base/rules.h"
 
 struct rs_rules_net {
 	struct rs_rules __rcu *rules;

@@ -6,9 +6,9 @@
 #include <rdmasock_netlink.h>
 
 #include "link/seg.h"
-#include "net.h"
-#include "netlink.h"
-#include "rules.h"
+#include "link/pernet.h"
+#include "netlink/netlink.h"
+#include "base/rules.h"
 
 #define RS_STAT_NAME(id, name) #name,
 

@@ -5,9 +5,9 @@
 #include <net/ip6_route.h>
 #include <net/route.h>
 
-#include "addr.h"
-#include "path.h"
-#include "rules.h"
+#include "base/addr.h"
+#include "base/path.h"
+#include "base/rules.h"
 
 /* Keeps @scope only where it means something, so that addresses compare. */
 void rs_addr_set(struct rs_addr *addr, const struct in6_addr *ip, u32 scope)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Generated from rdmasock.yaml by gen-netlink. Do not edit. */
 
-#include "netlink_gen.h"
+#include "netlink/gen.h"
 
 const struct nla_policy rs_rule_policy[RDMASOCK_A_RULE_MAX + 1] = {
 	[RDMASOCK_A_RULE_MODE] = NLA_POLICY_MAX(NLA_U8,

@@ -3,8 +3,8 @@
 
 #include <net/sock.h>
 
-#include "link/lane.h"
-#include "netlink.h"
+#include "link/internal.h"
+#include "netlink/netlink.h"
 
 /* A lane and a path both begin with their device. @last is the set's last value. */
 static bool rs_put_facts(struct sk_buff *skb, int type,

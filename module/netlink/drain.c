@@ -4,7 +4,7 @@
 #include <net/sock.h>
 
 #include "carrier/carrier.h"
-#include "netlink.h"
+#include "netlink/netlink.h"
 
 static int rs_drain_put(struct sk_buff *skb, struct netlink_callback *cb,
 			const char *name, u32 queue_pairs)

@@ -7,8 +7,8 @@
 #include <rdmasock.h>
 #include <rdmasock_netlink.h>
 
-#include "addr.h"
-#include "netlink_gen.h"
+#include "base/addr.h"
+#include "netlink/gen.h"
 
 /**
  * struct rs_socket_facts - one socket of a dump; uapi/rdmasock.yaml has the rest

@@ -2,7 +2,7 @@
 
 #include <linux/rcupdate.h>
 
-#include "work.h"
+#include "base/work.h"
 
 struct workqueue_struct *rs_wq __read_mostly;
 struct workqueue_struct *rs_slow_wq __read_mostly;

@@ -3,7 +3,7 @@
 #ifndef _RS_RULES_H
 #define _RS_RULES_H
 
-#include "addr.h"
+#include "base/addr.h"
 
 /**
  * struct rs_rule - what to do with some connections
