@@ -38,6 +38,7 @@ choose_for() {
 	selftests/fault/walks.c | selftests/walks/*) steps+=(walks) ;;
 	selftests/fault/*) fault_cases+=("${tests[@]:-${RECOVERY[@]}}") ;;
 	selftests/lab/*) suite_cases+=("${CORE[@]}") ;;
+	scripts/layers*) steps+=(layers) ;;
 	selftests/fuzz/*) steps+=(fuzz) ;;
 	selftests/model/*) steps+=(model) ;;
 	selftests/peer/*) steps+=(peer) ;;
