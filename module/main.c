@@ -57,6 +57,16 @@ static void rs_family_exit(void)
 	sock_unregister(family);
 }
 
+static int __init rs_settings_start(void)
+{
+	return rs_settings_init(RS_RAILS_MAX);
+}
+
+static int __init rs_path_start(void)
+{
+	return rs_path_init(RS_HELLO_PORT);
+}
+
 static int __init rs_message_start(void)
 {
 	return rs_message_init(family);
@@ -79,14 +89,14 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } rs_parts[] __refconst = {
-	{ rs_settings_init, rs_settings_exit },
+	{ rs_settings_start, rs_settings_exit },
 	{ rs_account_init, rs_account_exit },
 	{ rs_flow_init, rs_flow_exit },
 	{ rs_stream_init, rs_stream_exit },
 	{ rs_work_init, rs_work_exit },
 	{ rs_rdma_init, rs_rdma_exit },
 	{ rs_rules_init, rs_rules_exit },
-	{ rs_path_init, rs_path_exit },
+	{ rs_path_start, rs_path_exit },
 	{ rs_net_init, rs_net_exit },
 	{ rs_rdma_addresses_init, rs_rdma_addresses_exit },
 	{ rs_netlink_init, rs_netlink_exit },

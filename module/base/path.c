@@ -9,10 +9,12 @@
 #include <net/xfrm.h>
 
 #include "base/compat.h"
-#include "link/wire.h"
 #include "base/path.h"
 
 atomic_t rs_devices_changed;
+
+/* The port to which the module makes its own TCP connections. */
+static __be16 rs_hello_port __ro_after_init;
 
 /**
  * struct rs_lookup - where one packet would go
@@ -205,7 +207,7 @@ static bool rs_carrier_follows(struct net *net, const struct rs_route *route,
 
 	carrier.protocol = IPPROTO_TCP;
 	carrier.sport = 0;
-	carrier.dport = htons(RS_HELLO_PORT);
+	carrier.dport = rs_hello_port;
 	return rs_look_up(net, &carrier, &other) &&
 	       other.table == found->table && other.ipsec >= found->ipsec;
 }
@@ -282,7 +284,7 @@ void rs_path_of_hello(struct net *net, const struct rs_addr *local,
 	struct rs_route route = {
 		.local = *local,
 		.remote = *remote,
-		.dport = htons(RS_HELLO_PORT),
+		.dport = rs_hello_port,
 		.protocol = IPPROTO_TCP,
 	};
 
@@ -312,8 +314,9 @@ static struct notifier_block rs_device_notifier = {
 	.notifier_call = rs_device_event,
 };
 
-int __init rs_path_init(void)
+int __init rs_path_init(u16 hello_port)
 {
+	rs_hello_port = htons(hello_port);
 	return register_netdevice_notifier(&rs_device_notifier);
 }
 

@@ -82,7 +82,7 @@ void rs_path_of_hello(struct net *net, const struct rs_addr *local,
 		      const struct rs_addr *remote, struct rs_path *path);
 bool rs_path_same(const struct rs_path *a, const struct rs_path *b);
 bool rs_device_is_plain(struct net_device *dev);
-int rs_path_init(void);
+int rs_path_init(u16 hello_port);
 void rs_path_exit(void);
 
 #endif /* _RS_PATH_H */

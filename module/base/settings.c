@@ -5,14 +5,12 @@
 #include <net/net_namespace.h>
 
 #include "base/compat.h"
-#include "link/wire.h"
 #include "base/settings.h"
 
 struct rs_settings rs_settings __read_mostly = {
 	.close_timeout_ms = 120000,
 	.link_idle_ms = 300000,
 	.local_carrier = 1,
-	.max_rails = RS_RAILS_MAX,
 	.peer_timeout_ms = 60000,
 	.probe_timeout_ms = 2000,
 	.pull_threshold = SZ_64K,
@@ -24,7 +22,7 @@ struct rs_settings rs_settings __read_mostly = {
 
 static int rs_time_min = 100;
 static int rs_pull_min = SZ_16K;
-static int rs_rails_max = RS_RAILS_MAX;
+static int rs_rails_max;
 static int rs_tos_max = U8_MAX;
 static unsigned long *rs_tos_allowed = rs_settings.tos_allowed;
 
@@ -62,8 +60,11 @@ static struct ctl_table rs_sysctls[] = {
 
 static struct ctl_table_header *rs_sysctl_header;
 
-int __init rs_settings_init(void)
+/* @rails_max is both the default of max_rails and its upper bound. */
+int __init rs_settings_init(int rails_max)
 {
+	rs_rails_max = rails_max;
+	rs_settings.max_rails = rails_max;
 	/* An eighth of memory: a little more than TCP allows itself. */
 	rs_settings.buffer_budget_mb = totalram_pages() >> (23 - PAGE_SHIFT);
 

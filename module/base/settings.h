@@ -36,7 +36,7 @@ static inline u8 rs_class_of(u8 tos)
 	return test_bit(tos, rs_settings.tos_allowed) ? tos : 0;
 }
 
-int rs_settings_init(void);
+int rs_settings_init(int rails_max);
 void rs_settings_exit(void);
 
 #endif /* _RS_SETTINGS_H */

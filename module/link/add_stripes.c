@@ -3,7 +3,6 @@
 
 #include "link/hello.h"
 #include "link/internal.h"
-#include "base/settings.h"
 
 /* A carrier earns stripes by doing this much. */
 #define RS_ADD_STRIPES_WORK (8 * RS_DONE_PULL)

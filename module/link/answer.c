@@ -3,7 +3,6 @@
 
 #include "link/hello.h"
 #include "link/internal.h"
-#include "base/settings.h"
 
 static void rs_answer_yes(struct rs_hello_conn *conn, struct rs_link *link,
 			  struct rs_wire_hello *reply)

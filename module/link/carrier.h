@@ -9,7 +9,7 @@
 #include <rdmasock.h>
 
 #include "link/credit.h"
-#include "link/facts.h"
+#include "link/info.h"
 #include "link/link.h"
 #include "link/seg.h"
 
@@ -96,7 +96,7 @@ enum rs_carrier_role {
  * @flush: optional; ends a run of the calls around it. With @report, call
  *	   rs_lane_sent() once the last batch has left.
  * @watch: optional; fails the carrier if a part of it has stood still for @limit
- * @inspect: optional; adds the state of its queues to a lane's facts
+ * @inspect: optional; adds the state of its queues to a lane's info
  * @expose: optional; gives @offer a key. -EAGAIN if there is none for now.
  * @revoke: takes the key back, then calls rs_offer_revoked()
  * @pull: starts @pull, which ends in rs_pull_done() unless this fails
@@ -113,7 +113,7 @@ struct rs_carrier_ops {
 		     const struct rs_wire_batch *hdr, struct rs_batch *batch);
 	void (*flush)(struct rs_carrier *carrier, bool report);
 	void (*watch)(struct rs_carrier *carrier, unsigned long limit);
-	void (*inspect)(struct rs_carrier *carrier, struct rs_facts *facts);
+	void (*inspect)(struct rs_carrier *carrier, struct rs_info *info);
 	int (*expose)(struct rs_carrier *carrier, struct rs_offer *offer);
 	void (*revoke)(struct rs_carrier *carrier, struct rs_offer *offer);
 	int (*pull)(struct rs_carrier *carrier, struct rs_pull *pull);
@@ -127,7 +127,7 @@ struct rs_carrier_ops {
  * calls and none of the others. All but @has_rails may sleep.
  * @interface: rail; the interface whose device has address @local, or 0
  * @has_rails: rail; whether this host has more than one port
- * @path_facts: rail; adds what is known of the device behind @local
+ * @path_info: rail; adds what is known of the device behind @local
  * @listen: rail; whether a peer can now dial @local
  * @unlisten: rail; ends all of a namespace's listening
  * @dial: rail; gives @lane a carrier, or its carrier a @stripe. -ENOSPC if it
@@ -139,8 +139,8 @@ struct rs_carrier_ops {
 struct rs_carrier_type {
 	int (*interface)(struct net *net, const struct rs_addr *local);
 	bool (*has_rails)(void);
-	void (*path_facts)(struct net *net, const struct rs_addr *local,
-			   struct rs_facts *facts);
+	void (*path_info)(struct net *net, const struct rs_addr *local,
+			  struct rs_info *info);
 	bool (*listen)(struct rs_net *rn, const struct rs_addr *local);
 	void (*unlisten)(struct rs_net *rn);
 	int (*dial)(struct rs_lane *lane, const struct rs_addr *local,

@@ -10,7 +10,6 @@
 
 #include "link/hello.h"
 #include "link/internal.h"
-#include "base/settings.h"
 
 #define RS_BACKOFF_MIN (HZ / 20)
 #define RS_BACKOFF_MAX (2 * HZ)

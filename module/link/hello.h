@@ -60,6 +60,9 @@ int rs_dial_rail(struct rs_lane *lane, struct rs_hello_conn *conn,
 int rs_answer_request(struct rs_hello_conn *conn,
 		      struct rs_wire_hello *request);
 
+/* report.c */
+int rs_report_answer(struct rs_hello_conn *conn, struct rs_wire_hello *yes);
+
 /* hello_server.c */
 int rs_hello_server_start(struct rs_net *rn);
 void rs_hello_server_stop(struct rs_net *rn);

@@ -2,7 +2,6 @@
 /* The sender's side of a pull: offers, from their key to its revocation. */
 
 #include "link/internal.h"
-#include "base/settings.h"
 
 /* Offers the next @len bytes, in @seg. -EAGAIN means that keys have run out. */
 struct rs_offer *rs_offer_make(struct rs_lane *lane, struct rs_flow *flow,

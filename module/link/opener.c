@@ -6,7 +6,6 @@
  */
 
 #include "link/internal.h"
-#include "base/settings.h"
 
 #define RS_RETRY_MAX (HZ / 2)
 /* A flow that has been trying for so long does so less often. */

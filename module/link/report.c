@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Reports: one end's facts, sent to the other behind a proof. They go over a
+ * Reports: one end's info, sent to the other behind a proof. They go over a
  * connection of their own, and so arrive however stuck the lanes are.
  */
 
@@ -9,40 +9,39 @@
 #include "link/hello.h"
 #include "link/internal.h"
 
-#define RS_REPORT_FACTS (RDMASOCK_A_LANE_MAX + 1 - RS_FIRST_FACT)
+#define RS_REPORT_VALUES (RDMASOCK_A_LANE_MAX + 1 - RS_INFO_FIRST)
 
 static_assert(sizeof(struct rs_wire_record) == sizeof(struct rs_wire_hello));
-static_assert(RS_REPORT_FACTS <= RS_RECORD_VALUES);
+static_assert(RS_REPORT_VALUES <= RS_RECORD_VALUES);
 static_assert(RS_REPORT_RECORDS >= 1 + 2 * RS_LINK_LANES);
 
-static void rs_hello_conn_facts(const struct rs_hello_conn *conn,
-				struct rs_facts *facts)
+static void rs_hello_conn_info(const struct rs_hello_conn *conn,
+			       struct rs_info *info)
 {
 	struct dst_entry *dst;
 
-	memset(facts, 0, sizeof(*facts));
-	rs_carrier_types[RS_ROLE_RAIL]->path_facts(conn->rn->net, &conn->local,
-						   facts);
-	rs_path_fact(facts, BYPASS) = rs_route_bypass(conn->rn, &conn->local,
+	memset(info, 0, sizeof(*info));
+	rs_carrier_types[RS_ROLE_RAIL]->path_info(conn->rn->net, &conn->local,
+						  info);
+	rs_path_value(info, BYPASS) = rs_route_bypass(conn->rn, &conn->local,
 						      &conn->remote);
 
 	rcu_read_lock();
 	dst = rcu_dereference(conn->sock->sk->sk_dst_cache);
 	if (dst)
-		rs_path_fact(facts, MTU) = READ_ONCE(READ_ONCE(dst->dev)->mtu);
+		rs_path_value(info, MTU) = READ_ONCE(READ_ONCE(dst->dev)->mtu);
 	rcu_read_unlock();
 }
 
 static void rs_record_fill(struct rs_wire_record *record,
-			   enum rs_record_kind kind,
-			   const struct rs_facts *facts)
+			   enum rs_record_kind kind, const struct rs_info *info)
 {
 	record->magic = cpu_to_be32(RS_WIRE_MAGIC);
 	record->version = RS_WIRE_VERSION;
 	record->type = RS_RECORD_TYPE;
 	record->kind = kind;
-	cpu_to_be32_array(record->value, &facts->value[RS_FIRST_FACT],
-			  RS_REPORT_FACTS);
+	cpu_to_be32_array(record->value, &info->value[RS_INFO_FIRST],
+			  RS_REPORT_VALUES);
 }
 
 /* Returns the number of records. */
@@ -50,14 +49,14 @@ static unsigned int rs_records_fill(struct rs_wire_record *records,
 				    struct rs_hello_conn *conn,
 				    struct rs_link *link)
 {
-	struct rs_facts now, past;
+	struct rs_info now, past;
 	unsigned int i, n = 0;
 
-	rs_hello_conn_facts(conn, &now);
+	rs_hello_conn_info(conn, &now);
 	rs_record_fill(&records[n++], RS_RECORD_PATH, &now);
-	for (i = 0; rs_link_facts(link, i, &now, &past); i++) {
+	for (i = 0; rs_link_lane_info(link, i, &now, &past); i++) {
 		rs_record_fill(&records[n++], RS_RECORD_LANE, &now);
-		if (rs_lane_fact(&past, FAULT))
+		if (rs_lane_value(&past, FAULT))
 			rs_record_fill(&records[n++], RS_RECORD_PAST, &past);
 	}
 	for (i = 0; i < n; i++)
@@ -114,7 +113,7 @@ static int rs_records_recv(struct rs_hello_conn *conn,
 static int rs_record_take(const struct rs_wire_record *record,
 			  struct rs_report *report)
 {
-	struct rs_facts *facts = NULL;
+	struct rs_info *info = NULL;
 
 	if (be32_to_cpu(record->magic) != RS_WIRE_MAGIC ||
 	    record->version != RS_WIRE_VERSION ||
@@ -122,14 +121,14 @@ static int rs_record_take(const struct rs_wire_record *record,
 		return -EPROTO;
 
 	if (record->kind == RS_RECORD_PATH)
-		facts = &report->there;
+		info = &report->there;
 	if (record->kind == RS_RECORD_LANE && report->nr_lanes < RS_LINK_LANES)
-		facts = &report->lanes[report->nr_lanes++];
+		info = &report->lanes[report->nr_lanes++];
 	if (record->kind == RS_RECORD_PAST && report->nr_pasts < RS_LINK_LANES)
-		facts = &report->pasts[report->nr_pasts++];
-	if (facts)
-		be32_to_cpu_array(&facts->value[RS_FIRST_FACT], record->value,
-				  RS_REPORT_FACTS);
+		info = &report->pasts[report->nr_pasts++];
+	if (info)
+		be32_to_cpu_array(&info->value[RS_INFO_FIRST], record->value,
+				  RS_REPORT_VALUES);
 	return 0;
 }
 
@@ -177,7 +176,7 @@ int rs_report_ask(struct rs_link *link, const struct rs_addr *addr,
 	if (!err)
 		err = rs_report_recv(&conn, report);
 	if (!err)
-		rs_hello_conn_facts(&conn, &report->here);
+		rs_hello_conn_info(&conn, &report->here);
 	rs_hello_conn_close(&conn);
 	return err;
 }

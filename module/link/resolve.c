@@ -10,7 +10,6 @@
 #include "link/flow.h"
 #include "link/hello.h"
 #include "link/internal.h"
-#include "base/work.h"
 
 /* Failures that a namespace remembers. Those that run have a share of workers. */
 #define RS_RESOLVES_FAILED_MAX 1024

@@ -2,7 +2,6 @@
 /* A lane's timer: late acknowledgments, probes, and giving the peer up. */
 
 #include "link/internal.h"
-#include "base/settings.h"
 
 /* How long an acknowledgment waits for a batch to ride on. */
 #define RS_ACK_DELAY (HZ / 25)

@@ -6,7 +6,6 @@
  */
 
 #include "link/internal.h"
-#include "base/settings.h"
 
 /* For so long, lesser faults do not take the place of a stall's snapshot. */
 #define RS_STALL_KEPT (600 * HZ)
@@ -32,26 +31,26 @@ static bool rs_credits_lost(const struct rs_carrier *carrier, u32 lone_sends)
 }
 
 enum rdmasock_fault rs_watchdog_prove(const struct rs_carrier *carrier,
-				      const struct rs_facts *facts)
+				      const struct rs_info *info)
 {
-	if (rs_lane_fact(facts, UNREAPED))
+	if (rs_lane_value(info, UNREAPED))
 		return RDMASOCK_FAULT_LOST_EVENT;
-	if (rs_lane_fact(facts, UNSIGNALLED) >= rs_lane_fact(facts, SEND_SLOTS))
+	if (rs_lane_value(info, UNSIGNALLED) >= rs_lane_value(info, SEND_SLOTS))
 		return RDMASOCK_FAULT_UNSIGNALLED;
-	if (rs_credits_lost(carrier, rs_lane_fact(facts, LONE_SENDS)))
+	if (rs_credits_lost(carrier, rs_lane_value(info, LONE_SENDS)))
 		return RDMASOCK_FAULT_NO_CREDITS;
 	return RDMASOCK_FAULT_NONE;
 }
 
 static void rs_watchdog_bite(struct rs_lane *lane, struct rs_carrier *carrier,
-			     const struct rs_facts *facts)
+			     const struct rs_info *info)
 {
 	union rs_sockaddr peer;
 
 	rs_addr_to_sockaddr(&lane->link->paths[0], 0, &peer);
 	pr_warn_ratelimited(
 		"lane %u to %pISc stalled on %s: %s; replacing its queue pair (see 'rdmasock doctor')\n",
-		lane->id, &peer.sa, facts->device,
+		lane->id, &peer.sa, info->device,
 		rs_stall_names[lane->watchdog.fault]);
 	rs_stat_inc(lane->rn, RS_STAT_LANES_STALLED);
 	rs_carrier_fail(carrier, RS_CAUSE_STALLED);
@@ -64,15 +63,15 @@ void rs_watchdog_look(struct rs_lane *lane, struct rs_carrier *carrier,
 	u32 progress = lane->done + lane->rx.next + lane->generation;
 	unsigned long timeout = rs_timeout(stall_timeout_ms);
 	struct rs_watchdog *dog = &lane->watchdog;
-	struct rs_facts facts = {};
+	struct rs_info info = {};
 
 	if (progress == dog->progress &&
 	    (lane->rx.probing || rs_lane_expects(lane, carrier)))
-		rs_carrier_facts(carrier, &facts);
+		rs_carrier_info(carrier, &info);
 	dog->progress = progress;
 
-	if (!dog->fault || dog->fault != rs_lane_fact(&facts, FAULT)) {
-		dog->fault = rs_lane_fact(&facts, FAULT);
+	if (!dog->fault || dog->fault != rs_lane_value(&info, FAULT)) {
+		dog->fault = rs_lane_value(&info, FAULT);
 		dog->looks = 0;
 		dog->since = jiffies;
 		return;
@@ -81,7 +80,7 @@ void rs_watchdog_look(struct rs_lane *lane, struct rs_carrier *carrier,
 	if (++dog->looks >= timeout / period &&
 	    time_after_eq(jiffies, dog->since + timeout) &&
 	    !rs_carrier_failed(carrier))
-		rs_watchdog_bite(lane, carrier, &facts);
+		rs_watchdog_bite(lane, carrier, &info);
 }
 
 static enum rdmasock_fault rs_fault_of(const struct rs_watchdog *dog,
@@ -120,11 +119,11 @@ void rs_watchdog_keep(struct rs_lane *lane, enum rs_cause cause)
 	if (!lane->carrier->ops->inspect)
 		return;
 	if (fault < RDMASOCK_FAULT_LOST_EVENT &&
-	    rs_lane_fact(&dog->past, FAULT) >= RDMASOCK_FAULT_LOST_EVENT &&
+	    rs_lane_value(&dog->past, FAULT) >= RDMASOCK_FAULT_LOST_EVENT &&
 	    time_in_range(jiffies, dog->past_at, dog->past_at + RS_STALL_KEPT))
 		return;
 
-	rs_lane_facts(lane, &dog->past);
-	rs_lane_fact(&dog->past, FAULT) = fault;
+	rs_lane_info(lane, &dog->past);
+	rs_lane_value(&dog->past, FAULT) = fault;
 	dog->past_at = jiffies;
 }

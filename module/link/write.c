@@ -4,7 +4,6 @@
 #include <linux/bvec.h>
 
 #include "link/internal.h"
-#include "base/settings.h"
 
 /* Spliced pieces shorter than this are cheaper to copy. */
 #define RS_SPLICE_MIN 2048

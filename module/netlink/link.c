@@ -3,33 +3,33 @@
 
 #include <net/sock.h>
 
-#include "link/internal.h"
+#include "link/info.h"
 #include "netlink/netlink.h"
 
 /* A lane and a path both begin with their device. @last is the set's last value. */
-static bool rs_put_facts(struct sk_buff *skb, int type,
-			 const struct rs_facts *facts, int last)
+static bool rs_put_info(struct sk_buff *skb, int type,
+			const struct rs_info *info, int last)
 {
 	struct nlattr *nest = nla_nest_start(skb, type);
 	int i;
 
 	if (!nest)
 		return false;
-	if (facts->device[0] &&
-	    nla_put_string(skb, RDMASOCK_A_LANE_DEVICE, facts->device))
+	if (info->device[0] &&
+	    nla_put_string(skb, RDMASOCK_A_LANE_DEVICE, info->device))
 		return false;
-	for (i = RS_FIRST_FACT; i <= last; i++)
-		if (nla_put_u32(skb, i, facts->value[i]))
+	for (i = RS_INFO_FIRST; i <= last; i++)
+		if (nla_put_u32(skb, i, info->value[i]))
 			return false;
 	nla_nest_end(skb, nest);
 	return true;
 }
 
 static bool rs_put_lanes(struct sk_buff *skb, int type,
-			 const struct rs_facts *lanes, unsigned int n)
+			 const struct rs_info *lanes, unsigned int n)
 {
 	for (; n; n--, lanes++)
-		if (!rs_put_facts(skb, type, lanes, RDMASOCK_A_LANE_MAX))
+		if (!rs_put_info(skb, type, lanes, RDMASOCK_A_LANE_MAX))
 			return false;
 	return true;
 }
@@ -78,12 +78,12 @@ static bool rs_put_link(struct sk_buff *skb, struct netlink_callback *cb,
 static int rs_lanes_dump(struct sk_buff *skb, struct netlink_callback *cb,
 			 struct rs_link *link, long *index)
 {
-	struct rs_facts now, past;
+	struct rs_info now, past;
 	bool found, whole;
 	void *hdr;
 
 	for (;; ++*index) {
-		found = rs_link_facts(link, *index, &now, &past);
+		found = rs_link_lane_info(link, *index, &now, &past);
 		if (!found && *index)
 			return 0;
 
@@ -91,7 +91,7 @@ static int rs_lanes_dump(struct sk_buff *skb, struct netlink_callback *cb,
 		whole = hdr && rs_put_link(skb, cb, link) &&
 			rs_put_lanes(skb, RDMASOCK_A_LINK_LANE, &now, found) &&
 			rs_put_lanes(skb, RDMASOCK_A_LINK_PAST, &past,
-				     found && rs_lane_fact(&past, FAULT));
+				     found && rs_lane_value(&past, FAULT));
 		if (rs_dump_end(skb, hdr, whole))
 			return -EMSGSIZE;
 	}
@@ -167,10 +167,10 @@ static int rs_peer_reply(struct genl_info *info, const struct rs_report *report)
 	hdr = genlmsg_put_reply(skb, info, &rs_genl_family, 0,
 				RDMASOCK_CMD_PEER_GET);
 	if (!hdr ||
-	    !rs_put_facts(skb, RDMASOCK_A_PEER_HERE, &report->here,
-			  RDMASOCK_A_PATH_MAX) ||
-	    !rs_put_facts(skb, RDMASOCK_A_PEER_THERE, &report->there,
-			  RDMASOCK_A_PATH_MAX) ||
+	    !rs_put_info(skb, RDMASOCK_A_PEER_HERE, &report->here,
+			 RDMASOCK_A_PATH_MAX) ||
+	    !rs_put_info(skb, RDMASOCK_A_PEER_THERE, &report->there,
+			 RDMASOCK_A_PATH_MAX) ||
 	    !rs_put_lanes(skb, RDMASOCK_A_PEER_LANE, report->lanes,
 			  report->nr_lanes) ||
 	    !rs_put_lanes(skb, RDMASOCK_A_PEER_PAST, report->pasts,

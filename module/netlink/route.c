@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Telling a tool what would be decided for a stream between two addresses. */
 
-#include "link/internal.h"
+#include "link/info.h"
 #include "netlink/netlink.h"
 
 static int rs_route_reply(struct genl_info *info, enum rdmasock_bypass bypass)

@@ -3,11 +3,18 @@
 
 #include <net/sock.h>
 
+#include "message/dump.h"
 #include "netlink/netlink.h"
+#include "stream/dump.h"
 
-static int (*const rs_socket_tables[])(struct sk_buff *skb,
-				       struct netlink_callback *cb,
-				       long *at) = {
+/* A walk that fills one netlink message. */
+struct rs_netlink_walk {
+	struct rs_socket_walk walk;
+	struct sk_buff *skb;
+	struct netlink_callback *cb;
+};
+
+static int (*const rs_socket_tables[])(struct rs_socket_walk *walk) = {
 	rs_listeners_dump,
 	rs_streams_dump,
 	rs_msocks_dump,
@@ -28,60 +35,67 @@ static bool rs_put_owner(struct sk_buff *skb, struct netlink_callback *cb,
 	       !nla_put_u32(skb, RDMASOCK_A_SOCKET_UID, uid);
 }
 
-static bool rs_put_names(struct sk_buff *skb, const struct rs_socket_facts *f)
+static bool rs_put_names(struct sk_buff *skb, const struct rs_socket_info *info)
 {
-	if (nla_put_in6_addr(skb, RDMASOCK_A_SOCKET_LOCAL, &f->local.ip) ||
-	    nla_put_u32(skb, RDMASOCK_A_SOCKET_LOCAL_PORT, f->local_port))
+	if (nla_put_in6_addr(skb, RDMASOCK_A_SOCKET_LOCAL, &info->local.ip) ||
+	    nla_put_u32(skb, RDMASOCK_A_SOCKET_LOCAL_PORT, info->local_port))
 		return false;
-	if (!f->has_remote)
+	if (!info->has_remote)
 		return true;
 	return !nla_put_in6_addr(skb, RDMASOCK_A_SOCKET_REMOTE,
-				 &f->remote.ip) &&
-	       !nla_put_u32(skb, RDMASOCK_A_SOCKET_REMOTE_PORT, f->remote_port);
+				 &info->remote.ip) &&
+	       !nla_put_u32(skb, RDMASOCK_A_SOCKET_REMOTE_PORT,
+			    info->remote_port);
 }
 
-static bool rs_put_kind(struct sk_buff *skb, const struct rs_socket_facts *f)
+static bool rs_put_kind(struct sk_buff *skb, const struct rs_socket_info *info)
 {
-	const struct rdmasock_info *info = &f->info;
-	u8 state = READ_ONCE(f->sk->sk_state);
+	const struct rdmasock_info *opt = &info->opt;
+	u8 state = READ_ONCE(info->sk->sk_state);
 
-	if (nla_put_u32(skb, RDMASOCK_A_SOCKET_TYPE, f->sk->sk_type))
+	if (nla_put_u32(skb, RDMASOCK_A_SOCKET_TYPE, info->sk->sk_type))
 		return false;
-	if (f->sk->sk_type == SOCK_STREAM &&
+	if (info->sk->sk_type == SOCK_STREAM &&
 	    (nla_put_u32(skb, RDMASOCK_A_SOCKET_STATE, state) ||
-	     nla_put_u32(skb, RDMASOCK_A_SOCKET_MODE, info->mode)))
+	     nla_put_u32(skb, RDMASOCK_A_SOCKET_MODE, opt->mode)))
 		return false;
-	if (!f->carried)
+	if (!info->carried)
 		return true;
 	return !nla_put_u32(skb, RDMASOCK_A_SOCKET_TX_CARRIER,
-			    info->tx_carrier) &&
+			    opt->tx_carrier) &&
 	       !nla_put_u32(skb, RDMASOCK_A_SOCKET_RX_CARRIER,
-			    info->rx_carrier) &&
-	       !nla_put_u32(skb, RDMASOCK_A_SOCKET_REASON, info->reason);
+			    opt->rx_carrier) &&
+	       !nla_put_u32(skb, RDMASOCK_A_SOCKET_REASON, opt->reason);
 }
 
-static bool rs_put_queues(struct sk_buff *skb, const struct rs_socket_facts *f)
+static bool rs_put_queues(struct sk_buff *skb,
+			  const struct rs_socket_info *info)
 {
 	return !(rs_put_count(skb, RDMASOCK_A_SOCKET_RECV_QUEUE,
-			      f->recv_queue) ||
+			      info->recv_queue) ||
 		 rs_put_count(skb, RDMASOCK_A_SOCKET_SEND_QUEUE,
-			      f->send_queue) ||
+			      info->send_queue) ||
 		 rs_put_count(skb, RDMASOCK_A_SOCKET_BYTES_SENT,
-			      f->bytes_sent) ||
+			      info->bytes_sent) ||
 		 rs_put_count(skb, RDMASOCK_A_SOCKET_BYTES_READ,
-			      f->bytes_read) ||
-		 (f->tx_shut && nla_put_flag(skb, RDMASOCK_A_SOCKET_TX_SHUT)) ||
-		 (f->rx_shut && nla_put_flag(skb, RDMASOCK_A_SOCKET_RX_SHUT)));
+			      info->bytes_read) ||
+		 (info->tx_shut &&
+		  nla_put_flag(skb, RDMASOCK_A_SOCKET_TX_SHUT)) ||
+		 (info->rx_shut &&
+		  nla_put_flag(skb, RDMASOCK_A_SOCKET_RX_SHUT)));
 }
 
-/* Does not sleep. */
-int rs_socket_put(struct sk_buff *skb, struct netlink_callback *cb,
-		  const struct rs_socket_facts *facts)
+static int rs_socket_put(struct rs_socket_walk *walk,
+			 const struct rs_socket_info *info)
 {
+	struct rs_netlink_walk *nl = container_of(walk, struct rs_netlink_walk,
+						  walk);
+	struct netlink_callback *cb = nl->cb;
+	struct sk_buff *skb = nl->skb;
 	void *hdr = rs_dump_begin(skb, cb, RDMASOCK_CMD_SOCKET_GET);
-	bool whole = hdr && rs_put_kind(skb, facts) &&
-		     rs_put_names(skb, facts) && rs_put_queues(skb, facts) &&
-		     rs_put_owner(skb, cb, facts->sk);
+	bool whole = hdr && rs_put_kind(skb, info) && rs_put_names(skb, info) &&
+		     rs_put_queues(skb, info) &&
+		     rs_put_owner(skb, cb, info->sk);
 
 	return rs_dump_end(skb, hdr, whole);
 }
@@ -89,9 +103,17 @@ int rs_socket_put(struct sk_buff *skb, struct netlink_callback *cb,
 int rs_socket_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	long *table = &cb->args[0], *at = &cb->args[1];
+	struct rs_netlink_walk nl = {
+		.walk.net = sock_net(skb->sk),
+		.walk.at = at,
+		.walk.put = rs_socket_put,
+		.skb = skb,
+		.cb = cb,
+	};
+	struct rs_socket_walk *walk = &nl.walk;
 
 	for (; *table < ARRAY_SIZE(rs_socket_tables); ++*table) {
-		if (rs_socket_tables[*table](skb, cb, at))
+		if (rs_socket_tables[*table](walk))
 			break;
 		memset(at, 0, 3 * sizeof(*at));
 	}

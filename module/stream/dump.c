@@ -6,61 +6,59 @@
 
 #include <net/inet_hashtables.h>
 
-#include "netlink/netlink.h"
+#include "stream/dump.h"
 #include "stream/stream.h"
 
-static void rs_flow_facts(struct rs_stream *s, struct rs_flow *flow,
-			  struct rs_socket_facts *facts)
+static void rs_stream_flow_info(struct rs_stream *s, struct rs_flow *flow,
+				struct rs_socket_info *info)
 {
-	facts->recv_queue += rs_flow_unread(flow);
-	facts->send_queue += rs_flow_queued(flow);
-	facts->bytes_sent += rs_flow_total(flow);
-	facts->bytes_read += rs_flow_rcv_read(flow) - rs_origin;
+	info->recv_queue += rs_flow_unread(flow);
+	info->send_queue += rs_flow_queued(flow);
+	info->bytes_sent += rs_flow_total(flow);
+	info->bytes_read += rs_flow_rcv_read(flow) - rs_origin;
 	if (!rs_is(s, RS_S_SWITCHED) || rs_flow_finished(flow))
 		return;
 
-	facts->tx_shut = rs_flow_unsent(flow) && rs_flow_snd_shut(flow);
-	facts->rx_shut = rs_rx_switching(flow) && !rs_flow_ended(flow) &&
-			 facts->recv_queue && rs_flow_rcv_shut(flow);
+	info->tx_shut = rs_flow_unsent(flow) && rs_flow_snd_shut(flow);
+	info->rx_shut = rs_rx_switching(flow) && !rs_flow_ended(flow) &&
+			info->recv_queue && rs_flow_rcv_shut(flow);
 }
 
-static void rs_connection_facts(struct rs_stream *s,
-				struct rs_socket_facts *facts)
+static void rs_connection_info(struct rs_stream *s, struct rs_socket_info *info)
 {
 	const struct tcp_sock *tp = tcp_sk(s->sk);
 	u32 acked = READ_ONCE(tp->snd_una);
 	struct rs_flow *flow = rs_stream_flow(s);
 
-	rs_stream_info(s, &facts->info);
-	facts->carried = true;
-	facts->has_remote = true;
-	facts->remote_port = ntohs(s->sk->sk_dport);
-	facts->recv_queue = rs_anchor_unread(s->sk);
-	facts->send_queue = max_t(s32, READ_ONCE(tp->write_seq) - acked, 0);
-	facts->bytes_sent = facts->info.tx_bytes_anchor;
-	facts->bytes_read = facts->info.rx_bytes_anchor;
+	rs_stream_info(s, &info->opt);
+	info->carried = true;
+	info->has_remote = true;
+	info->remote_port = ntohs(s->sk->sk_dport);
+	info->recv_queue = rs_anchor_unread(s->sk);
+	info->send_queue = max_t(s32, READ_ONCE(tp->write_seq) - acked, 0);
+	info->bytes_sent = info->opt.tx_bytes_anchor;
+	info->bytes_read = info->opt.rx_bytes_anchor;
 	if (flow) {
-		rs_flow_facts(s, flow, facts);
+		rs_stream_flow_info(s, flow, info);
 		rs_flow_put(flow);
 	}
 }
 
-static int rs_stream_put_facts(struct sk_buff *skb, struct netlink_callback *cb,
-			       struct rs_stream *s)
+static int rs_stream_put_info(struct rs_socket_walk *walk, struct rs_stream *s)
 {
 	struct sock *sk = s->sk;
-	struct rs_socket_facts facts = {
+	struct rs_socket_info info = {
 		.sk = sk,
 		.local_port = sk->sk_num,
-		.info.mode = READ_ONCE(s->mode),
+		.opt.mode = READ_ONCE(s->mode),
 	};
 
-	rs_addr_of_sock(sk, &facts.local, &facts.remote);
+	rs_addr_of_sock(sk, &info.local, &info.remote);
 	if (READ_ONCE(sk->sk_state) == TCP_LISTEN)
-		facts.recv_queue = READ_ONCE(sk->sk_ack_backlog);
+		info.recv_queue = READ_ONCE(sk->sk_ack_backlog);
 	else
-		rs_connection_facts(s, &facts);
-	return rs_socket_put(skb, cb, &facts);
+		rs_connection_info(s, &info);
+	return walk->put(walk, &info);
 }
 
 /* A reference to the stream at @index of those that @net has in a chain. */
@@ -88,7 +86,7 @@ static struct rs_stream *rs_chain_at(struct hlist_nulls_head *chain,
 	return found;
 }
 
-static int rs_chain_dump(struct sk_buff *skb, struct netlink_callback *cb,
+static int rs_chain_dump(struct rs_socket_walk *walk,
 			 struct hlist_nulls_head *chain, spinlock_t *lock,
 			 long *index)
 {
@@ -96,8 +94,8 @@ static int rs_chain_dump(struct sk_buff *skb, struct netlink_callback *cb,
 	int err;
 
 	while (!hlist_nulls_empty(chain) &&
-	       (s = rs_chain_at(chain, lock, sock_net(skb->sk), *index))) {
-		err = rs_stream_put_facts(skb, cb, s);
+	       (s = rs_chain_at(chain, lock, walk->net, *index))) {
+		err = rs_stream_put_info(walk, s);
 		rs_stream_put(s);
 		if (err)
 			return err;
@@ -108,32 +106,33 @@ static int rs_chain_dump(struct sk_buff *skb, struct netlink_callback *cb,
 	return 0;
 }
 
-static struct inet_hashinfo *rs_tcp_tables(const struct sk_buff *skb)
+static struct inet_hashinfo *rs_tcp_tables(const struct net *net)
 {
-	return sock_net(skb->sk)->ipv4.tcp_death_row.hashinfo;
+	return net->ipv4.tcp_death_row.hashinfo;
 }
 
-int rs_listeners_dump(struct sk_buff *skb, struct netlink_callback *cb,
-		      long *at)
+int rs_listeners_dump(struct rs_socket_walk *walk)
 {
-	struct inet_hashinfo *tables = rs_tcp_tables(skb);
+	struct inet_hashinfo *tables = rs_tcp_tables(walk->net);
+	long *at = walk->at;
 	struct inet_listen_hashbucket *bucket;
 
 	for (; at[0] <= tables->lhash2_mask; at[0]++) {
 		bucket = &tables->lhash2[at[0]];
-		if (rs_chain_dump(skb, cb, &bucket->nulls_head, &bucket->lock,
+		if (rs_chain_dump(walk, &bucket->nulls_head, &bucket->lock,
 				  &at[1]))
 			return -EMSGSIZE;
 	}
 	return 0;
 }
 
-int rs_streams_dump(struct sk_buff *skb, struct netlink_callback *cb, long *at)
+int rs_streams_dump(struct rs_socket_walk *walk)
 {
-	struct inet_hashinfo *tables = rs_tcp_tables(skb);
+	struct inet_hashinfo *tables = rs_tcp_tables(walk->net);
+	long *at = walk->at;
 
 	for (; at[0] <= tables->ehash_mask; at[0]++)
-		if (rs_chain_dump(skb, cb, &tables->ehash[at[0]].chain,
+		if (rs_chain_dump(walk, &tables->ehash[at[0]].chain,
 				  inet_ehash_lockp(tables, at[0]), &at[1]))
 			return -EMSGSIZE;
 	return 0;

@@ -104,18 +104,18 @@ static u32 rs_rdma_lone_sends(const struct rs_rdma *rdma)
 	return n;
 }
 
-void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_facts *facts)
+void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_info *info)
 {
 	struct rs_rdma *rdma = rs_rdma_of(carrier);
 
-	strscpy(facts->device, rdma->dev->name, sizeof(facts->device));
-	rs_lane_fact(facts, SEND_SLOTS) = rdma->max_sends;
-	rs_lane_fact(facts, POSTED) = rdma->posted;
-	rs_lane_fact(facts, COMPLETED) = rdma->reaped;
-	rs_lane_fact(facts, UNSIGNALLED) = min(rdma->posted - rdma->signalled,
+	strscpy(info->device, rdma->dev->name, sizeof(info->device));
+	rs_lane_value(info, SEND_SLOTS) = rdma->max_sends;
+	rs_lane_value(info, POSTED) = rdma->posted;
+	rs_lane_value(info, COMPLETED) = rdma->reaped;
+	rs_lane_value(info, UNSIGNALLED) = min(rdma->posted - rdma->signalled,
 					       rdma->posted - rdma->reaped);
-	rs_lane_fact(facts, LONE_SENDS) = rs_rdma_lone_sends(rdma);
-	rs_lane_fact(facts, UNREAPED) = rs_rdma_unreaped(rdma);
+	rs_lane_value(info, LONE_SENDS) = rs_rdma_lone_sends(rdma);
+	rs_lane_value(info, UNREAPED) = rs_rdma_unreaped(rdma);
 }
 
 /* A queue whose event was lost is not armed, and would never end a drain. */
@@ -126,8 +126,7 @@ void rs_rdma_rouse(struct rs_rdma *rdma)
 	local_bh_enable();
 }
 
-static void rs_port_facts(struct ib_device *dev, u32 port,
-			  struct rs_facts *facts)
+static void rs_port_info(struct ib_device *dev, u32 port, struct rs_info *info)
 {
 	enum rdmasock_transport transport = RDMASOCK_TRANSPORT_INFINIBAND;
 	struct ib_port_attr attr;
@@ -137,22 +136,22 @@ static void rs_port_facts(struct ib_device *dev, u32 port,
 	else if (rdma_protocol_roce(dev, port))
 		transport = RDMASOCK_TRANSPORT_ROCE;
 
-	strscpy(facts->device, dev->name, sizeof(facts->device));
-	rs_path_fact(facts, TRANSPORT) = transport;
-	rs_path_fact(facts, DRAINED) = rs_rdma_drained(dev);
-	rs_path_fact(facts, ACTIVE) = !ib_query_port(dev, port, &attr) &&
+	strscpy(info->device, dev->name, sizeof(info->device));
+	rs_path_value(info, TRANSPORT) = transport;
+	rs_path_value(info, DRAINED) = rs_rdma_drained(dev);
+	rs_path_value(info, ACTIVE) = !ib_query_port(dev, port, &attr) &&
 				      attr.state == IB_PORT_ACTIVE;
 }
 
 /* Adds what rdma_cm finds behind @local, if anything. */
-void rs_rdma_path_facts(struct net *net, const struct rs_addr *local,
-			struct rs_facts *facts)
+void rs_rdma_path_info(struct net *net, const struct rs_addr *local,
+		       struct rs_info *info)
 {
 	struct rdma_cm_id *id = rs_cm_bind(net, local, 0);
 
 	if (!id)
 		return;
 	if (!rs_rdma_refused(id->device))
-		rs_port_facts(id->device, id->port_num, facts);
+		rs_port_info(id->device, id->port_num, info);
 	rs_cm_destroy(id);
 }

@@ -283,11 +283,11 @@ static inline void rs_rdma_faults_exit(void)
 #endif
 
 /* inspect.c */
-void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_facts *facts);
+void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_info *info);
 void rs_rdma_poll(struct rs_rdma *rdma);
 void rs_rdma_rouse(struct rs_rdma *rdma);
-void rs_rdma_path_facts(struct net *net, const struct rs_addr *local,
-			struct rs_facts *facts);
+void rs_rdma_path_info(struct net *net, const struct rs_addr *local,
+		       struct rs_info *info);
 
 /* listen.c */
 struct rdma_cm_id *rs_cm_bind(struct net *net, const struct rs_addr *addr,

@@ -1,0 +1,278 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The inside of a lane: an exactly-once, ordered sequence of batches between two
+ * hosts. It keeps each batch until the peer acknowledges it, so that it can
+ * replay them when its carrier, the transport below it, is replaced.
+ */
+#ifndef _RS_LANE_PRIV_H
+#define _RS_LANE_PRIV_H
+
+#ifndef _RS_LINK_INTERNAL_H
+#error "private to link/: include link/internal.h"
+#endif
+
+#include <linux/average.h>
+#include <linux/rhashtable-types.h>
+
+#include "link/carrier.h"
+
+/* In jiffies. */
+DECLARE_EWMA(rs_delay, 8, 4)
+
+/* What a pull or a settled offer adds to a lane's work, against a batch's 1. */
+#define RS_DONE_PULL 16
+
+/**
+ * struct rs_lane_tx - batches going out; acked <= left <= sent <= next
+ * @ring: those from @acked to @next, by sequence number
+ * @free: the others
+ * @nr: how many there are in all
+ * @acked: the first that the peer has not acknowledged
+ * @left: the first that is not known to have left this host
+ * @sent: the first that the present carrier has not been given
+ * @next: the first that has not been packed
+ * @moved: when @acked last moved, or had no need to
+ * @hurry: pack a batch even though the lane is busy
+ * @holding: data is waiting because the lane is busy
+ * @gathered: the last batch was of such data
+ * @short_of_batches: full batches are waiting for a buffer
+ * @make_do: no more could be had, since the last acknowledgment
+ * @answer: the peer is waiting for a header
+ * @ask: we want one from the peer
+ */
+struct rs_lane_tx {
+	struct rs_batch *ring[RS_RING_MAX];
+	struct rs_batch *free;
+	u32 nr;
+	u32 acked;
+	u32 left;
+	u32 sent;
+	u32 next;
+	unsigned long moved;
+	bool hurry;
+	bool holding;
+	bool gathered;
+	bool short_of_batches;
+	bool make_do;
+	bool answer;
+	bool ask;
+};
+
+/**
+ * struct rs_lane_rx - batches coming in
+ * @next: the sequence number expected
+ * @resume: how far we got in that batch before memory ran out, or 0
+ * @owed: a batch is unacknowledged
+ * @owed_since: since when
+ * @heard: when the carrier, or without one the peer, last showed life
+ * @probing: a probe is unanswered
+ * @probed: since when
+ */
+struct rs_lane_rx {
+	u32 next;
+	u32 resume;
+	bool owed;
+	unsigned long owed_since;
+	unsigned long heard;
+	bool probing;
+	unsigned long probed;
+};
+
+/**
+ * struct rs_dialer - the search for a carrier
+ * @rdma_work: tries each path; waits for the peer
+ * @tcp_work: likewise
+ * @rdma_backoff: the pause before the next round
+ * @tcp_backoff: likewise
+ * @generation: the highest that we have asked for or been told of
+ * @path: the path to try first
+ * @turn: changes which of our rails is tried with which path
+ * @resting: the next round is far off, as nothing waits for it
+ * @rdma_failed: the last round found no RDMA path
+ * @rdma_absent: because one end has no device
+ * @rdma_tried: when that round began
+ * @connecting: until when TCP makes way for a connection that rdma_cm is making
+ * @strikes: rdma carriers in a row that failed before they had done much
+ * @holddown_end: until when we will have no other, if there are too many of those
+ */
+struct rs_dialer {
+	struct delayed_work rdma_work;
+	struct delayed_work tcp_work;
+	unsigned long rdma_backoff;
+	unsigned long tcp_backoff;
+	u32 generation;
+	unsigned int path;
+	unsigned int turn;
+	bool resting;
+	bool rdma_failed;
+	bool rdma_absent;
+	unsigned long rdma_tried;
+	unsigned long connecting;
+	unsigned int strikes;
+	unsigned long holddown_end;
+};
+
+/**
+ * struct rs_stripe_dialer - the search for stripes
+ * @work: tries each path; waits for the peer
+ * @tried: when that was last asked for
+ * @pause: how long until it may be again
+ * @failed: when a stripe last failed
+ * @holddown: for how long after that the lane has none
+ */
+struct rs_stripe_dialer {
+	struct delayed_work work;
+	unsigned long tried;
+	unsigned long pause;
+	unsigned long failed;
+	unsigned long holddown;
+};
+
+/**
+ * struct rs_watchdog - under the lane's lock
+ * @progress: the lane's, at the last look
+ * @fault: enum rdmasock_fault: what has held the lane up at every look since
+ * @looks: how many those are
+ * @since: when the first was
+ * @past: the lane as it was when it last lost a carrier, if that has a fault
+ * @past_at: when
+ */
+struct rs_watchdog {
+	u32 progress;
+	u32 fault;
+	unsigned int looks;
+	unsigned long since;
+	struct rs_info past;
+	unsigned long past_at;
+};
+
+/**
+ * struct rs_lane - a lane
+ * @link: its link, as long as which it lives
+ * @rn: its namespace
+ * @id: its name on the wire: see RS_LANE_SPARE
+ * @carrier_sem: held for writing to change @carrier, for reading to sleep on it
+ * @walk_mutex: lets one rs_lane_walk() run at a time
+ * @lock: guards the rest, and a carrier's own state
+ * @carrier: the present one, if any
+ * @generation: of that, or of the last
+ * @attached: when it came
+ * @done: its work so far: acknowledged batches, and weightier pulls
+ * @kind: its enum rdmasock_carrier
+ * @role: and its enum rs_carrier_role
+ * @reads_late: that of its present or last carrier
+ * @had_rdma: an rdma or local carrier has worked
+ * @dead: the link is being taken apart
+ * @dispatching: somebody is delivering @events
+ * @greeting: a flow has just opened, and its owner has not heard
+ * @timer_fast: @timer is due soon
+ * @tx: batches going out
+ * @rx: batches coming in
+ * @flows: by id
+ * @members: the same, as a list; a walk keeps those that it is yet to visit
+ * @nr_flows: how many we opened, and how many the peer did
+ * @refusals: of the latter, how many are only waiting to be refused
+ * @next_flow: the id of the next that we open
+ * @urgent: flows with control frames
+ * @ready: flows with data, which take turns
+ * @keyless: flows with data that wait for a key
+ * @events: flows whose owners have something to hear
+ * @revoking: settled offers whose keys still work
+ * @lingering: offers that a dead carrier may still be reading
+ * @audited: when @audit was last asked for
+ * @pulls: those that wait for room on the carrier
+ * @nr_pulls: those and the ones in flight
+ * @pulled: when a pull last ended, or the first of those began
+ * @pull_time: how long a pull takes
+ * @offer_time: how long a sender waits for an offer to be settled
+ * @work: does what atomic context could not
+ * @timer: sends late acknowledgments and probes
+ * @audit: walks the flows now and then
+ * @watchdog: what @timer has seen of a stall
+ * @recover: retires a failed carrier
+ * @dialer: finds the next
+ * @stripe_dialer: finds it more rails
+ * @rcu: flows reach their lane under RCU
+ */
+struct rs_lane {
+	struct rs_link *link;
+	struct rs_net *rn;
+	u16 id;
+	struct rw_semaphore carrier_sem;
+	struct mutex walk_mutex; /* see above */
+
+	spinlock_t lock; /* see above */
+	struct rs_carrier *carrier;
+	u32 generation;
+	unsigned long attached;
+	u64 done;
+	u8 kind;
+	u8 role;
+	bool reads_late;
+	bool had_rdma;
+	bool dead;
+	bool dispatching;
+	bool greeting;
+	bool timer_fast;
+	struct rs_lane_tx tx;
+	struct rs_lane_rx rx;
+
+	struct rhashtable flows;
+	struct list_head members;
+	u32 nr_flows[2];
+	u32 refusals;
+	u64 next_flow;
+	struct list_head urgent;
+	struct list_head ready;
+	struct list_head keyless;
+	struct list_head events;
+
+	struct list_head revoking;
+	struct list_head lingering;
+	unsigned long audited;
+	struct list_head pulls;
+	u32 nr_pulls;
+	unsigned long pulled;
+	struct ewma_rs_delay pull_time;
+	struct ewma_rs_delay offer_time;
+
+	struct delayed_work work;
+	struct delayed_work timer;
+	struct delayed_work audit;
+	struct rs_watchdog watchdog;
+	struct delayed_work recover;
+	struct rs_dialer dialer;
+	struct rs_stripe_dialer stripe_dialer;
+	struct rcu_head rcu;
+};
+
+static inline void rs_lane_lock(struct rs_lane *lane) __acquires(&lane->lock)
+{
+	spin_lock_bh(&lane->lock);
+}
+
+/* The carrier, if batches can be given to it. */
+static inline struct rs_carrier *rs_lane_carrier(struct rs_lane *lane)
+{
+	lockdep_assert_held(&lane->lock);
+	return lane->carrier && !rs_carrier_failed(lane->carrier) ?
+		       lane->carrier :
+		       NULL;
+}
+
+/* Whether the lane has no carrier, and has not heard of its peer for @time. */
+static inline bool rs_lane_unheard(const struct rs_lane *lane,
+				   unsigned long time)
+{
+	return !READ_ONCE(lane->carrier) &&
+	       time_after(jiffies, READ_ONCE(lane->rx.heard) + time);
+}
+
+/* Whether the lane has anything for the peer. */
+static inline bool rs_lane_has_work(const struct rs_lane *lane)
+{
+	return lane->tx.acked != lane->tx.next || !list_empty(&lane->urgent) ||
+	       !list_empty(&lane->ready);
+}
+
+#endif /* _RS_LANE_PRIV_H */

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Listing message sockets. */
+#ifndef _RS_MESSAGE_DUMP_H
+#define _RS_MESSAGE_DUMP_H
+
+#include "base/diag.h"
+
+/* 0 once all are listed; nonzero if walk->put() stopped the walk. */
+int rs_msocks_dump(struct rs_socket_walk *walk);
+
+#endif /* _RS_MESSAGE_DUMP_H */
