@@ -61,6 +61,7 @@ static int rs_local_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 
 	rs_carrier_lock(carrier);
 	rs_pull_done(carrier->lane, pull, true);
+	rs_lane_send_and_notify(carrier->lane);
 	rs_carrier_unlock(carrier);
 	return 0;
 }

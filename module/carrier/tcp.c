@@ -81,9 +81,9 @@ static int rs_tcp_write(struct rs_tcp *tcp)
 	size_t len;
 	int ret;
 
-	spin_lock_bh(tcp->carrier.lock);
+	rs_carrier_lock(&tcp->carrier);
 	waiting = tcp->tail - tcp->head;
-	spin_unlock_bh(tcp->carrier.lock);
+	rs_carrier_unlock(&tcp->carrier);
 	if (!waiting)
 		return 0;
 	if (waiting > 1)
@@ -106,6 +106,7 @@ static int rs_tcp_write(struct rs_tcp *tcp)
 			rs_lane_sent(tcp->carrier.lane,
 				     be32_to_cpu(send->hdr.seq) + !!send->data);
 		tcp->head++;
+		rs_lane_send_and_notify(tcp->carrier.lane);
 		rs_carrier_unlock(&tcp->carrier);
 	}
 	return 1;
@@ -117,6 +118,7 @@ static int rs_tcp_deliver(struct rs_tcp *tcp)
 
 	rs_carrier_lock(&tcp->carrier);
 	taken = rs_lane_receive(&tcp->carrier, tcp->buffer, tcp->got);
+	rs_lane_send_and_notify(tcp->carrier.lane);
 	rs_carrier_unlock(&tcp->carrier);
 	if (taken)
 		tcp->got = 0;
@@ -210,6 +212,7 @@ static void rs_tcp_grow(struct rs_carrier *carrier)
 		rs_credit_grow(&carrier->credit);
 	if (carrier->deferred)
 		queue_work(rs_wq, &rs_tcp_of(carrier)->work);
+	rs_lane_send_and_notify(carrier->lane);
 	rs_carrier_unlock(carrier);
 }
 

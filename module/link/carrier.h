@@ -204,24 +204,27 @@ static inline bool rs_carrier_failed(const struct rs_carrier *carrier)
 }
 
 /* lane.c */
-void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock);
+void rs_lane_send_and_notify(struct rs_lane *lane);
 void rs_lane_put(struct rs_lane *lane);
 void rs_lane_queue_work(struct rs_lane *lane);
 u8 rs_lane_class(const struct rs_lane *lane);
 u32 rs_lane_generation(const struct rs_lane *lane);
 unsigned long rs_lane_last_heard(const struct rs_lane *lane);
 
+/*
+ * Takes the lock of the carrier's lane. A carrier that gives the lane a batch, a
+ * completion or room to send calls rs_lane_send_and_notify() before it unlocks.
+ */
 static inline void rs_carrier_lock(struct rs_carrier *carrier)
 	__acquires(carrier->lock)
 {
 	spin_lock_bh(carrier->lock);
 }
 
-/* Sends and delivers events first, which spin_unlock_bh() would not. */
 static inline void rs_carrier_unlock(struct rs_carrier *carrier)
 	__releases(carrier->lock)
 {
-	rs_lane_unlock(carrier->lane);
+	spin_unlock_bh(carrier->lock);
 }
 
 /* dial.c and add_stripes.c: whether the lane is to refuse a carrier, or a stripe. */

@@ -305,13 +305,11 @@ static void rs_flow_tell_lane(struct rs_flow *flow, bool now)
 			rs_lane_schedule(lane, flow);
 		spin_unlock(&flow->lock);
 
-		if (now) {
-			rs_lane_unlock(lane);
-		} else {
-			if (ours)
-				rs_lane_queue_work(lane);
-			spin_unlock_bh(&lane->lock);
-		}
+		if (now)
+			rs_lane_send_and_notify(lane);
+		else if (ours)
+			rs_lane_queue_work(lane);
+		rs_lane_unlock(lane);
 	}
 	rcu_read_unlock();
 }

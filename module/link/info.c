@@ -99,11 +99,10 @@ bool rs_link_lane_info(struct rs_link *link, unsigned int index,
 	if (!lane)
 		return false;
 
-	/* Not rs_lane_unlock(), which would send, and so change what is seen. */
-	spin_lock_bh(&lane->lock);
+	rs_lane_lock(lane);
 	rs_lane_info(lane, now);
 	*past = lane->watchdog.past;
 	rs_lane_value(past, AGE_MS) = rs_ms_since(lane->watchdog.past_at);
-	spin_unlock_bh(&lane->lock);
+	rs_lane_unlock(lane);
 	return true;
 }

@@ -49,11 +49,11 @@ static bool rs_lane_add_batches(struct rs_lane *lane, unsigned int total)
 		batch = rs_batch_alloc();
 		if (!batch)
 			return false;
-		spin_lock_bh(&lane->lock);
+		rs_lane_lock(lane);
 		batch->index = tx->nr++;
 		batch->next = tx->free;
 		tx->free = batch;
-		spin_unlock_bh(&lane->lock);
+		rs_lane_unlock(lane);
 	}
 	return true;
 }
@@ -65,10 +65,10 @@ static void rs_lane_grow_batches(struct rs_lane *lane)
 	bool grown = !rs_buffers_under_pressure() &&
 		     rs_lane_add_batches(lane, total);
 
-	spin_lock_bh(&lane->lock);
+	rs_lane_lock(lane);
 	lane->tx.short_of_batches = false;
 	lane->tx.make_do = !grown;
-	spin_unlock_bh(&lane->lock);
+	rs_lane_unlock(lane);
 }
 
 static void rs_lane_work(struct work_struct *work)
@@ -88,6 +88,7 @@ static void rs_lane_work(struct work_struct *work)
 	up_read(&lane->carrier_sem);
 
 	rs_lane_lock(lane);
+	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 	rs_link_put(lane->link);
 }
@@ -204,10 +205,12 @@ void rs_lane_walk(struct rs_lane *lane,
 		spin_unlock(&flow->lock);
 		if (++visited % RS_WALK_BUDGET)
 			continue;
+		rs_lane_send_and_notify(lane);
 		rs_lane_unlock(lane);
 		cond_resched();
 		rs_lane_lock(lane);
 	}
+	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 	mutex_unlock(&lane->walk_mutex);
 }
@@ -241,6 +244,7 @@ void rs_lane_shut(struct rs_lane *lane)
 	rs_lane_lock(lane);
 	lane->dead = true;
 	rs_offers_release(lane, &lane->lingering);
+	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 	rs_lane_walk(lane, rs_flow_shut);
 
@@ -249,7 +253,7 @@ void rs_lane_shut(struct rs_lane *lane)
 	rs_link_queue(link, rs_dial_wq, &lane->dialer.tcp_work, 0);
 }
 
-/* Notes events for the owner of @flow, which hears when the lane is unlocked. */
+/* Notes events for the owner of @flow, for rs_lane_send_and_notify(). */
 void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,
 		   unsigned int events) __must_hold(&lane->lock)
 {
@@ -258,13 +262,13 @@ void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,
 		list_add_tail(&__rs_flow_get(flow)->eventful, &lane->events);
 }
 
-static void rs_lane_dispatch(struct rs_lane *lane) __must_hold(&lane->lock)
+static void rs_lane_notify(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	unsigned int events, budget = RS_EVENT_BUDGET;
 	struct rs_flow *flow;
 
-	lane->dispatching = true;
-	lane->greeting = false;
+	lane->notifying = true;
+	lane->notify_first = false;
 	while (!list_empty(&lane->events)) {
 		if (!lane->dead && !budget--) {
 			rs_lane_queue_work(lane);
@@ -281,22 +285,27 @@ static void rs_lane_dispatch(struct rs_lane *lane) __must_hold(&lane->lock)
 		rs_flow_put(flow);
 		spin_lock(&lane->lock);
 	}
-	lane->dispatching = false;
+	lane->notifying = false;
 }
 
-/*
- * Sends what can be sent, and delivers events, before it lets go. So the caller
- * must hold no lock that an owner's ->event() takes.
+/**
+ * rs_lane_send_and_notify() - transmit what is ready, and deliver flows' events
+ * @lane: the lane, locked by rs_lane_lock()
+ *
+ * Whoever gives a lane something to send or an event to deliver calls this before
+ * unlocking it, or else calls rs_lane_queue_work() to have a worker do so.
+ *
+ * Context: Drops the lane's lock around each owner's ->event(), with bottom halves
+ * still off. So the caller must hold no other lock that ->event() takes.
  */
-void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock)
+void rs_lane_send_and_notify(struct rs_lane *lane) __must_hold(&lane->lock)
 {
-	/* An owner's first window can then share the batch. */
-	if (lane->greeting && !lane->dispatching)
-		rs_lane_dispatch(lane);
+	/* The owner of a new flow grants its window, which then shares the batch. */
+	if (lane->notify_first && !lane->notifying)
+		rs_lane_notify(lane);
 	rs_lane_xmit(lane);
-	if (!lane->dispatching)
-		rs_lane_dispatch(lane);
-	spin_unlock_bh(&lane->lock);
+	if (!lane->notifying)
+		rs_lane_notify(lane);
 }
 
 struct rs_flow *rs_lane_find(struct rs_lane *lane, u64 id)

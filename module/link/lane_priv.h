@@ -163,8 +163,8 @@ struct rs_watchdog {
  * @reads_late: that of its present or last carrier
  * @had_rdma: an rdma or local carrier has worked
  * @dead: the link is being taken apart
- * @dispatching: somebody is delivering @events
- * @greeting: a flow has just opened, and its owner has not heard
+ * @notifying: somebody is delivering @events
+ * @notify_first: a flow has just opened, and its owner has not heard
  * @timer_fast: @timer is due soon
  * @tx: batches going out
  * @rx: batches coming in
@@ -211,8 +211,8 @@ struct rs_lane {
 	bool reads_late;
 	bool had_rdma;
 	bool dead;
-	bool dispatching;
-	bool greeting;
+	bool notifying;
+	bool notify_first;
 	bool timer_fast;
 	struct rs_lane_tx tx;
 	struct rs_lane_rx rx;
@@ -249,6 +249,12 @@ struct rs_lane {
 static inline void rs_lane_lock(struct rs_lane *lane) __acquires(&lane->lock)
 {
 	spin_lock_bh(&lane->lock);
+}
+
+/* Only unlocks. See rs_lane_send_and_notify() for what may have to come first. */
+static inline void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock)
+{
+	spin_unlock_bh(&lane->lock);
 }
 
 /* The carrier, if batches can be given to it. */

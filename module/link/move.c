@@ -106,12 +106,12 @@ bool rs_flow_abandon(struct rs_flow *flow)
 	rcu_read_lock();
 	lane = rcu_dereference(flow->lane);
 	if (lane) {
-		spin_lock_bh(&lane->lock);
+		rs_lane_lock(lane);
 		spin_lock(&flow->lock);
 		done = rcu_access_pointer(flow->lane) == lane &&
 		       rs_lane_abandon(lane, flow);
 		spin_unlock(&flow->lock);
-		spin_unlock_bh(&lane->lock);
+		rs_lane_unlock(lane);
 	}
 	rcu_read_unlock();
 	return done;

@@ -129,6 +129,7 @@ static enum rs_outcome rs_opener_enter(struct rs_opener *opener,
 		outcome = err == -ENOLINK ? RS_OUT_LINK_RESET :
 					    RS_OUT_RESOURCES;
 unlock:
+	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 	return outcome;
 }

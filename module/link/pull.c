@@ -79,7 +79,7 @@ bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
 	if (!pull)
 		return false;
 
-	spin_lock_bh(&lane->lock);
+	rs_lane_lock(lane);
 	spin_lock(&flow->lock);
 	hole = rs_flow_first_hole(flow);
 	found = hole && flow->rx.epoch == epoch && hole->start == sink->start &&
@@ -103,7 +103,7 @@ bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
 		rs_lane_watch(lane);
 	}
 	spin_unlock(&flow->lock);
-	spin_unlock_bh(&lane->lock);
+	rs_lane_unlock(lane);
 
 	if (!found)
 		kfree(pull);
@@ -175,6 +175,7 @@ void rs_lane_run_pulls(struct rs_lane *lane)
 		pull = list_first_entry(&lane->pulls, struct rs_pull, list);
 		list_del_init(&pull->list);
 		carrier->pulls++;
+		rs_lane_send_and_notify(lane);
 		rs_lane_unlock(lane);
 
 		err = carrier->ops->pull(carrier, pull);
@@ -188,6 +189,7 @@ void rs_lane_run_pulls(struct rs_lane *lane)
 			rs_pull_done(lane, pull, false);
 		}
 	}
+	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 	up_read(&lane->carrier_sem);
 }

@@ -25,7 +25,7 @@ static int rs_answer_open(struct rs_lane *lane, struct rs_flow *flow, u64 id,
 				  accept ? RS_FLOW_OPEN : RS_FLOW_FINISHED,
 				  refusal);
 		rs_lane_event(lane, flow, RS_EV_STATE);
-		lane->greeting |= accept;
+		lane->notify_first |= accept;
 		rs_lane_schedule(lane, flow);
 	}
 	spin_unlock(&flow->lock);
@@ -66,7 +66,7 @@ static int rs_take_answer(struct rs_lane *lane, struct rs_flow *flow,
 	case RS_FRAME_ACCEPT:
 		rs_flow_set_state(flow, RS_FLOW_OPEN, RS_OUT_DONE);
 		rs_lane_event(lane, flow, RS_EV_STATE);
-		lane->greeting = true;
+		lane->notify_first = true;
 		return 0;
 	case RS_FRAME_REFUSE:
 		rs_opener_setback(lane, flow,

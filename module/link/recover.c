@@ -119,6 +119,7 @@ static void rs_lane_rewind(struct rs_lane *lane, bool reads_late)
 	lane->tx.sent = lane->tx.acked;
 	lane->tx.left = lane->tx.acked;
 	lane->rx.probing = false;
+	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 }
 
@@ -140,6 +141,7 @@ void rs_lane_retire(struct rs_lane *lane, enum rs_cause cause)
 	rs_lane_lock(lane);
 	rs_watchdog_keep(lane, cause);
 	lane->carrier = NULL;
+	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 
 	rs_carrier_discard(carrier);
@@ -184,6 +186,7 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 	lane->tx.ask = carrier->dialed;
 	lane->dialer.resting = false;
 	rs_lane_watch(lane);
+	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 }
 

@@ -151,7 +151,7 @@ void rs_flow_recheck(struct rs_flow *flow)
 	rcu_read_lock();
 	lane = rcu_dereference(flow->lane);
 	if (lane) {
-		spin_lock_bh(&lane->lock);
+		rs_lane_lock(lane);
 		spin_lock(&flow->lock);
 		if (rcu_access_pointer(flow->lane) == lane) {
 			flow->stamp = 0;
@@ -160,7 +160,7 @@ void rs_flow_recheck(struct rs_flow *flow)
 			rs_lane_queue_work(lane);
 		}
 		spin_unlock(&flow->lock);
-		spin_unlock_bh(&lane->lock);
+		rs_lane_unlock(lane);
 	}
 	rcu_read_unlock();
 }

@@ -237,6 +237,7 @@ void rs_lane_timer(struct work_struct *work)
 	rs_lane_lock(lane);
 	if (!lane->dead)
 		rs_lane_arm_timer(lane, rs_lane_tick(lane));
+	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 	rs_link_put(lane->link);
 }

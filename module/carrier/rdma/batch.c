@@ -74,6 +74,7 @@ static void rs_rdma_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		list_add_tail(&recv->list, &rdma->received);
 		rs_rdma_deliver(rdma);
 	}
+	rs_lane_send_and_notify(rdma->carrier.lane);
 	rs_carrier_unlock(&rdma->carrier);
 }
 
@@ -104,6 +105,7 @@ void rs_rdma_grow_ring(struct rs_rdma *rdma)
 	if (READ_ONCE(carrier->deferred)) {
 		rs_carrier_lock(carrier);
 		rs_rdma_deliver(rdma);
+		rs_lane_send_and_notify(carrier->lane);
 		rs_carrier_unlock(carrier);
 	}
 	if (!READ_ONCE(carrier->starved))
@@ -116,6 +118,7 @@ void rs_rdma_grow_ring(struct rs_rdma *rdma)
 	while (carrier->credit.ring < rdma->nr_recvs)
 		rs_credit_grow(&carrier->credit);
 	carrier->starved = false;
+	rs_lane_send_and_notify(carrier->lane);
 	rs_carrier_unlock(carrier);
 }
 
@@ -130,6 +133,7 @@ static void rs_rdma_send_done(struct ib_cq *cq, struct ib_wc *wc)
 		rdma->reaped = send->count;
 		rs_lane_sent(rdma->carrier.lane, send->seq);
 	}
+	rs_lane_send_and_notify(rdma->carrier.lane);
 	rs_carrier_unlock(&rdma->carrier);
 }
 

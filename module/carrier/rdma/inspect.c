@@ -48,10 +48,10 @@ void rs_rdma_poll(struct rs_rdma *rdma)
 	unsigned int before;
 	int found;
 
-	spin_lock_bh(carrier->lock);
+	rs_carrier_lock(carrier);
 	WRITE_ONCE(rdma->poll_due, false);
 	before = rs_rdma_unannounced(rdma);
-	spin_unlock_bh(carrier->lock);
+	rs_carrier_unlock(carrier);
 	if (before >= RS_UNANNOUNCED || !rs_rdma_quiet(rdma))
 		return;
 

@@ -74,6 +74,7 @@ static void rs_key_reg_done(struct ib_cq *cq, struct ib_wc *wc)
 		rs_rdma_of(carrier->owner)->registering--;
 		carrier->owner->striped--;
 	}
+	rs_lane_send_and_notify(carrier->lane);
 	rs_carrier_unlock(carrier);
 }
 
@@ -92,6 +93,7 @@ static void rs_key_inv_done(struct ib_cq *cq, struct ib_wc *wc)
 		list_add_tail(&key->free, &rdma->free_keys);
 		rdma->keys_out--;
 	}
+	rs_lane_send_and_notify(lane);
 	rs_carrier_unlock(&rdma->carrier);
 }
 
@@ -143,6 +145,7 @@ void rs_rdma_grow_keys(struct rs_rdma *rdma)
 		}
 		rdma->short_of_keys = key && rdma->nr_keys < target;
 		rs_lane_keys_ready(lane);
+		rs_lane_send_and_notify(lane);
 		rs_carrier_unlock(&rdma->carrier);
 	} while (key && rdma->nr_keys < target);
 }

@@ -61,6 +61,7 @@ static void rs_read_done(struct ib_cq *cq, struct ib_wc *wc)
 		list_del(&read->list);
 		rs_read_free(read);
 	}
+	rs_lane_send_and_notify(lane);
 	rs_carrier_unlock(&rdma->carrier);
 }
 
@@ -209,7 +210,7 @@ int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 		return wrs;
 	}
 
-	spin_lock_bh(carrier->lock);
+	rs_carrier_lock(carrier);
 	if (list_empty(&rdma->reads))
 		rdma->read_at = jiffies;
 	list_add_tail(&read->list, &rdma->reads);
@@ -224,7 +225,7 @@ int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 	/* Part of a chain that fails has been posted, so stopping ends it. */
 	if (ib_post_send(rdma->qp, first, NULL))
 		rs_carrier_fail(&rdma->carrier, RS_CAUSE_TRANSPORT);
-	spin_unlock_bh(carrier->lock);
+	rs_carrier_unlock(carrier);
 	return 0;
 }
 
@@ -242,6 +243,7 @@ void rs_rdma_abandon_reads(struct rs_rdma *rdma)
 	list_for_each_entry(read, &rdma->reads, list) {
 		rs_carrier_lock(&rdma->carrier);
 		rs_pull_done(lane, read->pull, false);
+		rs_lane_send_and_notify(lane);
 		rs_carrier_unlock(&rdma->carrier);
 	}
 }

@@ -109,6 +109,7 @@ static void rs_knock_done(struct ib_cq *cq, struct ib_wc *wc)
 	rs_carrier_lock(&stripe->carrier);
 	if (rs_rdma_completed(stripe, wc) && !stripe->carrier.dialed)
 		stripe->carrier.heard = true;
+	rs_lane_send_and_notify(stripe->carrier.lane);
 	rs_carrier_unlock(&stripe->carrier);
 }
 
@@ -166,6 +167,7 @@ static bool rs_stripe_add(struct rs_rdma *rdma, struct rs_rdma *stripe)
 		rs_stat_inc(rdma->carrier.rn, RS_STAT_STRIPES);
 		rs_stripes_knock(rdma);
 	}
+	rs_lane_send_and_notify(rdma->carrier.lane);
 	rs_carrier_unlock(&rdma->carrier);
 	return fits;
 }
