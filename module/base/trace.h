@@ -38,6 +38,7 @@ enum rs_cause { RS_CAUSES(RS_CAUSE_ENUM) };
 #if !defined(_RS_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
 #define _RS_TRACE_H
 
+#include <linux/in6.h>
 #include <linux/tracepoint.h>
 
 #define RS_CAUSE_DEFINE(id, name) TRACE_DEFINE_ENUM(RS_CAUSE_##id);
@@ -46,6 +47,8 @@ enum rs_cause { RS_CAUSES(RS_CAUSE_ENUM) };
 	__print_symbolic(cause, RS_CAUSES(RS_CAUSE_SYMBOL) { -1, "" })
 
 RS_CAUSES(RS_CAUSE_DEFINE)
+
+/* Each state is named here by its number in the enum that link/ has for it. */
 
 TRACE_EVENT(rdmasock_link,
 	    TP_PROTO(u64 link, bool up, enum rs_cause cause),
@@ -59,6 +62,50 @@ TRACE_EVENT(rdmasock_link,
 	    TP_printk("link=%016llx %s: %s", __entry->link,
 		      __entry->up ? "up" : "down",
 		      rs_show_cause(__entry->cause)));
+
+TRACE_EVENT(rdmasock_resolve,
+	    TP_PROTO(const struct in6_addr *addr, u8 state, int err),
+	    TP_ARGS(addr, state, err),
+	    TP_STRUCT__entry(__array(u8, addr, sizeof(struct in6_addr))
+			     __field(int, err)
+			     __field(u8, state)),
+	    TP_fast_assign(memcpy(__entry->addr, addr, sizeof(*addr));
+			   __entry->err = err;
+			   __entry->state = state;),
+	    TP_printk("addr=%pI6c %s err=%d", __entry->addr,
+		      __print_symbolic(__entry->state,
+				       { 0, "new" }, { 1, "running" },
+				       { 2, "failed" }, { 3, "freed" }),
+		      __entry->err));
+
+TRACE_EVENT(rdmasock_hello_conn,
+	    TP_PROTO(const struct in6_addr *addr, u16 port, u8 state),
+	    TP_ARGS(addr, port, state),
+	    TP_STRUCT__entry(__array(u8, addr, sizeof(struct in6_addr))
+			     __field(u16, port)
+			     __field(u8, state)),
+	    TP_fast_assign(memcpy(__entry->addr, addr, sizeof(*addr));
+			   __entry->port = port;
+			   __entry->state = state;),
+	    TP_printk("addr=%pI6c port=%u %s", __entry->addr, __entry->port,
+		      __print_symbolic(__entry->state,
+				       { 0, "new" }, { 1, "reading" },
+				       { 2, "answering" }, { 3, "adopted" },
+				       { 4, "closed" })));
+
+TRACE_EVENT(rdmasock_lane,
+	    TP_PROTO(u64 link, u16 lane, u8 state),
+	    TP_ARGS(link, lane, state),
+	    TP_STRUCT__entry(__field(u64, link)
+			     __field(u16, lane)
+			     __field(u8, state)),
+	    TP_fast_assign(__entry->link = link;
+			   __entry->lane = lane;
+			   __entry->state = state;),
+	    TP_printk("link=%016llx lane=%u %s", __entry->link, __entry->lane,
+		      __print_symbolic(__entry->state,
+				       { 0, "down" }, { 1, "up" },
+				       { 2, "recovering" }, { 3, "dead" })));
 
 TRACE_EVENT(rdmasock_carrier,
 	    TP_PROTO(u64 link, u16 lane, u32 generation, u8 kind,
@@ -79,6 +126,26 @@ TRACE_EVENT(rdmasock_carrier,
 		      __print_symbolic(__entry->kind, { 1, "rdma" },
 				       { 2, "local" }, { 3, "tcp" }),
 		      rs_show_cause(__entry->cause)));
+
+TRACE_EVENT(rdmasock_carrier_state,
+	    TP_PROTO(u64 link, u16 lane, u32 generation, bool stripe, u8 state),
+	    TP_ARGS(link, lane, generation, stripe, state),
+	    TP_STRUCT__entry(__field(u64, link)
+			     __field(u32, generation)
+			     __field(u16, lane)
+			     __field(bool, stripe)
+			     __field(u8, state)),
+	    TP_fast_assign(__entry->link = link;
+			   __entry->generation = generation;
+			   __entry->lane = lane;
+			   __entry->stripe = stripe;
+			   __entry->state = state;),
+	    TP_printk("link=%016llx lane=%u generation=%u%s %s",
+		      __entry->link, __entry->lane, __entry->generation,
+		      __entry->stripe ? " stripe" : "",
+		      __print_symbolic(__entry->state,
+				       { 0, "connecting" }, { 1, "attached" },
+				       { 2, "established" }, { 3, "stopped" })));
 
 TRACE_EVENT(rdmasock_dial,
 	    TP_PROTO(u64 link, u16 lane, bool rdma, int err),
@@ -141,6 +208,21 @@ TRACE_EVENT(rdmasock_frame,
 				       { 6, "OFFER" }, { 7, "STATUS" },
 				       { 8, "END" }, { 9, "CLOSE" }),
 		      __entry->code, __entry->arg, __entry->len));
+
+TRACE_EVENT(rdmasock_pull_state,
+	    TP_PROTO(u64 flow, u64 start, u8 state),
+	    TP_ARGS(flow, start, state),
+	    TP_STRUCT__entry(__field(u64, flow)
+			     __field(u64, start)
+			     __field(u8, state)),
+	    TP_fast_assign(__entry->flow = flow;
+			   __entry->start = start;
+			   __entry->state = state;),
+	    TP_printk("flow=%llu start=%llu %s", __entry->flow, __entry->start,
+		      __print_symbolic(__entry->state,
+				       { 0, "new" }, { 1, "queued" },
+				       { 2, "in flight" }, { 3, "done" },
+				       { 4, "failed" })));
 
 TRACE_EVENT(rdmasock_pull,
 	    TP_PROTO(u64 flow, u64 start, u32 len, unsigned long took, bool ok),

@@ -50,7 +50,7 @@ static void rs_answer_link(struct rs_hello_conn *conn,
 	/* When both ends start at once, the hello of the lower node wins. */
 	if ((request->flags & RS_HELLO_F_FRESH) || rn->node > conn->node ||
 	    !rs_link_dialed_to(rn, conn->node))
-		err = rs_link_add(link, RS_LINK_UP);
+		err = rs_link_add(link, RS_LINK_UNCONFIRMED);
 	/* The module is there now, whatever we found before. */
 	rs_resolves_forget(rn, &conn->remote);
 	rs_links_redial_to(rn, &conn->remote);

@@ -56,14 +56,33 @@ struct rs_offer {
 	void *priv;
 };
 
+/*
+ * A pull's life, changed only by rs_pull_set_state(), under its lane's lock. It is
+ * freed as soon as it is DONE or FAILED.
+ *
+ *                 the carrier has room           the bytes are in
+ *   NEW --> QUEUED -------------------> IN_FLIGHT ---------------> DONE
+ *              |                            |
+ *              +---------> FAILED <---------+
+ *            only with the carrier; the peer offers the bytes again
+ */
+enum rs_pull_state {
+	RS_PULL_NEW,
+	RS_PULL_QUEUED, /* in the lane's list */
+	RS_PULL_IN_FLIGHT, /* given to the carrier's ->pull() */
+	RS_PULL_DONE,
+	RS_PULL_FAILED,
+};
+
 /**
  * struct rs_pull - a fetch of offered bytes
- * @list: in the lane's queue
+ * @list: in the lane's queue, while it is RS_PULL_QUEUED
  * @flow: held
  * @sink: held; all of it is to be filled
  * @addr: the peer's
  * @key: the peer's
  * @stripe: the peer's
+ * @state: enum rs_pull_state
  * @started: when it was queued, in jiffies
  */
 struct rs_pull {
@@ -73,6 +92,7 @@ struct rs_pull {
 	u64 addr;
 	u32 key;
 	u8 stripe;
+	u8 state;
 	unsigned long started;
 };
 
@@ -150,6 +170,29 @@ struct rs_carrier_type {
 		     bool dialed);
 };
 
+/*
+ * A carrier's life, changed only by rs_carrier_set_state(), under its lane's lock.
+ * A stripe is attached to a carrier and not to the lane, and then stops with that
+ * carrier, with no change to its own state.
+ *
+ *                rs_carrier_attach()            the peer uses it
+ *   CONNECTING ---------------------> ATTACHED ------------------> ESTABLISHED
+ *       |                                |                              |
+ *       +--------------------------------+------------------------------+
+ *                                        |  rs_carrier_discard()
+ *                                        v
+ *                                     STOPPED
+ *
+ * Failure is not a state, because a hard interrupt may report it and cannot take
+ * that lock. rs_carrier_fail() records it in any state, and a worker then acts.
+ */
+enum rs_carrier_state {
+	RS_CARRIER_CONNECTING,
+	RS_CARRIER_ATTACHED, /* it may send headers, but no frames yet */
+	RS_CARRIER_ESTABLISHED, /* the peer is known to have its end */
+	RS_CARRIER_STOPPED, /* ->stop() is called, and later ->destroy() */
+};
+
 /**
  * struct rs_carrier - the part that all carriers share
  * @ops: its kind
@@ -163,40 +206,50 @@ struct rs_carrier_type {
  * @rails_lost: the link's count of that name when it was begun
  * @failure: enum rs_cause; once set, nothing more is taken from the carrier
  * @owner: of a stripe, the carrier that fails with it, and outlives it
- * @credit: under the lane's lock, like what follows
+ * @state: enum rs_carrier_state
+ * @credit: how many receive buffers each end has for the other
  * @pulls: in flight
  * @striped: pulls and registrations that are in flight on its stripes
  * @dialed: we asked for it
  * @loopback: both ends of its lane are this one
- * @heard: a batch has come
  * @deferred: the lane has taken only part of the last, for want of memory
  * @starved: the peer wants a larger ring
  * @reads_late: offered pages can still reach the peer after ->stop()
  * @destroy_work: destroying can take long, and holds nothing up
  */
 struct rs_carrier {
+	/* Constant once it is attached. */
 	const struct rs_carrier_ops *ops;
 	struct rs_lane *lane;
 	spinlock_t *lock; /* see above */
 	struct rs_net *rn;
+	struct rs_carrier *owner;
 	u32 generation;
 	u32 max_offer;
 	u32 max_pulls;
 	int ifindex;
 	u32 rails_lost;
-	atomic_t failure;
-	struct rs_carrier *owner;
-	struct rs_credit credit;
-	u32 pulls;
-	u32 striped;
 	bool dialed;
 	bool loopback;
-	bool heard;
+
+	/* Under the lane's lock. */
+	u8 state;
 	bool deferred;
 	bool starved;
 	bool reads_late;
+	struct rs_credit credit;
+	u32 pulls;
+	u32 striped;
+
+	/* No lock. */
+	atomic_t failure;
 	struct work_struct destroy_work;
 };
+
+static inline bool rs_carrier_established(const struct rs_carrier *carrier)
+{
+	return carrier->state == RS_CARRIER_ESTABLISHED;
+}
 
 static inline bool rs_carrier_failed(const struct rs_carrier *carrier)
 {
@@ -232,14 +285,18 @@ bool rs_dial_held_down(const struct rs_lane *lane);
 bool rs_stripes_held_down(const struct rs_lane *lane);
 
 /* recover.c */
+int rs_carrier_attach(struct rs_carrier *carrier,
+		      int (*start)(struct rs_carrier *carrier));
+
+/* carrier.c */
 extern const struct rs_carrier_type *rs_carrier_types[RS_ROLES];
 void rs_carrier_register(enum rs_carrier_role role,
 			 const struct rs_carrier_type *type);
 void rs_carrier_init(struct rs_carrier *carrier,
 		     const struct rs_carrier_ops *ops, struct rs_lane *lane,
 		     bool dialed);
-int rs_carrier_attach(struct rs_carrier *carrier,
-		      int (*start)(struct rs_carrier *carrier));
+void rs_carrier_set_state(struct rs_carrier *carrier,
+			  enum rs_carrier_state state);
 void rs_carrier_fail(struct rs_carrier *carrier, enum rs_cause cause);
 void rs_carrier_bind(struct rs_carrier *stripe, struct rs_carrier *owner);
 void rs_carrier_discard(struct rs_carrier *carrier);

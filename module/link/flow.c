@@ -413,7 +413,7 @@ void rs_flow_redial(struct rs_flow *flow)
 
 	if (!lane)
 		return;
-	if (!READ_ONCE(lane->carrier))
+	if (!rs_lane_up(lane))
 		rs_dial_in(lane, 0);
 	rs_link_put(lane->link);
 }
@@ -438,7 +438,7 @@ bool rs_flow_has_carrier(struct rs_flow *flow)
 
 	rcu_read_lock();
 	lane = rcu_dereference(flow->lane);
-	has = lane && READ_ONCE(lane->carrier);
+	has = lane && rs_lane_up(lane);
 	rcu_read_unlock();
 	return has;
 }

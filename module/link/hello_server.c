@@ -15,9 +15,31 @@
 /* A proof, then a link or a carrier. */
 #define RS_HELLO_REQUESTS 2
 
+/*
+ * The life of an accepted connection, changed only by rs_hello_child_set_state().
+ * No lock guards it: from READING on, only the connection's own work changes it.
+ *
+ *         greeting           a whole request             a carrier
+ *          is sent          ----------------->           takes it
+ *   NEW ----------> READING                    ANSWERING ---------> ADOPTED
+ *                      |    <-----------------
+ *                      |     the reply is sent
+ *                      | hang-up, error, timeout, or eviction by a newer one
+ *                      v
+ *                   CLOSED
+ */
+enum rs_hello_state {
+	RS_HELLO_CONN_NEW,
+	RS_HELLO_CONN_READING, /* the socket's callbacks run our work */
+	RS_HELLO_CONN_ANSWERING, /* they are TCP's own, for a carrier to take */
+	RS_HELLO_CONN_ADOPTED, /* the socket is no longer ours */
+	RS_HELLO_CONN_CLOSED,
+};
+
 /**
- * struct rs_answer - a connection to the hello port; only @work frees it
+ * struct rs_hello_child - a connection to the hello port; only @work frees it
  * @conn: the connection
+ * @state: enum rs_hello_state
  * @list: in the namespace's hello_conns, until it is evicted
  * @work: runs when bytes come, and at @deadline
  * @deadline: of the next request
@@ -26,8 +48,9 @@
  * @got: how much of @request is here
  * @request: the one being read
  */
-struct rs_answer {
+struct rs_hello_child {
 	struct rs_hello_conn conn;
+	u8 state;
 	struct list_head list;
 	struct delayed_work work;
 	unsigned long deadline;
@@ -38,85 +61,98 @@ struct rs_answer {
 };
 
 /* TCP calls this with the socket locked. */
-static void rs_answer_wake(struct sock *sk)
+static void rs_hello_child_wake(struct sock *sk)
 {
-	struct rs_answer *answer = sk->sk_user_data;
+	struct rs_hello_child *child = sk->sk_user_data;
 
-	mod_delayed_work(rs_slow_wq, &answer->work, 0);
+	mod_delayed_work(rs_slow_wq, &child->work, 0);
 }
 
-/* While a request is answered, the socket is TCP's own: a carrier may take it. */
-static void rs_answer_watch(struct rs_answer *answer, bool on)
+/* Puts our callbacks on the socket, or TCP's own back. */
+static void rs_hello_child_watch(struct rs_hello_child *child, bool on)
 {
-	struct sock *sk = answer->conn.sock->sk;
+	struct sock *sk = child->conn.sock->sk;
 
 	lock_sock(sk);
-	sk->sk_user_data = on ? answer : NULL;
+	sk->sk_user_data = on ? child : NULL;
 	WRITE_ONCE(sk->sk_data_ready,
-		   on ? rs_answer_wake : answer->conn.rn->data_ready);
+		   on ? rs_hello_child_wake : child->conn.rn->data_ready);
 	WRITE_ONCE(sk->sk_state_change,
-		   on ? rs_answer_wake : answer->state_change);
+		   on ? rs_hello_child_wake : child->state_change);
 	release_sock(sk);
 }
 
-/* Returns 0 once the request is whole, and -EAGAIN while more may come. */
-static int rs_answer_read(struct rs_answer *answer)
+static void rs_hello_child_set_state(struct rs_hello_child *child,
+				     enum rs_hello_state state)
 {
-	struct kvec vec = { (void *)&answer->request + answer->got,
-			    sizeof(answer->request) - answer->got };
+	trace_rdmasock_hello_conn(&child->conn.remote.ip,
+				  ntohs(child->conn.tuple.sport), state);
+	/* First, as the work can run as soon as the callbacks are ours. */
+	child->state = state;
+	if (state != RS_HELLO_CONN_ADOPTED)
+		rs_hello_child_watch(child, state == RS_HELLO_CONN_READING);
+}
+
+/* Returns 0 once the request is whole, and -EAGAIN while more may come. */
+static int rs_hello_child_read(struct rs_hello_child *child)
+{
+	struct kvec vec = { (void *)&child->request + child->got,
+			    sizeof(child->request) - child->got };
 	struct msghdr msg = {};
 	int ret;
 
 	do {
-		ret = kernel_recvmsg(answer->conn.sock, &msg, &vec, 1,
+		ret = kernel_recvmsg(child->conn.sock, &msg, &vec, 1,
 				     vec.iov_len, MSG_DONTWAIT);
-		answer->got += max(ret, 0);
+		child->got += max(ret, 0);
 		vec.iov_base += max(ret, 0);
 		vec.iov_len -= max(ret, 0);
 	} while (ret > 0 && vec.iov_len);
 
 	if (!vec.iov_len)
-		return rs_hello_valid(&answer->request) ? 0 : -EPROTO;
-	if (ret == -EAGAIN && time_before(jiffies, answer->deadline))
+		return rs_hello_valid(&child->request) ? 0 : -EPROTO;
+	if (ret == -EAGAIN && time_before(jiffies, child->deadline))
 		return -EAGAIN;
-	return answer->got ? -EPROTO : -ECONNRESET;
+	return child->got ? -EPROTO : -ECONNRESET;
 }
 
 /* The caller hangs up first, so that our last reply is not cut off. */
-static int rs_answer_step(struct rs_answer *answer)
+static int rs_hello_child_step(struct rs_hello_child *child)
 {
 	int err;
 
-	if (list_empty(&answer->list))
+	if (list_empty(&child->list))
 		return -ECONNABORTED;
-	err = rs_answer_read(answer);
+	err = rs_hello_child_read(child);
 	if (err)
 		return err;
-	if (answer->requests++ == RS_HELLO_REQUESTS)
+	if (child->requests++ == RS_HELLO_REQUESTS)
 		return -EPROTO;
 
-	rs_answer_watch(answer, false);
-	err = rs_answer_request(&answer->conn, &answer->request);
-	if (!answer->conn.sock)
+	rs_hello_child_set_state(child, RS_HELLO_CONN_ANSWERING);
+	err = rs_answer_request(&child->conn, &child->request);
+	if (!child->conn.sock) {
+		rs_hello_child_set_state(child, RS_HELLO_CONN_ADOPTED);
 		return -EISCONN;
-	rs_answer_watch(answer, true);
-	answer->got = 0;
-	answer->deadline = jiffies + RS_HELLO_TIMEOUT;
+	}
+	rs_hello_child_set_state(child, RS_HELLO_CONN_READING);
+	child->got = 0;
+	child->deadline = jiffies + RS_HELLO_TIMEOUT;
 	return err;
 }
 
-static void rs_answer_free(struct rs_answer *answer)
+static void rs_hello_child_free(struct rs_hello_child *child)
 {
-	struct rs_net *rn = answer->conn.rn;
+	struct rs_net *rn = child->conn.rn;
 
-	if (answer->conn.sock)
-		rs_answer_watch(answer, false);
-	rs_hello_conn_close(&answer->conn);
+	if (child->state != RS_HELLO_CONN_ADOPTED)
+		rs_hello_child_set_state(child, RS_HELLO_CONN_CLOSED);
+	rs_hello_conn_close(&child->conn);
 	mutex_lock(&rn->hello_conns_mutex);
-	list_del(&answer->list);
+	list_del(&child->list);
 	mutex_unlock(&rn->hello_conns_mutex);
-	cancel_delayed_work(&answer->work);
-	kfree_sensitive(answer);
+	cancel_delayed_work(&child->work);
+	kfree_sensitive(child);
 
 	spin_lock_bh(&rn->lock);
 	rn->nr_hello_conns--;
@@ -124,38 +160,38 @@ static void rs_answer_free(struct rs_answer *answer)
 	spin_unlock_bh(&rn->lock);
 }
 
-static void rs_answer_work(struct work_struct *work)
+static void rs_hello_child_work(struct work_struct *work)
 {
-	struct rs_answer *answer = container_of(work, struct rs_answer,
-						work.work);
+	struct rs_hello_child *child = container_of(work, struct rs_hello_child,
+						    work.work);
 	int err;
 
 	do {
-		err = rs_answer_step(answer);
+		err = rs_hello_child_step(child);
 	} while (!err);
 
 	if (err == -EAGAIN) {
-		rs_work_arm(rs_slow_wq, &answer->work,
-			    rs_until(answer->deadline));
+		rs_work_arm(rs_slow_wq, &child->work,
+			    rs_until(child->deadline));
 		return;
 	}
 	if (err == -EPROTO)
-		rs_stat_inc(answer->conn.rn, RS_STAT_HELLOS_REFUSED);
-	rs_answer_free(answer);
+		rs_stat_inc(child->conn.rn, RS_STAT_HELLOS_REFUSED);
+	rs_hello_child_free(child);
 }
 
-static void rs_answer_evict(struct rs_answer *answer)
+static void rs_hello_child_evict(struct rs_hello_child *child)
 {
-	lockdep_assert_held(&answer->conn.rn->hello_conns_mutex);
-	list_del_init(&answer->list);
-	mod_delayed_work(rs_slow_wq, &answer->work, 0);
+	lockdep_assert_held(&child->conn.rn->hello_conns_mutex);
+	list_del_init(&child->list);
+	mod_delayed_work(rs_slow_wq, &child->work, 0);
 }
 
 /* A peer's request comes within a round trip, so the oldest are the idle ones. */
 static void rs_hello_conns_make_room(struct rs_net *rn,
 				     const struct rs_addr *remote)
 {
-	struct rs_answer *other, *oldest = NULL;
+	struct rs_hello_child *other, *oldest = NULL;
 	unsigned int all = 0, same = 0;
 
 	list_for_each_entry(other, &rn->hello_conns, list) {
@@ -167,14 +203,14 @@ static void rs_hello_conns_make_room(struct rs_net *rn,
 		return;
 	rs_stat_inc(rn, RS_STAT_HELLOS_REFUSED);
 	if (same < RS_HELLO_CONNS_PER_ADDR)
-		oldest = list_first_entry(&rn->hello_conns, struct rs_answer,
-					  list);
-	rs_answer_evict(oldest);
+		oldest = list_first_entry(&rn->hello_conns,
+					  struct rs_hello_child, list);
+	rs_hello_child_evict(oldest);
 }
 
-static bool rs_answer_admit(struct rs_answer *answer)
+static bool rs_hello_child_admit(struct rs_hello_child *child)
 {
-	struct rs_hello_conn *conn = &answer->conn;
+	struct rs_hello_conn *conn = &child->conn;
 	struct rs_net *rn = conn->rn;
 	bool admit;
 
@@ -188,33 +224,33 @@ static bool rs_answer_admit(struct rs_answer *answer)
 	return admit;
 }
 
-static void rs_answer_start(struct rs_net *rn, struct socket *sock)
+static void rs_hello_child_start(struct rs_net *rn, struct socket *sock)
 {
-	struct rs_answer *answer = kzalloc(sizeof(*answer), GFP_KERNEL);
+	struct rs_hello_child *child = kzalloc(sizeof(*child), GFP_KERNEL);
 
-	if (answer)
-		rs_hello_conn_adopt(&answer->conn, rn, sock, false);
-	if (!answer || !rs_answer_admit(answer)) {
+	if (child)
+		rs_hello_conn_adopt(&child->conn, rn, sock, false);
+	if (!child || !rs_hello_child_admit(child)) {
 		rs_stat_inc(rn, RS_STAT_HELLOS_REFUSED);
 		sock_no_linger(sock->sk);
 		sock_release(sock);
-		kfree(answer);
+		kfree(child);
 		return;
 	}
 
 	/* If this fails, so does the first read. */
-	rs_hello_init(&answer->request, rn, RS_HELLO_GREETING);
-	rs_hello_conn_send(&answer->conn, &answer->request);
-	answer->deadline = jiffies + RS_HELLO_TIMEOUT;
-	answer->state_change = sock->sk->sk_state_change;
-	INIT_DELAYED_WORK(&answer->work, rs_answer_work);
+	rs_hello_init(&child->request, rn, RS_HELLO_GREETING);
+	rs_hello_conn_send(&child->conn, &child->request);
+	child->deadline = jiffies + RS_HELLO_TIMEOUT;
+	child->state_change = sock->sk->sk_state_change;
+	INIT_DELAYED_WORK(&child->work, rs_hello_child_work);
 
 	/* The work cannot free it before we have let go of the mutex. */
 	mutex_lock(&rn->hello_conns_mutex);
-	rs_hello_conns_make_room(rn, &answer->conn.remote);
-	list_add_tail(&answer->list, &rn->hello_conns);
-	rs_answer_watch(answer, true);
-	mod_delayed_work(rs_slow_wq, &answer->work, 0);
+	rs_hello_conns_make_room(rn, &child->conn.remote);
+	list_add_tail(&child->list, &rn->hello_conns);
+	rs_hello_child_set_state(child, RS_HELLO_CONN_READING);
+	mod_delayed_work(rs_slow_wq, &child->work, 0);
 	mutex_unlock(&rn->hello_conns_mutex);
 }
 
@@ -227,7 +263,7 @@ static void rs_hello_server_accept(struct work_struct *work)
 		lock_sock(sock->sk);
 		sock->sk->sk_data_ready = rn->data_ready;
 		release_sock(sock->sk);
-		rs_answer_start(rn, sock);
+		rs_hello_child_start(rn, sock);
 		cond_resched();
 	}
 }
@@ -287,7 +323,8 @@ void rs_hello_server_stop(struct rs_net *rn)
 
 	mutex_lock(&rn->hello_conns_mutex);
 	while (!list_empty(&rn->hello_conns))
-		rs_answer_evict(list_first_entry(&rn->hello_conns,
-						 struct rs_answer, list));
+		rs_hello_child_evict(list_first_entry(&rn->hello_conns,
+						      struct rs_hello_child,
+						      list));
 	mutex_unlock(&rn->hello_conns_mutex);
 }

@@ -14,6 +14,8 @@
 
 /* lane.c */
 struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id);
+void rs_lane_set_state(struct rs_lane *lane, enum rs_lane_state state,
+		       struct rs_carrier *carrier);
 void rs_lane_shut(struct rs_lane *lane);
 void rs_lane_free(struct rs_lane *lane);
 void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,

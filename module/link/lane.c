@@ -156,6 +156,27 @@ void rs_lane_free(struct rs_lane *lane)
 	kfree_rcu(lane, rcu);
 }
 
+/* See enum rs_lane_state. @carrier is given with RS_LANE_UP, and only then. */
+void rs_lane_set_state(struct rs_lane *lane, enum rs_lane_state state,
+		       struct rs_carrier *carrier) __must_hold(&lane->lock)
+{
+	static const u8 previous[] = {
+		[RS_LANE_DOWN] = RS_LANE_RECOVERING,
+		[RS_LANE_UP] = RS_LANE_DOWN,
+		[RS_LANE_RECOVERING] = RS_LANE_UP,
+		[RS_LANE_DEAD] = RS_LANE_DOWN,
+	};
+
+	lockdep_assert_held(&lane->lock);
+	WARN_ON_ONCE(lane->state != previous[state]);
+	trace_rdmasock_lane(lane->link->id, lane->id, state);
+	if (carrier != lane->carrier) {
+		lockdep_assert_held_write(&lane->carrier_sem);
+		lane->carrier = carrier;
+	}
+	WRITE_ONCE(lane->state, state);
+}
+
 /* A lane lives as long as its link, so a reference to one is to the other. */
 void rs_lane_put(struct rs_lane *lane)
 {
@@ -242,7 +263,7 @@ void rs_lane_shut(struct rs_lane *lane)
 	up_write(&lane->carrier_sem);
 
 	rs_lane_lock(lane);
-	lane->dead = true;
+	rs_lane_set_state(lane, RS_LANE_DEAD, NULL);
 	rs_offers_release(lane, &lane->lingering);
 	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
@@ -270,7 +291,7 @@ static void rs_lane_notify(struct rs_lane *lane) __must_hold(&lane->lock)
 	lane->notifying = true;
 	lane->notify_first = false;
 	while (!list_empty(&lane->events)) {
-		if (!lane->dead && !budget--) {
+		if (lane->state != RS_LANE_DEAD && !budget--) {
 			rs_lane_queue_work(lane);
 			break;
 		}
@@ -322,7 +343,8 @@ int rs_lane_add(struct rs_lane *lane, struct rs_flow *flow, u64 id)
 	lockdep_assert_held(&flow->lock);
 	if (lane->nr_flows[id & 1] >= RS_LANE_FLOWS)
 		return -ENOSPC;
-	if (lane->dead || !atomic_inc_unless_negative(&lane->link->flows))
+	if (lane->state == RS_LANE_DEAD ||
+	    !atomic_inc_unless_negative(&lane->link->flows))
 		return -ENOLINK;
 
 	flow->id = id;

@@ -96,17 +96,20 @@ struct rs_lane_rx {
  * @holddown_end: until when we will have no other, if there are too many of those
  */
 struct rs_dialer {
+	/* Under the lane's lock. */
+	u32 generation;
+	bool rdma_failed;
+	bool rdma_absent;
+	unsigned long rdma_tried;
+
+	/* No lock: a lost update changes only when and where we dial. */
 	struct delayed_work rdma_work;
 	struct delayed_work tcp_work;
 	unsigned long rdma_backoff;
 	unsigned long tcp_backoff;
-	u32 generation;
 	unsigned int path;
 	unsigned int turn;
 	bool resting;
-	bool rdma_failed;
-	bool rdma_absent;
-	unsigned long rdma_tried;
 	unsigned long connecting;
 	unsigned int strikes;
 	unsigned long holddown_end;
@@ -146,6 +149,26 @@ struct rs_watchdog {
 	unsigned long past_at;
 };
 
+/*
+ * A lane's life, changed only by rs_lane_set_state(), under its lock. Its flows
+ * and unacknowledged batches last through every state but DEAD.
+ *
+ *            rs_carrier_attach()
+ *     DOWN ----------------------> UP
+ *     |  ^                          |  the carrier has failed, a later one
+ *     |  |                          |  has come, or the link is dead
+ *     |  +------- RECOVERING <------+
+ *     |   rewound
+ *     v
+ *   DEAD   rs_lane_shut()
+ */
+enum rs_lane_state {
+	RS_LANE_DOWN, /* no carrier: dial.c is looking for one */
+	RS_LANE_UP, /* it has a carrier, though that may just have failed */
+	RS_LANE_RECOVERING, /* that is being stopped, and the flows rewound */
+	RS_LANE_DEAD, /* its link is being taken apart */
+};
+
 /**
  * struct rs_lane - a lane
  * @link: its link, as long as which it lives
@@ -153,8 +176,8 @@ struct rs_watchdog {
  * @id: its name on the wire: see RS_LANE_SPARE
  * @carrier_sem: held for writing to change @carrier, for reading to sleep on it
  * @walk_mutex: lets one rs_lane_walk() run at a time
- * @lock: guards the rest, and a carrier's own state
- * @carrier: the present one, if any
+ * @lock: also guards most of its carrier, and the lists that its flows are on
+ * @carrier: the present one; set exactly while the lane is RS_LANE_UP
  * @generation: of that, or of the last
  * @attached: when it came
  * @done: its work so far: acknowledged batches, and weightier pulls
@@ -162,7 +185,7 @@ struct rs_watchdog {
  * @role: and its enum rs_carrier_role
  * @reads_late: that of its present or last carrier
  * @had_rdma: an rdma or local carrier has worked
- * @dead: the link is being taken apart
+ * @state: enum rs_lane_state
  * @notifying: somebody is delivering @events
  * @notify_first: a flow has just opened, and its owner has not heard
  * @timer_fast: @timer is due soon
@@ -195,28 +218,35 @@ struct rs_watchdog {
  * @rcu: flows reach their lane under RCU
  */
 struct rs_lane {
+	/* Constant. */
 	struct rs_link *link;
 	struct rs_net *rn;
 	u16 id;
+
+	/* Taken in this order. */
 	struct rw_semaphore carrier_sem;
 	struct mutex walk_mutex; /* see above */
-
 	spinlock_t lock; /* see above */
+
+	/* Changed under both carrier_sem and lock; either will do to read. */
 	struct rs_carrier *carrier;
-	u32 generation;
 	unsigned long attached;
-	u64 done;
+	u32 generation;
 	u8 kind;
 	u8 role;
 	bool reads_late;
+
+	/* Under lock. */
+	u8 state;
 	bool had_rdma;
-	bool dead;
 	bool notifying;
 	bool notify_first;
 	bool timer_fast;
+	u64 done;
 	struct rs_lane_tx tx;
 	struct rs_lane_rx rx;
 
+	/* Under lock: its flows. */
 	struct rhashtable flows;
 	struct list_head members;
 	u32 nr_flows[2];
@@ -227,6 +257,7 @@ struct rs_lane {
 	struct list_head keyless;
 	struct list_head events;
 
+	/* Under lock: offers, pulls, and the checks on their progress. */
 	struct list_head revoking;
 	struct list_head lingering;
 	unsigned long audited;
@@ -235,11 +266,12 @@ struct rs_lane {
 	unsigned long pulled;
 	struct ewma_rs_delay pull_time;
 	struct ewma_rs_delay offer_time;
+	struct rs_watchdog watchdog;
 
+	/* No lock, but see the dialers. Each pending work holds the link. */
 	struct delayed_work work;
 	struct delayed_work timer;
 	struct delayed_work audit;
-	struct rs_watchdog watchdog;
 	struct delayed_work recover;
 	struct rs_dialer dialer;
 	struct rs_stripe_dialer stripe_dialer;
@@ -257,6 +289,12 @@ static inline void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock)
 	spin_unlock_bh(&lane->lock);
 }
 
+/* Without the lane's lock, the answer may be out of date at once. */
+static inline bool rs_lane_up(const struct rs_lane *lane)
+{
+	return READ_ONCE(lane->state) == RS_LANE_UP;
+}
+
 /* The carrier, if batches can be given to it. */
 static inline struct rs_carrier *rs_lane_carrier(struct rs_lane *lane)
 {
@@ -270,7 +308,7 @@ static inline struct rs_carrier *rs_lane_carrier(struct rs_lane *lane)
 static inline bool rs_lane_unheard(const struct rs_lane *lane,
 				   unsigned long time)
 {
-	return !READ_ONCE(lane->carrier) &&
+	return !rs_lane_up(lane) &&
 	       time_after(jiffies, READ_ONCE(lane->rx.heard) + time);
 }
 

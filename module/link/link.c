@@ -76,7 +76,7 @@ static void rs_link_take_apart(struct rs_link *link)
 
 static void rs_link_check_idle(struct rs_link *link)
 {
-	unsigned long limit = READ_ONCE(link->confirmed) ?
+	unsigned long limit = READ_ONCE(link->state) == RS_LINK_CONFIRMED ?
 				      rs_timeout(link_idle_ms) :
 				      RS_LINK_CONFIRM;
 
@@ -127,23 +127,9 @@ static void rs_link_unhash(struct rs_link *link) __must_hold(&link->rn->lock)
 	hash_del(&link->origin_node);
 	if (rn->local == link)
 		rn->local = NULL;
-	rn->nr_unconfirmed -= !link->dialed && !link->confirmed;
 }
 
-/* It has had a carrier. */
-void rs_link_confirm(struct rs_link *link)
-{
-	struct rs_net *rn = link->rn;
-
-	spin_lock_bh(&rn->lock);
-	if (!link->dialed && !link->confirmed && !rs_link_dead(link))
-		rn->nr_unconfirmed--;
-	WRITE_ONCE(link->confirmed, true);
-	rs_waiters_wake(rn, &link->waiters);
-	spin_unlock_bh(&rn->lock);
-}
-
-/* The only way in which a link changes state. Death is final. */
+/* See enum rs_link_state. Death is final. */
 void rs_link_set_state(struct rs_link *link, enum rs_link_state state,
 		       enum rs_cause cause) __must_hold(&link->rn->lock)
 {
@@ -153,21 +139,38 @@ void rs_link_set_state(struct rs_link *link, enum rs_link_state state,
 	if (link->state == RS_LINK_DEAD || link->state == state)
 		return;
 
-	trace_rdmasock_link(link->id, state == RS_LINK_UP, cause);
-	if (state == RS_LINK_UP) {
+	if (!link->dialed && link->state == RS_LINK_UNCONFIRMED)
+		rn->nr_unconfirmed--;
+	if (state == RS_LINK_UNCONFIRMED) {
+		trace_rdmasock_link(link->id, true, cause);
 		rs_stat_inc(rn, RS_STAT_LINKS);
-	} else if (link->state == RS_LINK_UP) {
-		rs_stat_dec(rn, RS_STAT_LINKS);
-		if (atomic_read(&link->flows) > 0)
-			rs_stat_inc(rn, RS_STAT_LINKS_LOST);
+		rn->nr_unconfirmed += !link->dialed;
+	} else if (state == RS_LINK_DEAD) {
+		trace_rdmasock_link(link->id, false, cause);
+		if (rs_link_up(link)) {
+			rs_stat_dec(rn, RS_STAT_LINKS);
+			if (atomic_read(&link->flows) > 0)
+				rs_stat_inc(rn, RS_STAT_LINKS_LOST);
+		}
+		link->cause = cause;
 	}
-	link->cause = cause;
 	WRITE_ONCE(link->state, state);
 	if (state != RS_LINK_DEAD)
 		return;
 	rs_link_unhash(link);
 	rs_waiters_wake(rn, &link->waiters);
 	rs_link_queue(link, rs_slow_wq, &link->work, 0);
+}
+
+/* The first batch has come on a new carrier of one of its lanes. */
+void rs_link_confirm(struct rs_link *link)
+{
+	struct rs_net *rn = link->rn;
+
+	spin_lock_bh(&rn->lock);
+	rs_link_set_state(link, RS_LINK_CONFIRMED, RS_CAUSE_NONE);
+	rs_waiters_wake(rn, &link->waiters);
+	spin_unlock_bh(&rn->lock);
 }
 
 /*
@@ -216,7 +219,6 @@ int rs_link_add(struct rs_link *link, enum rs_link_state state)
 
 	rs_link_get(link);
 	rn->nr_links++;
-	rn->nr_unconfirmed += !link->dialed;
 	if (link->local) {
 		rn->local = link;
 	} else {
@@ -307,8 +309,7 @@ void rs_links_redial_to(struct rs_net *rn, const struct rs_addr *addr)
 	struct rs_name *name;
 
 	hash_for_each_possible(rn->names, name, node, rs_addr_hash(addr))
-		if (rs_addr_equal(&name->addr, addr) &&
-		    name->link->state == RS_LINK_UP)
+		if (rs_addr_equal(&name->addr, addr) && rs_link_up(name->link))
 			rs_link_redial(name->link);
 }
 
@@ -390,7 +391,7 @@ struct rs_link *rs_link_local(struct rs_net *rn)
 
 	fresh->local = true;
 	fresh->dialed = true;
-	err = rs_link_add(fresh, RS_LINK_UP);
+	err = rs_link_add(fresh, RS_LINK_UNCONFIRMED);
 	spin_unlock_bh(&rn->lock);
 	if (!err)
 		return fresh;
@@ -407,7 +408,7 @@ static struct rs_lane *rs_link_place_lane(struct rs_link *link, u16 id,
 
 	spin_lock_bh(&link->rn->lock);
 	for (i = 0; i < RS_LINK_LANES; i++) {
-		if (link->state != RS_LINK_UP) {
+		if (!rs_link_up(link)) {
 			lane = ERR_PTR(-ENOLINK);
 			break;
 		}

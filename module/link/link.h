@@ -24,9 +24,23 @@ struct rs_lane;
 #define RS_LINK_PATHS (1 + RS_HELLO_ADDRS)
 #define RS_LINK_RAILS 16
 
+/*
+ * A link's life, changed only by rs_link_set_state(), under the namespace's lock.
+ * One that the peer asks for, or that leads to this namespace, leaves HELLO as it
+ * is added.
+ *
+ *           both ends agree               a batch arrives
+ *   HELLO ------------------> UNCONFIRMED ---------------> CONFIRMED
+ *     |                            |                           |
+ *     +----------------------------+---------------------------+
+ *                                  |  enum rs_cause says why
+ *                                  v
+ *                                DEAD
+ */
 enum rs_link_state {
 	RS_LINK_HELLO, /* our hello is unanswered */
-	RS_LINK_UP,
+	RS_LINK_UNCONFIRMED, /* up, but no carrier has worked yet */
+	RS_LINK_CONFIRMED, /* up */
 	RS_LINK_DEAD,
 };
 
@@ -71,7 +85,7 @@ struct rs_rail {
 /**
  * struct rs_link - a link
  * @ref: held by the namespace's list, carriers, resolutions and pending work
- * @rn: the namespace, whose lock guards the members from @index to @lanes
+ * @rn: the namespace
  * @id: our random name for the link
  * @peer_id: the peer's
  * @peer_node: the name that the peer gives its namespace: only a hint
@@ -83,7 +97,6 @@ struct rs_rail {
  * @scope: the interface on which the peer's link-local addresses are
  * @dialed: we sent the hello
  * @local: both ends are this namespace
- * @confirmed: it has had a carrier
  * @flows: on all lanes; negative once the link has been dropped as idle
  * @wanted: those that their owners have not given up
  * @owned: those of them that a socket here sends on
@@ -114,7 +127,7 @@ struct rs_rail {
  * @free_work: frees it
  */
 struct rs_link {
-	struct kref ref;
+	/* Constant once the link is up. */
 	struct rs_net *rn;
 	u64 id;
 	u64 peer_id;
@@ -127,14 +140,21 @@ struct rs_link {
 	u32 scope;
 	bool dialed;
 	bool local;
-	bool confirmed;
+
+	/* No lock. */
+	struct kref ref;
 	atomic_t flows;
 	atomic_t wanted;
 	atomic_t owned;
 	atomic_t names_lost;
 	unsigned long used;
 	atomic_t path_rounds;
+	struct delayed_work work;
+	struct work_struct free_work;
 
+	/* Under rn->lock. */
+	u8 state;
+	u8 cause;
 	u32 index;
 	struct hlist_node id_node;
 	struct hlist_node peer_node_node;
@@ -142,8 +162,6 @@ struct rs_link {
 	struct list_head waiters;
 	unsigned int claims;
 	unsigned long claimed;
-	u8 state;
-	u8 cause;
 	struct list_head names;
 	unsigned int nr_names;
 	struct rs_addr paths[RS_LINK_PATHS];
@@ -154,15 +172,19 @@ struct rs_link {
 	u32 rails_stamp;
 	u32 rails_lost;
 	struct rs_lane *lanes[RS_LINK_LANES];
-
-	struct delayed_work work;
-	struct work_struct free_work;
 };
 
 static inline struct rs_link *rs_link_get(struct rs_link *link)
 {
 	kref_get(&link->ref);
 	return link;
+}
+
+static inline bool rs_link_up(const struct rs_link *link)
+{
+	u8 state = READ_ONCE(link->state);
+
+	return state == RS_LINK_UNCONFIRMED || state == RS_LINK_CONFIRMED;
 }
 
 static inline bool rs_link_dead(const struct rs_link *link)

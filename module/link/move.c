@@ -76,8 +76,9 @@ bool rs_lane_abandon(struct rs_lane *lane, struct rs_flow *flow)
 {
 	struct rs_flow *stub = NULL;
 
-	if (lane->carrier || lane->dead || !list_empty(&flow->tx.offers) ||
-	    flow->rx.pulls || (flow->todo & BIT(RS_FRAME_REFUSE)))
+	if (lane->carrier || lane->state == RS_LANE_DEAD ||
+	    !list_empty(&flow->tx.offers) || flow->rx.pulls ||
+	    (flow->todo & BIT(RS_FRAME_REFUSE)))
 		return false;
 	if (!flow->close_sent && !(flow->todo & BIT(RS_FRAME_OPEN))) {
 		stub = rs_flow_new(flow->rn, NULL, NULL, GFP_ATOMIC);

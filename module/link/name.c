@@ -38,7 +38,7 @@ struct rs_link *rs_link_by_name(struct rs_net *rn, const struct rs_path *path)
 	hash_for_each_possible(rn->names, name, node,
 			       rs_addr_hash(&path->remote))
 		if (!name->lost && rs_addr_equal(&name->addr, &path->remote) &&
-		    name->link->state == RS_LINK_UP &&
+		    rs_link_up(name->link) &&
 		    rs_path_same(&name->link->path, path))
 			oldest = name->link;
 	return oldest;

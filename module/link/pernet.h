@@ -51,7 +51,7 @@ struct rs_rails {
  * @running: links may be made
  * @links: those that have not been taken apart
  * @nr_links: links not yet freed
- * @nr_unconfirmed: live ones that peers made, and that never had a carrier
+ * @nr_unconfirmed: those that peers made, and that are RS_LINK_UNCONFIRMED
  * @local: the live link to itself, if there is one
  * @ids: the live links, by id
  * @nodes: by their peers' nodes

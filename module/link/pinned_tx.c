@@ -66,7 +66,7 @@ static bool rs_pinned_tx_stalled(struct rs_flow *flow, u64 base)
 	stalled = tx->snd_una == base && tx->sent < tx->end &&
 		  list_empty(&tx->offers) &&
 		  (tx->sent == min(tx->wnd_end, rs_flow_stop(flow)) || !lane ||
-		   !READ_ONCE(lane->carrier));
+		   !rs_lane_up(lane));
 	if (stalled)
 		WRITE_ONCE(tx->stalled, true);
 	spin_unlock_bh(&flow->lock);

@@ -68,6 +68,36 @@ static size_t rs_flow_hole_len(struct rs_flow *flow, u64 at)
 	return len;
 }
 
+/* See enum rs_pull_state. Keeps the lane's list, and the counts of pulls. */
+static void rs_pull_set_state(struct rs_lane *lane, struct rs_pull *pull,
+			      enum rs_pull_state state) __must_hold(&lane->lock)
+{
+	lockdep_assert_held(&lane->lock);
+	trace_rdmasock_pull_state(pull->flow->id, pull->sink->start, state);
+	if (pull->state == RS_PULL_QUEUED)
+		list_del(&pull->list);
+	pull->state = state;
+
+	switch (state) {
+	case RS_PULL_QUEUED:
+		list_add_tail(&pull->list, &lane->pulls);
+		if (!lane->nr_pulls++)
+			lane->pulled = jiffies;
+		break;
+	case RS_PULL_IN_FLIGHT:
+		lane->carrier->pulls++;
+		break;
+	case RS_PULL_DONE:
+		lane->carrier->pulls--;
+		lane->nr_pulls--;
+		lane->pulled = jiffies;
+		break;
+	default:
+		/* The carrier has failed, so its own count no longer matters. */
+		lane->nr_pulls--;
+	}
+}
+
 /* Queues a pull into @sink, unless its hole has gone since @epoch. */
 bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
 		   struct rs_seg *sink, u32 epoch)
@@ -91,9 +121,8 @@ bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
 		pull->key = hole->hole.key;
 		pull->stripe = hole->hole.stripe;
 		pull->started = jiffies;
-		list_add_tail(&pull->list, &lane->pulls);
-		if (!lane->nr_pulls++)
-			lane->pulled = jiffies;
+		pull->state = RS_PULL_NEW;
+		rs_pull_set_state(lane, pull, RS_PULL_QUEUED);
 		flow->rx.pulls++;
 
 		sink->pulling = true;
@@ -116,14 +145,10 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 {
 	struct rs_flow *flow = pull->flow;
 
-	lockdep_assert_held(&lane->lock);
 	trace_rdmasock_pull(flow->id, pull->sink->start, pull->sink->len,
 			    jiffies - pull->started, ok);
-	list_del(&pull->list);
-	lane->nr_pulls--;
+	rs_pull_set_state(lane, pull, ok ? RS_PULL_DONE : RS_PULL_FAILED);
 	if (ok) {
-		lane->carrier->pulls--;
-		lane->pulled = jiffies;
 		lane->done += RS_DONE_PULL;
 		rs_lane_heard(lane);
 		ewma_rs_delay_add(&lane->pull_time,
@@ -173,8 +198,7 @@ void rs_lane_run_pulls(struct rs_lane *lane)
 	while ((carrier = rs_lane_carrier(lane)) && !list_empty(&lane->pulls) &&
 	       carrier->pulls < carrier->max_pulls) {
 		pull = list_first_entry(&lane->pulls, struct rs_pull, list);
-		list_del_init(&pull->list);
-		carrier->pulls++;
+		rs_pull_set_state(lane, pull, RS_PULL_IN_FLIGHT);
 		rs_lane_send_and_notify(lane);
 		rs_lane_unlock(lane);
 

@@ -385,7 +385,7 @@ static int rs_take_frames(struct rs_lane *lane, const void *data, size_t len)
 /* The peer has taken this carrier, and so has stopped the last. */
 static void rs_first_contact(struct rs_lane *lane, struct rs_carrier *carrier)
 {
-	carrier->heard = true;
+	rs_carrier_set_state(carrier, RS_CARRIER_ESTABLISHED);
 	rs_offers_release(lane, &lane->lingering);
 	if (lane->role != RS_ROLE_FALLBACK) {
 		lane->dialer.rdma_failed = false;
@@ -407,7 +407,7 @@ static int rs_take_batch(struct rs_lane *lane, struct rs_carrier *carrier,
 		return -EPROTO;
 
 	rs_lane_heard(lane);
-	if (!carrier->heard)
+	if (!rs_carrier_established(carrier))
 		rs_first_contact(lane, carrier);
 	lane->tx.answer |= hdr->flags & RS_BATCH_F_ANSWER;
 	if ((hdr->flags & RS_BATCH_F_STARVED) && carrier->ops->grow &&

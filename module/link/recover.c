@@ -7,83 +7,6 @@
 
 #include "link/internal.h"
 
-const struct rs_carrier_type *rs_carrier_types[RS_ROLES] __ro_after_init;
-
-/* Each role is filled before the first namespace starts, and for good. */
-void __init rs_carrier_register(enum rs_carrier_role role,
-				const struct rs_carrier_type *type)
-{
-	rs_carrier_types[role] = type;
-}
-
-static void rs_carrier_destroy(struct work_struct *work)
-{
-	struct rs_carrier *carrier = container_of(work, struct rs_carrier,
-						  destroy_work);
-	struct rs_link *link = carrier->lane->link;
-
-	carrier->ops->destroy(carrier);
-	rs_link_put(link);
-}
-
-void rs_carrier_init(struct rs_carrier *carrier,
-		     const struct rs_carrier_ops *ops, struct rs_lane *lane,
-		     bool dialed)
-{
-	carrier->ops = ops;
-	carrier->lane = lane;
-	carrier->lock = &lane->lock;
-	carrier->rn = lane->rn;
-	carrier->dialed = dialed;
-	carrier->loopback = lane->link->local;
-	carrier->rails_lost = READ_ONCE(lane->link->rails_lost);
-	rs_credit_init(&carrier->credit, dialed);
-	INIT_WORK(&carrier->destroy_work, rs_carrier_destroy);
-	rs_link_get(lane->link);
-}
-
-/* Stops and frees a carrier that is not, or is no longer, its lane's. */
-void rs_carrier_discard(struct rs_carrier *carrier)
-{
-	atomic_cmpxchg(&carrier->failure, 0, RS_CAUSE_REPLACED);
-	carrier->ops->stop(carrier);
-	queue_work(rs_slow_wq, &carrier->destroy_work);
-}
-
-/* Any context, hard interrupts included. */
-void rs_carrier_fail(struct rs_carrier *carrier, enum rs_cause cause)
-{
-	struct rs_lane *lane = carrier->lane;
-	struct rs_carrier *owner;
-
-	if (atomic_cmpxchg(&carrier->failure, 0, cause))
-		return;
-	owner = READ_ONCE(carrier->owner);
-	if (owner)
-		atomic_cmpxchg(&owner->failure, 0, RS_CAUSE_STRIPE);
-	rs_link_queue(lane->link, rs_slow_wq, &lane->recover, 0);
-}
-
-void rs_carrier_bind(struct rs_carrier *stripe, struct rs_carrier *owner)
-{
-	/* Either we see its failure, or that sees its owner. */
-	smp_store_mb(stripe->owner, owner);
-	if (rs_carrier_failed(stripe))
-		rs_carrier_fail(owner, RS_CAUSE_STRIPE);
-}
-
-/* Sleeps. The lane's carrier, or NULL; either stays so until the call below. */
-struct rs_carrier *rs_lane_hold_carrier(struct rs_lane *lane)
-{
-	down_read(&lane->carrier_sem);
-	return lane->carrier;
-}
-
-void rs_lane_release_carrier(struct rs_lane *lane)
-{
-	up_read(&lane->carrier_sem);
-}
-
 /* The peer drops all that follows the first void offer, and we resend it. */
 static void rs_flow_rewind(struct rs_lane *lane, struct rs_flow *flow)
 	__must_hold(&lane->lock)
@@ -119,6 +42,7 @@ static void rs_lane_rewind(struct rs_lane *lane, bool reads_late)
 	lane->tx.sent = lane->tx.acked;
 	lane->tx.left = lane->tx.acked;
 	lane->rx.probing = false;
+	rs_lane_set_state(lane, RS_LANE_DOWN, NULL);
 	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 }
@@ -140,7 +64,7 @@ void rs_lane_retire(struct rs_lane *lane, enum rs_cause cause)
 
 	rs_lane_lock(lane);
 	rs_watchdog_keep(lane, cause);
-	lane->carrier = NULL;
+	rs_lane_set_state(lane, RS_LANE_RECOVERING, NULL);
 	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 
@@ -173,7 +97,8 @@ void rs_lane_recover(struct work_struct *work)
 static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 {
 	rs_lane_lock(lane);
-	lane->carrier = carrier;
+	rs_lane_set_state(lane, RS_LANE_UP, carrier);
+	rs_carrier_set_state(carrier, RS_CARRIER_ATTACHED);
 	WRITE_ONCE(lane->generation, carrier->generation);
 	WRITE_ONCE(lane->kind, carrier->ops->kind);
 	WRITE_ONCE(lane->role, carrier->ops->role);

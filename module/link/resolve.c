@@ -19,6 +19,24 @@
 #define RS_RESOLVE_TRIES 8
 #define RS_RESOLVE_BACKOFF_MAX (32 * HZ)
 
+/*
+ * A resolution's life, changed only by rs_resolve_set_state(), under the
+ * namespace's lock.
+ *
+ *                     the peer proves the address
+ *   NEW --> RUNNING ------------------------------> FREED
+ *            ^   |                                    ^
+ *      asked |   | error                              | a hello comes from there,
+ *      again |   v                                    | too many have failed, or
+ *            FAILED ----------------------------------+ the namespace stops
+ */
+enum rs_resolve_state {
+	RS_RESOLVE_NEW,
+	RS_RESOLVE_RUNNING, /* its work is queued, or is asking */
+	RS_RESOLVE_FAILED, /* kept, so that its error can be given again */
+	RS_RESOLVE_FREED,
+};
+
 /**
  * struct rs_resolve - one address being asked; under the namespace's lock
  * @node: in the namespace's table
@@ -28,7 +46,8 @@
  * @link_id: the link that claims it, or 0 if any link for @path will do
  * @account: whose worker it has, while it is running
  * @waiters: flows that want the outcome
- * @err: why it failed, or 0 while it is running
+ * @state: enum rs_resolve_state
+ * @err: why it last failed
  * @began: when it last started
  * @ended: when it failed
  * @backoff: for how long that answer stands
@@ -42,6 +61,7 @@ struct rs_resolve {
 	u64 link_id;
 	struct rs_account *account;
 	struct list_head waiters;
+	u8 state;
 	int err;
 	unsigned long began;
 	unsigned long ended;
@@ -88,7 +108,7 @@ static int rs_resolve_new_link(struct rs_hello_conn *conn,
 	if (err)
 		rs_link_set_state(link, RS_LINK_DEAD, RS_CAUSE_ABANDONED);
 	else
-		rs_link_set_state(link, RS_LINK_UP, RS_CAUSE_DIALED);
+		rs_link_set_state(link, RS_LINK_UNCONFIRMED, RS_CAUSE_DIALED);
 	spin_unlock_bh(&rn->lock);
 	rs_link_put(link);
 	return err;
@@ -105,7 +125,7 @@ static int rs_resolve_any(struct rs_hello_conn *conn,
 
 	spin_lock_bh(&rn->lock);
 	link = rs_link_by_node(rn, conn->node, path);
-	link = link && link->state == RS_LINK_UP ? rs_link_get(link) : NULL;
+	link = link && rs_link_up(link) ? rs_link_get(link) : NULL;
 	spin_unlock_bh(&rn->lock);
 	if (!link)
 		return rs_resolve_new_link(conn, path, &hello, fresh);
@@ -160,18 +180,35 @@ static int rs_resolve_once(struct rs_resolve *resolve, bool fresh)
 	return err;
 }
 
-static void rs_resolve_unfail(struct rs_resolve *resolve)
+static void rs_resolve_set_state(struct rs_resolve *resolve,
+				 enum rs_resolve_state state, int err)
 	__must_hold(&resolve->rn->lock)
 {
-	resolve->rn->nr_failed_resolves -= !!resolve->err;
-	resolve->err = 0;
-	list_del_init(&resolve->failed);
+	struct rs_net *rn = resolve->rn;
+
+	lockdep_assert_held(&rn->lock);
+	trace_rdmasock_resolve(&resolve->path.remote.ip, state, err);
+	if (resolve->state == RS_RESOLVE_FAILED) {
+		list_del(&resolve->failed);
+		rn->nr_failed_resolves--;
+	}
+	if (state == RS_RESOLVE_FAILED) {
+		list_add_tail(&resolve->failed, &rn->failed_resolves);
+		rn->nr_failed_resolves++;
+		resolve->err = err;
+	}
+	resolve->state = state;
+}
+
+static bool rs_resolve_failed(const struct rs_resolve *resolve)
+{
+	return resolve && resolve->state == RS_RESOLVE_FAILED;
 }
 
 static void rs_resolve_free(struct rs_resolve *resolve)
 	__must_hold(&resolve->rn->lock)
 {
-	rs_resolve_unfail(resolve);
+	rs_resolve_set_state(resolve, RS_RESOLVE_FREED, 0);
 	hash_del(&resolve->node);
 	resolve->rn->nr_resolves--;
 	kfree(resolve);
@@ -190,12 +227,10 @@ static void rs_resolve_fail(struct rs_resolve *resolve, int err)
 
 	if (rn->nr_failed_resolves == RS_RESOLVES_FAILED_MAX)
 		rs_resolve_free(rs_resolve_oldest_failed(rn));
-	resolve->err = err;
 	resolve->ended = jiffies;
 	resolve->backoff = clamp_t(unsigned long, 2 * resolve->backoff, HZ,
 				   RS_RESOLVE_BACKOFF_MAX);
-	list_add_tail(&resolve->failed, &rn->failed_resolves);
-	rn->nr_failed_resolves++;
+	rs_resolve_set_state(resolve, RS_RESOLVE_FAILED, err);
 }
 
 static void rs_resolve_work(struct work_struct *work)
@@ -241,7 +276,8 @@ void rs_resolves_forget(struct rs_net *rn, const struct rs_addr *addr)
 	}
 	hash_for_each_possible_safe(rn->resolves, resolve, next, node,
 				    rs_addr_hash(addr))
-		if (resolve->err && rs_addr_equal(&resolve->path.remote, addr))
+		if (rs_resolve_failed(resolve) &&
+		    rs_addr_equal(&resolve->path.remote, addr))
 			rs_resolve_free(resolve);
 }
 
@@ -286,7 +322,6 @@ static struct rs_resolve *rs_resolve_start(struct rs_net *rn,
 		resolve->rn = rn;
 		resolve->path = *path;
 		resolve->link_id = link_id;
-		INIT_LIST_HEAD(&resolve->failed);
 		INIT_LIST_HEAD(&resolve->waiters);
 		INIT_WORK(&resolve->work, rs_resolve_work);
 		hash_add(rn->resolves, &resolve->node,
@@ -295,7 +330,7 @@ static struct rs_resolve *rs_resolve_start(struct rs_net *rn,
 	} else if (time_after(jiffies, resolve->ended + 2 * resolve->backoff)) {
 		resolve->backoff = 0;
 	}
-	rs_resolve_unfail(resolve);
+	rs_resolve_set_state(resolve, RS_RESOLVE_RUNNING, 0);
 	resolve->account = rs_account_get(account);
 	resolve->began = jiffies;
 	queue_work(rs_resolve_wq, &resolve->work);
@@ -308,11 +343,11 @@ static int rs_resolve_for(struct rs_net *rn, const struct rs_path *path,
 {
 	struct rs_resolve *resolve = rs_resolve_find(rn, path, 0);
 
-	if (resolve && resolve->err &&
+	if (rs_resolve_failed(resolve) &&
 	    (time_after_eq(resolve->began, waiter->since) ||
 	     (!waiter->eager && rs_resolve_stands(resolve))))
 		return resolve->err;
-	if (!resolve || resolve->err)
+	if (!resolve || rs_resolve_failed(resolve))
 		resolve = rs_resolve_start(rn, resolve, path, 0, account);
 	if (!resolve)
 		return -ENOBUFS;
@@ -369,14 +404,14 @@ int rs_resolve_claim(struct rs_link *link, const struct rs_addr *addr,
 	struct rs_net *rn = link->rn;
 	struct rs_resolve *resolve = rs_resolve_find(rn, &path, link->id);
 
-	if (resolve && resolve->err && !eager && rs_resolve_stands(resolve))
+	if (rs_resolve_failed(resolve) && !eager && rs_resolve_stands(resolve))
 		return resolve->err;
 	if (!time_in_range(jiffies, link->claimed,
 			   link->claimed + RS_CLAIMS_PERIOD)) {
 		link->claimed = jiffies;
 		link->claims = 0;
 	}
-	if (rn->running && (!resolve || resolve->err) &&
+	if (rn->running && (!resolve || rs_resolve_failed(resolve)) &&
 	    link->claims < RS_CLAIMS_MAX &&
 	    rs_resolve_start(rn, resolve, &path, link->id, rn->peers))
 		link->claims++;

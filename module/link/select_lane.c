@@ -17,7 +17,7 @@ static u32 rs_lane_load(const struct rs_lane *lane)
 /* Only a glance: a wrong answer makes a stream wait, as it would for any lane. */
 static bool rs_lane_is_fast(const struct rs_lane *lane)
 {
-	return READ_ONCE(lane->carrier) && READ_ONCE(lane->had_rdma) &&
+	return rs_lane_up(lane) && READ_ONCE(lane->had_rdma) &&
 	       READ_ONCE(lane->role) != RS_ROLE_FALLBACK;
 }
 
@@ -56,8 +56,7 @@ bool rs_lane_dispensable(struct rs_lane *lane)
 		return false;
 	spin_lock_bh(&link->rn->lock);
 	for (i = 0; i < RS_LINK_LANES && link->lanes[i]; i++)
-		others |= link->lanes[i] != lane &&
-			  READ_ONCE(link->lanes[i]->carrier);
+		others |= link->lanes[i] != lane && rs_lane_up(link->lanes[i]);
 	spin_unlock_bh(&link->rn->lock);
 	return others;
 }

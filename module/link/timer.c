@@ -12,7 +12,7 @@ static void rs_lane_arm_timer(struct rs_lane *lane, unsigned long delay)
 	__must_hold(&lane->lock)
 {
 	lane->timer_fast = delay <= RS_ACK_DELAY;
-	if (lane->dead)
+	if (lane->state == RS_LANE_DEAD)
 		return;
 	/* The reference is taken in time: the handler begins with our lock. */
 	if (!mod_delayed_work(rs_wq, &lane->timer, delay))
@@ -37,7 +37,8 @@ void rs_lane_heard(struct rs_lane *lane) __must_hold(&lane->lock)
 bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier)
 	__must_hold(&lane->lock)
 {
-	return rs_lane_has_work(lane) || lane->nr_pulls || !carrier->heard;
+	return rs_lane_has_work(lane) || lane->nr_pulls ||
+	       !rs_carrier_established(carrier);
 }
 
 /*
@@ -48,7 +49,7 @@ static void rs_lane_nudge(struct rs_lane *lane, struct rs_carrier *carrier)
 {
 	unsigned int sent = RS_RING_MIN - carrier->credit.held;
 
-	if (!carrier->dialed || carrier->heard)
+	if (!carrier->dialed || rs_carrier_established(carrier))
 		return;
 	if (time_after(jiffies, lane->attached + (RS_ACK_DELAY << sent)))
 		lane->tx.ask = true;
@@ -235,7 +236,7 @@ void rs_lane_timer(struct work_struct *work)
 	struct rs_lane *lane = container_of(work, struct rs_lane, timer.work);
 
 	rs_lane_lock(lane);
-	if (!lane->dead)
+	if (lane->state != RS_LANE_DEAD)
 		rs_lane_arm_timer(lane, rs_lane_tick(lane));
 	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);

@@ -25,7 +25,7 @@ static bool rs_credits_lost(const struct rs_carrier *carrier, u32 lone_sends)
 {
 	const struct rs_lane_tx *tx = &carrier->lane->tx;
 
-	return carrier->heard && tx->acked == tx->next &&
+	return rs_carrier_established(carrier) && tx->acked == tx->next &&
 	       !rs_credit_may_send(&carrier->credit) &&
 	       carrier->credit.held + lone_sends < RS_RING_MIN;
 }

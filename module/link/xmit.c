@@ -33,7 +33,7 @@ static struct rs_batch *rs_lane_next_batch(struct rs_lane *lane,
 	struct rs_batch *batch;
 
 	/* The peer's first header says where to resume. */
-	if (!carrier->heard)
+	if (!rs_carrier_established(carrier))
 		return NULL;
 
 	if (tx->sent != tx->next) {

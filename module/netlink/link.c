@@ -105,7 +105,7 @@ int rs_link_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	int err = 0;
 
 	while ((link = rs_link_next(rn, &index))) {
-		if (READ_ONCE(link->state) == RS_LINK_UP)
+		if (rs_link_up(link))
 			err = rs_lanes_dump(skb, cb, link, &cb->args[1]);
 		rs_link_put(link);
 		if (err)
@@ -125,7 +125,7 @@ static bool rs_link_leads_to(struct rs_link *link, const struct rs_addr *addr)
 	known = rs_link_has_name(link, addr);
 	for (i = 0; i < link->nr_paths; i++)
 		known |= rs_addr_equal(&link->paths[i], addr);
-	known &= link->state == RS_LINK_UP;
+	known &= rs_link_up(link);
 	spin_unlock_bh(&link->rn->lock);
 	return known;
 }

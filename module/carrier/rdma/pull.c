@@ -215,7 +215,7 @@ int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 		rdma->read_at = jiffies;
 	list_add_tail(&read->list, &rdma->reads);
 	if (rdma->stripe) {
-		rdma->carrier.heard = true;
+		rs_carrier_set_state(&rdma->carrier, RS_CARRIER_ESTABLISHED);
 		carrier->striped++;
 	} else {
 		rs_stripes_knock(rdma);

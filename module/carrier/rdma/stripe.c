@@ -108,7 +108,7 @@ static void rs_knock_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	rs_carrier_lock(&stripe->carrier);
 	if (rs_rdma_completed(stripe, wc) && !stripe->carrier.dialed)
-		stripe->carrier.heard = true;
+		rs_carrier_set_state(&stripe->carrier, RS_CARRIER_ESTABLISHED);
 	rs_lane_send_and_notify(stripe->carrier.lane);
 	rs_carrier_unlock(&stripe->carrier);
 }
@@ -137,7 +137,8 @@ void rs_stripes_knock(struct rs_rdma *rdma) __must_hold(rdma->carrier.lock)
 	unsigned int i;
 
 	rs_for_each_stripe(stripe, rdma, i) {
-		if (!stripe->carrier.dialed || stripe->carrier.heard ||
+		if (!stripe->carrier.dialed ||
+		    rs_carrier_established(&stripe->carrier) ||
 		    stripe->posted == RS_KNOCKS ||
 		    (stripe->posted && time_before(jiffies, stripe->knock_at)))
 			continue;
@@ -198,7 +199,8 @@ struct rs_rdma *rs_stripe_pick(struct rs_rdma *rdma)
 	unsigned int i;
 
 	rs_for_each_stripe(stripe, rdma, i)
-		if (!stripe->carrier.dialed && stripe->carrier.heard &&
+		if (!stripe->carrier.dialed &&
+		    rs_carrier_established(&stripe->carrier) &&
 		    stripe->max_keys && stripe->keys_out < best->keys_out &&
 		    stripe->stripe < rs_setting(max_rails))
 			best = stripe;
