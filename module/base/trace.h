@@ -241,6 +241,28 @@ TRACE_EVENT(rdmasock_pull,
 		      __entry->flow, __entry->start, __entry->len,
 		      __entry->ok ? "done" : "failed", __entry->ms));
 
+TRACE_EVENT(rdmasock_flow_shutdown,
+	    TP_PROTO(u64 flow, u8 tx, u8 rx, u8 close),
+	    TP_ARGS(flow, tx, rx, close),
+	    TP_STRUCT__entry(__field(u64, flow)
+			     __field(u8, tx)
+			     __field(u8, rx)
+			     __field(u8, close)),
+	    TP_fast_assign(__entry->flow = flow;
+			   __entry->tx = tx;
+			   __entry->rx = rx;
+			   __entry->close = close;),
+	    TP_printk("flow=%llu tx=%s rx=%s close=%s", __entry->flow,
+		      __print_symbolic(__entry->tx,
+				       { 0, "open" }, { 1, "end_sent" },
+				       { 2, "end_acked" }, { 3, "cut_acked" }),
+		      __print_symbolic(__entry->rx,
+				       { 0, "open" }, { 1, "ended" },
+				       { 2, "returning" }, { 3, "returned" }),
+		      __print_symbolic(__entry->close,
+				       { 0, "none" }, { 1, "flushing" },
+				       { 2, "due" }, { 3, "sent" })));
+
 TRACE_EVENT(rdmasock_flow,
 	    TP_PROTO(u64 flow, u8 state, u8 outcome),
 	    TP_ARGS(flow, state, outcome),

@@ -233,12 +233,53 @@ u64 rs_flow_arrived(struct rs_flow *flow)
 	return arrived;
 }
 
-/* How a flow changes state, but for rs_flow_reset_at(). The caller settles its offers. */
+static void rs_flow_trace_shutdown(const struct rs_flow *flow)
+{
+	trace_rdmasock_flow_shutdown(flow->id, flow->tx.state, flow->rx.state,
+				     flow->close_state);
+}
+
+void rs_flow_set_tx_state(struct rs_flow *flow, enum rs_flow_tx_state state)
+	__must_hold(&flow->lock)
+{
+	lockdep_assert_held(&flow->lock);
+	if (flow->tx.state == state)
+		return;
+	WRITE_ONCE(flow->tx.state, state);
+	rs_flow_trace_shutdown(flow);
+}
+
+void rs_flow_set_rx_state(struct rs_flow *flow, enum rs_flow_rx_state state)
+	__must_hold(&flow->lock)
+{
+	lockdep_assert_held(&flow->lock);
+	if (flow->rx.state == state)
+		return;
+	/* Pairs with rs_flow_ended(). */
+	smp_store_release(&flow->rx.state, state);
+	rs_flow_trace_shutdown(flow);
+}
+
+void rs_flow_set_close_state(struct rs_flow *flow,
+			     enum rs_flow_close_state state)
+	__must_hold(&flow->lock)
+{
+	lockdep_assert_held(&flow->lock);
+	if (flow->close_state == state)
+		return;
+	WRITE_ONCE(flow->close_state, state);
+	rs_flow_trace_shutdown(flow);
+}
+
+/*
+ * See enum rs_flow_state. A finished flow ignores all but a return to
+ * RS_FLOW_WAITING. Whoever finishes a flow settles its offers first.
+ */
 void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 		       enum rs_outcome outcome) __must_hold(&flow->lock)
 {
 	lockdep_assert_held(&flow->lock);
-	if (flow->state == RS_FLOW_FINISHED)
+	if (flow->state == RS_FLOW_FINISHED && state != RS_FLOW_WAITING)
 		return;
 	trace_rdmasock_flow(flow->id, state, outcome);
 
@@ -249,8 +290,8 @@ void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 	flow->opened |= state == RS_FLOW_OPEN;
 	if (state == RS_FLOW_FINISHED) {
 		flow->outcome = outcome;
-		flow->closing = true;
-		flow->flush = false;
+		if (!rs_flow_close_sent(flow))
+			rs_flow_set_close_state(flow, RS_FLOW_CLOSE_DUE);
 		flow->todo &= BIT(RS_FRAME_ACCEPT) | BIT(RS_FRAME_REFUSE);
 		flow->tx.cursor = NULL;
 		rs_flow_note_acks(flow);
@@ -329,7 +370,7 @@ void rs_flow_push_later(struct rs_flow *flow)
 void rs_flow_mark(struct rs_flow *flow, u8 code, u32 arg)
 {
 	spin_lock_bh(&flow->lock);
-	if (!flow->tx.marked && (!flow->closing || flow->tx.keeps)) {
+	if (!flow->tx.marked && (!__rs_flow_closing(flow) || flow->tx.keeps)) {
 		flow->tx.marked = true;
 		flow->tx.mark_code = code;
 		flow->tx.mark = arg;
@@ -355,20 +396,21 @@ void rs_flow_end(struct rs_flow *flow)
 void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush)
 {
 	spin_lock_bh(&flow->lock);
-	if (!flow->closing) {
-		flow->closing = true;
+	if (!__rs_flow_closing(flow)) {
+		rs_flow_set_close_state(flow, flush ? RS_FLOW_CLOSE_FLUSHING :
+						      RS_FLOW_CLOSE_DUE);
 		flow->close_code = code;
-		flow->flush = flush;
 		flow->rx.forgone = flow->rx.next;
 		if (flush && __rs_flow_has_offers(flow))
 			flow->todo |= BIT(RS_FRAME_STATUS);
 		rs_flow_forget_pending(flow);
+	} else if (rs_flow_flushing(flow) && !flush) {
+		rs_flow_set_close_state(flow, RS_FLOW_CLOSE_DUE);
 	}
-	flow->flush &= flush;
 	flow->owner_closes = false;
 	WRITE_ONCE(flow->dirty, true);
 
-	if (flow->state == RS_FLOW_WAITING && !flow->flush) {
+	if (flow->state == RS_FLOW_WAITING && !rs_flow_flushing(flow)) {
 		if (flow->opener)
 			rs_flow_arm(flow, 0);
 		else

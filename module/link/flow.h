@@ -51,6 +51,22 @@ struct rs_flow_ops {
 	void (*release)(void *owner);
 };
 
+/*
+ * A flow's life, changed only by rs_flow_set_state(), under the flow's lock. The
+ * end of each direction, and the exchange of CLOSEs, are drawn in flow_priv.h.
+ *
+ *      +------------------ we accept the peer's OPEN -----------------+
+ *      |                                                              v
+ *      |         it has a lane                  the peer's ACCEPT
+ *   WAITING ----------------------> OPENING -----------------------> OPEN
+ *    ^   |  <----------------------    |                              |
+ *    |   |   REFUSE, or link dies      | abandoned                    | CLOSE,
+ *    |   |                             v                              | link dies,
+ *    |   +-------------------------> FINISHED <-----------------------+ abandoned
+ *    |     given up, or we refuse      |
+ *    +---------------------------------+
+ *            rs_flow_reset_at()
+ */
 enum rs_flow_state {
 	RS_FLOW_WAITING, /* for a lane */
 	RS_FLOW_OPENING, /* for the answer to OPEN */

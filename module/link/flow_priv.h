@@ -15,6 +15,66 @@
 #include "link/flow.h"
 #include "link/link.h"
 
+/*
+ * The end of the sending direction, changed only by rs_flow_set_tx_state(), under
+ * the flow's lock. END goes after the last byte, once the owner has asked for that
+ * by rs_flow_end(), or has cut the flow short to send the rest another way.
+ *
+ *                               the peer's STATUS says that it has END
+ *   OPEN -------> END_SENT ---+---> END_ACKED
+ *      END is in a batch      +---> CUT_ACKED   if the flow was cut
+ *
+ * rs_flow_reset_at() goes back to OPEN from any of them.
+ */
+enum rs_flow_tx_state {
+	RS_FLOW_TX_OPEN,
+	RS_FLOW_TX_END_SENT,
+	RS_FLOW_TX_END_ACKED, /* the peer has every byte */
+	RS_FLOW_TX_CUT_ACKED, /* it has every byte before the cut */
+};
+
+/*
+ * The end of the receiving direction, changed only by rs_flow_set_rx_state(),
+ * under the flow's lock.
+ *
+ *            END
+ *   OPEN --+-----------------> ENDED
+ *          | END with RETURN              rs_flow_allow_return()
+ *          +-----------------> RETURNING ------------------------> RETURNED
+ *
+ * rs_flow_reset_at() goes back to OPEN from any of them.
+ */
+enum rs_flow_rx_state {
+	RS_FLOW_RX_OPEN,
+	RS_FLOW_RX_ENDED, /* every byte is here, and STATUS says so */
+	RS_FLOW_RX_RETURNING, /* the peer asks to send the rest over TCP */
+	RS_FLOW_RX_RETURNED, /* the owner agrees, and STATUS says so */
+};
+
+/*
+ * Our half of closing, changed only by rs_flow_set_close_state(), under the flow's
+ * lock. The peer's CLOSE makes the flow RS_FLOW_FINISHED. With both halves done,
+ * the flow leaves its lane.
+ *
+ *            rs_flow_close() with flush
+ *   NONE ------------------------------> FLUSHING
+ *     |                                   |    |
+ *     | rs_flow_close() without flush,    |    | nothing more can go, and
+ *     | or the flow finishes     likewise |    | CLOSE is in a batch
+ *     v                                   |    v
+ *    DUE <--------------------------------+   SENT
+ *     |                                        ^
+ *     +---------- CLOSE is in a batch ---------+
+ *
+ * A failed OPEN takes SENT back to DUE. rs_flow_reset_at() takes either to NONE.
+ */
+enum rs_flow_close_state {
+	RS_FLOW_CLOSE_NONE,
+	RS_FLOW_CLOSE_FLUSHING, /* first send what the window allows */
+	RS_FLOW_CLOSE_DUE, /* no more bytes go; CLOSE does once our pulls end */
+	RS_FLOW_CLOSE_SENT,
+};
+
 /**
  * struct rs_flow_tx - the sending side; snd_una <= sent <= snd_max <= end
  * @segs: the bytes from @snd_una to @end
@@ -37,17 +97,15 @@
  * @heads: how many writes have had framing
  * @mark: the argument of our MARK
  * @mark_code: its code
+ * @state: enum rs_flow_tx_state
  * @marked: we have made a MARK
  * @listed: the lane will look at the queue without a push
  * @bulk: a whole batch is waiting
  * @stalled: a sender gave up waiting, and the window has not moved since
  * @ending: the owner will write no more
- * @end_sent: END is in a batch
- * @ended: the peer has answered END
  * @delivered: the peer is known to have every byte that there will be
  * @keeps: unsent bytes outlast the flow's finish, for rs_flow_reset_at()
  * @returns: the bytes past @cut are for a stream's anchor
- * @cut_taken: the peer has answered the END at @cut
  */
 struct rs_flow_tx {
 	struct list_head segs;
@@ -70,17 +128,15 @@ struct rs_flow_tx {
 	u32 heads;
 	u32 mark;
 	u8 mark_code;
+	u8 state;
 	bool marked;
 	bool listed;
 	bool bulk;
 	bool stalled;
 	bool ending;
-	bool end_sent;
-	bool ended;
 	bool delivered;
 	bool keeps;
 	bool returns;
-	bool cut_taken;
 };
 
 /**
@@ -101,6 +157,7 @@ struct rs_flow_tx {
  * @pulls: pulls queued or in flight
  * @mark: the argument of the peer's MARK
  * @mark_code: its code
+ * @state: enum rs_flow_rx_state
  * @misses: how many times running the reader did not come in time
  * @penalty: rounds of offers that do not wait for it
  * @marked: the peer has made a MARK
@@ -108,9 +165,6 @@ struct rs_flow_tx {
  * @direct: a reader is pulling into its own pages
  * @zc_waiting: offers are waiting for a reader
  * @due: the kernel has been asked to pull them, and no later wait undoes that
- * @ended: END has arrived
- * @returning: instead, the peer has asked to go on by the anchor
- * @returned: and the owner has agreed
  */
 struct rs_flow_rx {
 	struct list_head segs;
@@ -129,6 +183,7 @@ struct rs_flow_rx {
 	u32 pulls;
 	u32 mark;
 	u8 mark_code;
+	u8 state;
 	u8 misses;
 	u8 penalty;
 	bool marked;
@@ -136,9 +191,6 @@ struct rs_flow_rx {
 	bool direct;
 	bool zc_waiting;
 	bool due;
-	bool ended;
-	bool returning;
-	bool returned;
 };
 
 /**
@@ -160,7 +212,7 @@ struct rs_payer {
 /**
  * struct rs_flow - see above
  * @ref: held by the owner, the lane's table, and each pending event or work
- * @lock: guards the members from @state on, which may be peeked at without it
+ * @lock: see the groups below; flow_query.c reads much of what it guards without it
  * @rn: the namespace
  * @ops: the owner's operations; none on a flow that we only refuse
  * @owner: the owner's own
@@ -169,7 +221,7 @@ struct rs_payer {
  * @work: opens the flow, and later pulls what no reader does
  * @events: RS_EV_* not yet delivered
  * @spare: a small segment to be used again; it changes hands by xchg()
- * @lane: changes under both the lane's lock and ours
+ * @lane: its lane, if it has one; RCU protects that
  * @id: the key in the lane's table; the peer's differs in the lowest bit
  * @node: in that table
  * @member: in the lane's list of flows
@@ -177,14 +229,12 @@ struct rs_payer {
  * @ready: in its list of those with data, or waiting for a key
  * @eventful: in its list of those with @events
  * @state: enum rs_flow_state
+ * @close_state: enum rs_flow_close_state
  * @outcome: once finished, enum rs_outcome
  * @todo: control frames to send, as BIT(enum rs_frame_type)
  * @carrier: enum rdmasock_carrier, as of when it left its lane
  * @close_code: what our CLOSE or REFUSE says
  * @opened: it has been open
- * @closing: we have nothing more to do with it
- * @flush: but first send what the window allows
- * @close_sent: CLOSE is in a batch
  * @owner_closes: the peer's CLOSE is answered only by rs_flow_close()
  * @dirty: the lane must be told
  * @wanted: it is counted in its link's member of that name
@@ -200,47 +250,52 @@ struct rs_payer {
  * @rcu: for freeing
  */
 struct rs_flow {
-	refcount_t ref;
-	spinlock_t lock; /* inside the lane's */
+	/* Constant. */
 	struct rs_net *rn;
 	const struct rs_flow_ops *ops;
 	void *owner;
-	struct rs_payer payer;
+
+	/* No lock. */
+	refcount_t ref;
+	atomic_t events;
 	wait_queue_head_t wait;
 	struct delayed_work work;
-	atomic_t events;
 	struct rs_seg *spare;
+	struct rcu_head rcu;
 
-	struct rs_lane __rcu *lane;
-	u64 id;
+	/* Under the lane's lock. */
 	struct rhash_head node;
 	struct list_head member;
 	struct list_head urgent;
 	struct list_head ready;
 	struct list_head eventful;
 
-	u8 state;
-	u8 outcome;
-	u16 todo;
+	/* Changed under both the lane's lock and ours; either will do to read. */
+	struct rs_lane __rcu *lane;
+	u64 id;
 	u8 carrier;
-	u8 close_code;
-	bool opened;
-	bool closing;
-	bool flush;
-	bool close_sent;
-	bool owner_closes;
-	bool dirty;
 	bool wanted;
 	bool owned;
+
+	/* The rest is under this. */
+	spinlock_t lock; /* inside the lane's */
+	u8 state;
+	u8 close_state;
+	u8 outcome;
+	u8 close_code;
+	u16 todo;
+	bool opened;
+	bool owner_closes;
+	bool dirty;
 	u8 bar;
 	u32 stamp;
 	unsigned long confirm_at;
 	struct rs_route route;
 	struct rs_opener *opener;
+	struct rs_payer payer;
 	struct rs_flow_tx tx;
 	struct rs_flow_rx rx;
 	struct rs_receipt receipt;
-	struct rcu_head rcu;
 };
 
 /**
@@ -274,10 +329,15 @@ static inline struct rs_flow *__rs_flow_get(struct rs_flow *flow)
 	return flow;
 }
 
+static inline bool __rs_flow_closing(const struct rs_flow *flow)
+{
+	return READ_ONCE(flow->close_state) != RS_FLOW_CLOSE_NONE;
+}
+
 static inline bool __rs_flow_writable(const struct rs_flow *flow)
 {
 	return !READ_ONCE(flow->tx.ending) && !READ_ONCE(flow->tx.returns) &&
-	       (!READ_ONCE(flow->closing) || READ_ONCE(flow->tx.keeps));
+	       (!__rs_flow_closing(flow) || READ_ONCE(flow->tx.keeps));
 }
 
 static inline bool __rs_flow_is_cut(const struct rs_flow *flow)
@@ -305,6 +365,23 @@ static inline bool __rs_flow_has_offers(const struct rs_flow *flow)
 	return rs_flow_gap(&flow->rx.fetched, &flow->rx.next);
 }
 
+/* These three need the flow's lock. */
+static inline bool rs_flow_flushing(const struct rs_flow *flow)
+{
+	return flow->close_state == RS_FLOW_CLOSE_FLUSHING;
+}
+
+/* Whether it is closing, and past sending any more bytes. */
+static inline bool rs_flow_stopped(const struct rs_flow *flow)
+{
+	return flow->close_state >= RS_FLOW_CLOSE_DUE;
+}
+
+static inline bool rs_flow_close_sent(const struct rs_flow *flow)
+{
+	return flow->close_state == RS_FLOW_CLOSE_SENT;
+}
+
 /* Room for every control frame that one flow can have at once. */
 #define RS_CONTROL_ROOM 256
 /* So much queued in one flow fills a batch, and is not held back for more. */
@@ -322,7 +399,7 @@ static inline size_t rs_flow_sendable(const struct rs_flow *flow)
 {
 	const struct rs_flow_tx *tx = &flow->tx;
 
-	if (flow->closing && !flow->flush)
+	if (rs_flow_stopped(flow))
 		return 0;
 	return min3(tx->end, tx->wnd_end, rs_flow_stop(flow)) - tx->sent;
 }

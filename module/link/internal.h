@@ -91,6 +91,10 @@ void rs_stripes_hold_down(struct rs_lane *lane);
 /* flow.c */
 void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 		       enum rs_outcome outcome);
+void rs_flow_set_tx_state(struct rs_flow *flow, enum rs_flow_tx_state state);
+void rs_flow_set_rx_state(struct rs_flow *flow, enum rs_flow_rx_state state);
+void rs_flow_set_close_state(struct rs_flow *flow,
+			     enum rs_flow_close_state state);
 void rs_flow_start_at(struct rs_flow *flow, u64 first);
 void rs_flow_arm(struct rs_flow *flow, unsigned long delay);
 void rs_flow_disarm(struct rs_flow *flow);

@@ -35,8 +35,8 @@ unlock:
 
 static bool __rs_flow_cut(struct rs_flow *flow, u64 at) __must_hold(&flow->lock)
 {
-	if (flow->closing || flow->tx.end_sent || __rs_flow_is_cut(flow) ||
-	    at < flow->tx.snd_max)
+	if (__rs_flow_closing(flow) || flow->tx.state != RS_FLOW_TX_OPEN ||
+	    __rs_flow_is_cut(flow) || at < flow->tx.snd_max)
 		return false;
 	WRITE_ONCE(flow->tx.cut, at);
 	WRITE_ONCE(flow->dirty, true);
@@ -80,13 +80,13 @@ bool rs_lane_abandon(struct rs_lane *lane, struct rs_flow *flow)
 	    !list_empty(&flow->tx.offers) || flow->rx.pulls ||
 	    (flow->todo & BIT(RS_FRAME_REFUSE)))
 		return false;
-	if (!flow->close_sent && !(flow->todo & BIT(RS_FRAME_OPEN))) {
+	if (!rs_flow_close_sent(flow) && !(flow->todo & BIT(RS_FRAME_OPEN))) {
 		stub = rs_flow_new(flow->rn, NULL, NULL, GFP_ATOMIC);
 		if (!stub)
 			return false;
 	}
 
-	if (flow->flush || !flow->closing)
+	if (!rs_flow_stopped(flow))
 		flow->close_code = RS_OUT_RESET;
 	rs_flow_set_state(flow, RS_FLOW_FINISHED, RS_OUT_LINK_RESET);
 	rs_lane_remove(lane, flow);
@@ -144,22 +144,18 @@ void rs_flow_reset_at(struct rs_flow *flow, u64 from)
 
 	spin_lock_bh(&flow->lock);
 	rs_segs_drop(&flow->rx.segs);
+	rs_flow_set_rx_state(flow, RS_FLOW_RX_OPEN);
 	rs_flow_start_at(flow, from);
 	rs_flow_free_sent(flow);
-	tx->end_sent = false;
 	tx->delivered = false;
-	WRITE_ONCE(tx->ended, false);
-	WRITE_ONCE(tx->cut_taken, false);
+	rs_flow_set_tx_state(flow, RS_FLOW_TX_OPEN);
 	flow->receipt = (struct rs_receipt){
 		.body = { .settled = skew, .lost_from = skew, .lost_to = skew },
 	};
 	flow->todo = tx->marked ? BIT(RS_FRAME_MARK) : 0;
-	flow->close_sent = false;
-	WRITE_ONCE(flow->closing, false);
+	rs_flow_set_close_state(flow, RS_FLOW_CLOSE_NONE);
 	WRITE_ONCE(flow->bar, RS_BAR_NONE);
-	trace_rdmasock_flow(flow->id, RS_FLOW_WAITING, flow->outcome);
-	/* Pairs with rs_flow_state(). */
-	smp_store_release(&flow->state, RS_FLOW_WAITING);
+	rs_flow_set_state(flow, RS_FLOW_WAITING, flow->outcome);
 	spin_unlock_bh(&flow->lock);
 	wake_up_all(&flow->wait);
 }
@@ -177,11 +173,12 @@ bool rs_flow_return(struct rs_flow *flow)
 	return done;
 }
 
+/* Agrees to the same request from the peer. Only once rs_flow_rcv_returning(). */
 void rs_flow_allow_return(struct rs_flow *flow)
 {
 	spin_lock_bh(&flow->lock);
-	if (!flow->closing) {
-		WRITE_ONCE(flow->rx.returned, true);
+	if (!__rs_flow_closing(flow)) {
+		rs_flow_set_rx_state(flow, RS_FLOW_RX_RETURNED);
 		flow->todo |= BIT(RS_FRAME_STATUS);
 		WRITE_ONCE(flow->dirty, true);
 	}
@@ -200,7 +197,7 @@ ssize_t rs_flow_peek_unsent(struct rs_flow *flow, void *buf, size_t len)
 
 	spin_lock_bh(&flow->lock);
 	seg = rs_seg_first(&tx->segs);
-	if (flow->closing) {
+	if (__rs_flow_closing(flow)) {
 		ret = -EPIPE;
 	} else if (seg) {
 		ret = min_t(u64, len, rs_seg_end(seg) - tx->snd_una);
@@ -215,7 +212,7 @@ ssize_t rs_flow_peek_unsent(struct rs_flow *flow, void *buf, size_t len)
 void rs_flow_drop_unsent(struct rs_flow *flow, size_t len)
 {
 	spin_lock_bh(&flow->lock);
-	if (!flow->closing) {
+	if (!__rs_flow_closing(flow)) {
 		WRITE_ONCE(flow->tx.snd_una, flow->tx.snd_una + len);
 		rs_flow_free_sent(flow);
 	}

@@ -62,7 +62,8 @@ void rs_opener_setback(struct rs_lane *lane, struct rs_flow *flow,
 	opener->refused = true;
 	opener->setback = outcome;
 	flow->todo = flow->tx.marked ? BIT(RS_FRAME_MARK) : 0;
-	flow->close_sent = false;
+	if (rs_flow_close_sent(flow))
+		rs_flow_set_close_state(flow, RS_FLOW_CLOSE_DUE);
 	rs_flow_set_state(flow, RS_FLOW_WAITING, outcome);
 	rs_flow_arm(flow, 0);
 	rs_lane_remove(lane, flow);
@@ -265,7 +266,7 @@ void rs_opener_run(struct rs_flow *flow)
 
 	spin_lock_bh(&flow->lock);
 	opener = flow->state == RS_FLOW_WAITING ? flow->opener : NULL;
-	abandoned = flow->closing && !flow->flush;
+	abandoned = rs_flow_stopped(flow);
 	spin_unlock_bh(&flow->lock);
 	if (!opener)
 		return;

@@ -33,8 +33,9 @@ static bool rs_end_due(const struct rs_flow *flow)
 	const struct rs_flow_tx *tx = &flow->tx;
 
 	/* The first window shows that the peer is ready for this direction. */
-	return (tx->ending || __rs_flow_is_cut(flow)) && !tx->end_sent &&
-	       !flow->closing && tx->wnd_end > rs_flow_first(flow) &&
+	return (tx->ending || __rs_flow_is_cut(flow)) &&
+	       tx->state == RS_FLOW_TX_OPEN && !__rs_flow_closing(flow) &&
+	       tx->wnd_end > rs_flow_first(flow) &&
 	       tx->snd_una == min(tx->end, tx->cut);
 }
 
@@ -43,10 +44,10 @@ static bool rs_close_due(const struct rs_flow *flow)
 	const struct rs_flow_tx *tx = &flow->tx;
 
 	/* CLOSE lets the peer revoke its keys, so our READs must be over. */
-	if (!flow->closing || flow->close_sent || flow->rx.pulls ||
-	    flow->owner_closes)
+	if (!__rs_flow_closing(flow) || rs_flow_close_sent(flow) ||
+	    flow->rx.pulls || flow->owner_closes)
 		return false;
-	if (!flow->flush)
+	if (!rs_flow_flushing(flow))
 		return true;
 	return list_empty(&tx->offers) &&
 	       (tx->sent == min(tx->end, tx->cut) ||
@@ -61,7 +62,7 @@ void rs_lane_schedule(struct rs_lane *lane, struct rs_flow *flow)
 
 	lockdep_assert_held(&flow->lock);
 	WRITE_ONCE(flow->dirty, false);
-	if (flow->closing && !flow->flush && !flow->tx.keeps)
+	if (rs_flow_stopped(flow) && !flow->tx.keeps)
 		rs_lane_unwant(lane, flow);
 
 	if (list_empty(&flow->urgent) &&
@@ -104,7 +105,7 @@ static void rs_pack_receipt(struct rs_batch *batch, struct rs_flow *flow)
 {
 	const struct rs_receipt *receipt = &flow->receipt;
 
-	if (rs_take_todo(flow, RS_FRAME_RECEIPT) && !flow->close_sent)
+	if (rs_take_todo(flow, RS_FRAME_RECEIPT) && !rs_flow_close_sent(flow))
 		memcpy(rs_put_frame(batch, flow, RS_FRAME_RECEIPT,
 				    receipt->flags, 0, sizeof(receipt->body)),
 		       &receipt->body, sizeof(receipt->body));
@@ -112,15 +113,15 @@ static void rs_pack_receipt(struct rs_batch *batch, struct rs_flow *flow)
 
 static void rs_pack_status(struct rs_batch *batch, struct rs_flow *flow)
 {
+	bool ended = flow->rx.state == RS_FLOW_RX_ENDED ||
+		     flow->rx.state == RS_FLOW_RX_RETURNED;
 	struct rs_wire_status *status;
 
-	if (!rs_take_todo(flow, RS_FRAME_STATUS) || flow->close_sent)
+	if (!rs_take_todo(flow, RS_FRAME_STATUS) || rs_flow_close_sent(flow))
 		return;
 	status = rs_put_frame(batch, flow, RS_FRAME_STATUS,
-			      flow->rx.ended || flow->rx.returned ?
-				      RS_STATUS_F_ENDED :
-				      0,
-			      0, sizeof(*status));
+			      ended ? RS_STATUS_F_ENDED : 0, 0,
+			      sizeof(*status));
 	status->edge = cpu_to_be64(flow->rx.wnd_end);
 	/* If both ends are flushing, each waits for the other to settle its offers. */
 	status->fetched = cpu_to_be64(
@@ -136,7 +137,7 @@ static void rs_pack_closing(struct rs_lane *lane, struct rs_batch *batch,
 		rs_put_frame(batch, flow, RS_FRAME_END,
 			     flow->tx.returns ? RS_END_RETURN : 0,
 			     flow->tx.snd_una - flow->tx.skew, 0);
-		flow->tx.end_sent = true;
+		rs_flow_set_tx_state(flow, RS_FLOW_TX_END_SENT);
 	}
 	if (!rs_close_due(flow))
 		return;
@@ -144,8 +145,7 @@ static void rs_pack_closing(struct rs_lane *lane, struct rs_batch *batch,
 	close = rs_put_frame(batch, flow, RS_FRAME_CLOSE, flow->close_code, 0,
 			     sizeof(*close));
 	close->read = cpu_to_be64(flow->rx.read);
-	flow->close_sent = true;
-	flow->flush = false;
+	rs_flow_set_close_state(flow, RS_FLOW_CLOSE_SENT);
 	if (flow->state == RS_FLOW_FINISHED)
 		rs_lane_remove(lane, flow);
 }

@@ -163,7 +163,7 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 	flow->rx.pulls--;
 	if (flow->rx.direct)
 		rs_flow_begin_zc_wait(flow, lane);
-	if (flow->flush)
+	if (rs_flow_flushing(flow))
 		flow->todo |= BIT(RS_FRAME_STATUS);
 	if (!ok)
 		rs_flow_forget_pending(flow);

@@ -64,7 +64,7 @@ bool rs_flow_opened(const struct rs_flow *flow)
 /* Whether it is being closed, or has finished. */
 bool rs_flow_closing(const struct rs_flow *flow)
 {
-	return READ_ONCE(flow->closing);
+	return __rs_flow_closing(flow);
 }
 
 /* Once it has finished. */
@@ -165,7 +165,7 @@ bool rs_flow_ending(const struct rs_flow *flow)
 /* Whether the peer has answered that. */
 bool rs_flow_end_acked(const struct rs_flow *flow)
 {
-	return READ_ONCE(flow->tx.ended);
+	return READ_ONCE(flow->tx.state) == RS_FLOW_TX_END_ACKED;
 }
 
 /* Whether the peer is known to have every byte that there will be. */
@@ -200,7 +200,7 @@ u64 rs_flow_cut_offset(const struct rs_flow *flow)
 /* Whether the peer has answered the END there. */
 bool rs_flow_cut_acked(const struct rs_flow *flow)
 {
-	return READ_ONCE(flow->tx.cut_taken);
+	return READ_ONCE(flow->tx.state) == RS_FLOW_TX_CUT_ACKED;
 }
 
 /* Whether rs_flow_return() has taken effect. */
@@ -264,8 +264,8 @@ bool rs_flow_full(const struct rs_flow *flow)
 
 bool rs_flow_ended(const struct rs_flow *flow)
 {
-	/* Pairs with rs_take_end(): every byte before the end is in. */
-	return smp_load_acquire(&flow->rx.ended);
+	/* Pairs with rs_flow_set_rx_state(): every byte before the end is in. */
+	return smp_load_acquire(&flow->rx.state) == RS_FLOW_RX_ENDED;
 }
 
 bool rs_flow_marked(const struct rs_flow *flow)
@@ -291,11 +291,13 @@ bool rs_flow_receiving(const struct rs_flow *flow, u8 code)
 /* Whether the peer has asked to send the rest another way. */
 bool rs_flow_rcv_returning(const struct rs_flow *flow)
 {
-	return READ_ONCE(flow->rx.returning);
+	u8 state = READ_ONCE(flow->rx.state);
+
+	return state == RS_FLOW_RX_RETURNING || state == RS_FLOW_RX_RETURNED;
 }
 
 /* Whether rs_flow_allow_return() has agreed to that. */
 bool rs_flow_rcv_returned(const struct rs_flow *flow)
 {
-	return READ_ONCE(flow->rx.returned);
+	return READ_ONCE(flow->rx.state) == RS_FLOW_RX_RETURNED;
 }

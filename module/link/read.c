@@ -5,7 +5,7 @@
 
 static void rs_flow_owe_status(struct rs_flow *flow) __must_hold(&flow->lock)
 {
-	if (flow->closing)
+	if (__rs_flow_closing(flow))
 		return;
 	flow->todo |= BIT(RS_FRAME_STATUS);
 	WRITE_ONCE(flow->dirty, true);
@@ -16,7 +16,7 @@ void rs_flow_send_receipt(struct rs_flow *flow,
 			  const struct rs_receipt *receipt)
 {
 	spin_lock_bh(&flow->lock);
-	if (!flow->closing) {
+	if (!__rs_flow_closing(flow)) {
 		flow->receipt = *receipt;
 		flow->todo |= BIT(RS_FRAME_RECEIPT);
 		WRITE_ONCE(flow->dirty, true);
@@ -252,7 +252,7 @@ void rs_flow_grant(struct rs_flow *flow, size_t window, size_t need)
 	edge = rx->read + min_t(size_t, max(window, need), RS_WINDOW_MAX);
 	if (rx->wnd_end >= rx->read + need && edge - window / 4 < rx->wnd_end)
 		edge = rx->wnd_end;
-	if (edge > rx->wnd_end && !rx->ended) {
+	if (edge > rx->wnd_end && rx->state != RS_FLOW_RX_ENDED) {
 		WRITE_ONCE(rx->wnd_end, edge);
 		rs_flow_owe_status(flow);
 	}

@@ -179,10 +179,10 @@ static int rs_take_bytes(struct rs_lane *lane, struct rs_flow *flow,
 	struct rs_flow_rx *rx = &flow->rx;
 	struct rs_span span;
 
-	if (rx->ended || rx->returning)
+	if (rx->state != RS_FLOW_RX_OPEN)
 		return -EPROTO;
-	if (flow->closing) {
-		if (offered && flow->flush) {
+	if (__rs_flow_closing(flow)) {
+		if (offered && rs_flow_flushing(flow)) {
 			rx->forgone += max_t(s32, offset + len - rx->forgone,
 					     0);
 			flow->todo |= BIT(RS_FRAME_STATUS);
@@ -221,7 +221,7 @@ static int rs_take_status(struct rs_lane *lane, struct rs_flow *flow,
 
 	if (fetched < tx->fetched || fetched > min(tx->snd_max, tx->cut) ||
 	    edge < tx->wnd_end || edge > tx->snd_max + 2 * RS_WINDOW_MAX ||
-	    (ended && !tx->end_sent))
+	    (ended && tx->state == RS_FLOW_TX_OPEN))
 		return -EPROTO;
 
 	if (edge > tx->wnd_end) {
@@ -237,13 +237,13 @@ static int rs_take_status(struct rs_lane *lane, struct rs_flow *flow,
 	rs_offers_settle(lane, flow, fetched);
 	rs_flow_release_sent(lane, flow);
 
-	if (!ended || tx->ended || tx->cut_taken)
+	if (!ended || tx->state != RS_FLOW_TX_END_SENT)
 		return 0;
 	if (__rs_flow_is_cut(flow)) {
-		WRITE_ONCE(tx->cut_taken, true);
+		rs_flow_set_tx_state(flow, RS_FLOW_TX_CUT_ACKED);
 	} else {
 		tx->delivered = true;
-		WRITE_ONCE(tx->ended, true);
+		rs_flow_set_tx_state(flow, RS_FLOW_TX_END_ACKED);
 	}
 	rs_lane_event(lane, flow, RS_EV_STATE);
 	return 0;
@@ -274,20 +274,19 @@ static int rs_take_end(struct rs_lane *lane, struct rs_flow *flow,
 {
 	struct rs_flow_rx *rx = &flow->rx;
 
-	if (flow->closing)
+	if (__rs_flow_closing(flow))
 		return 0;
-	if (rx->ended || rx->returning || rx->wnd_end == rs_origin ||
+	if (rx->state != RS_FLOW_RX_OPEN || rx->wnd_end == rs_origin ||
 	    rx->fetched != rx->next || be32_to_cpu(frame->arg) != (u32)rx->next)
 		return -EPROTO;
 
 	if (frame->code == RS_END_RETURN) {
-		WRITE_ONCE(rx->returning, true);
+		rs_flow_set_rx_state(flow, RS_FLOW_RX_RETURNING);
 		rs_lane_event(lane, flow, RS_EV_STATE);
 		return 0;
 	}
 
-	/* Pairs with rs_flow_ended(). */
-	smp_store_release(&rx->ended, true);
+	rs_flow_set_rx_state(flow, RS_FLOW_RX_ENDED);
 	flow->todo |= BIT(RS_FRAME_STATUS);
 	rs_lane_event(lane, flow, RS_EV_STATE | RS_EV_READ);
 	return 0;
@@ -303,7 +302,7 @@ static int rs_take_close(struct rs_lane *lane, struct rs_flow *flow,
 	rs_flow_set_state(flow, RS_FLOW_FINISHED,
 			  rs_outcome_from_wire(frame->code));
 	rs_lane_event(lane, flow, RS_EV_STATE | RS_EV_READ | RS_EV_WRITE);
-	if (flow->close_sent)
+	if (rs_flow_close_sent(flow))
 		rs_lane_remove(lane, flow);
 	return 0;
 }
