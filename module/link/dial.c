@@ -46,7 +46,8 @@ bool rs_dial_held_down(const struct rs_lane *lane)
 	       rs_setting(tcp_carrier);
 }
 
-static void rs_dial_judge(struct rs_lane *lane, enum rs_cause cause, bool idle)
+static void rs_dial_count_strike(struct rs_lane *lane, enum rs_cause cause,
+				 bool idle)
 {
 	struct rs_dialer *dialer = &lane->dialer;
 	unsigned int order;
@@ -454,7 +455,7 @@ void rs_dial_again(struct rs_lane *lane, enum rs_cause cause, bool idle)
 	struct rs_link *link = lane->link;
 	unsigned long pause;
 
-	rs_dial_judge(lane, cause, idle);
+	rs_dial_count_strike(lane, cause, idle);
 	/* A carrier that fails as soon as it comes does not earn a quick try. */
 	if (time_after(jiffies, lane->attached + HZ / 2)) {
 		WRITE_ONCE(dialer->rdma_backoff, 0);

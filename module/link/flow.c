@@ -89,7 +89,7 @@ struct rs_flow *rs_flow_new(struct rs_net *rn, const struct rs_flow_ops *ops,
 	flow->owner = owner;
 	init_waitqueue_head(&flow->wait);
 	INIT_DELAYED_WORK(&flow->work, rs_flow_work);
-	INIT_LIST_HEAD(&flow->urgent);
+	INIT_LIST_HEAD(&flow->control);
 	INIT_LIST_HEAD(&flow->ready);
 	INIT_LIST_HEAD(&flow->tx.segs);
 	INIT_LIST_HEAD(&flow->tx.offers);

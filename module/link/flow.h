@@ -132,14 +132,14 @@ void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk);
 struct rs_account *rs_flow_account(struct rs_flow *flow);
 bool rs_flow_under_pressure(const struct rs_flow *flow);
 
-/* route.c */
+/* flow_path.c */
 void rs_flow_set_route(struct rs_flow *flow, const struct rs_route *route);
 void rs_flow_recheck(struct rs_flow *flow);
 
-/* opener.c */
+/* flow_open.c */
 int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp);
 
-/* move.c */
+/* reroute.c */
 
 /* The size of a write, with the framing at @head that gives it. */
 typedef size_t rs_size_fn(const void *head);
@@ -235,7 +235,7 @@ void rs_flow_send_receipt(struct rs_flow *flow,
 /* pull.c */
 void rs_flow_fetch(struct rs_flow *flow, bool reader_expected);
 
-/* query.c: the flow as a whole */
+/* flow_query.c: the flow as a whole */
 struct rs_flow *rs_flow_get(struct rs_flow *flow);
 bool rs_flow_tryget(struct rs_flow *flow);
 struct rs_net *rs_flow_net(const struct rs_flow *flow);
@@ -250,7 +250,7 @@ bool rs_flow_closing(const struct rs_flow *flow);
 enum rs_outcome rs_flow_outcome(const struct rs_flow *flow);
 u64 rs_flow_activity(const struct rs_flow *flow);
 
-/* query.c: the sending side */
+/* flow_query.c: the sending side */
 bool rs_flow_writable(const struct rs_flow *flow);
 u64 rs_flow_first(const struct rs_flow *flow);
 u64 rs_flow_total(const struct rs_flow *flow);
@@ -274,7 +274,7 @@ u64 rs_flow_cut_offset(const struct rs_flow *flow);
 bool rs_flow_cut_acked(const struct rs_flow *flow);
 bool rs_flow_snd_returning(const struct rs_flow *flow);
 
-/* query.c: the receiving side */
+/* flow_query.c: the receiving side */
 u64 rs_flow_rcv_read(const struct rs_flow *flow);
 u64 rs_flow_rcv_fetched(const struct rs_flow *flow);
 u64 rs_flow_rcv_next(const struct rs_flow *flow);

@@ -225,9 +225,9 @@ struct rs_payer {
  * @id: the key in the lane's table; the peer's differs in the lowest bit
  * @node: in that table
  * @member: in the lane's list of flows
- * @urgent: in its list of those with control frames
+ * @control: in its list of those with control frames
  * @ready: in its list of those with data, or waiting for a key
- * @eventful: in its list of those with @events
+ * @event_node: in its list of those with @events
  * @state: enum rs_flow_state
  * @close_state: enum rs_flow_close_state
  * @outcome: once finished, enum rs_outcome
@@ -266,9 +266,9 @@ struct rs_flow {
 	/* Under the lane's lock. */
 	struct rhash_head node;
 	struct list_head member;
-	struct list_head urgent;
+	struct list_head control;
 	struct list_head ready;
-	struct list_head eventful;
+	struct list_head event_node;
 
 	/* Changed under both the lane's lock and ours; either will do to read. */
 	struct rs_lane __rcu *lane;
@@ -308,7 +308,7 @@ struct rs_flow {
  * @refused: the last OPEN has failed, and that is yet to be dealt with
  * @first_lane: it is not to go on a spare one
  * @pin: the peer's socket is bound to a device, so it needs a pinned link
- * @setback: why it failed
+ * @refusal: why it failed
  */
 struct rs_opener {
 	struct rs_opening how;
@@ -319,10 +319,10 @@ struct rs_opener {
 	bool refused;
 	bool first_lane;
 	bool pin;
-	enum rs_outcome setback;
+	enum rs_outcome refusal;
 };
 
-/* As query.c's, but inline, for the link layer's paths that every batch takes. */
+/* As flow_query.c's, but inline, for the link layer's paths that every batch takes. */
 static inline struct rs_flow *__rs_flow_get(struct rs_flow *flow)
 {
 	refcount_inc(&flow->ref);

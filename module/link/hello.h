@@ -56,7 +56,7 @@ struct rs_addr rs_link_path_at(struct rs_link *link, unsigned int index);
 int rs_dial_rail(struct rs_lane *lane, struct rs_hello_conn *conn,
 		 const struct rs_wire_hello *proof);
 
-/* answer.c */
+/* hello_reply.c */
 int rs_answer_request(struct rs_hello_conn *conn,
 		      struct rs_wire_hello *request);
 

@@ -28,7 +28,7 @@ void rs_carrier_info(struct rs_carrier *carrier, struct rs_info *info)
 	if (!carrier->ops->inspect)
 		return;
 	carrier->ops->inspect(carrier, info);
-	rs_lane_value(info, FAULT) = rs_watchdog_prove(carrier, info);
+	rs_lane_value(info, FAULT) = rs_watchdog_diagnose(carrier, info);
 }
 
 static void rs_window_info(struct rs_lane *lane, struct rs_info *info)
@@ -65,9 +65,9 @@ void rs_lane_info(struct rs_lane *lane, struct rs_info *info)
 	rs_lane_value(info, ID) = lane->id;
 	rs_lane_value(info, GENERATION) = lane->generation;
 	rs_lane_value(info, FLOWS) = lane->nr_flows[0] + lane->nr_flows[1];
-	rs_lane_value(info, WAITING) = !list_empty(&lane->urgent) ||
+	rs_lane_value(info, WAITING) = !list_empty(&lane->control) ||
 				       !list_empty(&lane->ready) ||
-				       !list_empty(&lane->keyless);
+				       !list_empty(&lane->need_key);
 	rs_lane_value(info, TX_NEXT) = lane->tx.next;
 	rs_lane_value(info, TX_SENT) = lane->tx.sent;
 	rs_lane_value(info, TX_ACKED) = lane->tx.acked;

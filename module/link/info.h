@@ -52,7 +52,7 @@ bool rs_link_lane_info(struct rs_link *link, unsigned int index,
 int rs_report_ask(struct rs_link *link, const struct rs_addr *addr,
 		  struct rs_report *report);
 
-/* route.c */
+/* flow_path.c */
 enum rdmasock_bypass rs_route_bypass(struct rs_net *rn,
 				     const struct rs_addr *local,
 				     const struct rs_addr *remote);

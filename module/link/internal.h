@@ -23,7 +23,7 @@ void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,
 struct rs_flow *rs_lane_find(struct rs_lane *lane, u64 id);
 int rs_lane_add(struct rs_lane *lane, struct rs_flow *flow, u64 id);
 void rs_lane_remove(struct rs_lane *lane, struct rs_flow *flow);
-void rs_lane_violated(struct rs_lane *lane);
+void rs_lane_protocol_error(struct rs_lane *lane);
 void rs_lane_unwant(struct rs_lane *lane, struct rs_flow *flow);
 void rs_lane_walk(struct rs_lane *lane,
 		  void (*visit)(struct rs_lane *lane, struct rs_flow *flow));
@@ -48,7 +48,7 @@ void rs_flow_release_sent(struct rs_lane *lane, struct rs_flow *flow);
 /* timer.c */
 void rs_lane_heard(struct rs_lane *lane);
 bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier);
-void rs_lane_watch(struct rs_lane *lane);
+void rs_lane_timer_soon(struct rs_lane *lane);
 unsigned long rs_lane_give_up_time(struct rs_lane *lane);
 void rs_lane_timer(struct work_struct *work);
 void rs_lane_audit_now(struct rs_lane *lane);
@@ -59,11 +59,11 @@ void rs_carrier_info(struct rs_carrier *carrier, struct rs_info *info);
 void rs_lane_info(struct rs_lane *lane, struct rs_info *info);
 
 /* watchdog.c */
-enum rdmasock_fault rs_watchdog_prove(const struct rs_carrier *carrier,
-				      const struct rs_info *info);
-void rs_watchdog_look(struct rs_lane *lane, struct rs_carrier *carrier,
-		      unsigned long period);
-void rs_watchdog_keep(struct rs_lane *lane, enum rs_cause cause);
+enum rdmasock_fault rs_watchdog_diagnose(const struct rs_carrier *carrier,
+					 const struct rs_info *info);
+void rs_watchdog_check(struct rs_lane *lane, struct rs_carrier *carrier,
+		       unsigned long period);
+void rs_watchdog_snapshot(struct rs_lane *lane, enum rs_cause cause);
 
 /* recover.c */
 void rs_lane_retire(struct rs_lane *lane, enum rs_cause cause);
@@ -113,17 +113,17 @@ size_t rs_flow_afford(struct rs_flow *flow, size_t window);
 struct rs_seg *rs_flow_alloc_new(struct rs_flow *flow, enum rs_seg_kind kind,
 				 size_t len, gfp_t gfp);
 
-/* route.c */
+/* flow_path.c */
 void rs_flow_check_sender(struct rs_lane *lane, struct rs_flow *flow);
 void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow);
 
-/* move.c */
+/* reroute.c */
 bool rs_lane_abandon(struct rs_lane *lane, struct rs_flow *flow);
 
-/* opener.c */
+/* flow_open.c */
 void rs_opener_run(struct rs_flow *flow);
-void rs_opener_setback(struct rs_lane *lane, struct rs_flow *flow,
-		       enum rs_outcome outcome);
+void rs_opener_failed(struct rs_lane *lane, struct rs_flow *flow,
+		      enum rs_outcome outcome);
 
 /* read.c */
 void rs_flow_count_read(struct rs_flow *flow, size_t len, bool copied);

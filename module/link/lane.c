@@ -67,7 +67,7 @@ static void rs_lane_grow_batches(struct rs_lane *lane)
 
 	rs_lane_lock(lane);
 	lane->tx.short_of_batches = false;
-	lane->tx.make_do = !grown;
+	lane->tx.alloc_failed = !grown;
 	rs_lane_unlock(lane);
 }
 
@@ -121,9 +121,9 @@ struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id)
 	mutex_init(&lane->walk_mutex);
 	spin_lock_init(&lane->lock);
 	INIT_LIST_HEAD(&lane->members);
-	INIT_LIST_HEAD(&lane->urgent);
+	INIT_LIST_HEAD(&lane->control);
 	INIT_LIST_HEAD(&lane->ready);
-	INIT_LIST_HEAD(&lane->keyless);
+	INIT_LIST_HEAD(&lane->need_key);
 	INIT_LIST_HEAD(&lane->events);
 	INIT_LIST_HEAD(&lane->revoking);
 	INIT_LIST_HEAD(&lane->lingering);
@@ -243,7 +243,7 @@ static void rs_flow_shut(struct rs_lane *lane, struct rs_flow *flow)
 					  RS_OUT_LINK_RESET;
 
 	if (flow->state == RS_FLOW_OPENING) {
-		rs_opener_setback(lane, flow, outcome);
+		rs_opener_failed(lane, flow, outcome);
 		return;
 	}
 	rs_flow_note_acks(flow);
@@ -280,7 +280,7 @@ void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,
 {
 	lockdep_assert_held(&lane->lock);
 	if (!atomic_fetch_or(events, &flow->events))
-		list_add_tail(&__rs_flow_get(flow)->eventful, &lane->events);
+		list_add_tail(&__rs_flow_get(flow)->event_node, &lane->events);
 }
 
 static void rs_lane_notify(struct rs_lane *lane) __must_hold(&lane->lock)
@@ -296,8 +296,8 @@ static void rs_lane_notify(struct rs_lane *lane) __must_hold(&lane->lock)
 			break;
 		}
 		flow = list_first_entry(&lane->events, struct rs_flow,
-					eventful);
-		list_del(&flow->eventful);
+					event_node);
+		list_del(&flow->event_node);
 		events = atomic_xchg(&flow->events, 0);
 
 		/* Bottom halves stay off, which also keeps the lane alive. */
@@ -386,7 +386,7 @@ void rs_lane_remove(struct rs_lane *lane, struct rs_flow *flow)
 	atomic_dec(&lane->link->flows);
 	rs_lane_unwant(lane, flow);
 	list_del(&flow->member);
-	list_del_init(&flow->urgent);
+	list_del_init(&flow->control);
 	list_del_init(&flow->ready);
 	flow->tx.listed = false;
 	WRITE_ONCE(flow->carrier, lane->kind);
@@ -396,7 +396,7 @@ void rs_lane_remove(struct rs_lane *lane, struct rs_flow *flow)
 }
 
 /* The peer has broken the protocol: it loses its link, and that is all. */
-void rs_lane_violated(struct rs_lane *lane) __must_hold(&lane->lock)
+void rs_lane_protocol_error(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	rs_stat_inc(lane->rn, RS_STAT_PROTOCOL_ERRORS);
 	rs_link_kill(lane->link, RS_CAUSE_PROTOCOL);

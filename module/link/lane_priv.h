@@ -32,13 +32,13 @@ DECLARE_EWMA(rs_delay, 8, 4)
  * @sent: the first that the present carrier has not been given
  * @next: the first that has not been packed
  * @moved: when @acked last moved, or had no need to
- * @hurry: pack a batch even though the lane is busy
- * @holding: data is waiting because the lane is busy
- * @gathered: the last batch was of such data
+ * @send_now: pack a batch even though the lane is busy
+ * @held_back: data is waiting because the lane is busy
+ * @coalesced: the last batch was of such data
  * @short_of_batches: full batches are waiting for a buffer
- * @make_do: no more could be had, since the last acknowledgment
- * @answer: the peer is waiting for a header
- * @ask: we want one from the peer
+ * @alloc_failed: no more could be had, since the last acknowledgment
+ * @ack_now: the peer is waiting for a header
+ * @request_ack: we want one from the peer
  */
 struct rs_lane_tx {
 	struct rs_batch *ring[RS_RING_MAX];
@@ -49,13 +49,13 @@ struct rs_lane_tx {
 	u32 sent;
 	u32 next;
 	unsigned long moved;
-	bool hurry;
-	bool holding;
-	bool gathered;
+	bool send_now;
+	bool held_back;
+	bool coalesced;
 	bool short_of_batches;
-	bool make_do;
-	bool answer;
-	bool ask;
+	bool alloc_failed;
+	bool ack_now;
+	bool request_ack;
 };
 
 /**
@@ -135,7 +135,7 @@ struct rs_stripe_dialer {
  * struct rs_watchdog - under the lane's lock
  * @progress: the lane's, at the last look
  * @fault: enum rdmasock_fault: what has held the lane up at every look since
- * @looks: how many those are
+ * @checks: how many those are
  * @since: when the first was
  * @past: the lane as it was when it last lost a carrier, if that has a fault
  * @past_at: when
@@ -143,7 +143,7 @@ struct rs_stripe_dialer {
 struct rs_watchdog {
 	u32 progress;
 	u32 fault;
-	unsigned int looks;
+	unsigned int checks;
 	unsigned long since;
 	struct rs_info past;
 	unsigned long past_at;
@@ -196,9 +196,9 @@ enum rs_lane_state {
  * @nr_flows: how many we opened, and how many the peer did
  * @refusals: of the latter, how many are only waiting to be refused
  * @next_flow: the id of the next that we open
- * @urgent: flows with control frames
+ * @control: flows with control frames
  * @ready: flows with data, which take turns
- * @keyless: flows with data that wait for a key
+ * @need_key: flows with data that wait for a key
  * @events: flows whose owners have something to hear
  * @revoking: settled offers whose keys still work
  * @lingering: offers that a dead carrier may still be reading
@@ -252,9 +252,9 @@ struct rs_lane {
 	u32 nr_flows[2];
 	u32 refusals;
 	u64 next_flow;
-	struct list_head urgent;
+	struct list_head control;
 	struct list_head ready;
-	struct list_head keyless;
+	struct list_head need_key;
 	struct list_head events;
 
 	/* Under lock: offers, pulls, and the checks on their progress. */
@@ -315,7 +315,7 @@ static inline bool rs_lane_unheard(const struct rs_lane *lane,
 /* Whether the lane has anything for the peer. */
 static inline bool rs_lane_has_work(const struct rs_lane *lane)
 {
-	return lane->tx.acked != lane->tx.next || !list_empty(&lane->urgent) ||
+	return lane->tx.acked != lane->tx.next || !list_empty(&lane->control) ||
 	       !list_empty(&lane->ready);
 }
 

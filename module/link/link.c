@@ -449,7 +449,7 @@ struct rs_lane *rs_link_lane(struct rs_link *link, u16 id, bool dial)
 	}
 
 	rs_lane_lock(lane);
-	rs_lane_watch(lane);
+	rs_lane_timer_soon(lane);
 	rs_lane_unlock(lane);
 	/* If both ends want it, the one that sent the hello goes first. */
 	rs_dial_in(lane, !dial ? HZ : link->dialed ? 0 : HZ / 10);

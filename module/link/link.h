@@ -221,7 +221,7 @@ struct rs_link *rs_link_by_token(struct rs_net *rn,
 struct rs_link *rs_link_local(struct rs_net *rn);
 struct rs_lane *rs_link_lane(struct rs_link *link, u16 id, bool dial);
 
-/* name.c */
+/* peer_addr.c */
 bool rs_link_has_name(struct rs_link *link, const struct rs_addr *addr);
 struct rs_link *rs_link_by_name(struct rs_net *rn, const struct rs_path *path);
 int rs_link_add_name(struct rs_link *link, const struct rs_addr *addr);

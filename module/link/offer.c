@@ -34,8 +34,8 @@ struct rs_offer *rs_offer_make(struct rs_lane *lane, struct rs_flow *flow,
 
 void rs_lane_keys_ready(struct rs_lane *lane) __must_hold(&lane->lock)
 {
-	lane->tx.hurry |= !list_empty(&lane->keyless);
-	list_splice_init(&lane->keyless, &lane->ready);
+	lane->tx.send_now |= !list_empty(&lane->need_key);
+	list_splice_init(&lane->need_key, &lane->ready);
 }
 
 /* No device can read the offer's pages any more. */

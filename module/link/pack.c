@@ -65,15 +65,15 @@ void rs_lane_schedule(struct rs_lane *lane, struct rs_flow *flow)
 	if (rs_flow_stopped(flow) && !flow->tx.keeps)
 		rs_lane_unwant(lane, flow);
 
-	if (list_empty(&flow->urgent) &&
+	if (list_empty(&flow->control) &&
 	    (flow->todo || rs_end_due(flow) || rs_close_due(flow)))
-		list_add_tail(&flow->urgent, &lane->urgent);
+		list_add_tail(&flow->control, &lane->control);
 
 	if (sendable && list_empty(&flow->ready))
 		list_add_tail(&flow->ready, &lane->ready);
 	flow->tx.listed = !list_empty(&flow->ready);
 	flow->tx.bulk = sendable >= RS_BULK;
-	lane->tx.hurry |= flow->tx.bulk;
+	lane->tx.send_now |= flow->tx.bulk;
 }
 
 static bool rs_take_todo(struct rs_flow *flow, enum rs_frame_type type)
@@ -177,8 +177,8 @@ static struct rs_seg *rs_cursor(struct rs_flow_tx *tx)
 }
 
 /* Counts payload when it is first sent. */
-static void rs_sent(struct rs_lane *lane, struct rs_flow_tx *tx,
-		    struct rs_seg *seg, size_t len, bool copied)
+static void rs_note_sent(struct rs_lane *lane, struct rs_flow_tx *tx,
+			 struct rs_seg *seg, size_t len, bool copied)
 {
 	u64 fresh, framing, rest;
 
@@ -209,7 +209,7 @@ static void rs_pack_inline(struct rs_lane *lane, struct rs_batch *batch,
 		    rs_put_frame(batch, flow, RS_FRAME_DATA, 0,
 				 tx->sent - tx->skew, len),
 		    len);
-	rs_sent(lane, tx, seg, len, true);
+	rs_note_sent(lane, tx, seg, len, true);
 }
 
 static int rs_pack_offer(struct rs_lane *lane, struct rs_batch *batch,
@@ -234,7 +234,8 @@ static int rs_pack_offer(struct rs_lane *lane, struct rs_batch *batch,
 		.lane = cpu_to_be16(lane->id),
 		.stripe = offer->stripe,
 	};
-	rs_sent(lane, &flow->tx, seg, offer->len, seg->kind == RS_SEG_PAGES);
+	rs_note_sent(lane, &flow->tx, seg, offer->len,
+		     seg->kind == RS_SEG_PAGES);
 	return 0;
 }
 
@@ -268,7 +269,7 @@ static struct list_head *rs_pack_data(struct rs_lane *lane,
 				      rs_pack_offer(lane, batch, flow, seg,
 						    len);
 			if (err == -EAGAIN)
-				return &lane->keyless;
+				return &lane->need_key;
 			if (!err)
 				continue;
 		}
@@ -291,9 +292,9 @@ static void rs_pack_turn(struct rs_lane *lane, struct rs_batch *batch,
 
 	if (rs_room(batch) >= RS_CONTROL_ROOM)
 		rs_pack_closing(lane, batch, flow);
-	else if (list_empty(&flow->urgent) &&
+	else if (list_empty(&flow->control) &&
 		 (rs_end_due(flow) || rs_close_due(flow)))
-		list_add_tail(&flow->urgent, &lane->urgent);
+		list_add_tail(&flow->control, &lane->control);
 }
 
 /* Whether what a full batch has left behind may fill another. */
@@ -312,10 +313,11 @@ bool rs_lane_pack(struct rs_lane *lane, struct rs_batch *batch)
 
 	batch->len = sizeof(struct rs_wire_batch);
 
-	while (!list_empty(&lane->urgent) &&
+	while (!list_empty(&lane->control) &&
 	       rs_room(batch) >= RS_CONTROL_ROOM) {
-		flow = list_first_entry(&lane->urgent, struct rs_flow, urgent);
-		list_del_init(&flow->urgent);
+		flow = list_first_entry(&lane->control, struct rs_flow,
+					control);
+		list_del_init(&flow->control);
 		spin_lock(&flow->lock);
 		rs_pack_control(lane, batch, flow);
 		spin_unlock(&flow->lock);
@@ -332,6 +334,6 @@ bool rs_lane_pack(struct rs_lane *lane, struct rs_batch *batch)
 		spin_unlock(&flow->lock);
 	}
 
-	lane->tx.hurry = rs_lane_has_bulk(lane);
+	lane->tx.send_now = rs_lane_has_bulk(lane);
 	return batch->len > sizeof(struct rs_wire_batch);
 }

@@ -129,7 +129,7 @@ bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
 		sink->carrier = lane->kind;
 		list_add_tail(&rs_seg_get(sink)->list, &hole->list);
 		rs_hole_trim(hole, sink->len);
-		rs_lane_watch(lane);
+		rs_lane_timer_soon(lane);
 	}
 	spin_unlock(&flow->lock);
 	rs_lane_unlock(lane);

@@ -69,8 +69,7 @@ static int rs_take_answer(struct rs_lane *lane, struct rs_flow *flow,
 		lane->notify_first = true;
 		return 0;
 	case RS_FRAME_REFUSE:
-		rs_opener_setback(lane, flow,
-				  rs_outcome_from_wire(frame->code));
+		rs_opener_failed(lane, flow, rs_outcome_from_wire(frame->code));
 		return 0;
 	default:
 		return -EPROTO;
@@ -382,7 +381,8 @@ static int rs_take_frames(struct rs_lane *lane, const void *data, size_t len)
 }
 
 /* The peer has taken this carrier, and so has stopped the last. */
-static void rs_first_contact(struct rs_lane *lane, struct rs_carrier *carrier)
+static void rs_lane_first_batch(struct rs_lane *lane,
+				struct rs_carrier *carrier)
 {
 	rs_carrier_set_state(carrier, RS_CARRIER_ESTABLISHED);
 	rs_offers_release(lane, &lane->lingering);
@@ -407,8 +407,8 @@ static int rs_take_batch(struct rs_lane *lane, struct rs_carrier *carrier,
 
 	rs_lane_heard(lane);
 	if (!rs_carrier_established(carrier))
-		rs_first_contact(lane, carrier);
-	lane->tx.answer |= hdr->flags & RS_BATCH_F_ANSWER;
+		rs_lane_first_batch(lane, carrier);
+	lane->tx.ack_now |= hdr->flags & RS_BATCH_F_ANSWER;
 	if ((hdr->flags & RS_BATCH_F_STARVED) && carrier->ops->grow &&
 	    carrier->credit.ring < RS_RING_MAX && !carrier->starved) {
 		WRITE_ONCE(carrier->starved, true);
@@ -420,7 +420,7 @@ static int rs_take_batch(struct rs_lane *lane, struct rs_carrier *carrier,
 	if (!rx->owed) {
 		rx->owed = true;
 		rx->owed_since = jiffies;
-		rs_lane_watch(lane);
+		rs_lane_timer_soon(lane);
 	}
 	return seq == rx->next ? rs_take_frames(lane, hdr, len) : -EPROTO;
 }
@@ -445,7 +445,7 @@ bool rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len)
 		carrier->credit.owed++;
 		err = rs_take_frames(lane, data, len);
 		/* Headers that left meanwhile could not acknowledge it. */
-		lane->tx.answer |= !err;
+		lane->tx.ack_now |= !err;
 	} else if (rs_batch_valid(data, len)) {
 		err = rs_take_batch(lane, carrier, data, len);
 	}
@@ -456,7 +456,7 @@ bool rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len)
 		rs_stat_inc(lane->rn, RS_STAT_RX_DEFERRALS);
 		rs_link_queue(lane->link, rs_wq, &lane->work, 1);
 	} else if (err) {
-		rs_lane_violated(lane);
+		rs_lane_protocol_error(lane);
 	}
 	return !carrier->deferred;
 }

@@ -63,7 +63,7 @@ void rs_lane_retire(struct rs_lane *lane, enum rs_cause cause)
 	reads_late = carrier->reads_late;
 
 	rs_lane_lock(lane);
-	rs_watchdog_keep(lane, cause);
+	rs_watchdog_snapshot(lane, cause);
 	rs_lane_set_state(lane, RS_LANE_RECOVERING, NULL);
 	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
@@ -108,9 +108,9 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 	WRITE_ONCE(lane->stripe_dialer.pause, 0);
 	lane->tx.moved = jiffies;
 	lane->rx.heard = jiffies;
-	lane->tx.ask = carrier->dialed;
+	lane->tx.request_ack = carrier->dialed;
 	lane->dialer.resting = false;
-	rs_lane_watch(lane);
+	rs_lane_timer_soon(lane);
 	rs_lane_send_and_notify(lane);
 	rs_lane_unlock(lane);
 }

@@ -297,7 +297,7 @@ static struct rs_resolve *rs_resolve_find(struct rs_net *rn,
 }
 
 /* Whether @resolve has failed so lately that the peer is not to be asked again. */
-static bool rs_resolve_stands(const struct rs_resolve *resolve)
+static bool rs_resolve_backing_off(const struct rs_resolve *resolve)
 {
 	return time_in_range_open(jiffies, resolve->ended,
 				  resolve->ended + resolve->backoff);
@@ -345,7 +345,7 @@ static int rs_resolve_for(struct rs_net *rn, const struct rs_path *path,
 
 	if (rs_resolve_failed(resolve) &&
 	    (time_after_eq(resolve->began, waiter->since) ||
-	     (!waiter->eager && rs_resolve_stands(resolve))))
+	     (!waiter->eager && rs_resolve_backing_off(resolve))))
 		return resolve->err;
 	if (!resolve || rs_resolve_failed(resolve))
 		resolve = rs_resolve_start(rn, resolve, path, 0, account);
@@ -404,7 +404,8 @@ int rs_resolve_claim(struct rs_link *link, const struct rs_addr *addr,
 	struct rs_net *rn = link->rn;
 	struct rs_resolve *resolve = rs_resolve_find(rn, &path, link->id);
 
-	if (rs_resolve_failed(resolve) && !eager && rs_resolve_stands(resolve))
+	if (rs_resolve_failed(resolve) && !eager &&
+	    rs_resolve_backing_off(resolve))
 		return resolve->err;
 	if (!time_in_range(jiffies, link->claimed,
 			   link->claimed + RS_CLAIMS_PERIOD)) {

@@ -35,7 +35,7 @@ enum rs_outcome rs_lane_vouch(struct rs_lane *lane,
 			      const struct rs_wire_tuple *tuple,
 			      struct rs_addr *local, struct rs_addr *remote);
 
-/* route.c */
+/* flow_path.c */
 enum rs_outcome rs_route_admit(const struct rs_route *route,
 			       struct rs_lane *lane);
 

@@ -20,7 +20,7 @@ static void rs_lane_arm_timer(struct rs_lane *lane, unsigned long delay)
 }
 
 /* Something is under way that the timer must follow. */
-void rs_lane_watch(struct rs_lane *lane) __must_hold(&lane->lock)
+void rs_lane_timer_soon(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	if (!lane->timer_fast)
 		rs_lane_arm_timer(lane, RS_ACK_DELAY);
@@ -45,14 +45,15 @@ bool rs_lane_expects(struct rs_lane *lane, struct rs_carrier *carrier)
  * siw overlooks a first SEND that closely follows its accept, until more bytes
  * come. So the dialer repeats it, at doubling intervals, while it has credits.
  */
-static void rs_lane_nudge(struct rs_lane *lane, struct rs_carrier *carrier)
+static void rs_lane_repeat_first_send(struct rs_lane *lane,
+				      struct rs_carrier *carrier)
 {
 	unsigned int sent = RS_RING_MIN - carrier->credit.held;
 
 	if (!carrier->dialed || rs_carrier_established(carrier))
 		return;
 	if (time_after(jiffies, lane->attached + (RS_ACK_DELAY << sent)))
-		lane->tx.ask = true;
+		lane->tx.request_ack = true;
 }
 
 /*
@@ -60,7 +61,8 @@ static void rs_lane_nudge(struct rs_lane *lane, struct rs_carrier *carrier)
  * flows may keep the link of an absent peer for ever. A message socket decides
  * for itself, as only the peer's answer tells what became of its operations.
  */
-static bool rs_flow_outstays(struct rs_lane *lane, const struct rs_flow *flow)
+static bool rs_flow_orphan_expired(struct rs_lane *lane,
+				   const struct rs_flow *flow)
 {
 	return !flow->wanted && flow->ops &&
 	       flow->route.protocol != IPPROTO_UDP &&
@@ -73,7 +75,7 @@ static bool rs_flow_outstays(struct rs_lane *lane, const struct rs_flow *flow)
  */
 static void rs_flow_audit(struct rs_lane *lane, struct rs_flow *flow)
 {
-	if (rs_flow_outstays(lane, flow) && rs_lane_abandon(lane, flow))
+	if (rs_flow_orphan_expired(lane, flow) && rs_lane_abandon(lane, flow))
 		return;
 	rs_flow_drop_spare(flow);
 	if (__rs_flow_queued(flow))
@@ -113,7 +115,7 @@ static void rs_lane_audit_if_due(struct rs_lane *lane)
 }
 
 /* On a slow path, a probe's answer queues behind as many pulls as there are. */
-static unsigned long rs_lane_patience(struct rs_lane *lane)
+static unsigned long rs_lane_probe_timeout(struct rs_lane *lane)
 {
 	unsigned long timeout = rs_timeout(probe_timeout_ms);
 
@@ -128,7 +130,7 @@ unsigned long rs_lane_give_up_time(struct rs_lane *lane)
 	if (READ_ONCE(lane->reads_late))
 		return MAX_SCHEDULE_TIMEOUT;
 	/* A sender that only waits for its offers starts as an idle one does. */
-	return RS_IDLE_PROBE + 2 * rs_lane_patience(lane);
+	return RS_IDLE_PROBE + 2 * rs_lane_probe_timeout(lane);
 }
 
 /* Returns the time until the next look. */
@@ -140,7 +142,7 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 	unsigned long quiet = expects ? timeout / 4 : RS_IDLE_PROBE;
 	struct rs_lane_rx *rx = &lane->rx;
 
-	timeout = rs_lane_patience(lane);
+	timeout = rs_lane_probe_timeout(lane);
 	/* TCP backs off after a loss, and a new connection would do no better. */
 	if (lane->role == RS_ROLE_FALLBACK)
 		timeout *= 2;
@@ -155,7 +157,7 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 							 RS_CAUSE_STRIPE :
 							 RS_CAUSE_SILENT);
 	} else if (time_after_eq(jiffies, rx->heard + quiet)) {
-		lane->tx.ask = true;
+		lane->tx.request_ack = true;
 		rx->probing = true;
 		rx->probed = jiffies;
 	}
@@ -171,7 +173,7 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 }
 
 /* It may never have a carrier again, so closed flows' pages cannot await one. */
-static void rs_lane_rest(struct rs_lane *lane) __must_hold(&lane->lock)
+static void rs_lane_tick_unused(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	lane->rx.heard = jiffies;
 	if (rs_offers_overdue(&lane->lingering))
@@ -193,7 +195,7 @@ static bool rs_link_worth_keeping(struct rs_link *link)
 static unsigned long rs_lane_wait_for_peer(struct rs_lane *lane)
 {
 	if (rs_lane_dispensable(lane))
-		rs_lane_rest(lane);
+		rs_lane_tick_unused(lane);
 	else if (atomic_read(&lane->link->owned))
 		rs_link_confirm_names(lane->link);
 	if (!rs_lane_unheard(lane, rs_timeout(peer_timeout_ms)))
@@ -224,10 +226,10 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 	    (lane->role == RS_ROLE_LOCAL && !rs_setting(local_carrier)))
 		rs_carrier_fail(carrier, RS_CAUSE_DISABLED);
 	if (rx->owed && time_after_eq(jiffies, rx->owed_since + RS_ACK_DELAY))
-		lane->tx.answer = true;
-	rs_lane_nudge(lane, carrier);
+		lane->tx.ack_now = true;
+	rs_lane_repeat_first_send(lane, carrier);
 	rs_lane_audit_if_due(lane);
-	rs_watchdog_look(lane, carrier, RS_ACK_DELAY);
+	rs_watchdog_check(lane, carrier, RS_ACK_DELAY);
 	return rs_lane_probe(lane, carrier);
 }
 

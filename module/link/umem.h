@@ -61,7 +61,7 @@ struct rs_seg *rs_umem_view(struct rs_umem *umem, size_t offset, size_t len);
 int rs_umem_to_seg_list(struct rs_umem *umem, size_t offset, size_t len,
 			struct rs_seg_list *seg_list);
 
-/* place.c */
+/* umem_read.c */
 int rs_flow_place(struct rs_flow *flow, struct rs_placing *placing);
 bool rs_flow_peek_head(struct rs_flow *flow, void *head, size_t len);
 

@@ -30,8 +30,8 @@ static bool rs_credits_lost(const struct rs_carrier *carrier, u32 lone_sends)
 	       carrier->credit.held + lone_sends < RS_RING_MIN;
 }
 
-enum rdmasock_fault rs_watchdog_prove(const struct rs_carrier *carrier,
-				      const struct rs_info *info)
+enum rdmasock_fault rs_watchdog_diagnose(const struct rs_carrier *carrier,
+					 const struct rs_info *info)
 {
 	if (rs_lane_value(info, UNREAPED))
 		return RDMASOCK_FAULT_LOST_EVENT;
@@ -42,7 +42,7 @@ enum rdmasock_fault rs_watchdog_prove(const struct rs_carrier *carrier,
 	return RDMASOCK_FAULT_NONE;
 }
 
-static void rs_watchdog_bite(struct rs_lane *lane, struct rs_carrier *carrier,
+static void rs_watchdog_fire(struct rs_lane *lane, struct rs_carrier *carrier,
 			     const struct rs_info *info)
 {
 	union rs_sockaddr peer;
@@ -57,8 +57,8 @@ static void rs_watchdog_bite(struct rs_lane *lane, struct rs_carrier *carrier,
 }
 
 /* From the lane's timer, which comes every @period while there is work. */
-void rs_watchdog_look(struct rs_lane *lane, struct rs_carrier *carrier,
-		      unsigned long period) __must_hold(&lane->lock)
+void rs_watchdog_check(struct rs_lane *lane, struct rs_carrier *carrier,
+		       unsigned long period) __must_hold(&lane->lock)
 {
 	u32 progress = lane->done + lane->rx.next + lane->generation;
 	unsigned long timeout = rs_timeout(stall_timeout_ms);
@@ -72,15 +72,15 @@ void rs_watchdog_look(struct rs_lane *lane, struct rs_carrier *carrier,
 
 	if (!dog->fault || dog->fault != rs_lane_value(&info, FAULT)) {
 		dog->fault = rs_lane_value(&info, FAULT);
-		dog->looks = 0;
+		dog->checks = 0;
 		dog->since = jiffies;
 		return;
 	}
 	/* Looks are counted too: time that this host spent frozen is no evidence. */
-	if (++dog->looks >= timeout / period &&
+	if (++dog->checks >= timeout / period &&
 	    time_after_eq(jiffies, dog->since + timeout) &&
 	    !rs_carrier_failed(carrier))
-		rs_watchdog_bite(lane, carrier, &info);
+		rs_watchdog_fire(lane, carrier, &info);
 }
 
 static enum rdmasock_fault rs_fault_of(const struct rs_watchdog *dog,
@@ -108,7 +108,7 @@ static enum rdmasock_fault rs_fault_of(const struct rs_watchdog *dog,
 }
 
 /* The lane is about to lose its carrier, which has not been stopped yet. */
-void rs_watchdog_keep(struct rs_lane *lane, enum rs_cause cause)
+void rs_watchdog_snapshot(struct rs_lane *lane, enum rs_cause cause)
 	__must_hold(&lane->lock)
 {
 	struct rs_watchdog *dog = &lane->watchdog;

@@ -16,7 +16,7 @@ static bool rs_lane_busy(const struct rs_lane *lane)
 {
 	const struct rs_lane_tx *tx = &lane->tx;
 
-	return tx->sent - tx->left >= (tx->gathered ? 1 : RS_BUSY_BATCHES);
+	return tx->sent - tx->left >= (tx->coalesced ? 1 : RS_BUSY_BATCHES);
 }
 
 static bool rs_reserve(struct rs_carrier *carrier, struct rs_batch *batch)
@@ -44,18 +44,18 @@ static struct rs_batch *rs_lane_next_batch(struct rs_lane *lane,
 		return batch;
 	}
 
-	if (list_empty(&lane->urgent)) {
+	if (list_empty(&lane->control)) {
 		if (list_empty(&lane->ready))
 			return NULL;
-		tx->holding |= busy;
-		if (busy && !tx->hurry)
+		tx->held_back |= busy;
+		if (busy && !tx->send_now)
 			return NULL;
 	}
 
 	batch = tx->free;
 	if (!batch) {
-		if (tx->hurry && !tx->short_of_batches && !tx->make_do &&
-		    tx->nr < RS_RING_MAX) {
+		if (tx->send_now && !tx->short_of_batches &&
+		    !tx->alloc_failed && tx->nr < RS_RING_MAX) {
 			WRITE_ONCE(tx->short_of_batches, true);
 			rs_lane_queue_work(lane);
 		}
@@ -64,8 +64,8 @@ static struct rs_batch *rs_lane_next_batch(struct rs_lane *lane,
 	if (!rs_reserve(carrier, batch) || !rs_lane_pack(lane, batch))
 		return NULL;
 
-	tx->gathered = tx->holding;
-	tx->holding &= !list_empty(&lane->ready);
+	tx->coalesced = tx->held_back;
+	tx->held_back &= !list_empty(&lane->ready);
 	if (tx->acked == tx->next)
 		tx->moved = jiffies;
 	tx->free = batch->next;
@@ -88,15 +88,15 @@ static void rs_lane_transmit(struct rs_lane *lane, struct rs_carrier *carrier,
 	if (batch) {
 		tx->sent++;
 		/* Only an acknowledgment will give us a buffer back. */
-		tx->ask |= !tx->free && tx->sent == tx->next;
-		if (tx->hurry && carrier->credit.held <= 1)
+		tx->request_ack |= !tx->free && tx->sent == tx->next;
+		if (tx->send_now && carrier->credit.held <= 1)
 			hdr.flags |= RS_BATCH_F_STARVED;
-		rs_lane_watch(lane);
+		rs_lane_timer_soon(lane);
 	}
-	if (tx->ask)
+	if (tx->request_ack)
 		hdr.flags |= RS_BATCH_F_ANSWER;
-	tx->ask = false;
-	tx->answer = false;
+	tx->request_ack = false;
+	tx->ack_now = false;
 	lane->rx.owed = false;
 
 	rs_stat_inc(lane->rn,
@@ -109,7 +109,7 @@ static void rs_lane_transmit(struct rs_lane *lane, struct rs_carrier *carrier,
 
 static bool rs_lane_update_due(struct rs_lane *lane, struct rs_carrier *carrier)
 {
-	return lane->tx.answer || lane->tx.ask ||
+	return lane->tx.ack_now || lane->tx.request_ack ||
 	       rs_credit_update_due(&carrier->credit);
 }
 
@@ -167,7 +167,7 @@ bool rs_lane_acked(struct rs_lane *lane, u32 ack) __must_hold(&lane->lock)
 		batch->next = tx->free;
 		tx->free = batch;
 		tx->moved = jiffies;
-		tx->make_do = false;
+		tx->alloc_failed = false;
 		lane->done++;
 	}
 	/* On a new carrier, the replay begins here. */

@@ -285,7 +285,7 @@ void rs_rdma_send(struct rs_carrier *carrier, const struct rs_wire_batch *hdr,
 	rs_rdma_chain(rdma, &send->wr);
 }
 
-static void rs_rdma_ring(struct rs_rdma *rdma)
+static void rs_rdma_ring_doorbell(struct rs_rdma *rdma)
 {
 	struct rs_net *rn = rdma->carrier.rn;
 
@@ -305,11 +305,11 @@ void rs_rdma_flush(struct rs_carrier *carrier, bool report)
 	unsigned int i;
 
 	rs_for_each_stripe(stripe, rdma, i)
-		rs_rdma_ring(stripe);
+		rs_rdma_ring_doorbell(stripe);
 	/* Nothing orders two queue pairs, and an offer must not pass its key. */
 	if (rdma->registering)
 		return;
 	if (report && rdma->last_batch)
 		rs_rdma_signal(rdma, rdma->last_batch);
-	rs_rdma_ring(rdma);
+	rs_rdma_ring_doorbell(rdma);
 }

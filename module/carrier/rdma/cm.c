@@ -174,7 +174,7 @@ static int rs_rdma_adopt(struct rs_lane *lane, struct rdma_cm_id *id,
 	rdma->carry = *carry;
 	rdma->stripe = carry->stripe;
 	rdma->carrier.generation = be32_to_cpu(carry->generation);
-	err = rs_rdma_enlist(rdma);
+	err = rs_rdma_attach_device(rdma);
 	if (err) {
 		rdma->id = NULL;
 		rs_carrier_discard(&rdma->carrier);
@@ -314,7 +314,7 @@ static int rs_rdma_resolve(struct rs_rdma *rdma, const struct rs_addr *local,
 	if (!err)
 		err = rs_rdma_await(rdma, RS_STEP_ADDR, deadline);
 	if (!err)
-		err = rs_rdma_enlist(rdma);
+		err = rs_rdma_attach_device(rdma);
 	if (err)
 		return err;
 

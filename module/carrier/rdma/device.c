@@ -54,7 +54,7 @@ void rs_cm_destroy(struct rdma_cm_id *id)
 }
 
 /* Binds a carrier to the device of its id, which then waits for it to go. */
-int rs_rdma_enlist(struct rs_rdma *rdma)
+int rs_rdma_attach_device(struct rs_rdma *rdma)
 {
 	struct ib_device *dev = rdma->id->device;
 	unsigned int siblings = 0;
@@ -78,7 +78,7 @@ int rs_rdma_enlist(struct rs_rdma *rdma)
 	return err;
 }
 
-void rs_rdma_delist(struct rs_rdma *rdma)
+void rs_rdma_detach_device(struct rs_rdma *rdma)
 {
 	spin_lock_irq(&rs_rdma_lock);
 	list_del(&rdma->entry);

@@ -51,7 +51,7 @@ void rs_rdma_inject_faults(struct rs_rdma *rdma)
 {
 	u8 fault;
 
-	if (READ_ONCE(rdma->sabotaged))
+	if (READ_ONCE(rdma->break_qp))
 		rs_rdma_break(rdma);
 	fault = READ_ONCE(rdma->fault);
 	if (fault == RDMASOCK_FAULT_LOST_EVENT)
@@ -62,7 +62,7 @@ void rs_rdma_inject_faults(struct rs_rdma *rdma)
 
 static void rs_rdma_order_break(struct rs_rdma *rdma, void *data)
 {
-	WRITE_ONCE(rdma->sabotaged, true);
+	WRITE_ONCE(rdma->break_qp, true);
 	rs_lane_queue_work(rdma->carrier.lane);
 }
 

@@ -119,7 +119,7 @@ void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_info *info)
 }
 
 /* A queue whose event was lost is not armed, and would never end a drain. */
-void rs_rdma_rouse(struct rs_rdma *rdma)
+void rs_rdma_kick_cq(struct rs_rdma *rdma)
 {
 	local_bh_disable();
 	irq_poll_sched(&rdma->cq->iop);

@@ -12,9 +12,9 @@
  * @cqe: for the last of its READs
  * @ctx: the READs, and on iWARP the sink's key
  * @pull: what it is for
- * @witness: see rs_read_witness()
- * @witness_sge: for that
- * @witnessed: likewise
+ * @verify: see rs_read_verify()
+ * @verify_sge: for that
+ * @verify_byte: likewise
  * @bounce: for the ends of @sg
  * @nents: entries of @sg
  * @sg: the sink's pages
@@ -24,9 +24,9 @@ struct rs_read {
 	struct ib_cqe cqe;
 	struct rdma_rw_ctx ctx;
 	struct rs_pull *pull;
-	struct ib_rdma_wr witness;
-	struct ib_sge witness_sge;
-	u8 witnessed;
+	struct ib_rdma_wr verify;
+	struct ib_sge verify_sge;
+	u8 verify_byte;
 	struct rs_bounce bounce;
 	int nents;
 	struct scatterlist sg[];
@@ -70,27 +70,27 @@ static void rs_read_done(struct ib_cq *cq, struct ib_wc *wc)
  * bytes are missing, and then fails the queue pair. So there a pull is believed
  * only once one more request, which would have been flushed, has succeeded.
  */
-static struct ib_send_wr *rs_read_witness(struct rs_rdma *rdma,
-					  struct rs_read *read)
+static struct ib_send_wr *rs_read_verify(struct rs_rdma *rdma,
+					 struct rs_read *read)
 {
 	if (!rdma->quirks->doubt_reads)
 		return NULL;
 
-	read->witness_sge = (struct ib_sge){
-		.addr = (uintptr_t)&read->witnessed,
-		.length = sizeof(read->witnessed),
+	read->verify_sge = (struct ib_sge){
+		.addr = (uintptr_t)&read->verify_byte,
+		.length = sizeof(read->verify_byte),
 		.lkey = rdma->pd->local_dma_lkey,
 	};
-	read->witness = (struct ib_rdma_wr){
+	read->verify = (struct ib_rdma_wr){
 		.wr.opcode = IB_WR_RDMA_READ,
 		.wr.wr_cqe = &read->cqe,
 		.wr.send_flags = IB_SEND_SIGNALED,
-		.wr.sg_list = &read->witness_sge,
+		.wr.sg_list = &read->verify_sge,
 		.wr.num_sge = 1,
 		.remote_addr = read->pull->addr,
 		.rkey = read->pull->key,
 	};
-	return &read->witness.wr;
+	return &read->verify.wr;
 }
 
 /* iWARP tells the peer the sink's address, which on siw is a kernel pointer. */
@@ -132,7 +132,7 @@ static void rs_read_trim(struct rs_read *read, struct ib_send_wr *wr)
 	struct ib_send_wr *first = NULL, *last = NULL;
 	u32 before = read->bounce.before;
 
-	for (; wr && wr != &read->witness.wr; wr = wr->next) {
+	for (; wr && wr != &read->verify.wr; wr = wr->next) {
 		if (wr->opcode == IB_WR_REG_MR || wr->opcode == IB_WR_LOCAL_INV)
 			continue;
 		first = first ?: wr;
@@ -175,7 +175,7 @@ static int rs_read_prepare(struct rs_rdma *rdma, struct rs_read *read,
 		return wrs;
 
 	*first = rdma_rw_ctx_wrs(&read->ctx, rdma->qp, rdma->port, &read->cqe,
-				 rs_read_witness(rdma, read));
+				 rs_read_verify(rdma, read));
 	if (rdma->page_size != PAGE_SIZE &&
 	    rs_read_remap(rdma, read->sg, *first)) {
 		rs_read_unmap(rdma, read);
@@ -218,7 +218,7 @@ int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 		rs_carrier_set_state(&rdma->carrier, RS_CARRIER_ESTABLISHED);
 		carrier->striped++;
 	} else {
-		rs_stripes_knock(rdma);
+		rs_stripes_announce(rdma);
 	}
 	rs_stat_add(carrier->rn, RS_STAT_WORK_REQUESTS, wrs);
 	rs_stat_inc(carrier->rn, RS_STAT_DOORBELLS);

@@ -184,7 +184,7 @@ static void rs_rdma_stop(struct rs_carrier *carrier)
 
 	/* The other requests use our own buffers, which outlive the queue pair. */
 	if (rdma->keys_out || !list_empty(&rdma->reads)) {
-		rs_rdma_rouse(rdma);
+		rs_rdma_kick_cq(rdma);
 		ib_drain_sq(rdma->qp);
 	}
 	rs_rdma_drop_keys(rdma);
@@ -232,7 +232,7 @@ static void rs_rdma_destroy(struct rs_carrier *carrier)
 	}
 	if (rdma->pd)
 		ib_dealloc_pd(rdma->pd);
-	rs_rdma_delist(rdma);
+	rs_rdma_detach_device(rdma);
 	kfree_sensitive(rdma);
 }
 

@@ -112,7 +112,7 @@ struct rs_rdma_send {
  * @wait: for those
  * @carry: the peer's request, or its answer
  * @accept_work: answers a request
- * @sabotaged: a test wants the queue pair broken
+ * @break_qp: a test wants the queue pair broken
  * @fault: or stalled, by this enum rdmasock_fault
  * @max_sends: the SENDs' share of the send queue; a power of two
  * @max_inline: the longest SEND that the request itself can hold
@@ -148,8 +148,8 @@ struct rs_rdma_send {
  * @unannounced: how often that has found completions, with no event between
  * @polled_heard: rs_lane_last_heard() after the last such poll
  * @stripe: its number, if it is a stripe of another
- * @knock_cqe: for the empty SENDs that open a stripe, which count in @posted
- * @knock_at: when the next may go
+ * @announce_cqe: for the empty SENDs that open a stripe, which count in @posted
+ * @announce_at: when the next may go
  * @stripes: its own, which either end dialed; added, and never taken away
  * @nr_stripes: how many
  * @registering: their keys that are not yet valid, for which its SENDs wait
@@ -169,7 +169,7 @@ struct rs_rdma {
 	struct rs_wire_carry carry;
 	struct work_struct accept_work;
 #ifdef RDMASOCK_TESTING
-	bool sabotaged;
+	bool break_qp;
 	u8 fault;
 #endif
 
@@ -209,8 +209,8 @@ struct rs_rdma {
 	unsigned long polled_heard;
 
 	u8 stripe;
-	struct ib_cqe knock_cqe;
-	unsigned long knock_at;
+	struct ib_cqe announce_cqe;
+	unsigned long announce_at;
 	struct rs_rdma *stripes[2 * (RS_RAILS_MAX - 1)];
 	unsigned int nr_stripes;
 	u32 registering;
@@ -254,8 +254,8 @@ void rs_gids_changed(unsigned long *seen, struct ib_device *dev, u32 port,
 /* device.c */
 bool rs_rdma_device_usable(struct ib_device *dev);
 void rs_cm_destroy(struct rdma_cm_id *id);
-int rs_rdma_enlist(struct rs_rdma *rdma);
-void rs_rdma_delist(struct rs_rdma *rdma);
+int rs_rdma_attach_device(struct rs_rdma *rdma);
+void rs_rdma_detach_device(struct rs_rdma *rdma);
 void rs_rdma_destroy_id(struct rs_rdma *rdma);
 void rs_rdma_established(struct rs_rdma *rdma);
 void rs_rdma_each(void (*visit)(struct rs_rdma *rdma, void *data), void *data);
@@ -285,7 +285,7 @@ static inline void rs_rdma_faults_exit(void)
 /* inspect.c */
 void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_info *info);
 void rs_rdma_poll(struct rs_rdma *rdma);
-void rs_rdma_rouse(struct rs_rdma *rdma);
+void rs_rdma_kick_cq(struct rs_rdma *rdma);
 void rs_rdma_path_info(struct net *net, const struct rs_addr *local,
 		       struct rs_info *info);
 
@@ -340,7 +340,7 @@ int rs_stripe_init(struct rs_rdma *stripe);
 int rs_stripe_attach(struct rs_rdma *stripe,
 		     int (*start)(struct rs_carrier *carrier));
 void rs_stripes_watch(struct rs_carrier *carrier, unsigned long limit);
-void rs_stripes_knock(struct rs_rdma *rdma);
+void rs_stripes_announce(struct rs_rdma *rdma);
 struct rs_rdma *rs_stripe_pick(struct rs_rdma *rdma);
 struct rs_rdma *rs_stripe_find(struct rs_rdma *rdma, u8 number, bool dialed);
 

@@ -9,8 +9,8 @@
 #include "base/settings.h"
 
 /* siw can overlook the first SEND until another comes. */
-#define RS_KNOCKS 4
-#define RS_KNOCK_DELAY (HZ / 25)
+#define RS_ANNOUNCE_SENDS 4
+#define RS_ANNOUNCE_DELAY (HZ / 25)
 
 /* In units of 100 Mbit/s. */
 static unsigned int rs_port_rate(struct ib_device *dev, u32 port)
@@ -102,7 +102,7 @@ int rs_stripe_number(struct rs_rdma *stripe)
 	return rdma && stripe->stripe < rs_setting(max_rails) ? 0 : -ENOSPC;
 }
 
-static void rs_knock_done(struct ib_cq *cq, struct ib_wc *wc)
+static void rs_announce_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rs_rdma *stripe = cq->cq_context;
 
@@ -116,18 +116,19 @@ static void rs_knock_done(struct ib_cq *cq, struct ib_wc *wc)
 /* A stripe has no ring: it receives only the empty SENDs that open it. */
 int rs_stripe_init(struct rs_rdma *stripe)
 {
-	struct ib_recv_wr wr = { .wr_cqe = &stripe->knock_cqe };
+	struct ib_recv_wr wr = { .wr_cqe = &stripe->announce_cqe };
 	unsigned int i;
 	int err = 0;
 
-	stripe->knock_cqe.done = rs_knock_done;
-	for (i = 0; !stripe->carrier.dialed && !err && i < RS_KNOCKS; i++)
+	stripe->announce_cqe.done = rs_announce_done;
+	for (i = 0; !stripe->carrier.dialed && !err && i < RS_ANNOUNCE_SENDS;
+	     i++)
 		err = ib_post_recv(stripe->qp, &wr, NULL);
 	return err;
 }
 
 /* Tells the peer that we can pull on our stripes, until it has used each. */
-void rs_stripes_knock(struct rs_rdma *rdma) __must_hold(rdma->carrier.lock)
+void rs_stripes_announce(struct rs_rdma *rdma) __must_hold(rdma->carrier.lock)
 {
 	struct ib_send_wr wr = {
 		.opcode = IB_WR_SEND,
@@ -139,12 +140,13 @@ void rs_stripes_knock(struct rs_rdma *rdma) __must_hold(rdma->carrier.lock)
 	rs_for_each_stripe(stripe, rdma, i) {
 		if (!stripe->carrier.dialed ||
 		    rs_carrier_established(&stripe->carrier) ||
-		    stripe->posted == RS_KNOCKS ||
-		    (stripe->posted && time_before(jiffies, stripe->knock_at)))
+		    stripe->posted == RS_ANNOUNCE_SENDS ||
+		    (stripe->posted &&
+		     time_before(jiffies, stripe->announce_at)))
 			continue;
-		stripe->knock_at = jiffies +
-				   (RS_KNOCK_DELAY << stripe->posted++);
-		wr.wr_cqe = &stripe->knock_cqe;
+		stripe->announce_at = jiffies +
+				      (RS_ANNOUNCE_DELAY << stripe->posted++);
+		wr.wr_cqe = &stripe->announce_cqe;
 		if (ib_post_send(stripe->qp, &wr, NULL))
 			rs_carrier_fail(&stripe->carrier, RS_CAUSE_TRANSPORT);
 	}
@@ -166,7 +168,7 @@ static bool rs_stripe_add(struct rs_rdma *rdma, struct rs_rdma *stripe)
 		rdma->carrier.reads_late |= stripe->carrier.reads_late;
 		rs_carrier_bind(&stripe->carrier, &rdma->carrier);
 		rs_stat_inc(rdma->carrier.rn, RS_STAT_STRIPES);
-		rs_stripes_knock(rdma);
+		rs_stripes_announce(rdma);
 	}
 	rs_lane_send_and_notify(rdma->carrier.lane);
 	rs_carrier_unlock(&rdma->carrier);

@@ -41,8 +41,8 @@ int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp)
 }
 
 /* The peer has refused the OPEN, or its link has died first. */
-void rs_opener_setback(struct rs_lane *lane, struct rs_flow *flow,
-		       enum rs_outcome outcome) __must_hold(&flow->lock)
+void rs_opener_failed(struct rs_lane *lane, struct rs_flow *flow,
+		      enum rs_outcome outcome) __must_hold(&flow->lock)
 {
 	struct rs_opener *opener = flow->opener;
 
@@ -60,7 +60,7 @@ void rs_opener_setback(struct rs_lane *lane, struct rs_flow *flow,
 		outcome = RS_OUT_NOT_YET;
 	}
 	opener->refused = true;
-	opener->setback = outcome;
+	opener->refusal = outcome;
 	flow->todo = flow->tx.marked ? BIT(RS_FRAME_MARK) : 0;
 	if (rs_flow_close_sent(flow))
 		rs_flow_set_close_state(flow, RS_FLOW_CLOSE_DUE);
@@ -277,7 +277,7 @@ void rs_opener_run(struct rs_flow *flow)
 
 	if (opener->refused) {
 		opener->refused = false;
-		outcome = opener->setback;
+		outcome = opener->refusal;
 	} else {
 		outcome = rs_opener_try(opener);
 		if (outcome == RS_OUT_DONE)
