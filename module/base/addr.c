@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* IP addresses of either family, and where one lies as seen from this host. */
 
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The sysctls under net.rdmasock: their defaults and their bounds. */
 
 #include <linux/sizes.h>
 #include <linux/sysctl.h>

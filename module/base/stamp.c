@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Receive timestamps, as control messages for recvmsg(). */
 
 #include <linux/errqueue.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Making and destroying the module's workqueues. */
 
 #include <linux/rcupdate.h>
 

@@ -48,7 +48,7 @@ static void rs_local_revoke(struct rs_carrier *carrier, struct rs_offer *offer)
 	rs_offer_revoked(carrier->lane, offer);
 }
 
-/* The offer cannot be settled, and so cannot go, before this pull is done. */
+/* The sender keeps the offer until it hears that this pull is done. */
 static int rs_local_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 {
 	struct rs_offer *offer = xa_load(&rs_local_of(carrier)->offers,

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* When a lane that pulls looks for more rails, and when it does without. */
+/*
+ * When a lane dials stripes, and when it does without. A stripe is a queue pair
+ * on a further RDMA port, which shares the pulls of the lane's carrier.
+ */
 
 #include "link/hello.h"
 #include "link/internal.h"
 
-/* A carrier earns stripes by doing this much. */
+/* A carrier gets stripes once lane->done has reached this. */
 #define RS_ADD_STRIPES_WORK (8 * RS_DONE_PULL)
 #define RS_ADD_STRIPES_PAUSE_MAX (64 * HZ)
 /* A rail can connect and yet not carry, and each try then stalls the lane. */

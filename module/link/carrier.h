@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What the link layer offers carriers, and asks of them. A carrier is what moves
- * a lane's batches for now.
+ * What the link layer offers carriers, and asks of them. A lane is an ordered,
+ * exactly-once sequence of batches to a peer. Its carrier is the transport that
+ * moves them for now.
+ *
+ * Large writes do not go in batches. The sender makes an offer, which has a key
+ * for remote reads, and the receiver pulls the bytes. A stripe is a further
+ * connection that shares a carrier's pulls.
  */
 #ifndef _RS_LINK_CARRIER_H
 #define _RS_LINK_CARRIER_H
@@ -110,13 +115,13 @@ enum rs_carrier_role {
  * held; the rest may sleep.
  * @kind: enum rdmasock_carrier, for counters and operators
  * @role: enum rs_carrier_role
- * @reserve: optional; whether @batch, or without one a lone update, can be sent
+ * @reserve: optional; whether @batch, or without one a bare header, can be sent
  *	     now. If so, the CPU may write to the batch.
  * @send: queues @hdr, and the frames of @batch if there is one
  * @flush: optional; ends a run of the calls around it. With @report, call
  *	   rs_lane_sent() once the last batch has left.
  * @watch: optional; fails the carrier if a part of it has stood still for @limit
- * @inspect: optional; adds the state of its queues to a lane's info
+ * @inspect: optional; adds the state of its queues to @info
  * @expose: optional; gives @offer a key. -EAGAIN if there is none for now.
  * @revoke: takes the key back, then calls rs_offer_revoked()
  * @pull: starts @pull, which ends in rs_pull_done() unless this fails
@@ -203,7 +208,7 @@ enum rs_carrier_state {
  * @max_offer: the longest offer that a key can cover
  * @max_pulls: how many pulls may be in flight
  * @ifindex: for rdma, the interface of its route
- * @rails_lost: the link's count of that name when it was begun
+ * @rails_lost: link->rails_lost when it was made; it fails if that changes
  * @failure: enum rs_cause; once set, nothing more is taken from the carrier
  * @owner: of a stripe, the carrier that fails with it, and outlives it
  * @state: enum rs_carrier_state
@@ -212,8 +217,8 @@ enum rs_carrier_state {
  * @striped: pulls and registrations that are in flight on its stripes
  * @dialed: we asked for it
  * @loopback: both ends of its lane are this one
- * @deferred: the lane has taken only part of the last, for want of memory
- * @starved: the peer wants a larger ring
+ * @deferred: the lane has taken only part of the last batch, for want of memory
+ * @starved: the peer is short of credits, and wants more receive buffers
  * @reads_late: offered pages can still reach the peer after ->stop()
  * @destroy_work: destroying can take long, and holds nothing up
  */

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Asking for a carrier, and answering that, whatever its kind. Either end may
- * ask. Their generations differ in parity, so of two that cross, both ends
- * keep the same one.
+ * The request for a carrier of any type, and its answer: struct rs_wire_carry.
+ * Either end may ask. Each request has a generation, and a lane takes only a
+ * later one than it has. The two ends use different parities, so of two
+ * requests that cross, both keep the same one.
  */
 
 #include <crypto/algapi.h>

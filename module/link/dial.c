@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Finding a lane a carrier. One work goes round the paths for RDMA until it has
- * it; another brings up TCP while there is nothing else. Each try begins with a
- * proof, which tells us if the peer has forgotten the link and whether it has a
- * device, and keeps the token from a host that has taken over the address.
+ * Finding a lane a carrier. The link's paths are the peer's addresses. One work
+ * tries each in turn for RDMA, which is a round, until it succeeds; another
+ * brings up TCP while there is nothing else.
+ *
+ * Each try begins with a proof: we ask the hello port at that address whether
+ * it has this link. That tells us if the peer has forgotten the link and
+ * whether it has a device, and keeps the link's secret token from a host that
+ * has taken over the address.
  */
 
 #include <linux/random.h>
@@ -17,7 +21,10 @@
 #define RS_BACKOFF_ABSENT (8 * HZ)
 /* For a lane that nothing waits on. */
 #define RS_BACKOFF_REST (30 * HZ)
-/* A peer that has not answered for this long is dialed by a limited share. */
+/*
+ * Dials to peers that have been silent this long get only a share of the
+ * workers.
+ */
 #define RS_ABSENT (10 * HZ)
 /* RDMA's head start after a fault. */
 #define RS_TCP_DELAY (HZ / 4)
@@ -46,6 +53,9 @@ bool rs_dial_held_down(const struct rs_lane *lane)
 	       rs_setting(tcp_carrier);
 }
 
+/*
+ * A strike is an RDMA carrier that failed under load before it had done much.
+ */
 static void rs_dial_count_strike(struct rs_lane *lane, enum rs_cause cause,
 				 bool idle)
 {
@@ -94,7 +104,10 @@ static void rs_dial_reached(struct rs_lane *lane)
 	rs_lane_lock(lane);
 	if (!lane->carrier) {
 		lane->rx.heard = jiffies;
-		/* Silent rails may fill the round, till it looks absent again. */
+		/*
+		 * Paths that time out may delay TCP until the peer seems absent
+		 * again.
+		 */
 		rs_link_queue(lane->link, rs_dial_wq, &lane->dialer.tcp_work,
 			      RS_BACKOFF_MAX);
 	}
@@ -160,7 +173,10 @@ static int rs_dial_index(struct rs_lane *lane, unsigned int index,
 	return rs_dial_path(lane, peer, n ? &sources[index % n] : NULL, dial);
 }
 
-/* Whether a no from @peer speaks for the host, and not just for a loose address. */
+/*
+ * Whether a no from @peer speaks for the host: it is a rail's own address, and
+ * not one that may have moved to another.
+ */
 static bool rs_dial_is_home(struct rs_link *link, const struct rs_addr *peer)
 {
 	bool home;
@@ -173,7 +189,10 @@ static bool rs_dial_is_home(struct rs_link *link, const struct rs_addr *peer)
 	return home;
 }
 
-/* Ends the link, or if that may be alive, takes from it the paths in @refused. */
+/*
+ * Ends the link if the peer is @gone; otherwise only forgets the addresses in
+ * @refused.
+ */
 static void rs_dial_refused(struct rs_lane *lane, const struct rs_addr *refused,
 			    unsigned int nr, bool gone)
 {
@@ -272,7 +291,7 @@ static int rs_dial_tcp(struct rs_lane *lane, struct rs_hello_conn *conn,
 							 true);
 }
 
-/* Within one host, the local carrier has RDMA's part. */
+/* Dials RDMA; or, within one namespace, attaches the local carrier. */
 static int rs_dial_best(struct rs_lane *lane)
 {
 	bool absent = rs_lane_unheard(lane, RS_ABSENT);
@@ -317,8 +336,9 @@ static unsigned long rs_dial_backoff(unsigned long *backoff, unsigned long max)
 }
 
 /*
- * Nothing ever waits for a spare lane that has no flows. Nor is a peer that has
- * long been absent in demand, until there is something to send.
+ * The longest pause between rounds. There is no hurry for a spare lane without
+ * flows, nor for a peer that has long been absent while there is nothing to
+ * send.
  */
 static unsigned long rs_dial_longest(struct rs_lane *lane)
 {
@@ -334,7 +354,7 @@ static unsigned long rs_dial_longest(struct rs_lane *lane)
 	return resting ? RS_BACKOFF_REST : RS_BACKOFF_MAX;
 }
 
-/* One round at a time is enough to find out that an absent peer is back. */
+/* The rounds for RDMA are enough to find out that an absent peer is back. */
 static bool rs_dial_tcp_can_wait(struct rs_lane *lane)
 {
 	return rs_lane_unheard(lane, RS_ABSENT) && !lane->link->local &&
@@ -390,7 +410,9 @@ static void rs_dial_rdma_work(struct work_struct *work)
 	if (rs_link_dead(link))
 		goto out;
 
-	/* First, as the streams that wait for this dial are judged by it. */
+	/*
+	 * First: streams that wait for this dial will ask which rails we have.
+	 */
 	if (!link->local && link->path.kind != RS_PATH_TCP)
 		rs_rails_learn(lane->rn);
 	if (rs_dial_held_down(lane))

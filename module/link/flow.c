@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A flow's life and state. */
+/*
+ * A flow's life and states. A flow is ordered bytes each way on one lane, and
+ * its owner is the socket that uses it.
+ */
 
 #include <linux/moduleparam.h>
 
@@ -8,7 +11,10 @@
 /* With what its owner keeps for it, roughly. */
 #define RS_FLOW_COST 1024
 
-/* The most room in a segment that a flow keeps, and what it must have moved. */
+/*
+ * A flow keeps one spare segment of at most this size, once it has moved this
+ * much.
+ */
 #define RS_SPARE_ROOM 1024
 #define RS_SPARE_EARNED 4096
 
@@ -39,7 +45,7 @@ void rs_flow_arm(struct rs_flow *flow, unsigned long delay)
 		rs_flow_put(flow);
 }
 
-/* A timer that is no longer needed would hold the flow, and so its socket. */
+/* Cancels the flow's work, which would hold the flow, and so its socket. */
 void rs_flow_disarm(struct rs_flow *flow)
 {
 	if (cancel_delayed_work(&flow->work))
@@ -361,12 +367,15 @@ void rs_flow_push(struct rs_flow *flow)
 	rs_flow_tell_lane(flow, true);
 }
 
+/* The same by a worker, for a caller that holds a spinlock. */
 void rs_flow_push_later(struct rs_flow *flow)
 {
 	rs_flow_tell_lane(flow, false);
 }
 
-/* Sends the peer's service one note, ahead of any bytes. */
+/*
+ * Sends the peer's socket a MARK, ahead of any bytes. A flow has at most one.
+ */
 void rs_flow_mark(struct rs_flow *flow, u8 code, u32 arg)
 {
 	spin_lock_bh(&flow->lock);
@@ -390,8 +399,9 @@ void rs_flow_end(struct rs_flow *flow)
 }
 
 /*
- * Tells the peer @code; with @flush, after what its window admits. The flow is
- * finished when the peer has answered. A second call can drop the @flush.
+ * Sends CLOSE with @code; with @flush, after the bytes that the window admits.
+ * The flow is finished when the peer has answered. A second call can drop the
+ * @flush.
  */
 void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush)
 {

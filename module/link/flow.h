@@ -24,7 +24,9 @@ struct rs_lane;
 #define RS_EV_WRITE BIT(1)
 /* Offers have arrived: call rs_flow_fetch(). */
 #define RS_EV_OFFER BIT(2)
-/* Accepted, marked, barred or no longer, ended either way, or finished. */
+/*
+ * The state or the bar has changed, or a MARK, an END or its answer has come.
+ */
 #define RS_EV_STATE BIT(3)
 /* A receipt has arrived: call rs_flow_receipt(). */
 #define RS_EV_RECEIPT BIT(4)
@@ -86,7 +88,7 @@ enum rs_bar {
  * struct rs_opening - how to open a flow
  * @peer: the address whose link it goes on
  * @body: for the peer's service
- * @patience: how long to go on trying, in jiffies; 0 for as long as it takes
+ * @patience: how long to go on trying, in jiffies; 0 for no limit
  * @service: enum rs_service
  * @tos: the traffic class; 0 for the default
  * @any_lane: it need not open in order with others, so a spare lane will do
@@ -141,7 +143,7 @@ int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp);
 
 /* reroute.c */
 
-/* The size of a write, with the framing at @head that gives it. */
+/* The length of the write whose header is at @head, with that header. */
 typedef size_t rs_size_fn(const void *head);
 
 u64 rs_flow_next_head(struct rs_flow *flow, rs_size_fn *size_of, u32 *ordinal);

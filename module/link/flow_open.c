@@ -11,7 +11,7 @@
 /* A flow that has been trying for so long does so less often. */
 #define RS_RETRY_LONG (10 * HZ)
 #define RS_RETRY_LONG_MAX (2 * HZ)
-/* Nothing announces that a lane has ceased to be dispensable. */
+/* A waiting flow tries again this often, as not every change wakes it. */
 #define RS_PENDING_MAX (10 * HZ)
 
 /* The outcome comes as RS_EV_STATE. */
@@ -55,7 +55,9 @@ void rs_opener_failed(struct rs_lane *lane, struct rs_flow *flow,
 		outcome = RS_OUT_NOT_YET;
 	} else if (outcome == RS_OUT_BYPASS && !opener->first_lane &&
 		   lane->id >= RS_LANE_SPARE) {
-		/* A peer without that feature judges each lane by itself. */
+		/*
+		 * A peer without RS_FEATURE_PINNED judges each lane by itself.
+		 */
 		opener->first_lane = true;
 		outcome = RS_OUT_NOT_YET;
 	}
@@ -100,7 +102,9 @@ static enum rs_outcome rs_opener_enter(struct rs_opener *opener,
 	rs_lane_lock(lane);
 	if (opener->how.need_rdma)
 		outcome = rs_opener_await_rdma(opener, lane);
-	/* In a lane that cannot be dialed, one flow would end the whole link. */
+	/*
+	 * If this lane cannot be dialed, a flow on it would time the link out.
+	 */
 	if (!outcome && !rs_lane_carrier(lane) && rs_lane_dispensable(lane))
 		outcome = RS_OUT_PENDING;
 	if (!outcome)
@@ -150,7 +154,9 @@ static enum rs_outcome rs_outcome_of(int err)
 	}
 }
 
-/* The owner of a flow of messages may be able to choose another source. */
+/*
+ * Tells a message socket that there is no route: it may choose another source.
+ */
 static void rs_opener_bar(struct rs_flow *flow, enum rs_bar bar)
 {
 	if (flow->route.protocol != IPPROTO_UDP || rs_flow_bar(flow) == bar)

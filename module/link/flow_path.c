@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Keeping a flow to its socket's path. The path is decided when the flow opens,
- * and again before any byte is sent after something that it depends on changed.
+ * Keeping a flow to the path that its socket's own packets would take. The path
+ * is decided when the flow opens, and again before any byte is sent after a
+ * route or policy has changed. A flow whose link no longer suits it is barred
+ * from sending.
  */
 
 #include "link/internal.h"
 
-/* A stream leaves a network only if that has RDMA itself. */
+/*
+ * Why a stream on @path must stay on TCP, if it must. It leaves TCP only if the
+ * interface that it would use has had an RDMA device.
+ */
 static enum rdmasock_bypass rs_path_bypass(struct rs_net *rn,
 					   const struct rs_path *path)
 {
@@ -128,7 +133,10 @@ void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow)
 	rs_lane_event(lane, flow, RS_EV_STATE);
 }
 
-/* The flow has bytes to send. A stream's anchor tells it where its address is. */
+/*
+ * The flow has bytes to send. For messages, the remote address is proven again
+ * now and then; a stream's TCP connection would notice a move.
+ */
 void rs_flow_check_sender(struct rs_lane *lane, struct rs_flow *flow)
 	__must_hold(&lane->lock) __must_hold(&flow->lock)
 {

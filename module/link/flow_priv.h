@@ -2,6 +2,10 @@
 /*
  * The inside of a flow: ordered bytes each way, with a window, on one lane. Its
  * owner is the socket that uses it. Frames, named in capitals, are in wire.h.
+ *
+ * Large writes are offered, and the peer pulls them. An offer is settled once
+ * the peer says that it is done with it. The receiver queues a hole for each
+ * offer.
  */
 #ifndef _RS_FLOW_PRIV_H
 #define _RS_FLOW_PRIV_H
@@ -81,7 +85,7 @@ enum rs_flow_close_state {
  * @offers: those made and not yet settled, in order
  * @cursor: if set, a segment at or before the one that holds @sent
  * @snd_una: what lies before this is in a batch, or has been pulled
- * @sent: the next byte to pack; steps back when a carrier takes offers with it
+ * @sent: the next byte to pack; steps back when a failed carrier voids offers
  * @snd_max: the highest that @sent has been
  * @end: the next byte to queue
  * @wnd_end: the end of the peer's window
@@ -91,21 +95,21 @@ enum rs_flow_close_state {
  * @fetched: the peer has all before this
  * @arrived: likewise, by acknowledgments; see rs_flow_arrived()
  * @check: what @arrived becomes once @check_batch is acknowledged
- * @check_batch: see @check
+ * @check_batch: the last batch with bytes before @check
  * @read: the peer's application took this much, as its CLOSE said
  * @batch: the last batch with any of our bytes
- * @heads: how many writes have had framing
+ * @heads: how many writes have begun with a header
  * @mark: the argument of our MARK
  * @mark_code: its code
  * @state: enum rs_flow_tx_state
  * @marked: we have made a MARK
- * @listed: the lane will look at the queue without a push
+ * @listed: the flow is on a list of its lane's, so new bytes need no push
  * @bulk: a whole batch is waiting
  * @stalled: a sender gave up waiting, and the window has not moved since
  * @ending: the owner will write no more
  * @delivered: the peer is known to have every byte that there will be
  * @keeps: unsent bytes outlast the flow's finish, for rs_flow_reset_at()
- * @returns: the bytes past @cut are for a stream's anchor
+ * @returns: the bytes past @cut are to go over the stream's own TCP connection
  */
 struct rs_flow_tx {
 	struct list_head segs;
@@ -147,7 +151,8 @@ struct rs_flow_tx {
  * @fetched: the first byte that is not here
  * @next: the first byte that is neither here nor offered
  * @wnd_end: the end of the window that we have granted
- * @forgone: once we are closing, the end of the offers that we will not pull
+ * @forgone: once we are closing, the end of the offers that we settle without
+ *	pulling
  * @stamp: when the bytes last read arrived, if the socket wants to know
  * @zc_wait_end: when offers stop waiting for a reader, if @zc_waiting
  * @zc_wait_start: when that began
@@ -159,12 +164,12 @@ struct rs_flow_tx {
  * @mark_code: its code
  * @state: enum rs_flow_rx_state
  * @misses: how many times running the reader did not come in time
- * @penalty: rounds of offers that do not wait for it
+ * @penalty: how many more times offers are pulled without waiting for it
  * @marked: the peer has made a MARK
  * @overlapped: an offer on this carrier has begun with bytes that we had
  * @direct: a reader is pulling into its own pages
  * @zc_waiting: offers are waiting for a reader
- * @due: the kernel has been asked to pull them, and no later wait undoes that
+ * @due: a worker is to pull them now, and no later wait undoes that
  */
 struct rs_flow_rx {
 	struct list_head segs;
@@ -210,7 +215,7 @@ struct rs_payer {
 };
 
 /**
- * struct rs_flow - see above
+ * struct rs_flow - a flow
  * @ref: held by the owner, the lane's table, and each pending event or work
  * @lock: see the groups below; flow_query.c reads much of what it guards without it
  * @rn: the namespace
@@ -236,9 +241,9 @@ struct rs_payer {
  * @close_code: what our CLOSE or REFUSE says
  * @opened: it has been open
  * @owner_closes: the peer's CLOSE is answered only by rs_flow_close()
- * @dirty: the lane must be told
- * @wanted: it is counted in its link's member of that name
- * @owned: likewise
+ * @dirty: something has changed that rs_lane_schedule() has not seen
+ * @wanted: it is counted in link->wanted
+ * @owned: and in link->owned
  * @bar: enum rs_bar
  * @stamp: rs_path_stamp() when @bar was decided, or 0
  * @confirm_at: when to see that the remote address is still the peer's
@@ -322,7 +327,7 @@ struct rs_opener {
 	enum rs_outcome refusal;
 };
 
-/* As flow_query.c's, but inline, for the link layer's paths that every batch takes. */
+/* Inline forms of some calls in flow_query.c, for the fast path. */
 static inline struct rs_flow *__rs_flow_get(struct rs_flow *flow)
 {
 	refcount_inc(&flow->ref);
@@ -387,7 +392,7 @@ static inline bool rs_flow_close_sent(const struct rs_flow *flow)
 /* So much queued in one flow fills a batch, and is not held back for more. */
 #define RS_BULK (RS_BATCH_SIZE - RS_CONTROL_ROOM)
 
-/* Where a cut, the owner's limit or a bar stops the flow. */
+/* The offset at which a cut, the owner's limit or enum rs_bar stops sending. */
 static inline u64 rs_flow_stop(const struct rs_flow *flow)
 {
 	if (__rs_flow_is_cut(flow))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * What an owner may ask of its flow, from any context. No lock is taken, so each
- * answer is only as of the moment at which it was read.
+ * What a socket may ask of its flow, from any context. No lock is taken, so
+ * each answer is only as of the moment at which it was read.
  */
 
 #include "link/internal.h"

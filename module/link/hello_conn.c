@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Hello messages, and the TCP connections that they go over. */
+/*
+ * Hello messages, by which two hosts make a link and later find it again, and
+ * the TCP connections that they go over.
+ */
 
 #include <net/tcp.h>
 

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Answering the requests that come to the hello port. */
+/*
+ * Answering the requests that come to the hello port: LINK makes a link, PROVE
+ * asks whether we have one, and CARRY makes the connection a carrier of it. A
+ * pinned link keeps to one device, or to TCP between two addresses.
+ */
 
 #include "link/hello.h"
 #include "link/internal.h"
@@ -51,7 +55,7 @@ static void rs_answer_link(struct rs_hello_conn *conn,
 	if ((request->flags & RS_HELLO_F_FRESH) || rn->node > conn->node ||
 	    !rs_link_dialed_to(rn, conn->node))
 		err = rs_link_add(link, RS_LINK_UNCONFIRMED);
-	/* The module is there now, whatever we found before. */
+	/* The peer runs the module now, whatever earlier hellos found. */
 	rs_resolves_forget(rn, &conn->remote);
 	rs_links_redial_to(rn, &conn->remote);
 	spin_unlock_bh(&rn->lock);
@@ -103,7 +107,10 @@ static void rs_answer_prove(struct rs_hello_conn *conn,
 	rs_link_put(link);
 }
 
-/* Whether the connection can be a carrier of @link. If so, it is made fit. */
+/*
+ * Whether the connection can be a carrier of @link. If so, it gets the link's
+ * mark, owner and device.
+ */
 static bool rs_hello_conn_fits(struct rs_hello_conn *conn,
 			       const struct rs_link *link)
 {

@@ -116,7 +116,10 @@ static int rs_hello_child_read(struct rs_hello_child *child)
 	return child->got ? -EPROTO : -ECONNRESET;
 }
 
-/* The caller hangs up first, so that our last reply is not cut off. */
+/*
+ * Reads and answers one request. The peer hangs up first, so that our last
+ * reply is not cut off.
+ */
 static int rs_hello_child_step(struct rs_hello_child *child)
 {
 	int err;

@@ -15,7 +15,7 @@ static u32 rs_ms_since(unsigned long then)
 	return jiffies_to_msecs(min(jiffies - then, 30UL * 24 * 3600 * HZ));
 }
 
-/* Adds the carrier's part, and what that proves. */
+/* Adds the carrier's figures, and any fault that they show. */
 void rs_carrier_info(struct rs_carrier *carrier, struct rs_info *info)
 	__must_hold(&carrier->lane->lock)
 {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A lane's life, its table of flows, and the delivery of their events. */
+/*
+ * A lane's life, its table of flows, and the delivery of their events to the
+ * sockets that own them.
+ */
 
 #include <linux/rhashtable.h>
 
@@ -39,7 +42,10 @@ static void rs_batch_free(struct rs_batch *batch)
 	kfree(batch);
 }
 
-/* Only the lane's maker, and then its work item, come here. */
+/*
+ * Only rs_lane_alloc(), and later the lane's work, call this: never two at
+ * once.
+ */
 static bool rs_lane_add_batches(struct rs_lane *lane, unsigned int total)
 {
 	struct rs_lane_tx *tx = &lane->tx;
@@ -253,7 +259,9 @@ static void rs_flow_shut(struct rs_lane *lane, struct rs_flow *flow)
 	rs_lane_remove(lane, flow);
 }
 
-/* The link is dead: ends every flow, and hurries every timer. */
+/*
+ * The link is dead: ends every flow, and runs the delayed works that hold it.
+ */
 void rs_lane_shut(struct rs_lane *lane)
 {
 	struct rs_link *link = lane->link;
@@ -283,6 +291,9 @@ void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,
 		list_add_tail(&__rs_flow_get(flow)->event_node, &lane->events);
 }
 
+/*
+ * Delivers events. Only one CPU does so at a time, which keeps them in order.
+ */
 static void rs_lane_notify(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	unsigned int events, budget = RS_EVENT_BUDGET;
@@ -335,6 +346,7 @@ struct rs_flow *rs_lane_find(struct rs_lane *lane, u64 id)
 	return rhashtable_lookup_fast(&lane->flows, &id, rs_flow_table);
 }
 
+/* Enters @flow in the table as @id. The lane takes a reference. */
 int rs_lane_add(struct rs_lane *lane, struct rs_flow *flow, u64 id)
 	__must_hold(&lane->lock) __must_hold(&flow->lock)
 {
@@ -365,7 +377,7 @@ int rs_lane_add(struct rs_lane *lane, struct rs_flow *flow, u64 id)
 	return 0;
 }
 
-/* The flow no longer keeps the link of an absent peer. */
+/* The flow no longer counts as a reason to keep a link whose peer is absent. */
 void rs_lane_unwant(struct rs_lane *lane, struct rs_flow *flow)
 	__must_hold(&flow->lock)
 {
@@ -395,7 +407,7 @@ void rs_lane_remove(struct rs_lane *lane, struct rs_flow *flow)
 	rs_flow_put(flow);
 }
 
-/* The peer has broken the protocol: it loses its link, and that is all. */
+/* The peer has broken the protocol. Only its own link is ended. */
 void rs_lane_protocol_error(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	rs_stat_inc(lane->rn, RS_STAT_PROTOCOL_ERRORS);

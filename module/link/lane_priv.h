@@ -31,14 +31,15 @@ DECLARE_EWMA(rs_delay, 8, 4)
  * @left: the first that is not known to have left this host
  * @sent: the first that the present carrier has not been given
  * @next: the first that has not been packed
- * @moved: when @acked last moved, or had no need to
- * @send_now: pack a batch even though the lane is busy
+ * @moved: when @acked last advanced, or a batch was packed with none
+ *	outstanding
+ * @send_now: a full batch is waiting, so pack one even though the lane is busy
  * @held_back: data is waiting because the lane is busy
- * @coalesced: the last batch was of such data
+ * @coalesced: the last batch was made of data that had been held back
  * @short_of_batches: full batches are waiting for a buffer
- * @alloc_failed: no more could be had, since the last acknowledgment
- * @ack_now: the peer is waiting for a header
- * @request_ack: we want one from the peer
+ * @alloc_failed: no more buffers could be had since the last acknowledgment
+ * @ack_now: send a header now, with or without a batch
+ * @request_ack: the next header asks the peer to do that
  */
 struct rs_lane_tx {
 	struct rs_batch *ring[RS_RING_MAX];
@@ -61,7 +62,7 @@ struct rs_lane_tx {
 /**
  * struct rs_lane_rx - batches coming in
  * @next: the sequence number expected
- * @resume: how far we got in that batch before memory ran out, or 0
+ * @resume: the offset in that batch at which memory ran out, or 0
  * @owed: a batch is unacknowledged
  * @owed_since: since when
  * @heard: when the carrier, or without one the peer, last showed life
@@ -84,16 +85,17 @@ struct rs_lane_rx {
  * @tcp_work: likewise
  * @rdma_backoff: the pause before the next round
  * @tcp_backoff: likewise
- * @generation: the highest that we have asked for or been told of
+ * @generation: the highest carrier generation that we have asked for or been
+ *	told of
  * @path: the path to try first
  * @turn: changes which of our rails is tried with which path
- * @resting: the next round is far off, as nothing waits for it
+ * @resting: the next round is far off, as the lane has nothing to send
  * @rdma_failed: the last round found no RDMA path
  * @rdma_absent: because one end has no device
  * @rdma_tried: when that round began
  * @connecting: until when TCP makes way for a connection that rdma_cm is making
  * @strikes: rdma carriers in a row that failed before they had done much
- * @holddown_end: until when we will have no other, if there are too many of those
+ * @holddown_end: with too many strikes, when RDMA may be tried again
  */
 struct rs_dialer {
 	/* Under the lane's lock. */
@@ -133,9 +135,9 @@ struct rs_stripe_dialer {
 
 /**
  * struct rs_watchdog - under the lane's lock
- * @progress: the lane's, at the last look
- * @fault: enum rdmasock_fault: what has held the lane up at every look since
- * @checks: how many those are
+ * @progress: a sum of the lane's counters at the last check
+ * @fault: enum rdmasock_fault: what has held the lane up at every check since
+ * @checks: how many such checks there have been
  * @since: when the first was
  * @past: the lane as it was when it last lost a carrier, if that has a fault
  * @past_at: when
@@ -183,38 +185,40 @@ enum rs_lane_state {
  * @done: its work so far: acknowledged batches, and weightier pulls
  * @kind: its enum rdmasock_carrier
  * @role: and its enum rs_carrier_role
- * @reads_late: that of its present or last carrier
+ * @reads_late: that carrier's member of this name
  * @had_rdma: an rdma or local carrier has worked
  * @state: enum rs_lane_state
- * @notifying: somebody is delivering @events
- * @notify_first: a flow has just opened, and its owner has not heard
+ * @notifying: some CPU is delivering @events, and will deliver new ones too
+ * @notify_first: a flow has just opened, so deliver events before sending
  * @timer_fast: @timer is due soon
  * @tx: batches going out
  * @rx: batches coming in
  * @flows: by id
- * @members: the same, as a list; a walk keeps those that it is yet to visit
+ * @members: the same, as a list; rs_lane_walk() takes away those it has yet to
+ *	visit
  * @nr_flows: how many we opened, and how many the peer did
- * @refusals: of the latter, how many are only waiting to be refused
+ * @refusals: of the latter, how many exist only to send REFUSE
  * @next_flow: the id of the next that we open
- * @control: flows with control frames
+ * @control: flows with control frames to send
  * @ready: flows with data, which take turns
- * @need_key: flows with data that wait for a key
- * @events: flows whose owners have something to hear
- * @revoking: settled offers whose keys still work
- * @lingering: offers that a dead carrier may still be reading
+ * @need_key: flows whose next offer waits for the carrier to have a free key
+ * @events: flows with events to deliver
+ * @revoking: offers that the peer is done with, whose keys are being
+ *	invalidated
+ * @lingering: offers whose pages a stopped carrier may still be sending
  * @audited: when @audit was last asked for
  * @pulls: those that wait for room on the carrier
  * @nr_pulls: those and the ones in flight
  * @pulled: when a pull last ended, or the first of those began
  * @pull_time: how long a pull takes
- * @offer_time: how long a sender waits for an offer to be settled
+ * @offer_time: how long the peer takes to be done with an offer
  * @work: does what atomic context could not
  * @timer: sends late acknowledgments and probes
  * @audit: walks the flows now and then
  * @watchdog: what @timer has seen of a stall
  * @recover: retires a failed carrier
- * @dialer: finds the next
- * @stripe_dialer: finds it more rails
+ * @dialer: finds the next carrier
+ * @stripe_dialer: finds stripes for the present one
  * @rcu: flows reach their lane under RCU
  */
 struct rs_lane {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A link's life, the namespace's tables of links, and a link's lanes. */
+/*
+ * A link's life, the namespace's tables of links, and a link's lanes. A node is
+ * the random number by which a namespace names itself to its peers.
+ */
 
 #include <crypto/algapi.h>
 #include <linux/random.h>
@@ -49,7 +52,9 @@ void rs_link_queue(struct rs_link *link, struct workqueue_struct *wq,
 		rs_link_get(link);
 		if (!rs_work_arm(wq, work, delay))
 			rs_link_put(link);
-		/* Either we see the death, or its handler sees our timer. */
+		/*
+		 * Either we see RS_LINK_DEAD, or rs_lane_shut() sees our timer.
+		 */
 		smp_mb();
 		if (!delay || !rs_link_dead(link))
 			return;
@@ -174,8 +179,10 @@ void rs_link_confirm(struct rs_link *link)
 }
 
 /*
- * Strangers' hellos must not crowd out the links that we want. Nor must any user
- * of a peer's host crowd out its kernel, which alone can prove its address.
+ * Limits the links that peers make, so that they cannot crowd out ours. Any
+ * user on a peer's host can send a hello, but only its kernel can prove the
+ * address. So at the limit for one address, a link with no proven address is
+ * evicted.
  */
 static bool rs_link_has_room(struct rs_link *link) __must_hold(&link->rn->lock)
 {

@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Links: one to each peer, shared by every socket of the namespace. */
+/*
+ * Links: one to each peer, shared by every socket of the namespace. A link is
+ * made by a hello, a short exchange over TCP, and has a lane for each traffic
+ * class.
+ *
+ * A peer proves an address by answering for the link at that address's hello
+ * port. A proven address is one of the link's names. A rail is an interface
+ * with an RDMA device.
+ */
 #ifndef _RS_LINK_H
 #define _RS_LINK_H
 
@@ -97,31 +105,34 @@ struct rs_rail {
  * @scope: the interface on which the peer's link-local addresses are
  * @dialed: we sent the hello
  * @local: both ends are this namespace
- * @flows: on all lanes; negative once the link has been dropped as idle
- * @wanted: those that their owners have not given up
- * @owned: those of them that a socket here sends on
- * @names_lost: counts the names that it has lost
+ * @flows: how many its lanes have; negative once it has been dropped as idle
+ * @wanted: how many of those their owners have not closed
+ * @owned: how many of the latter a socket here sends on
+ * @names_lost: counts the names that another host has taken over
  * @used: when a flow last ended
  * @path_rounds: how many more times to ask the peer for its addresses
  * @index: in the namespace's links
- * @id_node: in its table of that name, until the link dies
- * @peer_node_node: likewise
- * @origin_node: likewise
+ * @id_node: in rn->ids, until the link dies
+ * @peer_node_node: in rn->nodes, likewise
+ * @origin_node: in rn->origins, likewise
  * @waiters: flows that wait for one of its lanes
- * @claims: proofs that its peer has caused since @claimed, less the true ones
- * @claimed: see @claims
+ * @claims: for a rate limit: addresses that the peer has had us check since
+ *	@claimed, less those that it proved
+ * @claimed: when that limit's period began
  * @state: enum rs_link_state
  * @cause: why it died
  * @names: addresses that have been proven to be the peer's
  * @nr_names: their number
- * @paths: addresses that the peer itself gave. Anyone can get his own address
- *	   into @names by answering yes, so tokens go to these alone.
+ * @paths: addresses to dial, which the peer itself gave; the first is the
+ *	hello's. Any host can get its own address into @names by answering yes,
+ *	so tokens go to these alone.
  * @nr_paths: their number
- * @hello_listed: the first is among those that it lists, too
- * @rails: those that were found plain, and so may have queue pairs
+ * @hello_listed: the peer also lists @paths[0] as a rail's address
+ * @rails: address pairs that nothing protects or steers, and so may have queue
+ *	pairs
  * @nr_rails: their number
  * @rails_stamp: rs_path_stamp() when they were last looked at
- * @rails_lost: counts the times that one was no longer plain
+ * @rails_lost: counts the times that one came to be protected or steered
  * @lanes: filled from the start; none goes before the link does
  * @work: drops the link when it is idle, and takes it apart when it is dead
  * @free_work: frees it

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The sender's side of a pull: offers, from their key to its revocation. */
+/*
+ * The sender's side of a pull. An offer gives the peer a key with which to read
+ * some pages. It is settled when the peer says that it is done with them. Its
+ * key is then revoked, and only after that are the pages let go.
+ */
 
 #include "link/internal.h"
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Filling a batch: control frames first, then each flow's data in turn. */
+/*
+ * Filling a batch: control frames first, then each flow's data in turn. Data is
+ * copied into a DATA frame, or named by an OFFER for the peer to pull.
+ */
 
 #include "link/internal.h"
 
@@ -123,7 +126,10 @@ static void rs_pack_status(struct rs_batch *batch, struct rs_flow *flow)
 			      ended ? RS_STATUS_F_ENDED : 0, 0,
 			      sizeof(*status));
 	status->edge = cpu_to_be64(flow->rx.wnd_end);
-	/* If both ends are flushing, each waits for the other to settle its offers. */
+	/*
+	 * Offers that we will never pull count as fetched, or two ends that are
+	 * both flushing would wait for each other.
+	 */
 	status->fetched = cpu_to_be64(
 		max(flow->rx.fetched, flow->rx.pulls ? 0 : flow->rx.forgone));
 }
@@ -176,7 +182,7 @@ static struct rs_seg *rs_cursor(struct rs_flow_tx *tx)
 	return seg;
 }
 
-/* Counts payload when it is first sent. */
+/* Moves past @len bytes, and counts those that go for the first time. */
 static void rs_note_sent(struct rs_lane *lane, struct rs_flow_tx *tx,
 			 struct rs_seg *seg, size_t len, bool copied)
 {
@@ -189,7 +195,10 @@ static void rs_note_sent(struct rs_lane *lane, struct rs_flow_tx *tx,
 
 	fresh = tx->sent - tx->snd_max;
 	WRITE_ONCE(tx->snd_max, tx->sent);
-	/* Framing comes off a segment's last bytes, as the rest may be canceled. */
+	/*
+	 * Headers are not payload. They are taken off the count of a segment's
+	 * last bytes, as the rest may be canceled.
+	 */
 	rest = rs_seg_end(seg) - tx->sent;
 	framing = seg->framing > rest ? min(seg->framing - rest, fresh) : 0;
 	seg->framing -= framing;
@@ -261,7 +270,10 @@ static struct list_head *rs_pack_data(struct rs_lane *lane,
 
 		if (seg->kind != RS_SEG_FLAT && rest >= RS_OFFER_MIN &&
 		    lane->carrier->ops->expose) {
-			/* Settling an offer brings us back, with more window. */
+			/*
+			 * The STATUS for an earlier offer will widen the
+			 * window.
+			 */
 			if (len < rest && !list_empty(&tx->offers))
 				return NULL;
 			err = len < RS_OFFER_MIN ?

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A peer's addresses: those that it has proven, and those that we may dial. */
+/*
+ * A peer's addresses. Its names are those that it has proven, by answering for
+ * the link at their hello port. Its paths are those that it has listed for us
+ * to dial.
+ */
 
 #include "link/internal.h"
 
@@ -59,7 +63,7 @@ void rs_link_free_names(struct rs_link *link) __must_hold(&link->rn->lock)
 			list_first_entry(&link->names, struct rs_name, list));
 }
 
-/* Records a proof. With no room, the stalest must be proven again later. */
+/* Records a proof. At the limit, the name that was proven longest ago goes. */
 int rs_link_add_name(struct rs_link *link, const struct rs_addr *addr)
 {
 	struct rs_name *name, *fresh = kzalloc(sizeof(*fresh), GFP_KERNEL);

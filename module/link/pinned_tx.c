@@ -8,7 +8,7 @@
 
 #include "link/internal.h"
 
-/* Nobody but the sender has it. */
+/* Whether the sender's is the only reference to @seg. */
 static bool rs_seg_returned(struct rs_seg *seg)
 {
 	if (refcount_read(&seg->ref) != 1)
@@ -18,7 +18,9 @@ static bool rs_seg_returned(struct rs_seg *seg)
 	return true;
 }
 
-/* Nobody but the sender and, perhaps, the queue has it. */
+/*
+ * Whether only the sender and, perhaps, the queue refer to @seg: no offer does.
+ */
 static bool rs_seg_unoffered(struct rs_flow *flow, struct rs_seg *seg)
 	__must_hold(&flow->lock)
 {

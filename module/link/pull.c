@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The receiver's side of a pull. A sink takes the place of a hole in the queue:
- * a reader's own pages if one comes soon enough, and otherwise ours. The time
- * for which offers wait for such a reader is the zero-copy wait, zc_wait.
+ * The receiver's side of a pull: fetching bytes that the peer has offered. Each
+ * offer is a hole in the flow's queue. A sink, the pages to pull into, takes
+ * the hole's place: a reader's own pages if one comes soon enough, and
+ * otherwise ours. The time for which offers wait for such a reader is the
+ * zero-copy wait, zc_wait.
  */
 
 #include <linux/sched/signal.h>
@@ -187,7 +189,10 @@ void rs_lane_run_pulls(struct rs_lane *lane)
 	struct rs_pull *pull;
 	int err;
 
-	/* A change of carrier can wait on the device, which only a worker may. */
+	/*
+	 * A change of carrier can wait long for the device: only a worker waits
+	 * for that.
+	 */
 	if (current_work()) {
 		down_read(&lane->carrier_sem);
 	} else if (!down_read_trylock(&lane->carrier_sem)) {
@@ -264,7 +269,9 @@ static size_t rs_flow_next_hole(struct rs_flow *flow, u64 *start, u32 *epoch)
 		rx->zc_waiting = false;
 		rx->due = false;
 	} else if (rx->direct && rx->pulls) {
-		/* It is at work. One that is stuck in a page fault is not. */
+		/*
+		 * A reader is pulling. One stuck in a page fault has no pulls.
+		 */
 		rs_flow_arm(flow, RS_ZC_WAIT_MAX);
 	} else if (rx->zc_waiting && time_before(jiffies, rx->zc_wait_end)) {
 		rs_flow_arm(flow, rs_until(rx->zc_wait_end));

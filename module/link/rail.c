@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Rails: the namespace's plain interfaces that have an RDMA device. */
+/*
+ * Rails: the namespace's interfaces that have an RDMA device, and that nothing
+ * such as IPsec or a policy route protects or steers.
+ */
 
 #include "link/internal.h"
 
 /* Interfaces that are looked at, of each IP family. */
 #define RS_RAIL_CANDIDATES 24
-/* For how long a look is believed, if nothing says that it is out of date. */
+/* How long the list is cached, if nothing says that it is out of date. */
 #define RS_RAILS_FRESH HZ
 
 /* Sleeps. The interface whose RDMA device has address @local, or 0. */

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Reading from a flow. The owner lets one reader in at a time. */
+/*
+ * Reading from a flow, and granting its window. The socket that owns it lets
+ * one reader in at a time. A hole in the queue stands for bytes that the peer
+ * has offered, and that we have not yet pulled.
+ */
 
 #include "link/internal.h"
 
@@ -11,7 +15,7 @@ static void rs_flow_owe_status(struct rs_flow *flow) __must_hold(&flow->lock)
 	WRITE_ONCE(flow->dirty, true);
 }
 
-/* If the last has not been sent yet, it never will be. */
+/* Replaces any earlier receipt that is still unsent. */
 void rs_flow_send_receipt(struct rs_flow *flow,
 			  const struct rs_receipt *receipt)
 {

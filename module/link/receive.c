@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Taking batches and their frames. The handlers return -EPROTO if the peer has
- * broken the protocol, and -ENOMEM to be given the frame again shortly.
+ * Taking batches and their frames, under the lane's lock. An OFFER names bytes
+ * for us to pull, and leaves a hole in the flow's queue until then. The
+ * handlers return -EPROTO if the peer has broken the protocol, and -ENOMEM to
+ * be given the frame again shortly.
  */
 
 #include "link/internal.h"
@@ -126,7 +128,9 @@ static int rs_take_inline(struct rs_lane *lane, struct rs_flow *flow,
 		memcpy(rs_seg_data(seg) + seg->len, data, n);
 		seg->len += n;
 		seg->stamp = rs_flow_stamp(flow);
-		/* Or a glance would take the gap for an offer. */
+		/*
+		 * First, or a lockless reader would take the gap for an offer.
+		 */
 		if (list_empty(&flow->rx.pending))
 			WRITE_ONCE(flow->rx.fetched, flow->rx.next + n);
 		WRITE_ONCE(flow->rx.next, flow->rx.next + n);
@@ -148,7 +152,10 @@ static int rs_take_hole(struct rs_lane *lane, struct rs_flow *flow,
 	if (be16_to_cpu(offer->lane) != lane->id || !lane->carrier->ops->pull)
 		return -EPROTO;
 
-	/* Only a rewind overlaps. More could make each byte cost us a page. */
+	/*
+	 * Only the first offer after a change of carrier can overlap what we
+	 * have. More could make each byte cost us a page.
+	 */
 	if (span->skip && flow->rx.overlapped)
 		return -EPROTO;
 
@@ -193,7 +200,7 @@ static int rs_take_bytes(struct rs_lane *lane, struct rs_flow *flow,
 	case RS_FIT_NEW:
 		break;
 	case RS_FIT_OLD:
-		/* The sender is waiting to hear that. */
+		/* We have these bytes, and the sender waits to hear so. */
 		if (offered)
 			flow->todo |= BIT(RS_FRAME_STATUS);
 		return 0;
@@ -225,7 +232,7 @@ static int rs_take_status(struct rs_lane *lane, struct rs_flow *flow,
 
 	if (edge > tx->wnd_end) {
 		WRITE_ONCE(tx->stalled, false);
-		/* An owner that holds its bytes back may now have cause not to. */
+		/* An owner that has set a limit may now want to raise it. */
 		if (tx->limit <= tx->snd_max)
 			rs_lane_event(lane, flow, RS_EV_WRITE);
 	}
@@ -344,7 +351,7 @@ static int rs_take_frame(struct rs_lane *lane,
 	trace_rdmasock_frame(id, false, frame->type, frame->code,
 			     be32_to_cpu(frame->arg), be16_to_cpu(frame->len));
 
-	/* An opener does not wait for the answer, which may have been no. */
+	/* Frames may follow an OPEN that we have refused. */
 	if (!flow)
 		return frame->type == RS_FRAME_OPEN ?
 			       rs_take_open(lane, id, frame) :
@@ -437,7 +444,9 @@ bool rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len)
 	int err = -EPROTO;
 
 	if (rs_lane_carrier(lane) != carrier) {
-		/* It spoke before it was the lane's, and has lost a batch. */
+		/*
+		 * It is not, or no longer, the lane's, so this batch is lost.
+		 */
 		rs_carrier_fail(carrier, RS_CAUSE_PROTOCOL);
 		return true;
 	}

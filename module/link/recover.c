@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Changing a lane's carrier: the one way in which anything is recovered. The
- * old carrier is stopped before the new one is heard, and then every batch that
- * is unacknowledged goes again, and every offer that is unsettled is void.
+ * old carrier is stopped before the new one is attached. Then every
+ * unacknowledged batch goes again. Every offer of bytes to pull that the peer
+ * had not finished with is void, as its key went with the carrier, and those
+ * bytes are sent again.
  */
 
 #include "link/internal.h"
 
-/* The peer drops all that follows the first void offer, and we resend it. */
+/*
+ * Both ends go back to the first void offer: the receiver drops, the sender
+ * resends.
+ */
 static void rs_flow_rewind(struct rs_lane *lane, struct rs_flow *flow)
 	__must_hold(&lane->lock)
 {
@@ -73,6 +78,7 @@ void rs_lane_retire(struct rs_lane *lane, enum rs_cause cause)
 	rs_lane_rewind(lane, reads_late);
 }
 
+/* The work that rs_carrier_fail() queues. */
 void rs_lane_recover(struct work_struct *work)
 {
 	struct rs_lane *lane = container_of(work, struct rs_lane, recover.work);
@@ -115,7 +121,10 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 	rs_lane_unlock(lane);
 }
 
-/* A peer that knows nothing of pinning may dial RDMA where it has been told no. */
+/*
+ * Whether the carrier suits a link that is pinned to a device or to TCP. A peer
+ * without RS_FEATURE_PINNED may dial RDMA although it has been told no.
+ */
 static bool rs_carrier_keeps_to(const struct rs_carrier *carrier,
 				const struct rs_path *path)
 {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Reports: one end's info, sent to the other behind a proof. They go over a
- * connection of their own, and so arrive however stuck the lanes are.
+ * Reports: one end's figures for a link and its lanes, sent to the other after
+ * a PROVE that asks for them. They go over a connection of their own to the
+ * hello port, and so arrive however stuck the lanes are.
  */
 
 #include <net/sock.h>

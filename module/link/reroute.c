@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Sending a flow's unsent bytes another way, when its link has gone or no longer
- * keeps to its path. A flow of messages opens again on another link; a stream
- * returns to its anchor.
+ * Sending a flow's unsent bytes another way, when its link has gone or no
+ * longer suits its route. The flow is cut: it ends at some offset, and keeps
+ * the bytes after that. A flow of messages then opens again on another link. A
+ * stream returns to its anchor, the application's own TCP connection.
  */
 
 #include "link/internal.h"
 
-/* Where the first write begins of which nothing has left, and its @ordinal. */
+/*
+ * The offset of the first write of which nothing has been sent. @ordinal gets
+ * its number among the writes that have a header.
+ */
 u64 rs_flow_next_head(struct rs_flow *flow, rs_size_fn *size_of, u32 *ordinal)
 {
 	struct rs_flow_tx *tx = &flow->tx;
@@ -43,7 +47,7 @@ static bool __rs_flow_cut(struct rs_flow *flow, u64 at) __must_hold(&flow->lock)
 	return true;
 }
 
-/* Sends up to @at whatever bars the flow, and then END. False if it is too late. */
+/* Sends up to @at, even if barred, and then END. False if it is too late. */
 bool rs_flow_cut(struct rs_flow *flow, u64 at)
 {
 	bool done;
@@ -98,7 +102,7 @@ bool rs_lane_abandon(struct rs_lane *lane, struct rs_flow *flow)
 	return true;
 }
 
-/* Likewise, for its owner. Atomic. */
+/* As rs_lane_abandon(), for the flow's owner. Atomic. */
 bool rs_flow_abandon(struct rs_flow *flow)
 {
 	struct rs_lane *lane;
@@ -118,7 +122,7 @@ bool rs_flow_abandon(struct rs_flow *flow)
 	return done;
 }
 
-/* Makes a finish final, unless bytes have been queued past @at. */
+/* Aborts a flow that keeps its unsent bytes, unless some lie past @at. */
 bool rs_flow_drop_if_ends(struct rs_flow *flow, u64 at)
 {
 	bool ends;

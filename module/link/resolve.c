@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Resolving an address: finding out which link it belongs to, by a connection to
- * its hello port. A failure stays listed, to spare the peer the next try.
+ * Resolving an address: finding out which link it belongs to, by a connection
+ * to its hello port. The host there proves the address by answering for a link.
+ * A claim is a peer's use of an address that it has not yet proven. A failure
+ * stays listed, to spare the peer the next try.
  */
 
 #include <linux/delay.h>
@@ -11,9 +13,12 @@
 #include "link/hello.h"
 #include "link/internal.h"
 
-/* Failures that a namespace remembers. Those that run have a share of workers. */
+/*
+ * Failures that a namespace remembers. A share of workers limits those that
+ * run.
+ */
 #define RS_RESOLVES_FAILED_MAX 1024
-/* What one peer's claims may cause in so long, not counting those that are true. */
+/* A rate limit on one peer's claims, not counting those that prove true. */
 #define RS_CLAIMS_MAX 16
 #define RS_CLAIMS_PERIOD (10 * HZ)
 #define RS_RESOLVE_TRIES 8
@@ -420,7 +425,7 @@ int rs_resolve_claim(struct rs_link *link, const struct rs_addr *addr,
 }
 
 /*
- * Whether the peer of @link may use the addresses in @tuple, which are returned
+ * Whether the peer of @lane may use the addresses in @tuple, which are returned
  * in @local and @remote: 0, or what to tell it. Starts the proof if one is
  * needed. Atomic.
  */

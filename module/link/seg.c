@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Segments, the runs of bytes in a flow's queues: allocating, pinning, copying
+ * and freeing them.
+ */
 
 #include <linux/highmem.h>
 

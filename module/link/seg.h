@@ -87,9 +87,9 @@ enum rs_seg_kind {
  * @kind: enum rs_seg_kind
  * @carrier: on receipt, enum rdmasock_carrier
  * @pulling: a device may be writing to it
- * @head: in a send queue, 1 more than the offset of its first framing; or 0
- * @framing: its bytes that are not payload, and not yet left uncounted
- * @ordinal: how many writes with framing came before that
+ * @head: in a send queue, 1 more than the offset of its first header; or 0
+ * @framing: its bytes of headers that are yet to be left out of the counters
+ * @ordinal: how many writes with a header came before that one
  * @stamp: in a receive queue, when its last bytes arrived; or 0
  * @hole: where the peer has the bytes
  * @pin: what pinned pages are charged to

@@ -6,7 +6,7 @@
 
 #include "link/internal.h"
 
-/* A lane with this many flows gets a neighbour. */
+/* Once every lane has this many flows, a spare lane is added. */
 #define RS_LANE_CROWD 8
 
 static u32 rs_lane_load(const struct rs_lane *lane)
@@ -14,7 +14,9 @@ static u32 rs_lane_load(const struct rs_lane *lane)
 	return READ_ONCE(lane->nr_flows[0]) + READ_ONCE(lane->nr_flows[1]);
 }
 
-/* Only a glance: a wrong answer makes a stream wait, as it would for any lane. */
+/*
+ * Lockless: a wrong answer only makes a stream wait, as it might for any lane.
+ */
 static bool rs_lane_is_fast(const struct rs_lane *lane)
 {
 	return rs_lane_up(lane) && READ_ONCE(lane->had_rdma) &&

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A lane's timer: late acknowledgments, probes, and giving the peer up. */
+/*
+ * A lane's timer: delayed acknowledgments, keepalive probes, and giving the
+ * peer up. Now and then it also starts an audit, which visits each flow of the
+ * lane.
+ */
 
 #include "link/internal.h"
 
@@ -14,12 +18,12 @@ static void rs_lane_arm_timer(struct rs_lane *lane, unsigned long delay)
 	lane->timer_fast = delay <= RS_ACK_DELAY;
 	if (lane->state == RS_LANE_DEAD)
 		return;
-	/* The reference is taken in time: the handler begins with our lock. */
+	/* The handler begins with our lock, so it cannot put this too soon. */
 	if (!mod_delayed_work(rs_wq, &lane->timer, delay))
 		rs_link_get(lane->link);
 }
 
-/* Something is under way that the timer must follow. */
+/* Makes sure that the timer runs within RS_ACK_DELAY. */
 void rs_lane_timer_soon(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	if (!lane->timer_fast)
@@ -57,9 +61,10 @@ static void rs_lane_repeat_first_send(struct rs_lane *lane,
 }
 
 /*
- * A closed flow holds its socket, and so a namespace and the module, while other
- * flows may keep the link of an absent peer for ever. A message socket decides
- * for itself, as only the peer's answer tells what became of its operations.
+ * Whether a closed flow is to stop waiting for an absent peer. It holds its
+ * socket, and so a namespace and the module, while other flows may keep the
+ * link for ever. A message socket decides for itself, as only the peer's answer
+ * tells what became of its operations.
  */
 static bool rs_flow_orphan_expired(struct rs_lane *lane,
 				   const struct rs_flow *flow)
@@ -70,8 +75,8 @@ static bool rs_flow_orphan_expired(struct rs_lane *lane,
 }
 
 /*
- * Each flow gives back its spare segment, so that an idle one keeps none. A peer
- * may answer probes and yet sit on our offers: a new carrier settles them.
+ * Each flow frees its spare segment, so that an idle one keeps none. A peer may
+ * answer probes and yet never pull our offers: failing the carrier frees them.
  */
 static void rs_flow_audit(struct rs_lane *lane, struct rs_flow *flow)
 {
@@ -109,7 +114,7 @@ static void rs_lane_audit_if_due(struct rs_lane *lane)
 		return;
 	lane->audited = jiffies;
 	rs_lane_audit_now(lane);
-	/* A stripe may lose the end of a revocation. */
+	/* A stripe may never complete the invalidation of a key. */
 	if (carrier && rs_offers_overdue(&lane->revoking))
 		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
 }
@@ -124,16 +129,16 @@ static unsigned long rs_lane_probe_timeout(struct rs_lane *lane)
 			     4 * timeout);
 }
 
-/* The longest that a dead wire keeps pages from their owner. */
+/* The longest that pinned pages stay in use if the network fails. */
 unsigned long rs_lane_give_up_time(struct rs_lane *lane)
 {
 	if (READ_ONCE(lane->reads_late))
 		return MAX_SCHEDULE_TIMEOUT;
-	/* A sender that only waits for its offers starts as an idle one does. */
+	/* A lane that only waits for pulls is probed as an idle one is. */
 	return RS_IDLE_PROBE + 2 * rs_lane_probe_timeout(lane);
 }
 
-/* Returns the time until the next look. */
+/* Probes a silent peer, or fails the carrier. Returns when to run again. */
 static unsigned long rs_lane_probe(struct rs_lane *lane,
 				   struct rs_carrier *carrier)
 {
@@ -150,7 +155,10 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 	if (carrier->ops->watch)
 		carrier->ops->watch(carrier, timeout);
 
-	/* A stripe's keys can hold the probe back. */
+	/*
+	 * A probe waits behind a stripe's registrations, so that may be at
+	 * fault.
+	 */
 	if (rx->probing) {
 		if (time_after(jiffies, rx->probed + timeout - timeout / 4))
 			rs_carrier_fail(carrier, carrier->striped ?
@@ -172,7 +180,10 @@ static unsigned long rs_lane_probe(struct rs_lane *lane,
 	return rs_until(rx->heard + quiet);
 }
 
-/* It may never have a carrier again, so closed flows' pages cannot await one. */
+/*
+ * For a lane with no flows and no carrier, while another lane has one. It may
+ * never have a carrier again, so closed flows' pages cannot wait for that.
+ */
 static void rs_lane_tick_unused(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	lane->rx.heard = jiffies;
@@ -217,7 +228,7 @@ static unsigned long rs_lane_tick(struct rs_lane *lane)
 	if (!carrier)
 		return rs_lane_wait_for_peer(lane);
 
-	/* Its answers keep the carrier, but it takes nothing that we send. */
+	/* The peer answers probes, but acknowledges no batch. */
 	if (lane->tx.acked != lane->tx.next && !rx->probing &&
 	    time_after(rx->heard, lane->tx.moved + rs_timeout(peer_timeout_ms)))
 		rs_link_kill(lane->link, RS_CAUSE_UNREACHABLE);

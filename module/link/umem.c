@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Pinning a umem, an application's registered memory, and making segments that
+ * point into it.
+ */
 
 #include <linux/highmem.h>
 #include <linux/sched/signal.h>

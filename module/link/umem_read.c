@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Reading a flow into a umem, for a worker that must not wait for the peer.
- * Offers are pulled straight into their place, and inline bytes are copied. A
- * pull that fails is simply made again: its bytes do not count before it is done.
+ * Reading a flow into a umem, an application's registered memory, for a worker
+ * that must not wait for the peer. Offered bytes are pulled straight into their
+ * place, and inline bytes are copied. A pull that fails is simply made again:
+ * its bytes do not count before it is done.
  */
 
 #include "link/internal.h"
@@ -110,7 +111,9 @@ int rs_flow_place(struct rs_flow *flow, struct rs_placing *placing)
 	return rs_place_holes(flow, placing) ?: -EAGAIN;
 }
 
-/* As rs_flow_peek(). Framing comes inline, but a peer is free to offer it. */
+/*
+ * As rs_flow_peek(). We send headers inline, but a peer is free to offer one.
+ */
 bool rs_flow_peek_head(struct rs_flow *flow, void *head, size_t len)
 {
 	bool offered;

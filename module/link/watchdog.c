@@ -7,7 +7,7 @@
 
 #include "link/internal.h"
 
-/* For so long, lesser faults do not take the place of a stall's snapshot. */
+/* For so long, a stall's snapshot is not replaced by that of a mere failure. */
 #define RS_STALL_KEPT (600 * HZ)
 
 static const char *const rs_stall_names[] = {
@@ -19,7 +19,8 @@ static const char *const rs_stall_names[] = {
 
 /*
  * The header that acknowledges a batch returns every credit spent up to it. So
- * only the lone updates that followed the last batch can account for any.
+ * the only credits that can be out are those of the @lone_sends, the headers
+ * without frames that followed the last batch.
  */
 static bool rs_credits_lost(const struct rs_carrier *carrier, u32 lone_sends)
 {
@@ -76,7 +77,10 @@ void rs_watchdog_check(struct rs_lane *lane, struct rs_carrier *carrier,
 		dog->since = jiffies;
 		return;
 	}
-	/* Looks are counted too: time that this host spent frozen is no evidence. */
+	/*
+	 * Checks are counted too: time that this host spent frozen is no
+	 * evidence.
+	 */
 	if (++dog->checks >= timeout / period &&
 	    time_after_eq(jiffies, dog->since + timeout) &&
 	    !rs_carrier_failed(carrier))

@@ -8,7 +8,9 @@
 /* Spliced pieces shorter than this are cheaper to copy. */
 #define RS_SPLICE_MIN 2048
 
-/* A flow that the lane has listed already is spared the lane's lock. */
+/*
+ * A flow that is on one of the lane's lists needs no push, nor the lane's lock.
+ */
 static void rs_flow_appended(struct rs_flow *flow, size_t len)
 	__must_hold(&flow->lock)
 {
@@ -382,7 +384,7 @@ ssize_t rs_flow_splice(struct rs_flow *flow, struct iov_iter *iter, size_t len)
 			if (!err)
 				iov_iter_advance(iter, n);
 		} else {
-			/* One byte at least, to get past an empty entry. */
+			/* One byte at least, to get past an empty bvec. */
 			n = n ?: 1;
 			err = rs_flow_write(flow, NULL, 0, iter, n, NULL);
 		}

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Sending batches: when to pack one, what its header says, and when it is free. */
+/*
+ * Sending batches: when to pack one, what its header says, and when it is free.
+ * Each header acknowledges the peer's batches and returns credits, which stand
+ * for receive buffers. A header that goes with no frames is a lone update.
+ */
 
 #include "link/internal.h"
 
@@ -24,7 +28,10 @@ static bool rs_reserve(struct rs_carrier *carrier, struct rs_batch *batch)
 	return !carrier->ops->reserve || carrier->ops->reserve(carrier, batch);
 }
 
-/* If @busy, only one that is full or urgent. */
+/*
+ * The next batch to replay, or a new one. If @busy, a new one is packed only if
+ * it would be full or has control frames.
+ */
 static struct rs_batch *rs_lane_next_batch(struct rs_lane *lane,
 					   struct rs_carrier *carrier,
 					   bool busy)
@@ -113,6 +120,7 @@ static bool rs_lane_update_due(struct rs_lane *lane, struct rs_carrier *carrier)
 	       rs_credit_update_due(&carrier->credit);
 }
 
+/* Gives the carrier as many batches as its credits allow. */
 void rs_lane_xmit(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	struct rs_carrier *carrier = rs_lane_carrier(lane);

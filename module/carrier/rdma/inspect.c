@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The state of a queue pair, and of the port behind an address. */
+/*
+ * The state of a queue pair, and of the port behind an address, for operators
+ * and for the watchdog. This includes finding completions whose event was lost.
+ */
 
 #include "carrier/rdma/rdma.h"
 
@@ -31,7 +34,10 @@ static bool rs_rdma_arm(struct rs_rdma *rdma)
 	       0;
 }
 
-/* Whatever else the lane has heard since our last poll, an event announced. */
+/*
+ * How many polls in a row have found completions. If the lane has heard
+ * anything else since the last, events are working, and the count starts again.
+ */
 static unsigned int rs_rdma_unannounced(struct rs_rdma *rdma)
 	__must_hold(rdma->carrier.lock)
 {

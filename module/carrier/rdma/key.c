@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Keys for the peer's READs. */
+/*
+ * Keys for the peer's READs: a fast-registration region for each offer, which
+ * is invalidated when the peer is done with it.
+ */
 
 #include "carrier/rdma/rdma.h"
 
@@ -89,7 +92,7 @@ static void rs_key_inv_done(struct ib_cq *cq, struct ib_wc *wc)
 		rs_key_unmap(rdma, key);
 		rs_offer_revoked(lane, key->offer);
 		key->offer = NULL;
-		/* Last in, so that its few key bits come round slowly. */
+		/* At the tail, so that its 8-bit rkey tag wraps slowly. */
 		list_add_tail(&key->free, &rdma->free_keys);
 		rdma->keys_out--;
 	}
@@ -140,7 +143,9 @@ void rs_rdma_grow_keys(struct rs_rdma *rdma)
 			list_add(&key->free, &rdma->free_keys);
 			rdma->nr_keys++;
 		} else {
-			/* We make do; with none at all, bytes go inline. */
+			/*
+			 * Ask for no more. With none at all, bytes go inline.
+			 */
 			rdma->max_keys = rdma->nr_keys;
 		}
 		rdma->short_of_keys = key && rdma->nr_keys < target;
@@ -173,7 +178,10 @@ int rs_rdma_expose(struct rs_carrier *carrier, struct rs_offer *offer)
 	if (err)
 		return err;
 
-	/* Here it is a kernel pointer. Some NICs need theirs left as it is. */
+	/*
+	 * With virtual DMA the iova is a kernel pointer, which the peer must
+	 * not see. Some real NICs need theirs left as it is.
+	 */
 	if (ib_uses_virt_dma(rdma->dev))
 		key->mr->iova = offset_in_page(key->mr->iova);
 	ib_update_fast_reg_key(key->mr, ib_inc_rkey(key->mr->rkey));

@@ -129,7 +129,10 @@ static bool rs_listener_add(struct rs_net *rn, const struct rs_addr *local)
 	return false;
 }
 
-/* Returns whether a peer can now dial @local. From a worker: the port is low. */
+/*
+ * Returns whether a peer can now dial @local. From a worker, as the port is
+ * privileged.
+ */
 bool rs_rdma_listen(struct rs_net *rn, const struct rs_addr *local)
 {
 	struct rs_site was, now = rs_rdma_locate(rn->net, local);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Pulls on a queue pair: READs of our own. */
+/*
+ * Pulls on a queue pair: RDMA READs of bytes that the peer has offered, into
+ * the pages that the link layer calls the sink.
+ */
 
 #include <rdma/mr_pool.h>
 #include <rdma/rw.h>

@@ -110,7 +110,7 @@ struct rs_rdma_send {
  * @qp: the queue pair
  * @steps: rdma_cm's steps that have succeeded, while we dial
  * @wait: for those
- * @carry: the peer's request, or its answer
+ * @carry: the peer's connection request, or its answer to ours
  * @accept_work: answers a request
  * @break_qp: a test wants the queue pair broken
  * @fault: or stalled, by this enum rdmasock_fault
@@ -122,7 +122,7 @@ struct rs_rdma_send {
  * @bounce_sinks: and so are sinks; only ever set
  * @reads_per_pull: READs that the longest pull takes
  * @sends: @max_sends of them
- * @headers: as many, for lone updates
+ * @headers: as many, for SENDs that have a header and no frames
  * @headers_dma: their mapping
  * @posted: SENDs so far
  * @reaped: of those, how many are known to have left the queue
@@ -145,10 +145,11 @@ struct rs_rdma_send {
  * @reads: pulls in flight
  * @read_at: when one last ended, or the first of them began
  * @poll_due: the lane's work item is to poll the completion queue
- * @unannounced: how often that has found completions, with no event between
+ * @unannounced: how often that has found completions for which no event came
  * @polled_heard: rs_lane_last_heard() after the last such poll
  * @stripe: its number, if it is a stripe of another
- * @announce_cqe: for the empty SENDs that open a stripe, which count in @posted
+ * @announce_cqe: for the empty SENDs that tell the peer that a stripe is ready;
+ *	they count in @posted
  * @announce_at: when the next may go
  * @stripes: its own, which either end dialed; added, and never taken away
  * @nr_stripes: how many

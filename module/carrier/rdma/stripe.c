@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Stripes: queue pairs on other rails, which share an rdma carrier's pulls and
- * its fate. The end that dials a stripe only reads on it, and the other only
- * registers keys, so that a registration never waits behind a READ.
+ * Stripes: queue pairs on other RDMA ports, which share an rdma carrier's pulls
+ * and fail with it. The end that dials a stripe only reads on it, and the other
+ * only registers keys, so that a registration never waits behind a READ.
  */
 
 #include "carrier/rdma/rdma.h"
@@ -33,7 +33,10 @@ static bool rs_same_port(const struct rs_rdma *a, const struct rs_rdma *b)
 	return a->dev == b->dev && a->port == b->port;
 }
 
-/* The lane's held @carrier, if @stripe was asked for it and it is still at work. */
+/*
+ * @carrier, which the caller holds, if @stripe was made for it and it has not
+ * failed; otherwise NULL.
+ */
 static struct rs_rdma *rs_stripe_owner(const struct rs_rdma *stripe,
 				       struct rs_carrier *carrier)
 {
