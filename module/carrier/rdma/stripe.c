@@ -155,6 +155,14 @@ void rs_stripes_announce(struct rs_rdma *rdma) __must_hold(rdma->carrier.lock)
 	}
 }
 
+/* The lane has sized its offers and its timeouts by the carrier alone. */
+static bool rs_stripe_matches(const struct rs_carrier *carrier,
+			      const struct rs_carrier *stripe)
+{
+	return stripe->max_offer >= carrier->max_offer &&
+	       (carrier->reads_late || !stripe->reads_late);
+}
+
 /* @rdma is the lane's carrier, and held. */
 static bool rs_stripe_add(struct rs_rdma *rdma, struct rs_rdma *stripe)
 {
@@ -163,12 +171,11 @@ static bool rs_stripe_add(struct rs_rdma *rdma, struct rs_rdma *stripe)
 	rs_carrier_lock(&rdma->carrier);
 	fits = !rs_carrier_failed(&rdma->carrier) &&
 	       !rs_stripe_clashes(rdma, stripe) &&
-	       stripe->carrier.max_offer >= rdma->carrier.max_offer;
+	       rs_stripe_matches(&rdma->carrier, &stripe->carrier);
 	if (fits) {
 		rdma->stripes[rdma->nr_stripes] = stripe;
 		/* Pairs with rs_stripe_at(). */
 		smp_store_release(&rdma->nr_stripes, rdma->nr_stripes + 1);
-		rdma->carrier.reads_late |= stripe->carrier.reads_late;
 		rs_carrier_bind(&stripe->carrier, &rdma->carrier);
 		rs_stat_inc(rdma->carrier.rn, RS_STAT_STRIPES);
 		rs_stripes_announce(rdma);
