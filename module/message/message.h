@@ -414,7 +414,7 @@ int rs_message_create(struct net *net, struct socket *sock, int protocol);
 int rs_message_init(int family);
 void rs_message_exit(void);
 
-/* options.c */
+/* sockopt.c */
 int rs_message_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
 int rs_message_setsockopt(struct socket *sock, int level, int name,
 			  sockptr_t value, unsigned int len);
@@ -523,7 +523,7 @@ void rs_tracked_msgs_fail_sent(struct rs_tx_conn *conn, u64 end, int error);
 void rs_tracked_msgs_fail(struct rs_tx_conn *conn, int error);
 int rs_outcome_errno(enum rs_outcome outcome);
 
-/* serve.c */
+/* rma/server.c */
 extern const struct rs_service_ops rs_region_service;
 
 /* send.c */

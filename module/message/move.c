@@ -5,7 +5,7 @@
  * RDS drops them. If only the path has changed, they are finished first.
  */
 
-#include "message/region.h"
+#include "message/rma/rma.h"
 
 static size_t rs_message_size(const void *head)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Sending a message. */
 
-#include "message/region.h"
+#include "message/rma/rma.h"
 
 /* Those that the socket layer adds by itself are among these. */
 #define RS_SEND_FLAGS                                                          \

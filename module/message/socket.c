@@ -3,7 +3,7 @@
 
 #include <linux/module.h>
 
-#include "message/region.h"
+#include "message/rma/rma.h"
 
 /* RDS keeps this port for itself. */
 #define RS_PROBE_PORT 1

@@ -4,7 +4,7 @@
  * opened on demand, and closed when idle.
  */
 
-#include "message/region.h"
+#include "message/rma/rma.h"
 #include "base/settings.h"
 #include "base/work.h"
 

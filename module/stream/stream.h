@@ -84,7 +84,7 @@ struct rs_probe {
  * @flow: if there is one
  * @invite: a flow that only asks the peer to propose
  * @flags: enum rs_stream_flag
- * @work: the worker, in state.c, which makes every transition
+ * @work: the worker, in worker.c, which makes every transition
  * @uncork: sends what a writer has held back for too long
  * @notes_lock: guards the next two
  * @notes: MSG_ZEROCOPY calls that are yet to be notified, oldest first
@@ -287,7 +287,7 @@ void rs_stream_exit(void);
 int rs_ulp_init(void);
 void rs_ulp_exit(void);
 
-/* propose.c */
+/* negotiate.c */
 extern const struct rs_service_ops rs_stream_service;
 struct rs_flow *rs_stream_flow(struct rs_stream *s);
 struct rs_flow *rs_stream_make_flow(struct rs_stream *s);
@@ -300,7 +300,7 @@ void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome);
 enum rdmasock_reason rs_stream_reason(const struct rs_stream *s);
 void rs_stream_count(struct rs_stream *s);
 
-/* state.c */
+/* worker.c */
 void rs_stream_kick(struct rs_stream *s, unsigned long delay);
 void rs_stream_run(struct rs_stream *s);
 void rs_stream_work(struct work_struct *work);
@@ -326,7 +326,7 @@ static inline bool rs_probe_wanted(struct rs_stream *s)
 u64 rs_pace_step(struct rs_stream *s, struct rs_flow *flow,
 		 struct rs_plan *plan);
 
-/* handback.c */
+/* return.c */
 void rs_handback_step(struct rs_stream *s, struct rs_flow *flow,
 		      struct rs_plan *plan);
 void rs_stream_hand_back(struct rs_stream *s, struct rs_flow *flow);
@@ -339,7 +339,7 @@ void rs_stream_shutdown(struct sock *sk, int how);
 void rs_stream_close(struct sock *sk, long timeout);
 int rs_stream_disconnect(struct sock *sk, int flags);
 
-/* wait.c */
+/* poll.c */
 int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
 	     long most);
 void rs_sleep_end(struct sock *sk, struct rs_sleeper *sleeper);
@@ -379,7 +379,7 @@ int rs_splice_anchor(struct sock *sk, struct pipe_inode_info *pipe, size_t len);
 ssize_t rs_splice_flow(struct rs_flow *flow, struct pipe_inode_info *pipe,
 		       size_t len);
 
-/* options.c */
+/* sockopt.c */
 void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info);
 int rs_stream_setsockopt(struct socket *sock, int level, int name,
 			 sockptr_t value, unsigned int len);

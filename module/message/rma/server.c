@@ -4,7 +4,7 @@
  * another, and the owning application takes no part.
  */
 
-#include "message/region.h"
+#include "message/rma/rma.h"
 #include "base/settings.h"
 
 /* No request is taken while so much is waiting to be sent. */

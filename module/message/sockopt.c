@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The options of message sockets. The errors are those of RDS. */
 
-#include "message/region.h"
+#include "message/rma/rma.h"
 
 /* A socket's messages to one place keep their order, so its class is fixed early. */
 int rs_message_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg)

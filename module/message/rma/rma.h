@@ -5,8 +5,8 @@
  * an operation up. The answers come back in the same flow. A flow delivers each
  * byte once, whatever happens to its carrier, so each operation happens once.
  */
-#ifndef _RS_REGION_H
-#define _RS_REGION_H
+#ifndef _RS_RMA_H
+#define _RS_RMA_H
 
 #include "link/umem.h"
 #include "message/message.h"
@@ -137,4 +137,4 @@ void rs_channel_cancel(struct rs_msock *msk, const struct rs_endpoint *to);
 void rs_channels_close(struct rs_msock *msk);
 void rs_op_unused(struct rs_zc_ref *zc_ref);
 
-#endif /* _RS_REGION_H */
+#endif /* _RS_RMA_H */

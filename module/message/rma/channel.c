@@ -9,7 +9,7 @@
  * So nothing happens after its status, or after a later operation.
  */
 
-#include "message/region.h"
+#include "message/rma/rma.h"
 #include "base/settings.h"
 
 /**

@@ -3,7 +3,7 @@
 
 #include <linux/random.h>
 
-#include "message/region.h"
+#include "message/rma/rma.h"
 
 static struct rb_root rs_regions = RB_ROOT;
 /* Also guards each socket's list. Takes no other, and no softirq takes it. */

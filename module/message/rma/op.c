@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Making operations from the control messages of RDS. The errors are its own. */
 
-#include "message/region.h"
+#include "message/rma/rma.h"
 
 static_assert(!offsetof(struct rs_op, notice));
 static_assert(sizeof(struct rs_piece) == sizeof(struct rds_iovec));
