@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Proposing a stream to the peer, answering its proposals, and why they fail. */
-
-#include <linux/inetdevice.h>
-#include <net/addrconf.h>
-#include <net/inet6_hashtables.h>
-#include <net/inet_hashtables.h>
+/* Proposing a stream to the peer, and why proposals fail. */
 
 #include "base/rules.h"
 #include "base/settings.h"
@@ -21,7 +16,7 @@
 /* While both ends are silent, an invitation waits for the peer's own proposal. */
 #define RS_INVITE_DELAY (HZ / 25)
 
-static void rs_stream_route(const struct rs_stream *s, struct rs_route *route)
+void rs_stream_route(const struct rs_stream *s, struct rs_route *route)
 {
 	*route = (struct rs_route){
 		.sk = s->sk,
@@ -156,7 +151,7 @@ static u16 rs_stream_service_port(const struct rs_stream *s)
 					      inet->inet_dport);
 }
 
-static bool rs_stream_admitted(const struct rs_stream *s)
+bool rs_stream_admitted(const struct rs_stream *s)
 {
 	struct rs_addr local, remote;
 
@@ -385,171 +380,3 @@ void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome)
 	clear_bit(RS_S_PROPOSED, &s->flags);
 	clear_bit_unlock(RS_S_PROPOSE, &s->flags);
 }
-
-/* Under RCU. The interface that has @local, or the VRF that it belongs to. */
-static int rs_owner_of(struct net *net, const struct rs_addr *local)
-{
-	struct net_device *dev;
-
-	if (local->scope)
-		return local->scope;
-	dev = rs_addr_is_v4(local) ?
-		      __ip_dev_find(net, local->ip.s6_addr32[3], false) :
-		      ipv6_dev_find(net, &local->ip, NULL);
-	if (!dev)
-		return 0;
-	return l3mdev_master_ifindex_rcu(dev) ?: dev->ifindex;
-}
-
-/*
- * A socket that is bound to a device is found only by that device's index. A link
- * that is not pinned finds it too, so that the peer is told to use one that is.
- */
-static struct sock *rs_anchor_lookup(struct rs_lane *lane,
-				     const struct rs_wire_tuple *tuple,
-				     const struct rs_addr *local)
-{
-	struct net *net = rs_lane_net(lane)->net;
-	struct inet_hashinfo *hashinfo = net->ipv4.tcp_death_row.hashinfo;
-	int dif;
-
-	if (rs_lane_is_local(lane))
-		dif = be32_to_cpu(tuple->scope);
-	else
-		dif = rs_lane_bound_ifindex(lane) ?: rs_owner_of(net, local);
-
-	if (ipv6_addr_v4mapped(&tuple->daddr))
-		return __inet_lookup_established(net, hashinfo,
-						 tuple->saddr.s6_addr32[3],
-						 tuple->sport,
-						 tuple->daddr.s6_addr32[3],
-						 ntohs(tuple->dport), dif, 0);
-	return __inet6_lookup_established(net, hashinfo, &tuple->saddr,
-					  tuple->sport, &tuple->daddr,
-					  ntohs(tuple->dport), dif, 0);
-}
-
-/*
- * TCP_DEFER_ACCEPT makes no socket before data comes, and a peer that requires
- * the link sends none. So the wait is ended as its timer would end it: the
- * SYN-ACK is repeated, and the answer to that is taken.
- */
-static enum rs_outcome rs_request_check(struct request_sock *req,
-					const struct rs_wire_open *open)
-{
-	struct inet_connection_sock *listener = inet_csk(req->rsk_listener);
-	u8 rounds = READ_ONCE(listener->icsk_accept_queue.rskq_defer_accept);
-
-	if (!rounds || !inet_rsk(req)->acked ||
-	    be32_to_cpu(open->tx_first) != tcp_rsk(req)->rcv_isn + 1 ||
-	    be32_to_cpu(open->rx_first) != tcp_rsk(req)->snt_isn + 1)
-		return RS_OUT_NOT_YET;
-	if (READ_ONCE(listener->icsk_ulp_ops) != &rs_ulp_ops)
-		return RS_OUT_PLAIN;
-
-	/* Only the timer may make the first count, which the listener follows. */
-	if (!req->num_timeout) {
-		mod_timer_pending(&req->rsk_timer, jiffies);
-		return RS_OUT_NOT_YET;
-	}
-	/* TCP shifts a u64 by this count. More rounds would take two hours. */
-	req->num_timeout = min_t(u8, rounds, 63);
-	inet_rtx_syn_ack(req->rsk_listener, req);
-	return RS_OUT_NOT_YET;
-}
-
-/*
- * Whether @sk is the other end of the connection in @open, and can switch.
- * If it is that end, @stream is given a reference.
- */
-static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
-				       const struct rs_wire_open *open,
-				       struct rs_stream **stream)
-{
-	struct rs_route route;
-	struct rs_stream *s;
-
-	if (sk->sk_state == TCP_NEW_SYN_RECV)
-		return rs_request_check(inet_reqsk(sk), open);
-	if (sk->sk_state == TCP_TIME_WAIT)
-		return RS_OUT_GONE;
-
-	s = rs_stream_of(sk);
-	if (!s || READ_ONCE(sk->sk_prot) != &rs_stack(sk)->our_proto)
-		return sock_flag(sk, SOCK_DEAD) ? RS_OUT_GONE : RS_OUT_PLAIN;
-	if (!rs_is(s, RS_S_CONNECTED))
-		return RS_OUT_NOT_YET;
-	/* The addresses and ports have been used again. */
-	if (be32_to_cpu(open->tx_first) != s->rx_first ||
-	    be32_to_cpu(open->rx_first) != s->tx_first)
-		return RS_OUT_GONE;
-	if (rs_stream_left(s))
-		return RS_OUT_GONE;
-
-	if (!refcount_inc_not_zero(&s->ref))
-		return RS_OUT_GONE;
-	*stream = s;
-	/* To the peer, a socket that the rules keep on TCP is a plain one. */
-	if (!rs_stream_admitted(s)) {
-		WRITE_ONCE(s->reason, RDMASOCK_REASON_RULE);
-		return RS_OUT_PLAIN;
-	}
-	if (!rs_lane_had_rdma(lane))
-		return RS_OUT_NOT_YET;
-	rs_stream_route(s, &route);
-	return rs_route_admit(&route, lane);
-}
-
-static struct rs_flow *rs_stream_answer(struct rs_stream *s, u8 service,
-					enum rs_outcome *refusal)
-{
-	bool proposal = service == RS_SERVICE_STREAM;
-
-	if (rs_is(s, RS_S_PASSIVE) != proposal) {
-		*refusal = RS_OUT_UNSUPPORTED;
-		return NULL;
-	}
-	if (proposal) {
-		*refusal = RS_OUT_NOT_YET;
-		return rs_stream_make_flow(s);
-	}
-
-	/* An invitation is never opened; this answer means that we will propose. */
-	*refusal = RS_OUT_WITHDRAWN;
-	rs_become(s, RS_S_INVITED);
-	if (rs_become(s, RS_S_PROPOSE))
-		rs_stream_kick(s, 0);
-	return NULL;
-}
-
-static struct rs_flow *rs_stream_accept(struct rs_lane *lane, u8 service,
-					const struct rs_wire_open *open,
-					enum rs_outcome *refusal)
-{
-	struct rs_flow *flow = NULL;
-	struct rs_addr local, remote;
-	struct rs_stream *s = NULL;
-	struct sock *sk;
-
-	*refusal = rs_lane_vouch(lane, &open->tuple, &local, &remote);
-	if (*refusal)
-		return NULL;
-
-	rcu_read_lock();
-	sk = rs_anchor_lookup(lane, &open->tuple, &local);
-	*refusal = sk ? rs_anchor_check(lane, sk, open, &s) : RS_OUT_NOT_YET;
-	if (*refusal == RS_OUT_BYPASS)
-		WRITE_ONCE(s->reason, RDMASOCK_REASON_BYPASS);
-	if (!*refusal)
-		flow = rs_stream_answer(s, service, refusal);
-	rcu_read_unlock();
-	if (s)
-		rs_stream_put(s);
-	if (sk)
-		sock_gen_put(sk);
-	return flow;
-}
-
-const struct rs_service_ops rs_stream_service = {
-	.accept = rs_stream_accept,
-};

@@ -288,7 +288,8 @@ int rs_ulp_init(void);
 void rs_ulp_exit(void);
 
 /* negotiate.c */
-extern const struct rs_service_ops rs_stream_service;
+void rs_stream_route(const struct rs_stream *s, struct rs_route *route);
+bool rs_stream_admitted(const struct rs_stream *s);
 struct rs_flow *rs_stream_flow(struct rs_stream *s);
 struct rs_flow *rs_stream_make_flow(struct rs_stream *s);
 void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code);
@@ -300,13 +301,36 @@ void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome);
 enum rdmasock_reason rs_stream_reason(const struct rs_stream *s);
 void rs_stream_count(struct rs_stream *s);
 
+/* answer.c */
+extern const struct rs_service_ops rs_stream_service;
+
 /* worker.c */
+bool rs_stream_late(struct rs_stream *s, struct rs_plan *plan);
 void rs_stream_kick(struct rs_stream *s, unsigned long delay);
 void rs_stream_run(struct rs_stream *s);
 void rs_stream_work(struct work_struct *work);
 void rs_stream_state_change(struct sock *sk);
 void rs_stream_data_ready(struct sock *sk);
 void rs_stream_event(struct rs_flow *flow, void *owner, unsigned int events);
+
+/* switch.c */
+void rs_stream_switch_tx(struct rs_stream *s, struct rs_flow *flow,
+			 struct rs_plan *plan);
+void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
+			 struct rs_plan *plan);
+void rs_stream_note_switch(struct rs_stream *s, struct rs_flow *flow);
+void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow);
+
+/* end.c */
+int rs_reset_error(struct rs_stream *s, struct rs_flow *flow);
+void rs_stream_finished(struct rs_stream *s, struct rs_flow *flow,
+			struct rs_plan *plan);
+void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
+		     struct rs_plan *plan);
+bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow);
+void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
+			 struct rs_plan *plan);
+void rs_stream_anchor_closed(struct rs_stream *s, struct rs_flow *flow);
 void rs_anchor_abort(struct rs_stream *s, int err);
 
 /* probe.c */

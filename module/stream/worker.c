@@ -1,25 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A stream's transitions: the switch, the end of each direction, and a reset.
- * Callbacks only wake the worker, which looks at the whole state each time, with
- * the socket locked.
- *
- * Two rules keep a reader from ever seeing a short, clean end. A direction that
- * has switched sends FIN only once its END has been answered; and an anchor
- * whose flow has failed is aborted, never closed.
+ * A stream's worker. Callbacks only wake it, and it looks at the whole state
+ * each time, with the socket locked.
  */
 
-#include "base/settings.h"
 #include "stream/stream.h"
-#include "base/trace.h"
 #include "base/work.h"
-
-/* How long the end that closes second leaves TIME_WAIT to the other. */
-#define RS_FIN_HOLD (HZ / 5)
-/* How long a reset waits to go behind what was written before it. */
-#define RS_RESET_FLUSH (5 * HZ)
-/* With SO_RCVLOWAT, TCP may not tell us that the switch point has come. */
-#define RS_LOWAT_POLL (HZ / 100)
 
 void rs_stream_kick(struct rs_stream *s, unsigned long delay)
 {
@@ -29,198 +15,12 @@ void rs_stream_kick(struct rs_stream *s, unsigned long delay)
 }
 
 /* Whether the deadline has passed. If not, the worker comes back for it. */
-static bool rs_stream_late(struct rs_stream *s, struct rs_plan *plan)
+bool rs_stream_late(struct rs_stream *s, struct rs_plan *plan)
 {
 	if (time_after_eq(jiffies, s->deadline))
 		return true;
 	rs_plan_again(plan, rs_until(s->deadline));
 	return false;
-}
-
-static void rs_stream_switch_tx(struct rs_stream *s, struct rs_flow *flow,
-				struct rs_plan *plan)
-{
-	struct tcp_sock *tp = tcp_sk(s->sk);
-
-	/* The accepting end goes second, so a proposal can still be withdrawn. */
-	if (rs_flow_mark_made(flow) ||
-	    (rs_is(s, RS_S_PASSIVE) && !rs_flow_marked(flow)))
-		return;
-
-	if (s->sk->sk_shutdown & SEND_SHUTDOWN || rs_is(s, RS_S_CLOSED)) {
-		rs_flow_mark(flow, RS_MARK_STAY, 0);
-		return;
-	}
-	rs_flow_mark(flow, RS_MARK_SWITCH, tp->write_seq);
-	rs_become(s, RS_S_TX_LINK);
-	plan->push = tp->write_seq != tp->snd_nxt;
-	rs_stream_wake_writers(s);
-}
-
-/* The first window, once the anchor has every byte that comes before it. */
-static void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
-				struct rs_plan *plan)
-{
-	if (!rs_rx_switching(flow) || rs_is(s, RS_S_RX_LINK))
-		return;
-
-	if (before(tcp_sk(s->sk)->rcv_nxt, rs_flow_peer_mark(flow))) {
-		if (READ_ONCE(s->sk->sk_rcvlowat) > 1)
-			rs_plan_again(plan, RS_LOWAT_POLL);
-		return;
-	}
-	rs_become(s, RS_S_RX_LINK);
-	rs_stream_grant(s, flow);
-}
-
-static void rs_stream_note_switch(struct rs_stream *s, struct rs_flow *flow)
-{
-	if (rs_flow_opened(flow) &&
-	    (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow)) &&
-	    rs_become(s, RS_S_SWITCHED)) {
-		rs_stat_inc(s->rn, RS_STAT_STREAMS_SWITCHED);
-		trace_rdmasock_stream(s->sk->sk_num, ntohs(s->sk->sk_dport),
-				      RDMASOCK_REASON_NONE, 0);
-	}
-}
-
-/* What TCP reports for a reset: in CLOSE_WAIT, a broken pipe. */
-static int rs_reset_error(struct rs_stream *s, struct rs_flow *flow)
-{
-	bool eof = rs_flow_ended(flow) || sock_flag(s->sk, SOCK_DONE);
-
-	return eof && !rs_flow_ending(flow) ? -EPIPE : -ECONNRESET;
-}
-
-/* The error, if any, with which the flow's finish leaves a switched stream. */
-static int rs_stream_verdict(struct rs_stream *s, struct rs_flow *flow)
-{
-	bool peer_closed = rs_flow_outcome(flow) == RS_OUT_DONE ||
-			   rs_flow_outcome(flow) == RS_OUT_WITHDRAWN ||
-			   rs_flow_outcome(flow) == RS_OUT_GONE;
-	bool rx_whole = !rs_rx_unfinished(flow);
-	bool tx_whole = !rs_is(s, RS_S_TX_LINK) || rs_flow_end_acked(flow);
-
-	if (rs_is(s, RS_S_RESETTING))
-		return -ECONNRESET;
-	if (!rs_flow_opened(flow) && !peer_closed)
-		return -EPROTONOSUPPORT;
-	if (rs_flow_outcome(flow) == RS_OUT_RESET &&
-	    (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow)))
-		return rs_reset_error(s, flow);
-
-	/* As with TCP, only writing to a peer that has closed draws a reset. */
-	if (peer_closed && rs_flow_all_read(flow) && !rs_is(s, RS_S_WROTE_LATE))
-		tx_whole = true;
-	if (rx_whole && tx_whole)
-		return 0;
-	return rs_flow_outcome(flow) == RS_OUT_LINK_TIMEOUT ?
-		       -ETIMEDOUT :
-		       rs_reset_error(s, flow);
-}
-
-static void rs_stream_finished(struct rs_stream *s, struct rs_flow *flow,
-			       struct rs_plan *plan)
-{
-	if (!rs_is(s, RS_S_SWITCHED))
-		rs_stream_stay(s, rs_flow_outcome(flow));
-
-	if (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow) ||
-	    rs_is(s, RS_S_RESETTING) || rs_is(s, RS_S_SWITCHED))
-		plan->abort = rs_stream_verdict(s, flow);
-	else
-		rs_stream_drop_flows(s, RS_OUT_WITHDRAWN);
-}
-
-/* The anchor follows once it can overtake no byte, or the peer has had its time. */
-static void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
-			    struct rs_plan *plan)
-{
-	bool behind = rs_flow_unacked(flow) ||
-		      (rs_is(s, RS_S_TX_LINK) && rs_flow_ending(flow) &&
-		       !rs_flow_end_acked(flow));
-
-	if (rs_become(s, RS_S_RESETTING))
-		s->deadline = jiffies + RS_RESET_FLUSH;
-	rs_flow_close(flow, RS_OUT_RESET, true);
-	if (!behind || rs_flow_finished(flow) || rs_stream_late(s, plan))
-		plan->abort = -ECONNRESET;
-}
-
-static bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow)
-{
-	struct sock *sk = s->sk;
-
-	if (rs_is(s, RS_S_RESETTING))
-		return true;
-	/* FIN without END: the peer has broken its word. */
-	if (sock_flag(sk, SOCK_DONE) && rs_rx_unfinished(flow))
-		return true;
-	if (rs_is(s, RS_S_DEAF) && rs_flow_rcv_next(flow) > s->deaf_at)
-		return true;
-	if (!rs_is(s, RS_S_CLOSING))
-		return false;
-	return rs_anchor_unread(sk) || rs_flow_unread(flow) ||
-	       (sock_flag(sk, SOCK_LINGER) && !sk->sk_lingertime);
-}
-
-/* Whether a closed stream has gone too long without sending anything. */
-static bool rs_stream_stuck(struct rs_stream *s, struct rs_flow *flow,
-			    struct rs_plan *plan)
-{
-	u64 progress = rs_stream_progress(s, flow);
-
-	if (progress != s->progress) {
-		s->progress = progress;
-		s->deadline = jiffies + rs_timeout(close_timeout_ms);
-	}
-	return rs_stream_late(s, plan);
-}
-
-/* Takes a shutdown or a close on: END, its answer, and then TCP's own. */
-static void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
-				struct rs_plan *plan)
-{
-	bool closing = rs_is(s, RS_S_CLOSING);
-	struct sock *sk = s->sk;
-
-	if (!closing &&
-	    !(rs_is(s, RS_S_TX_LINK) && (sk->sk_shutdown & SEND_SHUTDOWN)))
-		return;
-
-	if (!rs_flow_ending(flow) && rs_flow_ended(flow))
-		rs_become(s, RS_S_SECOND);
-	if (rs_is(s, RS_S_TX_LINK)) {
-		rs_flow_end(flow);
-		if (!rs_flow_end_acked(flow) && !rs_flow_finished(flow)) {
-			if (closing && rs_flow_opened(flow) &&
-			    rs_stream_stuck(s, flow, plan))
-				plan->abort = -ETIMEDOUT;
-			return;
-		}
-		/* It may have failed since we looked; if so, we are woken again. */
-		if (!rs_flow_end_acked(flow) && rs_stream_verdict(s, flow))
-			return;
-	}
-	if (closing)
-		rs_flow_close(flow, RS_OUT_DONE, false);
-
-	if (rs_is(s, RS_S_SECOND) && sk->sk_state == TCP_ESTABLISHED) {
-		if (rs_become(s, RS_S_HOLDING))
-			s->deadline = jiffies + RS_FIN_HOLD;
-		if (!rs_stream_late(s, plan))
-			return;
-	}
-	plan->close = closing;
-	plan->fin = !closing;
-}
-
-/* TCP is done with the connection: by both ends' FIN, or by an error. */
-static void rs_stream_anchor_closed(struct rs_stream *s, struct rs_flow *flow)
-{
-	if ((rs_is(s, RS_S_TX_LINK) && !rs_flow_end_acked(flow)) ||
-	    rs_rx_unfinished(flow) || !sock_flag(s->sk, SOCK_DONE))
-		rs_flow_abort(flow);
 }
 
 static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
@@ -314,16 +114,6 @@ static void rs_anchor_push(struct sock *sk)
 	release_sock(sk);
 }
 
-void rs_anchor_abort(struct rs_stream *s, int err)
-{
-	struct sock *sk = s->sk;
-
-	rs_stat_inc(s->rn, RS_STAT_STREAMS_RESET);
-	trace_rdmasock_stream(sk->sk_num, ntohs(sk->sk_dport),
-			      rs_stream_reason(s), err);
-	tcp_abort(sk, -err);
-}
-
 /* Makes whatever transitions are due. The caller holds the stream. */
 void rs_stream_run(struct rs_stream *s)
 {
@@ -401,30 +191,6 @@ void rs_stream_data_ready(struct sock *sk)
 	if (kick || rs_is(s, RS_S_CLOSING) || rs_stream_owes_proposal(s))
 		rs_stream_kick(s, 0);
 	rs_stack(sk)->data_ready(sk);
-}
-
-/* Where both ends switch before byte 0, the first window needs no worker. */
-static void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow)
-{
-	bool now;
-
-	if (rs_is(s, RS_S_RX_LINK) || rs_flow_state(flow) != RS_FLOW_OPEN ||
-	    !rs_rx_switching(flow))
-		return;
-
-	/* The lock keeps a disconnect from coming between. */
-	spin_lock(&s->lock);
-	now = rcu_access_pointer(s->flow) == flow && rs_is(s, RS_S_REQUIRE) &&
-	      rs_flow_peer_mark(flow) == s->rx_first &&
-	      rs_become(s, RS_S_RX_LINK);
-	if (now)
-		rs_stream_note_switch(s, flow);
-	spin_unlock(&s->lock);
-	if (!now)
-		return;
-	rs_flow_charge_to(flow, s->sk);
-	rs_stream_grant(s, flow);
-	rs_flow_push(flow);
 }
 
 void rs_stream_event(struct rs_flow *flow, void *owner, unsigned int events)

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The worker's part in ending a stream.
+ *
+ * Two rules keep a reader from ever seeing a short, clean end. A direction that
+ * has switched sends FIN only once its END has been answered; and an anchor
+ * whose flow has failed is aborted, never closed.
+ */
+
+#include "base/settings.h"
+#include "stream/stream.h"
+#include "base/trace.h"
+
+/* How long the end that closes second leaves TIME_WAIT to the other. */
+#define RS_FIN_HOLD (HZ / 5)
+/* How long a reset waits to go behind what was written before it. */
+#define RS_RESET_FLUSH (5 * HZ)
+
+/* What TCP reports for a reset: in CLOSE_WAIT, a broken pipe. */
+int rs_reset_error(struct rs_stream *s, struct rs_flow *flow)
+{
+	bool eof = rs_flow_ended(flow) || sock_flag(s->sk, SOCK_DONE);
+
+	return eof && !rs_flow_ending(flow) ? -EPIPE : -ECONNRESET;
+}
+
+/* The error, if any, with which the flow's finish leaves a switched stream. */
+static int rs_stream_verdict(struct rs_stream *s, struct rs_flow *flow)
+{
+	bool peer_closed = rs_flow_outcome(flow) == RS_OUT_DONE ||
+			   rs_flow_outcome(flow) == RS_OUT_WITHDRAWN ||
+			   rs_flow_outcome(flow) == RS_OUT_GONE;
+	bool rx_whole = !rs_rx_unfinished(flow);
+	bool tx_whole = !rs_is(s, RS_S_TX_LINK) || rs_flow_end_acked(flow);
+
+	if (rs_is(s, RS_S_RESETTING))
+		return -ECONNRESET;
+	if (!rs_flow_opened(flow) && !peer_closed)
+		return -EPROTONOSUPPORT;
+	if (rs_flow_outcome(flow) == RS_OUT_RESET &&
+	    (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow)))
+		return rs_reset_error(s, flow);
+
+	/* As with TCP, only writing to a peer that has closed draws a reset. */
+	if (peer_closed && rs_flow_all_read(flow) && !rs_is(s, RS_S_WROTE_LATE))
+		tx_whole = true;
+	if (rx_whole && tx_whole)
+		return 0;
+	return rs_flow_outcome(flow) == RS_OUT_LINK_TIMEOUT ?
+		       -ETIMEDOUT :
+		       rs_reset_error(s, flow);
+}
+
+void rs_stream_finished(struct rs_stream *s, struct rs_flow *flow,
+			struct rs_plan *plan)
+{
+	if (!rs_is(s, RS_S_SWITCHED))
+		rs_stream_stay(s, rs_flow_outcome(flow));
+
+	if (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow) ||
+	    rs_is(s, RS_S_RESETTING) || rs_is(s, RS_S_SWITCHED))
+		plan->abort = rs_stream_verdict(s, flow);
+	else
+		rs_stream_drop_flows(s, RS_OUT_WITHDRAWN);
+}
+
+/* The anchor follows once it can overtake no byte, or the peer has had its time. */
+void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
+		     struct rs_plan *plan)
+{
+	bool behind = rs_flow_unacked(flow) ||
+		      (rs_is(s, RS_S_TX_LINK) && rs_flow_ending(flow) &&
+		       !rs_flow_end_acked(flow));
+
+	if (rs_become(s, RS_S_RESETTING))
+		s->deadline = jiffies + RS_RESET_FLUSH;
+	rs_flow_close(flow, RS_OUT_RESET, true);
+	if (!behind || rs_flow_finished(flow) || rs_stream_late(s, plan))
+		plan->abort = -ECONNRESET;
+}
+
+bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow)
+{
+	struct sock *sk = s->sk;
+
+	if (rs_is(s, RS_S_RESETTING))
+		return true;
+	/* FIN without END: the peer has broken its word. */
+	if (sock_flag(sk, SOCK_DONE) && rs_rx_unfinished(flow))
+		return true;
+	if (rs_is(s, RS_S_DEAF) && rs_flow_rcv_next(flow) > s->deaf_at)
+		return true;
+	if (!rs_is(s, RS_S_CLOSING))
+		return false;
+	return rs_anchor_unread(sk) || rs_flow_unread(flow) ||
+	       (sock_flag(sk, SOCK_LINGER) && !sk->sk_lingertime);
+}
+
+/* Whether a closed stream has gone too long without sending anything. */
+static bool rs_stream_stuck(struct rs_stream *s, struct rs_flow *flow,
+			    struct rs_plan *plan)
+{
+	u64 progress = rs_stream_progress(s, flow);
+
+	if (progress != s->progress) {
+		s->progress = progress;
+		s->deadline = jiffies + rs_timeout(close_timeout_ms);
+	}
+	return rs_stream_late(s, plan);
+}
+
+/* Takes a shutdown or a close on: END, its answer, and then TCP's own. */
+void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
+			 struct rs_plan *plan)
+{
+	bool closing = rs_is(s, RS_S_CLOSING);
+	struct sock *sk = s->sk;
+
+	if (!closing &&
+	    !(rs_is(s, RS_S_TX_LINK) && (sk->sk_shutdown & SEND_SHUTDOWN)))
+		return;
+
+	if (!rs_flow_ending(flow) && rs_flow_ended(flow))
+		rs_become(s, RS_S_SECOND);
+	if (rs_is(s, RS_S_TX_LINK)) {
+		rs_flow_end(flow);
+		if (!rs_flow_end_acked(flow) && !rs_flow_finished(flow)) {
+			if (closing && rs_flow_opened(flow) &&
+			    rs_stream_stuck(s, flow, plan))
+				plan->abort = -ETIMEDOUT;
+			return;
+		}
+		/* It may have failed since we looked; if so, we are woken again. */
+		if (!rs_flow_end_acked(flow) && rs_stream_verdict(s, flow))
+			return;
+	}
+	if (closing)
+		rs_flow_close(flow, RS_OUT_DONE, false);
+
+	if (rs_is(s, RS_S_SECOND) && sk->sk_state == TCP_ESTABLISHED) {
+		if (rs_become(s, RS_S_HOLDING))
+			s->deadline = jiffies + RS_FIN_HOLD;
+		if (!rs_stream_late(s, plan))
+			return;
+	}
+	plan->close = closing;
+	plan->fin = !closing;
+}
+
+/* TCP is done with the connection: by both ends' FIN, or by an error. */
+void rs_stream_anchor_closed(struct rs_stream *s, struct rs_flow *flow)
+{
+	if ((rs_is(s, RS_S_TX_LINK) && !rs_flow_end_acked(flow)) ||
+	    rs_rx_unfinished(flow) || !sock_flag(s->sk, SOCK_DONE))
+		rs_flow_abort(flow);
+}
+
+void rs_anchor_abort(struct rs_stream *s, int err)
+{
+	struct sock *sk = s->sk;
+
+	rs_stat_inc(s->rn, RS_STAT_STREAMS_RESET);
+	trace_rdmasock_stream(sk->sk_num, ntohs(sk->sk_dport),
+			      rs_stream_reason(s), err);
+	tcp_abort(sk, -err);
+}

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Switching each direction from the anchor to the flow. */
+
+#include "stream/stream.h"
+#include "base/trace.h"
+
+/* With SO_RCVLOWAT, TCP may not tell us that the switch point has come. */
+#define RS_LOWAT_POLL (HZ / 100)
+
+void rs_stream_switch_tx(struct rs_stream *s, struct rs_flow *flow,
+			 struct rs_plan *plan)
+{
+	struct tcp_sock *tp = tcp_sk(s->sk);
+
+	/* The accepting end goes second, so a proposal can still be withdrawn. */
+	if (rs_flow_mark_made(flow) ||
+	    (rs_is(s, RS_S_PASSIVE) && !rs_flow_marked(flow)))
+		return;
+
+	if (s->sk->sk_shutdown & SEND_SHUTDOWN || rs_is(s, RS_S_CLOSED)) {
+		rs_flow_mark(flow, RS_MARK_STAY, 0);
+		return;
+	}
+	rs_flow_mark(flow, RS_MARK_SWITCH, tp->write_seq);
+	rs_become(s, RS_S_TX_LINK);
+	plan->push = tp->write_seq != tp->snd_nxt;
+	rs_stream_wake_writers(s);
+}
+
+/* The first window, once the anchor has every byte that comes before it. */
+void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
+			 struct rs_plan *plan)
+{
+	if (!rs_rx_switching(flow) || rs_is(s, RS_S_RX_LINK))
+		return;
+
+	if (before(tcp_sk(s->sk)->rcv_nxt, rs_flow_peer_mark(flow))) {
+		if (READ_ONCE(s->sk->sk_rcvlowat) > 1)
+			rs_plan_again(plan, RS_LOWAT_POLL);
+		return;
+	}
+	rs_become(s, RS_S_RX_LINK);
+	rs_stream_grant(s, flow);
+}
+
+void rs_stream_note_switch(struct rs_stream *s, struct rs_flow *flow)
+{
+	if (rs_flow_opened(flow) &&
+	    (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow)) &&
+	    rs_become(s, RS_S_SWITCHED)) {
+		rs_stat_inc(s->rn, RS_STAT_STREAMS_SWITCHED);
+		trace_rdmasock_stream(s->sk->sk_num, ntohs(s->sk->sk_dport),
+				      RDMASOCK_REASON_NONE, 0);
+	}
+}
+
+/* Where both ends switch before byte 0, the first window needs no worker. */
+void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow)
+{
+	bool now;
+
+	if (rs_is(s, RS_S_RX_LINK) || rs_flow_state(flow) != RS_FLOW_OPEN ||
+	    !rs_rx_switching(flow))
+		return;
+
+	/* The lock keeps a disconnect from coming between. */
+	spin_lock(&s->lock);
+	now = rcu_access_pointer(s->flow) == flow && rs_is(s, RS_S_REQUIRE) &&
+	      rs_flow_peer_mark(flow) == s->rx_first &&
+	      rs_become(s, RS_S_RX_LINK);
+	if (now)
+		rs_stream_note_switch(s, flow);
+	spin_unlock(&s->lock);
+	if (!now)
+		return;
+	rs_flow_charge_to(flow, s->sk);
+	rs_stream_grant(s, flow);
+	rs_flow_push(flow);
+}
