@@ -61,7 +61,7 @@ struct rs_message_head {
  * @lock: guards the rest, the bindings and the rx_conns
  * @bindings: one for any address, or one for each of some
  * @rx_conns: all, oldest first
- * @senders: the eldest of each ring of kin, by where they come from
+ * @senders: the oldest of each ring of siblings, by where they come from
  * @backlog: that of all its bindings
  */
 struct rs_port {
@@ -91,13 +91,13 @@ struct rs_port {
  * @arriving: those with a large one that has all the window that it needs
  * @waiting: those with a message larger than their window
  * @turn: the one of those that has been given room for it
- * @turn_seen: how far that one had got when @referee last looked
+ * @turn_seen: how far that one had got when @turn_timer last looked
  * @overdue: rx_conns that lost the turn for being slow, but keep their room
- * @referee: watches the turn while others wait
+ * @turn_timer: watches the turn while others wait
  * @backlog: bytes in the @ready rx_conns
  * @congested: senders are asked to hold back
  * @warned: the rx_conns whose senders have been told so
- * @stirred: a message has been read since @watchdog was armed
+ * @progressed: a message has been read since @watchdog was armed
  * @watchdog: notices a reader that has stopped with an rx_conn full
  * @nr_stamps: times of arrival that the rx_conns keep
  */
@@ -115,11 +115,11 @@ struct rs_binding {
 	struct rs_rx_conn *turn;
 	u64 turn_seen;
 	unsigned int overdue;
-	struct delayed_work referee;
+	struct delayed_work turn_timer;
 	size_t backlog;
 	bool congested;
 	struct list_head warned;
-	bool stirred;
+	bool progressed;
 	struct delayed_work watchdog;
 	unsigned int nr_stamps;
 };
@@ -134,21 +134,21 @@ struct rs_binding {
  * @host: the sender's name for its host, as an address can change hands
  * @serial: orders the flows from that address and port
  * @member: in the port's rx_conns, from the flow's first event on
- * @kin: a ring of those with the same @from, @to and @host, by @serial
- * @node: in the port's senders, if it is the @eldest
+ * @siblings: a ring of those with the same @from, @to and @host, by @serial
+ * @node: in the port's senders, if it is the @oldest
  * @queue: in the binding's ready, arriving or waiting
  * @queued_on: which of those
  * @warned: in the binding's list of that name
  * @stamps: when its bytes arrived, oldest first
  * @backlog: its part of the binding's
  * @receipt: what has become of its messages
- * @untold: the sender has not been sent that yet
+ * @receipt_due: the sender has not been sent that yet
  * @cookie: the region that the next message names, or 0
- * @len: of the next message, if @sized
+ * @len: of the next message, if @has_header
  * @stash: the start of that message, from a read that had to stop
  * @stashed: its length
- * @sized: the next message's header has been taken
- * @eldest: it is the first of its @kin
+ * @has_header: the next message's header has been taken
+ * @oldest: it is the first of its @siblings
  * @follows: an older flow from the same socket has to be read first
  * @overdue: see the binding's
  * @reading: a reader has it, and nobody else may touch its messages
@@ -163,7 +163,7 @@ struct rs_rx_conn {
 	u64 host;
 	u32 serial;
 	struct list_head member;
-	struct list_head kin;
+	struct list_head siblings;
 	struct rb_node node;
 	struct list_head queue;
 	struct list_head *queued_on;
@@ -171,13 +171,13 @@ struct rs_rx_conn {
 	struct list_head stamps;
 	size_t backlog;
 	struct rs_receipt receipt;
-	bool untold;
+	bool receipt_due;
 	u64 cookie;
 	u32 len;
 	void *stash;
 	u32 stashed;
-	bool sized;
-	bool eldest;
+	bool has_header;
+	bool oldest;
 	bool follows;
 	bool overdue;
 	bool reading;
@@ -216,14 +216,14 @@ struct rs_notice {
  * @lock: guards the rest
  * @queue: for each enum rs_notice_kind
  * @nr: in all of those
- * @relieved: RDS_CONG_MONITOR_MASK() of ports that no longer give ENOBUFS
+ * @uncongested: RDS_CONG_MONITOR_MASK() of ports that no longer give ENOBUFS
  * @monitor: RDS_CONG_MONITOR
  */
 struct rs_notices {
 	spinlock_t lock; /* inside all others */
 	struct list_head queue[RS_NOTICE_KINDS];
 	unsigned int nr;
-	u64 relieved;
+	u64 uncongested;
 	bool monitor;
 };
 
@@ -437,7 +437,7 @@ void rs_rx_conn_attach(struct rs_rx_conn *conn, struct rs_binding *b);
 void rs_rx_conn_detach(struct rs_rx_conn *conn);
 void rs_rx_conn_update(struct rs_rx_conn *conn);
 void rs_rx_conn_next(struct rs_rx_conn *conn);
-void rs_binding_referee(struct work_struct *work);
+void rs_binding_turn_timer(struct work_struct *work);
 
 /* receipt.c */
 void rs_receipt_queued(struct rs_rx_conn *conn);
@@ -462,8 +462,8 @@ void rs_notices_init(struct rs_notices *notices);
 void rs_notices_purge(struct rs_notices *notices);
 void rs_notice_post(struct rs_msock *msk, enum rs_notice_kind kind,
 		    struct rs_notice *notice);
-void rs_notice_relief(struct rs_msock *msk, __be16 port);
-void rs_notices_forget_relief(struct rs_notices *notices);
+void rs_notice_uncongested(struct rs_msock *msk, __be16 port);
+void rs_notices_clear_uncongested(struct rs_notices *notices);
 void rs_notices_monitor(struct rs_notices *notices, bool on);
 bool rs_notices_waiting(struct rs_notices *notices);
 __poll_t rs_notices_poll(struct rs_notices *notices);
@@ -496,7 +496,7 @@ void rs_tx_conn_recount(struct rs_tx_conn *conn);
 bool rs_tx_conn_refuses(struct rs_tx_conn *conn);
 void rs_tx_conn_cancel(struct rs_msock *msk, const struct rs_endpoint *to);
 void rs_tx_conns_close(struct rs_msock *msk);
-void rs_tx_conn_take_stock(struct rs_tx_conn *conn);
+void rs_tx_conn_sync(struct rs_tx_conn *conn);
 
 /* move.c */
 enum rs_bar rs_msock_recheck(struct rs_msock *msk, struct rs_flow *flow);

@@ -47,7 +47,7 @@ enum rs_bar rs_msock_recheck(struct rs_msock *msk, struct rs_flow *flow)
 		       RS_BAR_DIVERTED;
 }
 
-static bool rs_tx_conn_goes_on(const struct rs_tx_conn *conn)
+static bool rs_tx_conn_may_reopen(const struct rs_tx_conn *conn)
 {
 	enum rs_outcome outcome = rs_flow_outcome(conn->flow);
 
@@ -61,7 +61,7 @@ static void rs_tx_conn_settle_begun(struct rs_tx_conn *conn, u64 from,
 {
 	struct rs_flow *flow = conn->flow;
 
-	rs_tx_conn_take_stock(conn);
+	rs_tx_conn_sync(conn);
 	rs_tracked_msgs_fail_sent(conn, from,
 				  rs_outcome_errno(rs_flow_outcome(flow)));
 	if (!rs_flow_delivered(flow) && !rs_flow_cut_acked(flow) &&
@@ -83,7 +83,7 @@ static bool rs_tx_conn_reopen(struct rs_tx_conn *conn,
 	u64 from;
 	int err;
 
-	if (!rs_tx_conn_goes_on(conn)) {
+	if (!rs_tx_conn_may_reopen(conn)) {
 		rs_flow_abort(flow);
 		return true;
 	}
@@ -152,7 +152,7 @@ void rs_tx_conn_move(struct work_struct *work)
 		again = !rs_tx_conn_reopen(conn, &route);
 	else if (!rs_flow_closing(flow))
 		rs_tx_conn_leave(conn, bar);
-	rs_tx_conn_take_stock(conn);
+	rs_tx_conn_sync(conn);
 	if (again && !conn->done &&
 	    (rs_flow_bar(flow) || rs_flow_closing(flow) || conn->moving))
 		rs_flow_arm_work(flow, &conn->move, RS_BAR_POLL);

@@ -70,36 +70,36 @@ void rs_notice_post(struct rs_msock *msk, enum rs_notice_kind kind,
 }
 
 /* A port for which a send was refused is no longer congested. */
-void rs_notice_relief(struct rs_msock *msk, __be16 port)
+void rs_notice_uncongested(struct rs_msock *msk, __be16 port)
 {
 	struct rs_notices *notices = &msk->notices;
 
 	spin_lock_bh(&notices->lock);
-	WRITE_ONCE(notices->relieved,
-		   notices->relieved | RDS_CONG_MONITOR_MASK(ntohs(port)));
+	WRITE_ONCE(notices->uncongested,
+		   notices->uncongested | RDS_CONG_MONITOR_MASK(ntohs(port)));
 	spin_unlock_bh(&notices->lock);
 	msk->sk.sk_state_change(&msk->sk);
 }
 
-static u64 rs_notices_take_relief(struct rs_notices *notices, bool monitor)
+static u64 rs_notices_take_uncongested(struct rs_notices *notices, bool monitor)
 {
-	u64 relieved = 0;
+	u64 uncongested = 0;
 
-	if (!READ_ONCE(notices->relieved))
+	if (!READ_ONCE(notices->uncongested))
 		return 0;
 	spin_lock_bh(&notices->lock);
 	if (notices->monitor == monitor) {
-		relieved = notices->relieved;
-		WRITE_ONCE(notices->relieved, 0);
+		uncongested = notices->uncongested;
+		WRITE_ONCE(notices->uncongested, 0);
 	}
 	spin_unlock_bh(&notices->lock);
-	return relieved;
+	return uncongested;
 }
 
 /* Without the monitor only poll() shows relief, until the next call to send or receive. */
-void rs_notices_forget_relief(struct rs_notices *notices)
+void rs_notices_clear_uncongested(struct rs_notices *notices)
 {
-	rs_notices_take_relief(notices, false);
+	rs_notices_take_uncongested(notices, false);
 }
 
 void rs_notices_monitor(struct rs_notices *notices, bool on)
@@ -114,7 +114,7 @@ bool rs_notices_waiting(struct rs_notices *notices)
 {
 	return rs_notices_have(notices, RS_NOTICE_STATUS) ||
 	       rs_notices_have(notices, RS_NOTICE_PONG) ||
-	       (READ_ONCE(notices->monitor) && READ_ONCE(notices->relieved));
+	       (READ_ONCE(notices->monitor) && READ_ONCE(notices->uncongested));
 }
 
 __poll_t rs_notices_poll(struct rs_notices *notices)
@@ -126,7 +126,7 @@ __poll_t rs_notices_poll(struct rs_notices *notices)
 	if (rs_notices_waiting(notices) ||
 	    rs_notices_have(notices, RS_NOTICE_COOKIE))
 		mask |= EPOLLIN | EPOLLRDNORM;
-	if (READ_ONCE(notices->relieved) && !READ_ONCE(notices->monitor))
+	if (READ_ONCE(notices->uncongested) && !READ_ONCE(notices->monitor))
 		mask |= EPOLLIN | EPOLLRDNORM | EPOLLWRBAND;
 	return mask;
 }
@@ -161,16 +161,16 @@ int rs_notices_read(struct rs_notices *notices, struct msghdr *msg, int flags)
 {
 	int err = rs_notices_read_statuses(notices, msg);
 	struct rs_notice pong;
-	u64 relieved;
+	u64 uncongested;
 
 	if (err != -EAGAIN)
 		return err;
 
-	rs_notices_forget_relief(notices);
-	relieved = rs_notices_take_relief(notices, true);
-	if (relieved)
+	rs_notices_clear_uncongested(notices);
+	uncongested = rs_notices_take_uncongested(notices, true);
+	if (uncongested)
 		return put_cmsg(msg, SOL_RDS, RDS_CMSG_CONG_UPDATE,
-				sizeof(relieved), &relieved);
+				sizeof(uncongested), &uncongested);
 
 	if (!rs_notice_take(notices, RS_NOTICE_PONG, &pong, flags & MSG_PEEK))
 		return -EAGAIN;

@@ -158,7 +158,7 @@ int rs_port_bind(struct rs_msock *msk, const struct rs_endpoint *name)
 	INIT_LIST_HEAD(&b->arriving);
 	INIT_LIST_HEAD(&b->waiting);
 	INIT_LIST_HEAD(&b->warned);
-	INIT_DELAYED_WORK(&b->referee, rs_binding_referee);
+	INIT_DELAYED_WORK(&b->turn_timer, rs_binding_turn_timer);
 	INIT_DELAYED_WORK(&b->watchdog, rs_backlog_watchdog);
 	if (name->port)
 		return rs_port_claim(msk, name);
@@ -179,7 +179,7 @@ void rs_port_unbind(struct rs_binding *b)
 	list_del(&b->member);
 	rs_port_reassign(port);
 	spin_unlock_bh(&port->lock);
-	cancel_delayed_work_sync(&b->referee);
+	cancel_delayed_work_sync(&b->turn_timer);
 	cancel_delayed_work_sync(&b->watchdog);
 	rs_port_put(port);
 }

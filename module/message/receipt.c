@@ -8,7 +8,7 @@
 #include "base/work.h"
 
 /* How long a reader may leave a full rx_conn before it is taken to have stopped. */
-#define RS_READER_PATIENCE HZ
+#define RS_READER_TIMEOUT HZ
 
 /* What has arrived so far has reached a socket. */
 void rs_receipt_queued(struct rs_rx_conn *conn)
@@ -18,7 +18,7 @@ void rs_receipt_queued(struct rs_rx_conn *conn)
 	if (arrived <= be64_to_cpu(conn->receipt.body.settled))
 		return;
 	conn->receipt.body.settled = cpu_to_be64(arrived);
-	conn->untold = true;
+	conn->receipt_due = true;
 }
 
 /* The message that has just been skipped has not. */
@@ -35,14 +35,14 @@ void rs_receipt_dropped(struct rs_rx_conn *conn)
 	be64_add_cpu(&body->lost, end - settled);
 	body->lost_to = cpu_to_be64(end);
 	body->settled = body->lost_to;
-	conn->untold = true;
+	conn->receipt_due = true;
 }
 
 void rs_receipt_send(struct rs_rx_conn *conn)
 {
-	if (!conn->untold || !rs_flow_marked(conn->flow))
+	if (!conn->receipt_due || !rs_flow_marked(conn->flow))
 		return;
-	conn->untold = false;
+	conn->receipt_due = false;
 	rs_flow_send_receipt(conn->flow, &conn->receipt);
 }
 
@@ -90,7 +90,7 @@ static void rs_backlog_set(struct rs_rx_conn *conn, size_t backlog)
 
 	if (b->backlog > limit + sizeof(struct rs_wire_message))
 		rs_binding_congest(b, true);
-	else if (b->backlog < limit / 2 && (b->stirred || !b->backlog))
+	else if (b->backlog < limit / 2 && (b->progressed || !b->backlog))
 		rs_binding_congest(b, false);
 }
 
@@ -109,8 +109,8 @@ void rs_backlog_update(struct rs_rx_conn *conn)
 	if (b->congested)
 		rs_rx_conn_warn(conn, true);
 	else if (rs_flow_rcv_shut(conn->flow) &&
-		 queue_delayed_work(rs_wq, &b->watchdog, RS_READER_PATIENCE))
-		b->stirred = false;
+		 queue_delayed_work(rs_wq, &b->watchdog, RS_READER_TIMEOUT))
+		b->progressed = false;
 }
 
 void rs_backlog_leave(struct rs_rx_conn *conn)
@@ -134,12 +134,12 @@ void rs_backlog_watchdog(struct work_struct *work)
 	list_for_each_entry(conn, &b->ready, queue) {
 		if (!rs_flow_rcv_shut(conn->flow))
 			continue;
-		if (!b->stirred) {
+		if (!b->progressed) {
 			rs_binding_congest(b, true);
 		} else if (!b->congested) {
-			b->stirred = false;
+			b->progressed = false;
 			queue_delayed_work(rs_wq, &b->watchdog,
-					   RS_READER_PATIENCE);
+					   RS_READER_TIMEOUT);
 		}
 		break;
 	}

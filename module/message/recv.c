@@ -8,7 +8,7 @@
 #include "base/stamp.h"
 
 /* How long a reader waits for each chunk of a message, before it looks at others. */
-#define RS_SENDER_PATIENCE (HZ / 2)
+#define RS_SENDER_TIMEOUT (HZ / 2)
 
 /* The rx_conn of a large message that is on offer and fits in @direct bytes. */
 static struct rs_rx_conn *rs_binding_offered(struct rs_binding *b,
@@ -100,7 +100,7 @@ static int rs_rx_conn_stash(struct rs_rx_conn *conn, struct iov_iter *iter,
 	return 0;
 }
 
-static bool rs_rx_conn_stirred(struct rs_rx_conn *conn)
+static bool rs_rx_conn_has_input(struct rs_rx_conn *conn)
 {
 	return rs_flow_readable(conn->flow) || rs_flow_finished(conn->flow);
 }
@@ -132,11 +132,11 @@ static int rs_rx_conn_pull(struct rs_rx_conn *conn, struct iov_iter *iter,
 
 		if (done >= renewal) {
 			renewal = done + RS_CHUNK;
-			patience = min_t(long, timeo, RS_SENDER_PATIENCE);
+			patience = min_t(long, timeo, RS_SENDER_TIMEOUT);
 		}
 		patience = wait_event_interruptible_timeout(
 			*rs_flow_waitq(flow),
-			rs_rx_conn_stirred(conn) ||
+			rs_rx_conn_has_input(conn) ||
 				rs_flow_rcv_next(flow) != next,
 			patience);
 	} while (patience > 0);
@@ -216,7 +216,7 @@ static int rs_message_read(struct rs_msock *msk, struct msghdr *msg,
 	if (ret >= 0)
 		stamp = rs_stamp_of(conn, end);
 	if ((ret >= 0 && !peek) || lost) {
-		b->stirred = true;
+		b->progressed = true;
 		rs_stamps_drop(conn, end);
 		rs_rx_conn_next(conn);
 	}

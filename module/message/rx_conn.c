@@ -15,10 +15,10 @@
 /* What is dropped on arrival takes no room. */
 #define RS_RX_CONN_WINDOW_UNBOUND SZ_64K
 /* How long the turn may go without a byte arriving, and how many may do that. */
-#define RS_TURN_PATIENCE HZ
+#define RS_TURN_TIMEOUT HZ
 #define RS_OVERDUE_MAX 4
 /* A flow is put ahead of at most this many later ones from the same socket. */
-#define RS_KIN_SEARCH 64
+#define RS_SIBLING_SEARCH 64
 
 static_assert(RS_MESSAGE_MAX == RDMASOCK_MESSAGE_MAX);
 
@@ -77,7 +77,7 @@ static void rs_binding_pass_turn(struct rs_binding *b)
 		return;
 	rs_rx_conn_await(conn);
 	if (!list_empty(&b->waiting))
-		queue_delayed_work(rs_wq, &b->referee, RS_TURN_PATIENCE);
+		queue_delayed_work(rs_wq, &b->turn_timer, RS_TURN_TIMEOUT);
 	rs_flow_grant(conn->flow, 0, rs_rx_conn_need(conn));
 	rs_flow_push_later(conn->flow);
 }
@@ -91,10 +91,10 @@ static bool rs_rx_conn_may_be_passed(struct rs_rx_conn *conn)
 }
 
 /* Keeps a sender that has died in mid-message from holding up the others. */
-void rs_binding_referee(struct work_struct *work)
+void rs_binding_turn_timer(struct work_struct *work)
 {
 	struct rs_binding *b = container_of(work, struct rs_binding,
-					    referee.work);
+					    turn_timer.work);
 	struct rs_rx_conn *conn;
 	u64 arrived;
 
@@ -114,12 +114,12 @@ void rs_binding_referee(struct work_struct *work)
 		b->overdue++;
 		rs_binding_pass_turn(b);
 	}
-	queue_delayed_work(rs_wq, &b->referee, RS_TURN_PATIENCE);
+	queue_delayed_work(rs_wq, &b->turn_timer, RS_TURN_TIMEOUT);
 unlock:
 	spin_unlock_bh(&b->port->lock);
 }
 
-static void rs_rx_conn_give_way(struct rs_rx_conn *conn)
+static void rs_rx_conn_yield_turn(struct rs_rx_conn *conn)
 {
 	struct rs_binding *b = conn->binding;
 
@@ -136,9 +136,9 @@ void rs_rx_conn_next(struct rs_rx_conn *conn) __must_hold(&conn->port->lock)
 	kvfree(conn->stash);
 	conn->stash = NULL;
 	conn->stashed = 0;
-	conn->sized = false;
+	conn->has_header = false;
 	if (conn->binding)
-		rs_rx_conn_give_way(conn);
+		rs_rx_conn_yield_turn(conn);
 }
 
 /* The socket that @conn leads to, if any. As with UDP, its bound device counts. */
@@ -170,7 +170,7 @@ void rs_rx_conn_detach(struct rs_rx_conn *conn) __must_hold(&conn->port->lock)
 	if (!conn->binding)
 		return;
 	rs_receipt_queued(conn);
-	rs_rx_conn_give_way(conn);
+	rs_rx_conn_yield_turn(conn);
 	rs_backlog_leave(conn);
 	rs_stamps_drop(conn, U64_MAX);
 	conn->binding->nr_rx_conns--;
@@ -200,47 +200,47 @@ static int rs_rx_conn_order(struct rb_node *left, const struct rb_node *right)
 static void rs_rx_conn_join(struct rs_rx_conn *conn)
 {
 	struct rs_port *port = conn->port;
-	struct rs_rx_conn *eldest, *before;
-	unsigned int steps = RS_KIN_SEARCH;
+	struct rs_rx_conn *oldest, *before;
+	unsigned int steps = RS_SIBLING_SEARCH;
 
 	list_add_tail(&conn->member, &port->rx_conns);
-	eldest = rb_entry_safe(rb_find_add(&conn->node, &port->senders,
+	oldest = rb_entry_safe(rb_find_add(&conn->node, &port->senders,
 					   rs_rx_conn_order),
 			       struct rs_rx_conn, node);
-	conn->eldest = !eldest || !rs_seq_before(eldest->serial, conn->serial);
-	conn->follows = !conn->eldest;
-	if (!eldest)
+	conn->oldest = !oldest || !rs_seq_before(oldest->serial, conn->serial);
+	conn->follows = !conn->oldest;
+	if (!oldest)
 		return;
 
-	if (conn->eldest) {
-		eldest->eldest = false;
-		rb_replace_node(&eldest->node, &conn->node, &port->senders);
-		list_add_tail(&conn->kin, &eldest->kin);
+	if (conn->oldest) {
+		oldest->oldest = false;
+		rb_replace_node(&oldest->node, &conn->node, &port->senders);
+		list_add_tail(&conn->siblings, &oldest->siblings);
 		return;
 	}
-	before = list_prev_entry(eldest, kin);
+	before = list_prev_entry(oldest, siblings);
 	while (!rs_seq_before(before->serial, conn->serial) && steps--)
-		before = list_prev_entry(before, kin);
-	list_add(&conn->kin, &before->kin);
+		before = list_prev_entry(before, siblings);
+	list_add(&conn->siblings, &before->siblings);
 }
 
 static void rs_rx_conn_retire(struct rs_rx_conn *conn)
 {
-	struct rs_rx_conn *next = list_next_entry(conn, kin);
+	struct rs_rx_conn *next = list_next_entry(conn, siblings);
 
 	rs_rx_conn_next(conn);
 	rs_rx_conn_detach(conn);
 	rs_receipt_send(conn);
 	conn->retired = true;
 	list_del_init(&conn->member);
-	list_del_init(&conn->kin);
+	list_del_init(&conn->siblings);
 	atomic_dec(&conn->port->nr_rx_conns);
 
-	if (conn->eldest && next == conn) {
+	if (conn->oldest && next == conn) {
 		rb_erase(&conn->node, &conn->port->senders);
-	} else if (conn->eldest) {
+	} else if (conn->oldest) {
 		rb_replace_node(&conn->node, &next->node, &conn->port->senders);
-		next->eldest = true;
+		next->oldest = true;
 		next->follows = false;
 		rs_flow_grant(next->flow, rs_rx_conn_window(next), 0);
 		rs_flow_push_later(next->flow);
@@ -249,13 +249,13 @@ static void rs_rx_conn_retire(struct rs_rx_conn *conn)
 }
 
 /* Takes the next header, if it is here. False if that is not possible yet. */
-static bool rs_rx_conn_size(struct rs_rx_conn *conn)
+static bool rs_rx_conn_read_header(struct rs_rx_conn *conn)
 {
 	struct rs_message_head head = {};
 	size_t size = sizeof(head.hdr);
 	u32 word;
 
-	if (conn->sized)
+	if (conn->has_header)
 		return true;
 	if (!rs_flow_peek(conn->flow, &head, size))
 		return false;
@@ -273,7 +273,7 @@ static bool rs_rx_conn_size(struct rs_rx_conn *conn)
 	}
 	conn->cookie = be64_to_cpu(head.cookie);
 	rs_flow_skip(conn->flow, size);
-	conn->sized = true;
+	conn->has_header = true;
 	return true;
 }
 
@@ -286,8 +286,8 @@ static size_t rs_rx_conn_make_room(struct rs_rx_conn *conn, size_t window)
 	    !conn->overdue) {
 		if (b->turn) {
 			rs_rx_conn_queue(conn, &b->waiting);
-			queue_delayed_work(rs_wq, &b->referee,
-					   RS_TURN_PATIENCE);
+			queue_delayed_work(rs_wq, &b->turn_timer,
+					   RS_TURN_TIMEOUT);
 			return 0;
 		}
 		b->turn = conn;
@@ -327,18 +327,18 @@ void rs_rx_conn_update(struct rs_rx_conn *conn) __must_hold(&conn->port->lock)
 		rs_receipt_queued(conn);
 	if (conn->reading)
 		goto tell;
-	while (rs_rx_conn_size(conn) && !b)
+	while (rs_rx_conn_read_header(conn) && !b)
 		rs_rx_conn_drop(conn);
 
 	window = rs_rx_conn_window(conn);
-	if (conn->sized &&
+	if (conn->has_header &&
 	    rs_flow_readable(flow) >= conn->len - conn->stashed) {
 		rs_rx_conn_queue(conn, &b->ready);
 	} else if (over) {
 		/* The sender counts a message that was cut off. */
 		rs_rx_conn_retire(conn);
 		return;
-	} else if (conn->sized) {
+	} else if (conn->has_header) {
 		need = rs_rx_conn_make_room(conn, window);
 	}
 	if (!conn->follows)
@@ -419,7 +419,7 @@ static struct rs_flow *rs_rx_conn_new(struct rs_port *port,
 	conn->host = host;
 	conn->serial = serial;
 	INIT_LIST_HEAD(&conn->member);
-	INIT_LIST_HEAD(&conn->kin);
+	INIT_LIST_HEAD(&conn->siblings);
 	INIT_LIST_HEAD(&conn->queue);
 	INIT_LIST_HEAD(&conn->warned);
 	INIT_LIST_HEAD(&conn->stamps);

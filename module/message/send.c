@@ -248,7 +248,7 @@ static int rs_send_to(struct rs_sending *call, struct rs_tx_conn *conn)
 {
 	struct rs_flow *flow = conn->flow;
 	struct rs_pinned_tx pinned_tx;
-	bool lend, hold;
+	bool pin, hold;
 	int err;
 
 	err = rs_send_await(call, conn);
@@ -257,10 +257,10 @@ static int rs_send_to(struct rs_sending *call, struct rs_tx_conn *conn)
 
 	pinned_tx.nr = 0;
 	hold = !list_empty(&call->ops) || rs_msock_has_ops(call->msk);
-	lend = call->timeo && !call->zc_ref && !hold &&
-	       rs_flow_worth_pinning(flow, &call->msg->msg_iter, false) &&
-	       rs_flow_may_pin(flow, call->timeo);
-	call->pinned_tx = lend ? &pinned_tx : NULL;
+	pin = call->timeo && !call->zc_ref && !hold &&
+	      rs_flow_worth_pinning(flow, &call->msg->msg_iter, false) &&
+	      rs_flow_may_pin(flow, call->timeo);
+	call->pinned_tx = pin ? &pinned_tx : NULL;
 	if (hold || call->zc_ref || !call->to.port ||
 	    READ_ONCE(call->msk->report))
 		err = rs_send_tracked_msg(call, conn);
@@ -443,7 +443,7 @@ int rs_message_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 	    rs_send_may_add_notice(&call))
 		return -ENOBUFS;
 
-	rs_notices_forget_relief(&msk->notices);
+	rs_notices_clear_uncongested(&msk->notices);
 	if (call.transfer || call.atomic)
 		err = rs_send_ops(&call);
 	else if (call.map || call.cookie)

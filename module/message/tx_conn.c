@@ -68,22 +68,22 @@ static void rs_tx_conn_work(struct work_struct *work)
 	struct rs_tx_conn *conn = container_of(work, struct rs_tx_conn,
 					       work.work);
 	struct rs_flow *flow = conn->flow;
-	bool stirred;
+	bool progressed;
 
 	spin_lock_bh(&conn->msk->lock);
 	/* What is held waits for a channel, which has a deadline of its own. */
-	stirred = conn->seen != conn->released || !list_empty(&conn->held);
+	progressed = conn->seen != conn->released || !list_empty(&conn->held);
 	/* If it was armed while we waited for the lock, its time starts again. */
 	if (conn->done || delayed_work_pending(&conn->work))
 		goto unlock;
 
 	if (hash_hashed(&conn->node)) {
-		if (stirred || rs_flow_queued(flow) || conn->charged ||
+		if (progressed || rs_flow_queued(flow) || conn->charged ||
 		    conn->congested)
 			rs_tx_conn_watch(conn, RS_TX_CONN_IDLE);
 		else
 			rs_tx_conn_end(conn);
-	} else if (stirred || !sock_flag(&conn->msk->sk, SOCK_DEAD)) {
+	} else if (progressed || !sock_flag(&conn->msk->sk, SOCK_DEAD)) {
 		rs_tx_conn_watch(conn, rs_timeout(close_timeout_ms));
 	} else {
 		rs_tx_conn_abort(conn);
@@ -154,7 +154,7 @@ static void rs_tx_conn_congest(struct rs_tx_conn *conn, bool congested)
 	conn->parked = parked;
 	if (conn->refused && !congested) {
 		conn->refused = false;
-		rs_notice_relief(msk, conn->to.port);
+		rs_notice_uncongested(msk, conn->to.port);
 	}
 }
 
@@ -183,7 +183,7 @@ static void rs_tx_conn_take_receipt(struct rs_tx_conn *conn)
 }
 
 /* Unless all is known to have arrived, the outcome of the rest is not known. */
-static void rs_tx_conn_write_off(struct rs_tx_conn *conn)
+static void rs_tx_conn_count_dropped(struct rs_tx_conn *conn)
 	__must_hold(&conn->msk->lock)
 {
 	u32 written = atomic_read(&conn->written);
@@ -203,7 +203,7 @@ void rs_tx_conn_recount(struct rs_tx_conn *conn)
 		return;
 	spin_lock_bh(&msk->lock);
 	if (conn->done)
-		rs_tx_conn_write_off(conn);
+		rs_tx_conn_count_dropped(conn);
 	else
 		rs_tx_conn_congest(conn, conn->congested);
 	spin_unlock_bh(&msk->lock);
@@ -217,7 +217,7 @@ static void rs_tx_conn_finish(struct rs_tx_conn *conn)
 
 	/* Either we see a new message, or rs_tx_conn_recount() sees this. */
 	smp_store_mb(conn->done, true);
-	rs_tx_conn_write_off(conn);
+	rs_tx_conn_count_dropped(conn);
 	conn->msk->nr_tx_conns--;
 	rs_tx_conn_unlist(conn);
 	rs_tx_conn_take_receipt(conn);
@@ -237,8 +237,7 @@ static bool rs_tx_conn_over(const struct rs_tx_conn *conn)
 }
 
 /* For whoever has changed the flow without an event. */
-void rs_tx_conn_take_stock(struct rs_tx_conn *conn)
-	__must_hold(&conn->msk->lock)
+void rs_tx_conn_sync(struct rs_tx_conn *conn) __must_hold(&conn->msk->lock)
 {
 	bool over = rs_tx_conn_over(conn);
 

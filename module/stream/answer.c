@@ -105,7 +105,7 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 	if (be32_to_cpu(open->tx_first) != s->rx_first ||
 	    be32_to_cpu(open->rx_first) != s->tx_first)
 		return RS_OUT_GONE;
-	if (rs_stream_left(s))
+	if (rs_stream_detached(s))
 		return RS_OUT_GONE;
 
 	if (!refcount_inc_not_zero(&s->ref))

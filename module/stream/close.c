@@ -21,12 +21,12 @@ void rs_stream_shutdown(struct sock *sk, int how)
 	struct rs_flow *flow;
 
 	if (sk->sk_shutdown == SHUTDOWN_MASK && rs_is(s, RS_S_CONNECTED) &&
-	    !rs_is(s, RS_S_DEAF)) {
+	    !rs_is(s, RS_S_SHUT_RDWR)) {
 		rcu_read_lock();
 		flow = rcu_dereference(s->flow);
-		s->deaf_at = flow ? rs_flow_rcv_next(flow) : rs_origin;
+		s->shut_at = flow ? rs_flow_rcv_next(flow) : rs_origin;
 		rcu_read_unlock();
-		rs_become(s, RS_S_DEAF);
+		rs_become(s, RS_S_SHUT_RDWR);
 	}
 	if (!rs_is(s, RS_S_TX_LINK))
 		rs_stack(sk)->proto->shutdown(sk, how);
@@ -71,7 +71,7 @@ void rs_stream_finish_close(struct rs_stream *s)
 	rs_stat_dec(s->rn, RS_STAT_CLOSING_STREAMS);
 	rs_stream_count(s);
 	rs_stream_drop_flows(s, RS_OUT_RESET);
-	rs_stream_leave(s, 0);
+	rs_stream_detach(s, 0);
 }
 
 /*
@@ -115,10 +115,10 @@ void rs_stream_close(struct sock *sk, long timeout)
 	refcount_inc(&s->ref);
 	if (!rs_stream_begin_close(s)) {
 		rs_stream_count(s);
-		rs_stream_drop_flows(s, rs_is(s, RS_S_SWITCHED) ?
+		rs_stream_drop_flows(s, rs_stream_switched(s) ?
 						RS_OUT_DONE :
 						RS_OUT_WITHDRAWN);
-		rs_stream_leave(s, timeout);
+		rs_stream_detach(s, timeout);
 		rs_stream_put(s);
 		return;
 	}

@@ -25,7 +25,7 @@ int rs_reset_error(struct rs_stream *s, struct rs_flow *flow)
 }
 
 /* The error, if any, with which the flow's finish leaves a switched stream. */
-static int rs_stream_verdict(struct rs_stream *s, struct rs_flow *flow)
+static int rs_stream_flow_error(struct rs_stream *s, struct rs_flow *flow)
 {
 	bool peer_closed = rs_flow_outcome(flow) == RS_OUT_DONE ||
 			   rs_flow_outcome(flow) == RS_OUT_WITHDRAWN ||
@@ -51,15 +51,15 @@ static int rs_stream_verdict(struct rs_stream *s, struct rs_flow *flow)
 		       rs_reset_error(s, flow);
 }
 
-void rs_stream_finished(struct rs_stream *s, struct rs_flow *flow,
-			struct rs_plan *plan)
+void rs_stream_flow_finished(struct rs_stream *s, struct rs_flow *flow,
+			     struct rs_plan *plan)
 {
-	if (!rs_is(s, RS_S_SWITCHED))
+	if (!rs_stream_switched(s))
 		rs_stream_stay(s, rs_flow_outcome(flow));
 
 	if (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow) ||
-	    rs_is(s, RS_S_RESETTING) || rs_is(s, RS_S_SWITCHED))
-		plan->abort = rs_stream_verdict(s, flow);
+	    rs_is(s, RS_S_RESETTING) || rs_stream_switched(s))
+		plan->abort = rs_stream_flow_error(s, flow);
 	else
 		rs_stream_drop_flows(s, RS_OUT_WITHDRAWN);
 }
@@ -75,7 +75,7 @@ void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
 	if (rs_become(s, RS_S_RESETTING))
 		s->deadline = jiffies + RS_RESET_FLUSH;
 	rs_flow_close(flow, RS_OUT_RESET, true);
-	if (!behind || rs_flow_finished(flow) || rs_stream_late(s, plan))
+	if (!behind || rs_flow_finished(flow) || rs_stream_expired(s, plan))
 		plan->abort = -ECONNRESET;
 }
 
@@ -88,7 +88,7 @@ bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow)
 	/* FIN without END: the peer has broken its word. */
 	if (sock_flag(sk, SOCK_DONE) && rs_rx_unfinished(flow))
 		return true;
-	if (rs_is(s, RS_S_DEAF) && rs_flow_rcv_next(flow) > s->deaf_at)
+	if (rs_is(s, RS_S_SHUT_RDWR) && rs_flow_rcv_next(flow) > s->shut_at)
 		return true;
 	if (!rs_is(s, RS_S_CLOSING))
 		return false;
@@ -106,12 +106,12 @@ static bool rs_stream_stuck(struct rs_stream *s, struct rs_flow *flow,
 		s->progress = progress;
 		s->deadline = jiffies + rs_timeout(close_timeout_ms);
 	}
-	return rs_stream_late(s, plan);
+	return rs_stream_expired(s, plan);
 }
 
 /* Takes a shutdown or a close on: END, its answer, and then TCP's own. */
-void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
-			 struct rs_plan *plan)
+void rs_stream_end(struct rs_stream *s, struct rs_flow *flow,
+		   struct rs_plan *plan)
 {
 	bool closing = rs_is(s, RS_S_CLOSING);
 	struct sock *sk = s->sk;
@@ -131,7 +131,7 @@ void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
 			return;
 		}
 		/* It may have failed since we looked; if so, we are woken again. */
-		if (!rs_flow_end_acked(flow) && rs_stream_verdict(s, flow))
+		if (!rs_flow_end_acked(flow) && rs_stream_flow_error(s, flow))
 			return;
 	}
 	if (closing)
@@ -140,7 +140,7 @@ void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
 	if (rs_is(s, RS_S_SECOND) && sk->sk_state == TCP_ESTABLISHED) {
 		if (rs_become(s, RS_S_HOLDING))
 			s->deadline = jiffies + RS_FIN_HOLD;
-		if (!rs_stream_late(s, plan))
+		if (!rs_stream_expired(s, plan))
 			return;
 	}
 	plan->close = closing;

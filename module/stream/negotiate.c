@@ -10,7 +10,7 @@
 /* A connection that has done less than this is a brief exchange. */
 #define RS_BRIEF_BYTES 16384
 #define RS_BRIEF_CALLS 16
-#define RS_PROPOSE_PATIENCE (10 * HZ)
+#define RS_PROPOSE_TIMEOUT (10 * HZ)
 /* A busy stream that found no link, or no RDMA, asks again this often. */
 #define RS_PROPOSE_AGAIN (5 * HZ)
 /* While both ends are silent, an invitation waits for the peer's own proposal. */
@@ -79,7 +79,7 @@ static struct rs_flow *rs_stream_new_flow(struct rs_stream *s,
 	struct rs_route route;
 	struct rs_flow *flow;
 
-	if (!rs_is(s, RS_S_CONNECTED) || rs_stream_left(s))
+	if (!rs_is(s, RS_S_CONNECTED) || rs_stream_detached(s))
 		return NULL;
 	flow = rs_flow_new(s->rn, ops, s, GFP_ATOMIC);
 	if (!flow)
@@ -110,7 +110,7 @@ struct rs_flow *rs_stream_make_flow(struct rs_stream *s)
 	return flow;
 }
 
-static void rs_flow_let_go(struct rs_flow *flow, enum rs_outcome code)
+static void rs_flow_close_and_put(struct rs_flow *flow, enum rs_outcome code)
 {
 	if (!flow)
 		return;
@@ -127,7 +127,7 @@ static void rs_stream_drop_invite(struct rs_stream *s)
 	invite = s->invite;
 	s->invite = NULL;
 	spin_unlock_bh(&s->lock);
-	rs_flow_let_go(invite, RS_OUT_WITHDRAWN);
+	rs_flow_close_and_put(invite, RS_OUT_WITHDRAWN);
 }
 
 /* Atomic. A flow that has not been closed yet is closed with @code. */
@@ -138,7 +138,7 @@ void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code)
 	spin_lock_bh(&s->lock);
 	flow = rcu_replace_pointer(s->flow, NULL, lockdep_is_held(&s->lock));
 	spin_unlock_bh(&s->lock);
-	rs_flow_let_go(flow, code);
+	rs_flow_close_and_put(flow, code);
 	rs_stream_drop_invite(s);
 }
 
@@ -198,7 +198,7 @@ static bool rs_stream_brief(const struct rs_stream *s)
 }
 
 /* Whether a proposal that failed for this reason may fare better later. */
-static bool rs_reason_passes(enum rdmasock_reason reason)
+static bool rs_reason_is_transient(enum rdmasock_reason reason)
 {
 	return reason == RDMASOCK_REASON_NONE ||
 	       reason == RDMASOCK_REASON_NO_LINK ||
@@ -218,7 +218,7 @@ void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len)
 
 	if (rs_is(s, RS_S_PASSIVE) || rs_is(s, RS_S_PROPOSE) ||
 	    !rs_is(s, RS_S_CONNECTED) || rs_stream_brief(s) ||
-	    !rs_reason_passes(READ_ONCE(s->reason)) ||
+	    !rs_reason_is_transient(READ_ONCE(s->reason)) ||
 	    time_before(jiffies, READ_ONCE(s->retry)))
 		return;
 	if (rs_become(s, RS_S_PROPOSE))
@@ -232,7 +232,7 @@ static int rs_stream_open(struct rs_stream *s, struct rs_flow *flow,
 	struct inet_sock *inet = inet_sk(s->sk);
 	struct rs_opening how = {
 		.patience = require ? rs_timeout(require_timeout_ms) :
-				      RS_PROPOSE_PATIENCE,
+				      RS_PROPOSE_TIMEOUT,
 		.service = service,
 		.tos = (s->sk->sk_family == AF_INET6 &&
 					!ipv6_addr_v4mapped(
@@ -349,7 +349,7 @@ static enum rdmasock_reason rs_reason_of(enum rs_outcome outcome)
 
 enum rdmasock_reason rs_stream_reason(const struct rs_stream *s)
 {
-	if (rs_is(s, RS_S_SWITCHED))
+	if (rs_stream_switched(s))
 		return RDMASOCK_REASON_NONE;
 	if (READ_ONCE(s->reason))
 		return READ_ONCE(s->reason);

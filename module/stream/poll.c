@@ -87,7 +87,7 @@ void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
 	rcu_read_lock();
 	wq = rcu_dereference(s->sk->sk_wq);
 	if (skwq_has_sleeper(wq))
-		wake_up_interruptible_poll(&wq->wait, RS_POLL_NEWS);
+		wake_up_interruptible_poll(&wq->wait, RS_POLL_PRIVATE);
 	rcu_read_unlock();
 }
 

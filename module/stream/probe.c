@@ -275,7 +275,7 @@ static bool rs_probe_overdue(struct rs_stream *s, struct rs_flow *flow,
 }
 
 /* TCP does not count keepalive probes while it has bytes to retransmit. */
-static void rs_put_keepalive_off(struct sock *sk, unsigned long delay)
+static void rs_postpone_keepalive(struct sock *sk, unsigned long delay)
 {
 	if (!sock_flag(sk, SOCK_KEEPOPEN))
 		return;
@@ -335,5 +335,5 @@ void rs_probe_step(struct rs_stream *s, struct rs_flow *flow,
 	rs_flow_limit(flow, limit);
 	rs_probe_memory(s, flow, plan);
 	if (pending)
-		rs_put_keepalive_off(s->sk, plan->again);
+		rs_postpone_keepalive(s->sk, plan->again);
 }

@@ -11,7 +11,7 @@
 /* A large blocking read is expected again within this many small ones. */
 #define RS_EXPECT_READS 4
 /* Small reads in a row that each get a pull of their own, in zerocopy mode. */
-#define RS_NIBBLES 2
+#define RS_SMALL_PULLS 2
 
 static size_t rs_window_limit(const struct sock *sk)
 {
@@ -61,28 +61,29 @@ static void rs_stream_consumed(struct rs_stream *s, struct rs_flow *flow)
 }
 
 /* Cuts @len down to the bytes that came before a shutdown of both directions. */
-static size_t rs_stream_heard(struct rs_stream *s, struct rs_flow *flow,
-			      size_t len)
+static size_t rs_stream_before_shut(struct rs_stream *s, struct rs_flow *flow,
+				    size_t len)
 {
 	u64 read;
 
-	if (!rs_is(s, RS_S_DEAF))
+	if (!rs_is(s, RS_S_SHUT_RDWR))
 		return len;
 	read = rs_flow_rcv_read(flow);
-	return min(len, rs_flow_gap(&read, &s->deaf_at));
+	return min(len, rs_flow_gap(&read, &s->shut_at));
 }
 
 /* In zerocopy mode, bytes count from when they are offered. */
-static size_t rs_stream_linked(struct rs_stream *s, struct rs_flow *flow)
+static size_t rs_stream_flow_readable(struct rs_stream *s, struct rs_flow *flow)
 {
-	return rs_stream_heard(s, flow,
-			       READ_ONCE(s->zerocopy) ? rs_flow_unread(flow) :
-							rs_flow_readable(flow));
+	return rs_stream_before_shut(s, flow,
+				     READ_ONCE(s->zerocopy) ?
+					     rs_flow_unread(flow) :
+					     rs_flow_readable(flow));
 }
 
 size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow)
 {
-	size_t linked = flow ? rs_stream_linked(s, flow) : 0;
+	size_t linked = flow ? rs_stream_flow_readable(s, flow) : 0;
 
 	/* A byte on the flow means that the anchor has all of its own. */
 	smp_rmb();
@@ -232,7 +233,7 @@ static ssize_t rs_recv_flow(struct rs_recv *call, size_t len)
 }
 
 /* Waits for @len offered bytes. Any that come later raise an edge of their own. */
-static bool rs_recv_nap(struct rs_flow *flow, size_t len, long *timeo)
+static bool rs_recv_wait_offered(struct rs_flow *flow, size_t len, long *timeo)
 {
 	*timeo = wait_event_killable_timeout(*rs_flow_waitq(flow),
 					     rs_flow_readable(flow) >= len ||
@@ -245,14 +246,14 @@ static bool rs_recv_nap(struct rs_flow *flow, size_t len, long *timeo)
  * Whether a small read is to pull just its own @len bytes. It may be for the
  * head or the tail of a block whose body a large read takes, as Open MPI's are.
  */
-static bool rs_recv_nibbles(struct rs_recv *call, size_t len)
+static bool rs_recv_pulls_small(struct rs_recv *call, size_t len)
 {
 	struct rs_stream *s = call->s;
 
-	if (rs_flow_readable(call->flow) >= len || s->nibbles == RS_NIBBLES ||
-	    !rs_recv_can_pin(call))
+	if (rs_flow_readable(call->flow) >= len ||
+	    s->small_pulls == RS_SMALL_PULLS || !rs_recv_can_pin(call))
 		return false;
-	s->nibbles++;
+	s->small_pulls++;
 	return true;
 }
 
@@ -262,29 +263,29 @@ static ssize_t rs_recv_offered(struct rs_recv *call, size_t len)
 	struct rs_flow *flow = call->flow;
 	size_t offered = min(len, rs_flow_unread(flow));
 	size_t start = call->copied;
-	long timeo = RS_NAP_MAX;
+	long timeo = RS_NONBLOCK_WAIT_MAX;
 	ssize_t ret;
 
 	if (call->direct)
-		call->s->nibbles = 0;
+		call->s->small_pulls = 0;
 	else
-		call->direct = rs_recv_nibbles(call, offered);
+		call->direct = rs_recv_pulls_small(call, offered);
 
 	if (!call->direct) {
 		if (rs_flow_readable(flow) < offered) {
 			rs_flow_fetch(flow, false);
-			rs_recv_nap(flow, offered, &timeo);
+			rs_recv_wait_offered(flow, offered, &timeo);
 		}
 		return rs_recv_flow(call, len);
 	}
 
 	if (call->flags & MSG_DONTWAIT)
-		len = clamp_t(size_t, RS_NAP_BYTES, offered, len);
+		len = clamp_t(size_t, RS_NONBLOCK_WAIT_BYTES, offered, len);
 	/* It stops at what the kernel is pulling, or could not be pinned. */
 	do {
 		ret = rs_recv_flow(call, len - (call->copied - start));
 	} while (ret >= 0 && call->copied - start < offered &&
-		 rs_recv_nap(flow, 1, &timeo));
+		 rs_recv_wait_offered(flow, 1, &timeo));
 	return ret;
 }
 
@@ -303,7 +304,8 @@ static int rs_recv_returned(struct rs_recv *call)
 		if (ret < (ssize_t)early)
 			goto out;
 	}
-	ret = rs_recv_flow(call, rs_stream_heard(call->s, call->flow,
+	ret = rs_recv_flow(call,
+			   rs_stream_before_shut(call->s, call->flow,
 						 call->len - call->copied));
 	if (ret < (ssize_t)left)
 		return min_t(ssize_t, ret, 0);
@@ -349,11 +351,11 @@ static int rs_recv_both(struct rs_recv *call)
 	}
 	if (!anchor_whole || call->copied == call->len)
 		return 0;
-	len = rs_stream_heard(s, call->flow, call->len - call->copied);
+	len = rs_stream_before_shut(s, call->flow, call->len - call->copied);
 	ret = READ_ONCE(s->zerocopy) ? rs_recv_offered(call, len) :
 				       rs_recv_flow(call, len);
 	if (!rs_flow_unread(call->flow))
-		s->nibbles = 0;
+		s->small_pulls = 0;
 	return min_t(ssize_t, ret, 0);
 }
 
@@ -447,7 +449,7 @@ static void rs_recv_restart_peek(struct rs_recv *call)
 }
 
 /* How long a call that has just read @fresh bytes, and wants more, may sleep. */
-static long rs_recv_patience(const struct rs_recv *call, size_t fresh)
+static long rs_recv_max_sleep(const struct rs_recv *call, size_t fresh)
 {
 	struct rs_flow *flow = call->flow;
 
@@ -463,7 +465,7 @@ static long rs_recv_patience(const struct rs_recv *call, size_t fresh)
 /* Waits for @target bytes. */
 static int rs_recv_all(struct rs_recv *call, size_t target)
 {
-	struct rs_sleeper sleeper = { .events = EPOLLIN | RS_POLL_NEWS };
+	struct rs_sleeper sleeper = { .events = EPOLLIN | RS_POLL_PRIVATE };
 	struct sock *sk = call->s->sk;
 	long timeo = sock_rcvtimeo(sk, call->flags & MSG_DONTWAIT);
 	int disconnects = READ_ONCE(sk->sk_disconnects);
@@ -478,8 +480,8 @@ static int rs_recv_all(struct rs_recv *call, size_t target)
 		if (ret == -EAGAIN && call->copied < target &&
 		    !rs_recv_at_mark(call))
 			ret = rs_sleep(sk, &sleeper, &timeo,
-				       rs_recv_patience(call,
-							call->copied - had));
+				       rs_recv_max_sleep(call,
+							 call->copied - had));
 		if (!ret && READ_ONCE(sk->sk_disconnects) != disconnects)
 			ret = -EPIPE;
 		if (ret)

@@ -7,14 +7,14 @@
 
 #include "stream/stream.h"
 
-#define RS_HANDBACK_PIECE SZ_16K
+#define RS_RETURN_PIECE SZ_16K
 
 /*
  * No read may be under way, or it could take the anchor's new bytes ahead of the
  * flow's. An urgent byte, which TCP skips, would make a read overshoot the mark.
  */
-static void rs_handback_agree(struct rs_stream *s, struct rs_flow *flow,
-			      struct rs_plan *plan)
+static void rs_return_agree(struct rs_stream *s, struct rs_flow *flow,
+			    struct rs_plan *plan)
 {
 	rs_become(s, RS_S_RETURN_DUE);
 	if ((tcp_sk(s->sk)->urg_data && rs_anchor_unread(s->sk)) ||
@@ -28,7 +28,7 @@ static void rs_handback_agree(struct rs_stream *s, struct rs_flow *flow,
 		rs_stream_wake_readers(s, flow, RS_EV_READ);
 }
 
-static bool rs_handback_diverted(struct rs_flow *flow)
+static bool rs_return_diverted(struct rs_flow *flow)
 {
 	if (!rs_flow_bar(flow) || !rs_flow_unsent(flow))
 		return false;
@@ -37,24 +37,24 @@ static bool rs_handback_diverted(struct rs_flow *flow)
 }
 
 /* For the worker, once the stream has switched. */
-void rs_handback_step(struct rs_stream *s, struct rs_flow *flow,
-		      struct rs_plan *plan)
+void rs_return_step(struct rs_stream *s, struct rs_flow *flow,
+		    struct rs_plan *plan)
 {
 	bool diverted;
 
 	if (rs_flow_rcv_returning(flow) && !rs_flow_rcv_returned(flow))
-		rs_handback_agree(s, flow, plan);
+		rs_return_agree(s, flow, plan);
 
 	if (!rs_is(s, RS_S_TX_LINK) || rs_is(s, RS_S_RESETTING))
 		return;
 	if (rs_is(s, RS_S_RETURNING)) {
-		plan->hand_back = rs_flow_cut_acked(flow);
-		if (plan->hand_back)
+		plan->return_unsent = rs_flow_cut_acked(flow);
+		if (plan->return_unsent)
 			rs_plan_again(plan, RS_MEMORY_POLL);
 		return;
 	}
 
-	diverted = rs_handback_diverted(flow);
+	diverted = rs_return_diverted(flow);
 	if (!diverted && !rs_is(s, RS_S_NEEDS_TCP))
 		return;
 	if (!rs_flow_has_feature(flow, RS_FEATURE_RETURN)) {
@@ -69,14 +69,13 @@ void rs_handback_step(struct rs_stream *s, struct rs_flow *flow,
 }
 
 /* Returns 0 once TCP has every byte. */
-static int rs_handback_copy(struct rs_stream *s, struct rs_flow *flow,
-			    void *buf)
+static int rs_return_copy(struct rs_stream *s, struct rs_flow *flow, void *buf)
 {
 	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
 	struct kvec vec = { .iov_base = buf };
 	ssize_t n;
 
-	while ((n = rs_flow_peek_unsent(flow, buf, RS_HANDBACK_PIECE)) > 0) {
+	while ((n = rs_flow_peek_unsent(flow, buf, RS_RETURN_PIECE)) > 0) {
 		vec.iov_len = n;
 		iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &vec, 1, n);
 		n = tcp_sendmsg_locked(s->sk, &msg, n);
@@ -94,8 +93,7 @@ static int rs_handback_copy(struct rs_stream *s, struct rs_flow *flow,
 }
 
 /* These bytes were admitted already, so no limit or later shutdown applies. */
-static int rs_handback_force(struct rs_stream *s, struct rs_flow *flow,
-			     void *buf)
+static int rs_return_force(struct rs_stream *s, struct rs_flow *flow, void *buf)
 {
 	struct sock *sk = s->sk;
 	struct tcp_sock *tp = tcp_sk(sk);
@@ -107,7 +105,7 @@ static int rs_handback_force(struct rs_stream *s, struct rs_flow *flow,
 	WRITE_ONCE(sk->sk_shutdown, sk->sk_shutdown & ~SEND_SHUTDOWN);
 	WRITE_ONCE(sk->sk_sndbuf, INT_MAX);
 	WRITE_ONCE(tp->notsent_lowat, U32_MAX);
-	err = rs_handback_copy(s, flow, buf);
+	err = rs_return_copy(s, flow, buf);
 	WRITE_ONCE(tp->notsent_lowat, lowat);
 	WRITE_ONCE(sk->sk_sndbuf, sndbuf);
 	WRITE_ONCE(sk->sk_shutdown, sk->sk_shutdown | shut);
@@ -123,8 +121,8 @@ static void rs_anchor_set_socket(struct sock *sk, struct socket *sock)
 }
 
 /* TCP cannot be written to without a socket, so a closed stream borrows one. */
-static int rs_handback_closed(struct rs_stream *s, struct rs_flow *flow,
-			      void *buf)
+static int rs_return_closed(struct rs_stream *s, struct rs_flow *flow,
+			    void *buf)
 {
 	struct socket *sock;
 	int err;
@@ -134,16 +132,16 @@ static int rs_handback_closed(struct rs_stream *s, struct rs_flow *flow,
 	if (err)
 		return err;
 	rs_anchor_set_socket(s->sk, sock);
-	err = rs_handback_force(s, flow, buf);
+	err = rs_return_force(s, flow, buf);
 	rs_anchor_set_socket(s->sk, NULL);
 	sock_release(sock);
 	return err;
 }
 
 /* For the worker, which comes back if this could not be done now. */
-void rs_stream_hand_back(struct rs_stream *s, struct rs_flow *flow)
+void rs_return_unsent(struct rs_stream *s, struct rs_flow *flow)
 {
-	void *buf = kmalloc(RS_HANDBACK_PIECE, GFP_KERNEL | __GFP_NOWARN);
+	void *buf = kmalloc(RS_RETURN_PIECE, GFP_KERNEL | __GFP_NOWARN);
 	struct sock *sk = s->sk;
 
 	if (!buf)
@@ -152,8 +150,8 @@ void rs_stream_hand_back(struct rs_stream *s, struct rs_flow *flow)
 	if (rcu_access_pointer(s->flow) != flow || sk->sk_state == TCP_CLOSE ||
 	    !rs_is(s, RS_S_RETURNING))
 		goto unlock;
-	if (sk->sk_socket ? rs_handback_force(s, flow, buf) :
-			    rs_handback_closed(s, flow, buf))
+	if (sk->sk_socket ? rs_return_force(s, flow, buf) :
+			    rs_return_closed(s, flow, buf))
 		goto unlock;
 
 	clear_bit(RS_S_TX_LINK, &s->flags);

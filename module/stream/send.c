@@ -22,11 +22,11 @@
  * @flow: held, once the stream has switched
  * @timeo: how long it may still wait
  * @most: the longest that its next sleep may be
- * @naps: it does not block, but zerocopy mode lets it wait for pinned pages
- * @nap: for how much longer
+ * @may_wait: it does not block, but zerocopy mode lets it wait for pinned pages
+ * @wait_left: for how much longer
  * @sent: bytes taken so far
  * @has_pinned: some of them were pinned
- * @note: for MSG_ZEROCOPY
+ * @notif: for MSG_ZEROCOPY
  * @pinned_tx: the pinned pages that it waits for
  */
 struct rs_send {
@@ -35,11 +35,11 @@ struct rs_send {
 	struct rs_flow *flow;
 	long timeo;
 	long most;
-	bool naps;
-	long nap;
+	bool may_wait;
+	long wait_left;
 	size_t sent;
 	bool has_pinned;
-	struct rs_note *note;
+	struct rs_notif *notif;
 	struct rs_pinned_tx pinned_tx;
 };
 
@@ -231,7 +231,7 @@ static void rs_send_queued(struct rs_send *call, bool hold)
 		rs_stream_kick(s, 0);
 }
 
-/* Ends a nap with a short count, which promises the writer an edge. */
+/* Ends a wait_left with a short count, which promises the writer an edge. */
 static int rs_send_cut_short(struct rs_send *call)
 {
 	rs_stream_want_space(call->s);
@@ -240,10 +240,11 @@ static int rs_send_cut_short(struct rs_send *call)
 }
 
 /* Waits for the pinned pages, and gives back to the iterator what was never sent. */
-static int rs_send_settle(struct rs_send *call, unsigned int keep)
+static int rs_send_wait_pinned(struct rs_send *call, unsigned int keep)
 {
 	int err = rs_pinned_tx_wait(call->flow, &call->pinned_tx, keep,
-				    call->naps ? &call->nap : &call->timeo);
+				    call->may_wait ? &call->wait_left :
+						     &call->timeo);
 	size_t taken;
 
 	if (!err)
@@ -256,11 +257,11 @@ static int rs_send_settle(struct rs_send *call, unsigned int keep)
 	/* Another writer may be waiting for the room that was taken back. */
 	if (taken)
 		rs_stream_wake_if_writable(call->s);
-	if (!call->naps)
+	if (!call->may_wait)
 		return err == -ENOBUFS ? 0 : err;
 
 	/* With the reader stopped, or nothing to show, it copies as TCP would. */
-	call->naps = false;
+	call->may_wait = false;
 	return err == -ENOBUFS || !call->sent ? 0 : rs_send_cut_short(call);
 }
 
@@ -280,10 +281,10 @@ static ssize_t rs_send_pinned(struct rs_send *call)
 	call->has_pinned = true;
 	rs_send_queued(call, false);
 	if (!iov_iter_count(iter))
-		return rs_send_settle(call, 0);
-	if (call->naps && call->sent >= RS_NAP_BYTES)
-		return rs_send_settle(call, 0) ?: rs_send_cut_short(call);
-	return rs_send_settle(call, keep);
+		return rs_send_wait_pinned(call, 0);
+	if (call->may_wait && call->sent >= RS_NONBLOCK_WAIT_BYTES)
+		return rs_send_wait_pinned(call, 0) ?: rs_send_cut_short(call);
+	return rs_send_wait_pinned(call, keep);
 }
 
 static ssize_t rs_send_buffered(struct rs_send *call, size_t room)
@@ -296,8 +297,8 @@ static ssize_t rs_send_buffered(struct rs_send *call, size_t room)
 
 	if (msg->msg_flags & MSG_SPLICE_PAGES)
 		ret = rs_flow_splice(call->flow, iter, len);
-	else if (rs_note_pins(call->note))
-		ret = rs_note_write(call->note, call->flow, iter, len) ?: len;
+	else if (rs_notif_pins(call->notif))
+		ret = rs_notif_write(call->notif, call->flow, iter, len) ?: len;
 	else
 		ret = rs_flow_write(call->flow, NULL, 0, iter, len, NULL) ?:
 									    len;
@@ -319,7 +320,7 @@ static int rs_send_check(struct sock *sk, struct msghdr *msg,
 }
 
 /* The kernel sets these options without us, so each call looks at them. */
-static void rs_send_heed_options(struct rs_stream *s, u32 tsflags)
+static void rs_send_check_options(struct rs_stream *s, u32 tsflags)
 {
 	bool stamps = tsflags & (SOF_TIMESTAMPING_TX_RECORD_MASK |
 				 SOF_TIMESTAMPING_OPT_ID);
@@ -344,7 +345,7 @@ static int rs_send_begin(struct rs_send *call)
 	if (!call->flow)
 		return -ENOBUFS;
 	rs_flow_charge_to(call->flow, s->sk);
-	rs_send_heed_options(s, cookie.tsflags);
+	rs_send_check_options(s, cookie.tsflags);
 	return 0;
 }
 
@@ -353,17 +354,17 @@ static bool rs_send_pins(const struct rs_send *call)
 {
 	bool asked = call->has_pinned || READ_ONCE(call->s->zerocopy);
 
-	if (!(call->timeo || call->naps) || rs_note_pins(call->note))
+	if (!(call->timeo || call->may_wait) || rs_notif_pins(call->notif))
 		return false;
 	/* A chunk that cannot be pinned is copied, whatever room there is. */
 	return call->pinned_tx.nr ||
 	       (rs_flow_worth_pinning(call->flow, &call->msg->msg_iter,
 				      asked) &&
 		!rs_flow_under_pressure(call->flow) &&
-		(call->naps || rs_flow_may_pin(call->flow, call->timeo)));
+		(call->may_wait || rs_flow_may_pin(call->flow, call->timeo)));
 }
 
-static ssize_t rs_send_link(struct rs_send *call)
+static ssize_t rs_send_flow(struct rs_send *call)
 {
 	struct rs_stream *s = call->s;
 	ssize_t ret;
@@ -384,7 +385,8 @@ static ssize_t rs_send_link(struct rs_send *call)
 		if (rs_stream_room(s, call->flow))
 			return 0;
 		/* Pages are not left pinned while we wait for the reader. */
-		return call->pinned_tx.nr ? rs_send_settle(call, 0) : -EAGAIN;
+		return call->pinned_tx.nr ? rs_send_wait_pinned(call, 0) :
+					    -EAGAIN;
 	}
 
 	if (rs_send_pins(call))
@@ -403,7 +405,7 @@ static ssize_t rs_send_all(struct rs_send *call)
 
 	do {
 		call->most = MAX_SCHEDULE_TIMEOUT;
-		ret = rs_is(call->s, RS_S_TX_LINK) ? rs_send_link(call) :
+		ret = rs_is(call->s, RS_S_TX_LINK) ? rs_send_flow(call) :
 						     rs_send_anchor(call);
 		if (ret > 0)
 			call->sent += ret;
@@ -415,7 +417,7 @@ static ssize_t rs_send_all(struct rs_send *call)
 	rs_sleep_end(sk, &sleeper);
 
 	if (call->pinned_tx.nr)
-		rs_send_settle(call, 0);
+		rs_send_wait_pinned(call, 0);
 	return call->sent ?: min_t(ssize_t, ret, 0);
 }
 
@@ -430,20 +432,21 @@ int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 	call.msg = msg;
 	call.flow = NULL;
 	call.timeo = sock_sndtimeo(sk, flags & MSG_DONTWAIT);
-	call.nap = RS_NAP_MAX;
+	call.wait_left = RS_NONBLOCK_WAIT_MAX;
 	call.sent = 0;
 	call.has_pinned = false;
 	call.pinned_tx.nr = 0;
-	call.note = rs_note_begin(call.s, msg);
-	if (IS_ERR(call.note))
-		return PTR_ERR(call.note);
-	call.naps = !call.timeo && !call.note && READ_ONCE(call.s->zerocopy);
+	call.notif = rs_notif_begin(call.s, msg);
+	if (IS_ERR(call.notif))
+		return PTR_ERR(call.notif);
+	call.may_wait = !call.timeo && !call.notif &&
+			READ_ONCE(call.s->zerocopy);
 
 	ret = rs_send_all(&call);
 	if (call.flow)
 		rs_flow_put(call.flow);
-	if (call.note)
-		rs_note_end(call.note, ret > 0);
+	if (call.notif)
+		rs_notif_end(call.notif, ret > 0);
 	msg->msg_flags = flags;
 	return ret;
 }

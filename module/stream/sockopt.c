@@ -95,9 +95,9 @@ void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
 	if (!flow)
 		return;
 
-	if (rs_is(s, RS_S_SWITCHED) && rs_is(s, RS_S_TX_LINK))
+	if (rs_stream_switched(s) && rs_is(s, RS_S_TX_LINK))
 		info->tx_carrier = rs_flow_carrier(flow);
-	if (rs_is(s, RS_S_SWITCHED) && rs_rx_switching(flow))
+	if (rs_stream_switched(s) && rs_rx_switching(flow))
 		info->rx_carrier = rs_flow_carrier(flow);
 	if (rs_flow_snd_returning(flow) || rs_flow_rcv_returned(flow))
 		info->reason = RDMASOCK_REASON_BYPASS;

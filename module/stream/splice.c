@@ -17,7 +17,7 @@ static int rs_splice_skb(read_descriptor_t *desc, struct sk_buff *skb,
 }
 
 /* What a read that finds nothing returns. */
-static int rs_anchor_dry(struct sock *sk)
+static int rs_anchor_empty_result(struct sock *sk)
 {
 	int err;
 
@@ -36,7 +36,8 @@ int rs_splice_anchor(struct sock *sk, struct pipe_inode_info *pipe, size_t len)
 	int ret;
 
 	lock_sock(sk);
-	ret = tcp_read_sock(sk, &desc, rs_splice_skb) ?: rs_anchor_dry(sk);
+	ret = tcp_read_sock(sk, &desc, rs_splice_skb) ?:
+		      rs_anchor_empty_result(sk);
 	release_sock(sk);
 	return ret;
 }

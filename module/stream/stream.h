@@ -16,8 +16,8 @@
 /* A call that is short of memory, rather than of room, is woken by nothing. */
 #define RS_MEMORY_POLL (HZ / 20)
 /* In zerocopy mode, a non-blocking call waits this long, for about this much. */
-#define RS_NAP_MAX (HZ / 4)
-#define RS_NAP_BYTES (2 * RS_PIN_CHUNKS * RS_CHUNK)
+#define RS_NONBLOCK_WAIT_MAX (HZ / 4)
+#define RS_NONBLOCK_WAIT_BYTES (2 * RS_PIN_CHUNKS * RS_CHUNK)
 
 enum rs_stream_flag {
 	RS_S_PASSIVE, /* a listener's child */
@@ -40,7 +40,7 @@ enum rs_stream_flag {
 	RS_S_NEEDS_TCP, /* a writer has asked for what only TCP gives */
 	RS_S_RETURNING, /* writes wait until they can go to the anchor again */
 	RS_S_RETURN_DUE, /* the peer's do, until we have agreed */
-	RS_S_DEAF, /* shut down both ways, so that more bytes draw a reset */
+	RS_S_SHUT_RDWR, /* shut down both ways, so that more bytes draw a reset */
 	RS_S_WROTE_LATE, /* after the peer had closed */
 	RS_S_SECOND, /* the peer ended its direction before we did ours */
 	RS_S_HOLDING, /* our FIN is waiting for the peer's */
@@ -86,15 +86,15 @@ struct rs_probe {
  * @flags: enum rs_stream_flag
  * @work: the worker, in worker.c, which makes every transition
  * @uncork: sends what a writer has held back for too long
- * @notes_lock: guards the next two
- * @notes: MSG_ZEROCOPY calls that are yet to be notified, oldest first
- * @nr_notes: how many
+ * @notifs_lock: guards the next two
+ * @notifs: MSG_ZEROCOPY calls that are yet to be notified, oldest first
+ * @nr_notifs: how many
  * @reader: lets one reader at a time at the flow
  * @mode: enum rdmasock_mode
  * @zerocopy: RDMASOCK_ZEROCOPY_MODE
  * @reason: enum rdmasock_reason, once a proposal has failed
  * @expect: reads to go for which offers wait for the reader
- * @nibbles: small reads in a row that have pulled for themselves; under @reader
+ * @small_pulls: small reads in a row that have pulled for themselves; under @reader
  * @calls: data calls so far, up to the number that causes a proposal
  * @tx_first: the sequence number of the first byte that we send
  * @rx_first: and of the first that we receive
@@ -105,7 +105,7 @@ struct rs_probe {
  * @probe: see there
  * @paced_to: the offset up to which pacing lets the flow send
  * @paced_at: when that last moved
- * @deaf_at: how far the flow had got when the stream became DEAF
+ * @shut_at: how far the flow had got when the stream became DEAF
  * @retry: no new proposal before this
  * @tx_anchor: payload written to TCP
  * @rx_anchor: payload read from TCP
@@ -121,15 +121,15 @@ struct rs_stream {
 	unsigned long flags;
 	struct delayed_work work;
 	struct delayed_work uncork;
-	spinlock_t notes_lock; /* inside the flow's */
-	struct list_head notes;
-	unsigned int nr_notes;
+	spinlock_t notifs_lock; /* inside the flow's */
+	struct list_head notifs;
+	unsigned int nr_notifs;
 	struct mutex reader; /* outside the socket's lock */
 	u8 mode;
 	bool zerocopy;
 	u8 reason;
 	u8 expect;
-	u8 nibbles;
+	u8 small_pulls;
 	u8 calls;
 	u32 tx_first;
 	u32 rx_first;
@@ -140,7 +140,7 @@ struct rs_stream {
 	struct rs_probe probe;
 	u64 paced_to;
 	unsigned long paced_at;
-	u64 deaf_at;
+	u64 shut_at;
 	unsigned long retry;
 	atomic64_t tx_anchor;
 	atomic64_t rx_anchor;
@@ -171,7 +171,7 @@ struct rs_tcp_stack {
  * struct rs_plan - what the worker does once it has unlocked the socket
  * @abort: reset the anchor, with this error
  * @push: send what TCP is holding back
- * @hand_back: move the flow's unsent bytes to the anchor
+ * @return_unsent: move the flow's unsent bytes to the anchor
  * @fin: shut TCP down for sending
  * @close: close the anchor
  * @again: look again after this long
@@ -179,7 +179,7 @@ struct rs_tcp_stack {
 struct rs_plan {
 	int abort;
 	bool push;
-	bool hand_back;
+	bool return_unsent;
 	bool fin;
 	bool close;
 	unsigned long again;
@@ -221,8 +221,13 @@ static inline bool rs_become(struct rs_stream *s, enum rs_stream_flag flag)
 	return !test_and_set_bit(flag, &s->flags);
 }
 
+static inline bool rs_stream_switched(const struct rs_stream *s)
+{
+	return rs_is(s, RS_S_SWITCHED);
+}
+
 /* Whether the anchor has been left to TCP, for good. */
-static inline bool rs_stream_left(const struct rs_stream *s)
+static inline bool rs_stream_detached(const struct rs_stream *s)
 {
 	return rs_is(s, RS_S_RELEASED) ||
 	       (rs_is(s, RS_S_CLOSED) && !rs_is(s, RS_S_CLOSING));
@@ -264,7 +269,7 @@ static inline u32 rs_anchor_unread(const struct sock *sk)
 }
 
 /* A wake-up for our own readers alone: nothing has become readable to poll. */
-#define RS_POLL_NEWS EPOLLMSG
+#define RS_POLL_PRIVATE EPOLLMSG
 
 /**
  * struct rs_sleeper - a data call that may have to wait
@@ -281,7 +286,7 @@ struct rs_sleeper {
 /* ulp.c */
 int rs_stream_create(struct net *net, struct socket *sock, int protocol);
 void rs_stream_put(struct rs_stream *s);
-void rs_stream_leave(struct rs_stream *s, long timeout);
+void rs_stream_detach(struct rs_stream *s, long timeout);
 int rs_stream_init(void);
 void rs_stream_exit(void);
 int rs_ulp_init(void);
@@ -305,7 +310,7 @@ void rs_stream_count(struct rs_stream *s);
 extern const struct rs_service_ops rs_stream_service;
 
 /* worker.c */
-bool rs_stream_late(struct rs_stream *s, struct rs_plan *plan);
+bool rs_stream_expired(struct rs_stream *s, struct rs_plan *plan);
 void rs_stream_kick(struct rs_stream *s, unsigned long delay);
 void rs_stream_run(struct rs_stream *s);
 void rs_stream_work(struct work_struct *work);
@@ -323,13 +328,13 @@ void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow);
 
 /* end.c */
 int rs_reset_error(struct rs_stream *s, struct rs_flow *flow);
-void rs_stream_finished(struct rs_stream *s, struct rs_flow *flow,
-			struct rs_plan *plan);
+void rs_stream_flow_finished(struct rs_stream *s, struct rs_flow *flow,
+			     struct rs_plan *plan);
 void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
 		     struct rs_plan *plan);
 bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow);
-void rs_stream_wind_down(struct rs_stream *s, struct rs_flow *flow,
-			 struct rs_plan *plan);
+void rs_stream_end(struct rs_stream *s, struct rs_flow *flow,
+		   struct rs_plan *plan);
 void rs_stream_anchor_closed(struct rs_stream *s, struct rs_flow *flow);
 void rs_anchor_abort(struct rs_stream *s, int err);
 
@@ -351,9 +356,9 @@ u64 rs_pace_step(struct rs_stream *s, struct rs_flow *flow,
 		 struct rs_plan *plan);
 
 /* return.c */
-void rs_handback_step(struct rs_stream *s, struct rs_flow *flow,
-		      struct rs_plan *plan);
-void rs_stream_hand_back(struct rs_stream *s, struct rs_flow *flow);
+void rs_return_step(struct rs_stream *s, struct rs_flow *flow,
+		    struct rs_plan *plan);
+void rs_return_unsent(struct rs_stream *s, struct rs_flow *flow);
 int rs_anchor_peek_at(struct sock *sk, u32 seq, struct msghdr *msg, size_t len,
 		      int flags);
 
@@ -383,11 +388,11 @@ int rs_stream_sendpage(struct sock *sk, struct page *page, int offset,
 		       size_t size, int flags);
 
 /* zerocopy.c */
-struct rs_note *rs_note_begin(struct rs_stream *s, struct msghdr *msg);
-bool rs_note_pins(const struct rs_note *note);
-int rs_note_write(struct rs_note *note, struct rs_flow *flow,
-		  struct iov_iter *iter, size_t len);
-void rs_note_end(struct rs_note *note, bool sent);
+struct rs_notif *rs_notif_begin(struct rs_stream *s, struct msghdr *msg);
+bool rs_notif_pins(const struct rs_notif *notif);
+int rs_notif_write(struct rs_notif *notif, struct rs_flow *flow,
+		   struct iov_iter *iter, size_t len);
+void rs_notif_end(struct rs_notif *notif, bool sent);
 
 /* recv.c */
 void rs_stream_grant(struct rs_stream *s, struct rs_flow *flow);

@@ -13,7 +13,7 @@ static struct kmem_cache *rs_stream_cache __ro_after_init;
  * A listener keeps TCP's own proto and callbacks: its request sockets copy the
  * pointer, and can outlive the module. The socket is locked.
  */
-static void rs_stream_fit(struct sock *sk, bool plain)
+static void rs_stream_set_proto(struct sock *sk, bool plain)
 {
 	struct rs_tcp_stack *stack = rs_stack(sk);
 
@@ -42,8 +42,8 @@ static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 	mutex_init(&s->reader);
 	INIT_DELAYED_WORK(&s->work, rs_stream_work);
 	INIT_DELAYED_WORK(&s->uncork, rs_stream_uncork);
-	spin_lock_init(&s->notes_lock);
-	INIT_LIST_HEAD(&s->notes);
+	spin_lock_init(&s->notifs_lock);
+	INIT_LIST_HEAD(&s->notifs);
 	rs_stat_inc(s->rn, RS_STAT_STREAMS);
 
 	rcu_assign_pointer(inet_csk(sk)->icsk_ulp_data, s);
@@ -51,7 +51,7 @@ static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 	WRITE_ONCE(inet_csk(sk)->icsk_ulp_ops, &rs_ulp_ops);
 	/* Pairs with rs_stream_of(). */
 	smp_wmb();
-	rs_stream_fit(sk, sk->sk_state == TCP_LISTEN);
+	rs_stream_set_proto(sk, sk->sk_state == TCP_LISTEN);
 	return s;
 }
 
@@ -146,7 +146,7 @@ static void rs_ulp_release(struct sock *sk)
 	rs_become(s, RS_S_RELEASED);
 	rs_stream_count(s);
 	rs_stream_drop_flows(s, RS_OUT_RESET);
-	rs_stream_fit(sk, true);
+	rs_stream_set_proto(sk, true);
 	RCU_INIT_POINTER(inet_csk(sk)->icsk_ulp_data, NULL);
 	if (cancel_delayed_work(&s->uncork))
 		rs_stream_put(s);
@@ -156,7 +156,7 @@ static void rs_ulp_release(struct sock *sk)
 }
 
 /* Closes the anchor. An orphan can last for minutes, and does not hold the module. */
-void rs_stream_leave(struct rs_stream *s, long timeout)
+void rs_stream_detach(struct rs_stream *s, long timeout)
 {
 	struct sock *sk = s->sk;
 	bool slow, ours;
@@ -188,18 +188,18 @@ struct tcp_ulp_ops rs_ulp_ops __read_mostly = {
 static int rs_stream_hash(struct sock *sk)
 {
 	if (sk->sk_state == TCP_LISTEN)
-		rs_stream_fit(sk, true);
+		rs_stream_set_proto(sk, true);
 	return rs_stack(sk)->proto->hash(sk);
 }
 
 /* Gives a socket that has stopped listening, or failed to, our proto back. */
-static void rs_stream_refit(struct sock *sk)
+static void rs_stream_restore_proto(struct sock *sk)
 {
 	if (READ_ONCE(sk->sk_prot) != rs_stack(sk)->proto)
 		return;
 	lock_sock(sk);
 	if (rs_stream_of(sk) && sk->sk_state == TCP_CLOSE)
-		rs_stream_fit(sk, false);
+		rs_stream_set_proto(sk, false);
 	release_sock(sk);
 }
 
@@ -207,7 +207,7 @@ static int rs_stream_listen(struct socket *sock, int backlog)
 {
 	int err = rs_stack(sock->sk)->ops->listen(sock, backlog);
 
-	rs_stream_refit(sock->sk);
+	rs_stream_restore_proto(sock->sk);
 	return err;
 }
 
@@ -215,7 +215,7 @@ static int rs_stream_unlisten(struct socket *sock, int how)
 {
 	int err = rs_stack(sock->sk)->ops->shutdown(sock, how);
 
-	rs_stream_refit(sock->sk);
+	rs_stream_restore_proto(sock->sk);
 	return err;
 }
 
@@ -224,7 +224,7 @@ static int rs_stream_connect(struct socket *sock, struct sockaddr *addr,
 {
 	int err = rs_stack(sock->sk)->ops->connect(sock, addr, len, flags);
 
-	rs_stream_refit(sock->sk);
+	rs_stream_restore_proto(sock->sk);
 	return err;
 }
 

@@ -15,7 +15,7 @@ void rs_stream_kick(struct rs_stream *s, unsigned long delay)
 }
 
 /* Whether the deadline has passed. If not, the worker comes back for it. */
-bool rs_stream_late(struct rs_stream *s, struct rs_plan *plan)
+bool rs_stream_expired(struct rs_stream *s, struct rs_plan *plan)
 {
 	if (time_after_eq(jiffies, s->deadline))
 		return true;
@@ -37,13 +37,13 @@ static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 
 	if (rs_flow_finished(flow)) {
 		rs_stream_note_switch(s, flow);
-		rs_stream_finished(s, flow, plan);
+		rs_stream_flow_finished(s, flow, plan);
 	} else if (rs_is(s, RS_S_REQUIRE) && !rs_flow_opened(flow) &&
-		   !rs_is(s, RS_S_RESETTING) && rs_stream_late(s, plan)) {
+		   !rs_is(s, RS_S_RESETTING) && rs_stream_expired(s, plan)) {
 		rs_stream_stay(s, RS_OUT_NOT_YET);
 		plan->abort = -EPROTONOSUPPORT;
-	} else if (rs_is(s, RS_S_SWITCHED)) {
-		rs_handback_step(s, flow, plan);
+	} else if (rs_stream_switched(s)) {
+		rs_return_step(s, flow, plan);
 		rs_probe_step(s, flow, plan);
 	}
 	if (plan->abort)
@@ -52,7 +52,7 @@ static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 	if (rs_stream_must_reset(s, flow))
 		rs_stream_reset(s, flow, plan);
 	else
-		rs_stream_wind_down(s, flow, plan);
+		rs_stream_end(s, flow, plan);
 }
 
 /* When a call has run in the worker's place, its timer is still pending. */
@@ -68,7 +68,7 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 	bool live = s->sk->sk_state != TCP_CLOSE;
 	struct rs_flow *flow;
 
-	if (rs_stream_left(s))
+	if (rs_stream_detached(s))
 		return NULL;
 	if (live && rs_stream_owes_proposal(s))
 		rs_plan_again(plan, rs_stream_propose(s));
@@ -129,8 +129,8 @@ void rs_stream_run(struct rs_stream *s)
 
 	if (flow) {
 		rs_flow_push(flow);
-		if (plan.hand_back)
-			rs_stream_hand_back(s, flow);
+		if (plan.return_unsent)
+			rs_return_unsent(s, flow);
 		rs_flow_put(flow);
 	}
 	if (plan.push)
@@ -218,6 +218,6 @@ void rs_stream_event(struct rs_flow *flow, void *owner, unsigned int events)
 	if ((events & RS_EV_STATE) || rs_probe_wanted(s) ||
 	    ((events & RS_EV_WRITE) && rs_is(s, RS_S_PACED) &&
 	     rs_become(s, RS_S_TIMED)) ||
-	    (arrived && (rs_is(s, RS_S_CLOSING) || rs_is(s, RS_S_DEAF))))
+	    (arrived && (rs_is(s, RS_S_CLOSING) || rs_is(s, RS_S_SHUT_RDWR))))
 		rs_stream_kick(s, 0);
 }

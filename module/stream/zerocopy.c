@@ -9,10 +9,10 @@
 #include "stream/stream.h"
 
 /* Each takes option memory, of which 6.1 has enough for 22. Later calls copy. */
-#define RS_NOTES_MAX 16
+#define RS_NOTIFS_MAX 16
 
 /**
- * struct rs_note - a call that is yet to be notified
+ * struct rs_notif - a call that is yet to be notified
  * @zc_ref: held by the call, and by its pinned pages
  * @list: in the stream's, once the call is over
  * @s: that stream, which outlives its flows' pages
@@ -21,7 +21,7 @@
  * @may_pin: the call is to pin its pages
  * @due: @zc_ref has ended
  */
-struct rs_note {
+struct rs_notif {
 	struct rs_zc_ref zc_ref;
 	struct list_head list;
 	struct rs_stream *s;
@@ -31,45 +31,46 @@ struct rs_note {
 	bool due;
 };
 
-static void rs_note_notify(struct rs_note *note)
+static void rs_notif_notify(struct rs_notif *notif)
 {
-	net_zcopy_put(note->uarg);
-	kfree(note);
+	net_zcopy_put(notif->uarg);
+	kfree(notif);
 }
 
-static void rs_note_due(struct rs_zc_ref *zc_ref)
+static void rs_notif_due(struct rs_zc_ref *zc_ref)
 {
-	struct rs_note *next,
-		*note = container_of(zc_ref, struct rs_note, zc_ref);
-	struct rs_stream *s = note->s;
+	struct rs_notif *next,
+		*notif = container_of(zc_ref, struct rs_notif, zc_ref);
+	struct rs_stream *s = notif->s;
 
-	spin_lock_bh(&s->notes_lock);
-	note->due = true;
-	list_for_each_entry_safe(note, next, &s->notes, list) {
-		if (!note->due)
+	spin_lock_bh(&s->notifs_lock);
+	notif->due = true;
+	list_for_each_entry_safe(notif, next, &s->notifs, list) {
+		if (!notif->due)
 			break;
-		list_del(&note->list);
-		WRITE_ONCE(s->nr_notes, s->nr_notes - 1);
-		rs_note_notify(note);
+		list_del(&notif->list);
+		WRITE_ONCE(s->nr_notifs, s->nr_notifs - 1);
+		rs_notif_notify(notif);
 	}
-	spin_unlock_bh(&s->notes_lock);
+	spin_unlock_bh(&s->notifs_lock);
 }
 
-static bool rs_note_number(struct rs_note *note, struct sock *sk, size_t size)
+static bool rs_notif_number(struct rs_notif *notif, struct sock *sk,
+			    size_t size)
 {
-	note->uarg = msg_zerocopy_realloc(sk, size, NULL);
-	if (!note->uarg)
+	notif->uarg = msg_zerocopy_realloc(sk, size, NULL);
+	if (!notif->uarg)
 		return false;
-	note->numbered = uarg_to_msgzc(note->uarg);
-	note->numbered->zerocopy = 0;
+	notif->numbered = uarg_to_msgzc(notif->uarg);
+	notif->numbered->zerocopy = 0;
 	return true;
 }
 
 /* Returns NULL if the call wants no notification. */
-struct rs_note *rs_note_begin(struct rs_stream *s, struct msghdr *msg)
+struct rs_notif *rs_notif_begin(struct rs_stream *s, struct msghdr *msg)
 {
 	size_t size = msg_data_left(msg);
-	struct rs_note *note;
+	struct rs_notif *notif;
 
 	if (!(msg->msg_flags & MSG_ZEROCOPY) || !size)
 		return NULL;
@@ -78,86 +79,87 @@ struct rs_note *rs_note_begin(struct rs_stream *s, struct msghdr *msg)
 	if (!msg->msg_ubuf && !sock_flag(s->sk, SOCK_ZEROCOPY))
 		return NULL;
 
-	note = kzalloc(sizeof(*note), GFP_KERNEL_ACCOUNT);
-	if (!note)
+	notif = kzalloc(sizeof(*notif), GFP_KERNEL_ACCOUNT);
+	if (!notif)
 		return ERR_PTR(-ENOBUFS);
 	if (msg->msg_ubuf) {
-		note->uarg = msg->msg_ubuf;
-		net_zcopy_get(note->uarg);
-	} else if (!rs_note_number(note, s->sk, size)) {
-		kfree(note);
+		notif->uarg = msg->msg_ubuf;
+		net_zcopy_get(notif->uarg);
+	} else if (!rs_notif_number(notif, s->sk, size)) {
+		kfree(notif);
 		return ERR_PTR(-ENOBUFS);
 	}
-	rs_zc_ref_init(&note->zc_ref, rs_note_due);
+	rs_zc_ref_init(&notif->zc_ref, rs_notif_due);
 	/* Whoever made the ubuf_info has charged for the whole call. */
-	note->zc_ref.charged = true;
-	note->s = s;
-	note->may_pin = user_backed_iter(&msg->msg_iter) &&
-			size >= rs_setting(pull_threshold) &&
-			READ_ONCE(s->nr_notes) < RS_NOTES_MAX;
-	return note;
+	notif->zc_ref.charged = true;
+	notif->s = s;
+	notif->may_pin = user_backed_iter(&msg->msg_iter) &&
+			 size >= rs_setting(pull_threshold) &&
+			 READ_ONCE(s->nr_notifs) < RS_NOTIFS_MAX;
+	return notif;
 }
 
-bool rs_note_pins(const struct rs_note *note)
+bool rs_notif_pins(const struct rs_notif *notif)
 {
-	return note && note->may_pin;
+	return notif && notif->may_pin;
 }
 
 /* As rs_flow_write(), pinning what can be pinned. */
-int rs_note_write(struct rs_note *note, struct rs_flow *flow,
-		  struct iov_iter *iter, size_t len)
+int rs_notif_write(struct rs_notif *notif, struct rs_flow *flow,
+		   struct iov_iter *iter, size_t len)
 {
-	int err = rs_flow_write_zc(flow, iter, len, &note->zc_ref);
+	int err = rs_flow_write_zc(flow, iter, len, &notif->zc_ref);
 
-	if (note->numbered)
-		note->numbered->zerocopy = !note->zc_ref.copied;
+	if (notif->numbered)
+		notif->numbered->zerocopy = !notif->zc_ref.copied;
 	return err;
 }
 
-/* Has @last speak for @note too, if their numbers are consecutive. */
-static bool rs_note_merge(struct rs_note *last, struct rs_note *note)
+/* Has @last speak for @notif too, if their numbers are consecutive. */
+static bool rs_notif_merge(struct rs_notif *last, struct rs_notif *notif)
 {
 	struct ubuf_info_msgzc *range = last->numbered;
 
 	if (!range || range->len == U16_MAX ||
-	    range->id + range->len != note->numbered->id)
+	    range->id + range->len != notif->numbered->id)
 		return false;
 	range->len++;
-	note->numbered->len = 0;
+	notif->numbered->len = 0;
 	return true;
 }
 
-static bool rs_note_must_wait(struct rs_stream *s, struct rs_note *note)
-	__must_hold(&s->notes_lock)
+static bool rs_notif_must_wait(struct rs_stream *s, struct rs_notif *notif)
+	__must_hold(&s->notifs_lock)
 {
-	if (refcount_read(&note->zc_ref.ref) > 1)
+	if (refcount_read(&notif->zc_ref.ref) > 1)
 		return true;
-	return note->numbered && s->nr_notes &&
-	       !rs_note_merge(list_last_entry(&s->notes, struct rs_note, list),
-			      note);
+	return notif->numbered && s->nr_notifs &&
+	       !rs_notif_merge(list_last_entry(&s->notifs, struct rs_notif,
+					       list),
+			       notif);
 }
 
 /* The call is over. One that has @sent nothing gives its number back. */
-void rs_note_end(struct rs_note *note, bool sent)
+void rs_notif_end(struct rs_notif *notif, bool sent)
 {
-	struct rs_stream *s = note->s;
+	struct rs_stream *s = notif->s;
 	bool waits;
 
 	if (!sent) {
-		net_zcopy_put_abort(note->uarg, true);
-		kfree(note);
+		net_zcopy_put_abort(notif->uarg, true);
+		kfree(notif);
 		return;
 	}
 
-	spin_lock_bh(&s->notes_lock);
-	waits = rs_note_must_wait(s, note);
+	spin_lock_bh(&s->notifs_lock);
+	waits = rs_notif_must_wait(s, notif);
 	if (waits) {
-		list_add_tail(&note->list, &s->notes);
-		WRITE_ONCE(s->nr_notes, s->nr_notes + 1);
+		list_add_tail(&notif->list, &s->notifs);
+		WRITE_ONCE(s->nr_notifs, s->nr_notifs + 1);
 	} else {
-		rs_note_notify(note);
+		rs_notif_notify(notif);
 	}
-	spin_unlock_bh(&s->notes_lock);
+	spin_unlock_bh(&s->notifs_lock);
 	if (waits)
-		rs_zc_ref_put(&note->zc_ref);
+		rs_zc_ref_put(&notif->zc_ref);
 }

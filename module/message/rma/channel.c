@@ -53,12 +53,12 @@ static struct rs_op *rs_op_first(struct list_head *ops)
 static void rs_op_settle(struct rs_op *op, int status, int error)
 	__must_hold(&op->channel->msk->lock)
 {
-	bool failed = status || op->spoiled;
+	bool failed = status || op->prev_failed;
 	struct rs_tracked_msg *tracked, *next;
 	struct rs_tx_conn *conn;
 
 	if (failed && op->paired)
-		list_next_entry(op, notice.list)->spoiled = true;
+		list_next_entry(op, notice.list)->prev_failed = true;
 	op->notice.status.status = status;
 	list_move_tail(&op->notice.list, &op->channel->settled);
 	op->channel->used = jiffies;
@@ -127,7 +127,7 @@ static size_t rs_request_size(const void *head)
 }
 
 /* Operations that have begun end on the old path. Cookies do not change hosts. */
-static void rs_channel_heed_bar(struct rs_channel *chan, enum rs_bar bar)
+static void rs_channel_check_path(struct rs_channel *chan, enum rs_bar bar)
 	__must_hold(&chan->msk->lock)
 {
 	struct rs_op *op = rs_op_first(&chan->asked);
@@ -361,7 +361,7 @@ static void rs_channel_work(struct work_struct *work)
 		rs_channel_lost(chan);
 	}
 	if (hash_hashed(&chan->node))
-		rs_channel_heed_bar(chan, bar);
+		rs_channel_check_path(chan, bar);
 	spin_unlock_bh(&msk->lock);
 
 	if (err == -EPIPE) {

@@ -58,7 +58,7 @@ struct rs_region {
  * @recverr: RDS_RECVERR was on
  * @silent: RDS_RDMA_SILENT
  * @paired: the next operation came by the same call
- * @spoiled: the one before it did, and failed
+ * @prev_failed: the one before it did, and failed
  * @canceled: that is to be its status
  * @exposed: it counts in the socket's member of that name
  * @dropped: see @umem
@@ -76,7 +76,7 @@ struct rs_op {
 	bool recverr;
 	bool silent;
 	bool paired;
-	bool spoiled;
+	bool prev_failed;
 	bool canceled;
 	bool exposed;
 	bool dropped;

@@ -122,7 +122,7 @@ static int rs_server_take(struct rs_server *srv)
 	return 0;
 }
 
-static void rs_server_let_go(struct rs_server *srv)
+static void rs_server_end_request(struct rs_server *srv)
 {
 	if (srv->region)
 		rs_zc_ref_put(&srv->region->umem.zc_ref);
@@ -154,7 +154,7 @@ static int rs_server_answer(struct rs_server *srv)
 	if (read)
 		srv->read_end = seg_list.end;
 	srv->answers++;
-	rs_server_let_go(srv);
+	rs_server_end_request(srv);
 	return 0;
 }
 
@@ -241,7 +241,7 @@ static void rs_server_work(struct work_struct *work)
 		rs_flow_abort(flow);
 		/* Views of the region may be among these. */
 		rs_flow_skip(flow, rs_flow_readable(flow));
-		rs_server_let_go(srv);
+		rs_server_end_request(srv);
 	} else {
 		rs_region_grant(flow, rs_server_window(), &srv->placing);
 	}
