@@ -16,7 +16,7 @@ static void rs_stream_flow_info(struct rs_stream *s, struct rs_flow *flow,
 	info->send_queue += rs_flow_queued(flow);
 	info->bytes_sent += rs_flow_total(flow);
 	info->bytes_read += rs_flow_rcv_read(flow) - rs_origin;
-	if (!rs_is(s, RS_S_SWITCHED) || rs_flow_finished(flow))
+	if (!rs_stream_switched(s) || rs_flow_finished(flow))
 		return;
 
 	info->tx_shut = rs_flow_unsent(flow) && rs_flow_snd_shut(flow);
