@@ -99,7 +99,7 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 	s = rs_stream_of(sk);
 	if (!s || READ_ONCE(sk->sk_prot) != &rs_stack(sk)->our_proto)
 		return sock_flag(sk, SOCK_DEAD) ? RS_OUT_GONE : RS_OUT_PLAIN;
-	if (!rs_is(s, RS_S_CONNECTED))
+	if (!rs_stream_established(s))
 		return RS_OUT_NOT_YET;
 	/* The addresses and ports have been used again. */
 	if (be32_to_cpu(open->tx_first) != s->rx_first ||
@@ -139,8 +139,7 @@ static struct rs_flow *rs_stream_answer(struct rs_stream *s, u8 service,
 	/* An invitation is never opened; this answer means that we will propose. */
 	*refusal = RS_OUT_WITHDRAWN;
 	rs_become(s, RS_S_INVITED);
-	if (rs_become(s, RS_S_PROPOSE))
-		rs_stream_kick(s, 0);
+	rs_stream_want_proposal(s);
 	return NULL;
 }
 

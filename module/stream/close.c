@@ -20,7 +20,7 @@ void rs_stream_shutdown(struct sock *sk, int how)
 	struct rs_stream *s = rs_stream_of(sk);
 	struct rs_flow *flow;
 
-	if (sk->sk_shutdown == SHUTDOWN_MASK && rs_is(s, RS_S_CONNECTED) &&
+	if (sk->sk_shutdown == SHUTDOWN_MASK && rs_stream_established(s) &&
 	    !rs_is(s, RS_S_SHUT_RDWR)) {
 		rcu_read_lock();
 		flow = rcu_dereference(s->flow);
@@ -28,7 +28,7 @@ void rs_stream_shutdown(struct sock *sk, int how)
 		rcu_read_unlock();
 		rs_become(s, RS_S_SHUT_RDWR);
 	}
-	if (!rs_is(s, RS_S_TX_LINK))
+	if (!rs_tx_on_flow(s))
 		rs_stack(sk)->proto->shutdown(sk, how);
 }
 
@@ -43,10 +43,9 @@ static bool rs_stream_begin_close(struct rs_stream *s)
 	spin_lock_bh(&s->lock);
 	flow = rcu_dereference_protected(s->flow, lockdep_is_held(&s->lock));
 	wait = sk->sk_state != TCP_CLOSE &&
-	       (rs_is(s, RS_S_TX_LINK) || (flow && rs_flow_opened(flow)));
-	if (wait)
-		rs_become(s, RS_S_CLOSING);
-	rs_become(s, RS_S_CLOSED);
+	       (rs_tx_on_flow(s) || (flow && rs_flow_opened(flow)));
+	rs_stream_set_anchor_state(s,
+				   wait ? RS_ANCHOR_CLOSING : RS_ANCHOR_CLOSED);
 	spin_unlock_bh(&s->lock);
 
 	if (wait) {
@@ -64,7 +63,7 @@ static bool rs_stream_begin_close(struct rs_stream *s)
 	return wait;
 }
 
-/* For whoever has cleared RS_S_CLOSING. */
+/* For whoever has taken the anchor from CLOSING to CLOSED. */
 void rs_stream_finish_close(struct rs_stream *s)
 {
 	atomic_dec(&rs_closing_streams);
@@ -128,7 +127,7 @@ void rs_stream_close(struct sock *sk, long timeout)
 	rs_stream_run(s);
 
 	flow = rs_stream_flow(s);
-	if (rs_is(s, RS_S_RESETTING))
+	if (rs_stream_resetting(s))
 		rs_close_abortively(s, flow);
 	else if (flow && timeout)
 		rs_close_linger(flow, timeout);
@@ -144,9 +143,13 @@ int rs_stream_disconnect(struct sock *sk, int flags)
 	int flag;
 
 	rs_stream_count(s);
-	/* The next connection starts afresh. CONNECTED goes before the flow. */
+	/* The state goes before the flow, so that no new flow can be made. */
 	spin_lock_bh(&s->lock);
-	for (flag = 0; flag < RS_S_CLOSED; flag++)
+	rs_stream_set_state(s, ~0UL, RS_STREAM_UNCONNECTED);
+	rs_stream_set_tx_state(s, RS_STREAM_TX_ANCHOR);
+	rs_stream_set_rx_state(s, RS_STREAM_RX_ANCHOR);
+	rs_stream_set_end_state(s, RS_STREAM_END_NONE);
+	for (flag = 0; flag < RS_S_NR_FLAGS; flag++)
 		clear_bit(flag, &s->flags);
 	spin_unlock_bh(&s->lock);
 	rs_stream_drop_flows(s, RS_OUT_RESET);

@@ -31,14 +31,14 @@ static int rs_stream_flow_error(struct rs_stream *s, struct rs_flow *flow)
 			   rs_flow_outcome(flow) == RS_OUT_WITHDRAWN ||
 			   rs_flow_outcome(flow) == RS_OUT_GONE;
 	bool rx_whole = !rs_rx_unfinished(flow);
-	bool tx_whole = !rs_is(s, RS_S_TX_LINK) || rs_flow_end_acked(flow);
+	bool tx_whole = !rs_tx_on_flow(s) || rs_flow_end_acked(flow);
 
-	if (rs_is(s, RS_S_RESETTING))
+	if (rs_stream_resetting(s))
 		return -ECONNRESET;
 	if (!rs_flow_opened(flow) && !peer_closed)
 		return -EPROTONOSUPPORT;
 	if (rs_flow_outcome(flow) == RS_OUT_RESET &&
-	    (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow)))
+	    (rs_tx_on_flow(s) || rs_rx_switching(flow)))
 		return rs_reset_error(s, flow);
 
 	/* As with TCP, only writing to a peer that has closed draws a reset. */
@@ -57,8 +57,8 @@ void rs_stream_flow_finished(struct rs_stream *s, struct rs_flow *flow,
 	if (!rs_stream_switched(s))
 		rs_stream_stay(s, rs_flow_outcome(flow));
 
-	if (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow) ||
-	    rs_is(s, RS_S_RESETTING) || rs_stream_switched(s))
+	if (rs_tx_on_flow(s) || rs_rx_switching(flow) ||
+	    rs_stream_resetting(s) || rs_stream_switched(s))
 		plan->abort = rs_stream_flow_error(s, flow);
 	else
 		rs_stream_drop_flows(s, RS_OUT_WITHDRAWN);
@@ -69,10 +69,10 @@ void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
 		     struct rs_plan *plan)
 {
 	bool behind = rs_flow_unacked(flow) ||
-		      (rs_is(s, RS_S_TX_LINK) && rs_flow_ending(flow) &&
+		      (rs_tx_on_flow(s) && rs_flow_ending(flow) &&
 		       !rs_flow_end_acked(flow));
 
-	if (rs_become(s, RS_S_RESETTING))
+	if (rs_stream_set_end_state(s, RS_STREAM_END_RESETTING))
 		s->deadline = jiffies + RS_RESET_FLUSH;
 	rs_flow_close(flow, RS_OUT_RESET, true);
 	if (!behind || rs_flow_finished(flow) || rs_stream_expired(s, plan))
@@ -83,14 +83,14 @@ bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow)
 {
 	struct sock *sk = s->sk;
 
-	if (rs_is(s, RS_S_RESETTING))
+	if (rs_stream_resetting(s))
 		return true;
 	/* FIN without END: the peer has broken its word. */
 	if (sock_flag(sk, SOCK_DONE) && rs_rx_unfinished(flow))
 		return true;
 	if (rs_is(s, RS_S_SHUT_RDWR) && rs_flow_rcv_next(flow) > s->shut_at)
 		return true;
-	if (!rs_is(s, RS_S_CLOSING))
+	if (!rs_stream_closing(s))
 		return false;
 	return rs_anchor_unread(sk) || rs_flow_unread(flow) ||
 	       (sock_flag(sk, SOCK_LINGER) && !sk->sk_lingertime);
@@ -109,20 +109,31 @@ static bool rs_stream_stuck(struct rs_stream *s, struct rs_flow *flow,
 	return rs_stream_expired(s, plan);
 }
 
+/* We are second if the peer's END has come before we have ended the flow. */
+static void rs_stream_note_order(struct rs_stream *s, struct rs_flow *flow)
+{
+	if (s->end_state != RS_STREAM_END_NONE &&
+	    s->end_state != RS_STREAM_END_FIRST)
+		return;
+	if (!rs_flow_ending(flow) && rs_flow_ended(flow))
+		rs_stream_set_end_state(s, RS_STREAM_END_SECOND);
+	else
+		rs_stream_set_end_state(s, RS_STREAM_END_FIRST);
+}
+
 /* Takes a shutdown or a close on: END, its answer, and then TCP's own. */
 void rs_stream_end(struct rs_stream *s, struct rs_flow *flow,
 		   struct rs_plan *plan)
 {
-	bool closing = rs_is(s, RS_S_CLOSING);
+	bool closing = rs_stream_closing(s);
 	struct sock *sk = s->sk;
 
 	if (!closing &&
-	    !(rs_is(s, RS_S_TX_LINK) && (sk->sk_shutdown & SEND_SHUTDOWN)))
+	    !(rs_tx_on_flow(s) && (sk->sk_shutdown & SEND_SHUTDOWN)))
 		return;
 
-	if (!rs_flow_ending(flow) && rs_flow_ended(flow))
-		rs_become(s, RS_S_SECOND);
-	if (rs_is(s, RS_S_TX_LINK)) {
+	rs_stream_note_order(s, flow);
+	if (rs_tx_on_flow(s)) {
 		rs_flow_end(flow);
 		if (!rs_flow_end_acked(flow) && !rs_flow_finished(flow)) {
 			if (closing && rs_flow_opened(flow) &&
@@ -137,8 +148,9 @@ void rs_stream_end(struct rs_stream *s, struct rs_flow *flow,
 	if (closing)
 		rs_flow_close(flow, RS_OUT_DONE, false);
 
-	if (rs_is(s, RS_S_SECOND) && sk->sk_state == TCP_ESTABLISHED) {
-		if (rs_become(s, RS_S_HOLDING))
+	if (s->end_state != RS_STREAM_END_FIRST &&
+	    sk->sk_state == TCP_ESTABLISHED) {
+		if (rs_stream_set_end_state(s, RS_STREAM_END_FIN_HELD))
 			s->deadline = jiffies + RS_FIN_HOLD;
 		if (!rs_stream_expired(s, plan))
 			return;
@@ -150,7 +162,7 @@ void rs_stream_end(struct rs_stream *s, struct rs_flow *flow,
 /* TCP is done with the connection: by both ends' FIN, or by an error. */
 void rs_stream_anchor_closed(struct rs_stream *s, struct rs_flow *flow)
 {
-	if ((rs_is(s, RS_S_TX_LINK) && !rs_flow_end_acked(flow)) ||
+	if ((rs_tx_on_flow(s) && !rs_flow_end_acked(flow)) ||
 	    rs_rx_unfinished(flow) || !sock_flag(s->sk, SOCK_DONE))
 		rs_flow_abort(flow);
 }

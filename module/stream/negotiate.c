@@ -79,7 +79,7 @@ static struct rs_flow *rs_stream_new_flow(struct rs_stream *s,
 	struct rs_route route;
 	struct rs_flow *flow;
 
-	if (!rs_is(s, RS_S_CONNECTED) || rs_stream_detached(s))
+	if (!rs_stream_established(s) || rs_stream_detached(s))
 		return NULL;
 	flow = rs_flow_new(s->rn, ops, s, GFP_ATOMIC);
 	if (!flow)
@@ -174,6 +174,7 @@ static bool rs_stream_required(const struct rs_stream *s)
 /* TCP's handshake is done. The socket is locked, perhaps in a softirq. */
 void rs_stream_connected(struct rs_stream *s)
 {
+	enum rs_stream_state state = RS_STREAM_ON_TCP;
 	struct tcp_sock *tp = tcp_sk(s->sk);
 
 	/* The connecting end counts its SYN among the bytes acknowledged. */
@@ -184,10 +185,10 @@ void rs_stream_connected(struct rs_stream *s)
 	if (rs_stream_required(s)) {
 		s->deadline = jiffies + rs_timeout(require_timeout_ms);
 		rs_become(s, RS_S_REQUIRE);
-		rs_become(s, RS_S_TX_LINK);
-		rs_become(s, RS_S_PROPOSE);
+		rs_stream_set_tx_state(s, RS_STREAM_TX_FLOW);
+		state = RS_STREAM_PROPOSAL_DUE;
 	}
-	rs_become(s, RS_S_CONNECTED);
+	rs_stream_set_state(s, BIT(RS_STREAM_UNCONNECTED), state);
 }
 
 static bool rs_stream_brief(const struct rs_stream *s)
@@ -207,6 +208,14 @@ static bool rs_reason_is_transient(enum rdmasock_reason reason)
 	       reason == RDMASOCK_REASON_RESOURCES;
 }
 
+/* Has the worker propose, unless a proposal is due or has been made. */
+void rs_stream_want_proposal(struct rs_stream *s)
+{
+	if (rs_stream_set_state(s, BIT(RS_STREAM_ON_TCP),
+				RS_STREAM_PROPOSAL_DUE))
+		rs_stream_kick(s, 0);
+}
+
 /* Counts a data call on the anchor, which may be what makes it worth leaving. */
 void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len)
 {
@@ -216,13 +225,12 @@ void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len)
 	if (calls < RS_BRIEF_CALLS)
 		WRITE_ONCE(s->calls, calls + 1);
 
-	if (rs_is(s, RS_S_PASSIVE) || rs_is(s, RS_S_PROPOSE) ||
-	    !rs_is(s, RS_S_CONNECTED) || rs_stream_brief(s) ||
+	if (rs_is(s, RS_S_PASSIVE) || rs_stream_state(s) != RS_STREAM_ON_TCP ||
+	    rs_stream_brief(s) ||
 	    !rs_reason_is_transient(READ_ONCE(s->reason)) ||
 	    time_before(jiffies, READ_ONCE(s->retry)))
 		return;
-	if (rs_become(s, RS_S_PROPOSE))
-		rs_stream_kick(s, 0);
+	rs_stream_want_proposal(s);
 }
 
 static int rs_stream_open(struct rs_stream *s, struct rs_flow *flow,
@@ -274,7 +282,7 @@ static int rs_stream_invite(struct rs_stream *s)
 static bool rs_invite_can_wait(const struct rs_stream *s,
 			       const struct rs_flow *flow)
 {
-	return rs_is(s, RS_S_PASSIVE) && !rs_is(s, RS_S_CLOSED) &&
+	return rs_is(s, RS_S_PASSIVE) && !rs_stream_closing(s) &&
 	       rs_flow_state(flow) == RS_FLOW_WAITING &&
 	       !rs_flow_queued(flow) && !s->sk->sk_shutdown &&
 	       tcp_sk(s->sk)->rcv_nxt == s->rx_first &&
@@ -295,7 +303,7 @@ unsigned long rs_stream_propose(struct rs_stream *s)
 		return rs_until(s->retry + RS_INVITE_DELAY);
 	}
 
-	rs_become(s, RS_S_PROPOSED);
+	rs_stream_set_state(s, BIT(RS_STREAM_PROPOSAL_DUE), RS_STREAM_PROPOSED);
 	if (!flow) {
 		rs_stream_stay(s, RS_OUT_RESOURCES);
 		return 0;
@@ -349,13 +357,16 @@ static enum rdmasock_reason rs_reason_of(enum rs_outcome outcome)
 
 enum rdmasock_reason rs_stream_reason(const struct rs_stream *s)
 {
-	if (rs_stream_switched(s))
+	enum rs_stream_state state = rs_stream_state(s);
+
+	if (state == RS_STREAM_SWITCHED)
 		return RDMASOCK_REASON_NONE;
 	if (READ_ONCE(s->reason))
 		return READ_ONCE(s->reason);
-	return rs_stream_brief(s) && !rs_is(s, RS_S_PROPOSE) ?
-		       RDMASOCK_REASON_BRIEF :
-		       RDMASOCK_REASON_UNANSWERED;
+	if (state == RS_STREAM_PROPOSAL_DUE || state == RS_STREAM_PROPOSED)
+		return RDMASOCK_REASON_UNANSWERED;
+	return rs_stream_brief(s) ? RDMASOCK_REASON_BRIEF :
+				    RDMASOCK_REASON_UNANSWERED;
 }
 
 /* Counts a connection, once, under the reason for which it stays on TCP. */
@@ -363,7 +374,7 @@ void rs_stream_count(struct rs_stream *s)
 {
 	enum rdmasock_reason reason = rs_stream_reason(s);
 
-	if (!reason || !rs_is(s, RS_S_CONNECTED) || !rs_become(s, RS_S_COUNTED))
+	if (!reason || !rs_stream_established(s) || !rs_become(s, RS_S_COUNTED))
 		return;
 	rs_stat_inc(s->rn, RS_STAT_STREAMS_SWITCHED + reason);
 	trace_rdmasock_stream(s->sk->sk_num, ntohs(s->sk->sk_dport), reason, 0);
@@ -377,6 +388,8 @@ void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome)
 	if (rs_is(s, RS_S_REQUIRE))
 		return;
 	WRITE_ONCE(s->retry, jiffies + RS_PROPOSE_AGAIN);
-	clear_bit(RS_S_PROPOSED, &s->flags);
-	clear_bit_unlock(RS_S_PROPOSE, &s->flags);
+	rs_stream_set_state(s,
+			    BIT(RS_STREAM_PROPOSAL_DUE) |
+				    BIT(RS_STREAM_PROPOSED),
+			    RS_STREAM_ON_TCP);
 }

@@ -172,7 +172,7 @@ __poll_t rs_stream_poll(struct file *file, struct socket *sock,
 	flow = rcu_dereference(s->flow);
 	if (rs_rx_switching(flow))
 		mask |= rs_poll_in(s, flow, wait);
-	if (flow && rs_is(s, RS_S_TX_LINK) &&
+	if (flow && rs_tx_on_flow(s) &&
 	    !(READ_ONCE(sk->sk_shutdown) & SEND_SHUTDOWN)) {
 		mask &= ~(EPOLLOUT | EPOLLWRNORM);
 		if (rs_poll_out(s, flow))

@@ -70,7 +70,7 @@ static void rs_probe_note_answer(struct rs_stream *s)
 	WRITE_ONCE(s->probe.answered, rs_probe_answered(s));
 	WRITE_ONCE(s->probe.received, rs_anchor_received(s->sk));
 	/* This only orders window updates, and the anchor takes no more bytes. */
-	if (rs_is(s, RS_S_TX_LINK))
+	if (rs_tx_on_flow(s))
 		tp->snd_wl1 = tp->rcv_nxt - 1;
 }
 
@@ -99,7 +99,7 @@ void rs_stream_write_space(struct sock *sk)
 {
 	struct rs_stream *s = rs_stream_of(sk);
 
-	if (!s || !rs_is(s, RS_S_TX_LINK)) {
+	if (!s || !rs_tx_on_flow(s)) {
 		rs_stack(sk)->write_space(sk);
 		return;
 	}
@@ -117,7 +117,7 @@ static void rs_probe_await(struct rs_stream *s, struct rs_plan *plan)
 {
 	struct socket *sock = s->sk->sk_socket;
 
-	if (!rs_is(s, RS_S_TX_LINK))
+	if (!rs_tx_on_flow(s))
 		return;
 	if (sock) {
 		rs_become(s, RS_S_AWAITING);
@@ -168,7 +168,7 @@ static void rs_probe_send(struct rs_stream *s)
 {
 	struct socket *sock = s->sk->sk_socket;
 
-	if (sock && rs_is(s, RS_S_TX_LINK))
+	if (sock && rs_tx_on_flow(s))
 		set_bit(SOCK_NOSPACE, &sock->flags);
 	s->probe.sent = jiffies;
 	if (!rs_is(s, RS_S_PROBING)) {
@@ -314,7 +314,7 @@ void rs_probe_step(struct rs_stream *s, struct rs_flow *flow,
 		s->probe.mark = mark;
 		s->probe.moved = jiffies;
 	}
-	pending = rs_is(s, RS_S_TX_LINK) &&
+	pending = rs_tx_on_flow(s) &&
 		  (rs_flow_unacked(flow) ||
 		   (rs_flow_ending(flow) && !rs_flow_end_acked(flow)));
 

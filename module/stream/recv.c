@@ -34,7 +34,7 @@ static size_t rs_stream_window(struct rs_stream *s, struct rs_flow *flow)
 
 void rs_stream_grant(struct rs_stream *s, struct rs_flow *flow)
 {
-	if (rs_is(s, RS_S_RX_LINK))
+	if (rs_rx_on_flow(s))
 		rs_flow_grant(flow, rs_stream_window(s, flow),
 			      rs_flow_under_pressure(flow) ?
 				      1 :
@@ -329,7 +329,7 @@ out:
 /* Takes what has arrived, in order. Never returns the socket's own error. */
 static int rs_recv_both(struct rs_recv *call)
 {
-	bool anchor_whole = rs_is(call->s, RS_S_RX_LINK);
+	bool anchor_whole = rs_rx_on_flow(call->s);
 	struct rs_stream *s = call->s;
 	u32 unread = rs_anchor_unread(s->sk);
 	ssize_t ret = 0;

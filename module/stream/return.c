@@ -45,9 +45,9 @@ void rs_return_step(struct rs_stream *s, struct rs_flow *flow,
 	if (rs_flow_rcv_returning(flow) && !rs_flow_rcv_returned(flow))
 		rs_return_agree(s, flow, plan);
 
-	if (!rs_is(s, RS_S_TX_LINK) || rs_is(s, RS_S_RESETTING))
+	if (!rs_tx_on_flow(s) || rs_stream_resetting(s))
 		return;
-	if (rs_is(s, RS_S_RETURNING)) {
+	if (rs_tx_returning(s)) {
 		plan->return_unsent = rs_flow_cut_acked(flow);
 		if (plan->return_unsent)
 			rs_plan_again(plan, RS_MEMORY_POLL);
@@ -63,9 +63,9 @@ void rs_return_step(struct rs_stream *s, struct rs_flow *flow,
 			plan->abort = -ECONNRESET;
 		return;
 	}
-	rs_become(s, RS_S_RETURNING);
+	rs_stream_set_tx_state(s, RS_STREAM_TX_RETURNING);
 	if (!rs_flow_return(flow))
-		clear_bit(RS_S_RETURNING, &s->flags);
+		rs_stream_set_tx_state(s, RS_STREAM_TX_FLOW);
 }
 
 /* Returns 0 once TCP has every byte. */
@@ -148,15 +148,13 @@ void rs_return_unsent(struct rs_stream *s, struct rs_flow *flow)
 		return;
 	lock_sock(sk);
 	if (rcu_access_pointer(s->flow) != flow || sk->sk_state == TCP_CLOSE ||
-	    !rs_is(s, RS_S_RETURNING))
+	    !rs_tx_returning(s))
 		goto unlock;
 	if (sk->sk_socket ? rs_return_force(s, flow, buf) :
 			    rs_return_closed(s, flow, buf))
 		goto unlock;
 
-	clear_bit(RS_S_TX_LINK, &s->flags);
-	/* A writer that no longer waits finds that it is to use the anchor. */
-	clear_bit_unlock(RS_S_RETURNING, &s->flags);
+	rs_stream_set_tx_state(s, RS_STREAM_TX_RETURNED);
 	rs_stat_inc(s->rn, RS_STAT_STREAMS_RETURNED);
 	if (sk->sk_shutdown & SEND_SHUTDOWN)
 		rs_stack(sk)->proto->shutdown(sk, SEND_SHUTDOWN);

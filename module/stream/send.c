@@ -61,7 +61,7 @@ static size_t rs_stream_free(struct rs_stream *s, struct rs_flow *flow)
 {
 	size_t size = rs_stream_sndbuf(s, flow);
 
-	if (rs_is(s, RS_S_RETURNING) && !rs_flow_finished(flow))
+	if (rs_tx_returning(s) && !rs_flow_finished(flow))
 		return 0;
 	return size - min(size, rs_flow_queued(flow));
 }
@@ -128,13 +128,13 @@ static ssize_t rs_send_anchor(struct rs_send *call)
 
 	lock_sock(sk);
 	msg->msg_flags |= MSG_DONTWAIT;
-	if (rs_is(s, RS_S_TX_LINK))
+	if (rs_tx_on_flow(s))
 		goto unlock;
 
 	/* An error is kept for the next call, if this one has sent anything. */
 	if (call->sent && rs_stream_broken(sk))
 		ret = -EPIPE;
-	else if (!rs_is(s, RS_S_CONNECTED) &&
+	else if (!rs_stream_established(s) &&
 		 (s->mode == RDMASOCK_MODE_REQUIRE ||
 		  rs_rules_may_require(s->rn->net)))
 		ret = rs_send_before_connect(sk, msg);
@@ -174,7 +174,7 @@ static ssize_t rs_send_late(struct rs_send *call)
 	rs_stream_run(s);
 	if (rs_stream_broken(s->sk))
 		return rs_send_error(call);
-	if (!rs_is(s, RS_S_TX_LINK) ||
+	if (!rs_tx_on_flow(s) ||
 	    (rs_flow_snd_returning(call->flow) && !rs_flow_closing(call->flow)))
 		return 0;
 	/* Our own reset is on its way, and the anchor will follow. */
@@ -405,8 +405,8 @@ static ssize_t rs_send_all(struct rs_send *call)
 
 	do {
 		call->most = MAX_SCHEDULE_TIMEOUT;
-		ret = rs_is(call->s, RS_S_TX_LINK) ? rs_send_flow(call) :
-						     rs_send_anchor(call);
+		ret = rs_tx_on_flow(call->s) ? rs_send_flow(call) :
+					       rs_send_anchor(call);
 		if (ret > 0)
 			call->sent += ret;
 		else if (ret == -EAGAIN)

@@ -95,7 +95,7 @@ void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
 	if (!flow)
 		return;
 
-	if (rs_stream_switched(s) && rs_is(s, RS_S_TX_LINK))
+	if (rs_stream_switched(s) && rs_tx_on_flow(s))
 		info->tx_carrier = rs_flow_carrier(flow);
 	if (rs_stream_switched(s) && rs_rx_switching(flow))
 		info->rx_carrier = rs_flow_carrier(flow);
@@ -151,7 +151,7 @@ static size_t rs_stream_unacked(struct rs_stream *s, struct rs_flow *flow)
 {
 	u64 arrived = rs_flow_arrived(flow), end;
 
-	if (!rs_is(s, RS_S_TX_LINK) || rs_flow_closing(flow))
+	if (!rs_tx_on_flow(s) || rs_flow_closing(flow))
 		return 0;
 	end = rs_flow_snd_end(flow);
 	return rs_flow_gap(&arrived, &end);

@@ -12,6 +12,7 @@
 #include "base/compat.h"
 #include "link/service.h"
 #include "link/pernet.h"
+#include "stream/state.h"
 
 /* A call that is short of memory, rather than of room, is woken by nothing. */
 #define RS_MEMORY_POLL (HZ / 20)
@@ -19,36 +20,31 @@
 #define RS_NONBLOCK_WAIT_MAX (HZ / 4)
 #define RS_NONBLOCK_WAIT_BYTES (2 * RS_PIN_CHUNKS * RS_CHUNK)
 
+/* Conditions and requests that are no part of a life cycle. All are atomic bits. */
 enum rs_stream_flag {
-	RS_S_PASSIVE, /* a listener's child */
-	RS_S_CONNECTED, /* TCP's handshake is done */
-	RS_S_REQUIRE, /* in require mode, and not exempt */
-	RS_S_PROPOSE, /* the worker is to propose, or in require mode invite */
-	RS_S_PROPOSED, /* it has */
-	RS_S_INVITED, /* the peer requires it */
-	RS_S_TX_LINK, /* writes go to the flow */
-	RS_S_RX_LINK, /* the anchor has had its last byte; the flow has a window */
-	RS_S_SWITCHED, /* counted as that */
-	RS_S_COUNTED, /* counted as staying on TCP */
-	RS_S_WANT_SPACE, /* a writer was refused, or a poller told to wait */
-	RS_S_TIMED, /* the worker will look at unacknowledged bytes unasked */
-	RS_S_WATCHED, /* and at the anchor's path */
-	RS_S_PROBING, /* a probe of that is unanswered */
-	RS_S_AWAITING, /* and the next ACK is to wake the worker */
-	RS_S_HELD, /* counted as waiting for that path */
+	/* Facts about the connection */
+	RS_S_PASSIVE, /* it is a listener's child */
+	RS_S_REQUIRE, /* it is in require mode, and not exempt */
+	RS_S_INVITED, /* the peer is, and has asked us to propose */
+	RS_S_COUNTED, /* it has been counted as staying on TCP */
+	RS_S_SHUT_RDWR, /* shut down both ways, so more bytes draw a reset */
+	RS_S_WROTE_LATE, /* a write came after the peer had closed */
+
+	/* Requests */
+	RS_S_WANT_SPACE, /* wake writers when there is room */
+	RS_S_NEEDS_TCP, /* return to the anchor: a writer wants timestamps */
+	RS_S_RETURN_DUE, /* wake the worker after a read: the peer would return */
+	RS_S_ABORT_DUE, /* wake it after accept(), to abort the anchor */
+	RS_S_AWAITING, /* wake it on the anchor's next ACK */
+
+	/* Probing and pacing */
+	RS_S_WATCHED, /* the worker is due to look at the anchor's path */
+	RS_S_TIMED, /* it is due to look at pacing or TCP_USER_TIMEOUT */
+	RS_S_PROBING, /* a probe of the path is unanswered */
+	RS_S_HELD, /* counted as waiting for that answer */
 	RS_S_PACED, /* the flow is held to SO_MAX_PACING_RATE */
-	RS_S_NEEDS_TCP, /* a writer has asked for what only TCP gives */
-	RS_S_RETURNING, /* writes wait until they can go to the anchor again */
-	RS_S_RETURN_DUE, /* the peer's do, until we have agreed */
-	RS_S_SHUT_RDWR, /* shut down both ways, so that more bytes draw a reset */
-	RS_S_WROTE_LATE, /* after the peer had closed */
-	RS_S_SECOND, /* the peer ended its direction before we did ours */
-	RS_S_HOLDING, /* our FIN is waiting for the peer's */
-	RS_S_RESETTING, /* waiting for the answer to our RESET */
-	RS_S_ABORT_DUE, /* once it has been accepted */
-	RS_S_CLOSED, /* by the application */
-	RS_S_CLOSING, /* and TCP's close is left to the worker */
-	RS_S_RELEASED, /* TCP has destroyed the anchor */
+
+	RS_S_NR_FLAGS,
 };
 
 /**
@@ -78,72 +74,90 @@ struct rs_probe {
 /**
  * struct rs_stream - our part of an anchor
  * @sk: the anchor, which we hold
- * @rn: its namespace, likewise
+ * @rn: its namespace, which we hold
  * @ref: held by the anchor, its flows and its pending work
- * @lock: guards the changing of @flow and @invite, and the setting of CLOSED
- * @flow: if there is one
+ * @lock: guards the next two, and keeps close() from racing with a new flow
+ * @flow: the flow, if there is one; read under RCU
  * @invite: a flow that only asks the peer to propose
  * @flags: enum rs_stream_flag
- * @work: the worker, in worker.c, which makes every transition
- * @uncork: sends what a writer has held back for too long
+ * @state: of the negotiation
+ * @rx_state: whether the peer may send on the flow
+ * @zerocopy: RDMASOCK_ZEROCOPY_MODE
+ * @reason: enum rdmasock_reason, once a proposal has failed
+ * @expect: for how many more reads offers are left for the reader to pull
+ * @calls: data calls so far, up to the number that causes a proposal
+ * @window: how much the peer may send ahead of the reader
+ * @tx_anchor: payload written to TCP
+ * @rx_anchor: payload read from TCP
+ * @tx_state: where writes go
+ * @end_state: how our direction ends
+ * @anchor_state: who is in charge of the anchor
+ * @mode: enum rdmasock_mode
+ * @tx_first: the TCP sequence number of the first byte that we send
+ * @rx_first: that of the first byte that we receive
+ * @retry: the earliest time for a new proposal
+ * @deadline: of whatever the worker is waiting for
+ * @progress: rs_stream_progress() when @deadline was last extended
+ * @shut_at: the flow's receive offset when RS_S_SHUT_RDWR was set
+ * @probe: the probing of the anchor's path
+ * @paced_to: the offset up to which pacing lets the flow send
+ * @paced_at: when that last moved
+ * @reader: lets one reader at a time at the flow
+ * @grown_at: the flow's read offset when @window last doubled
+ * @small_pulls: small reads in a row that have pulled only their own bytes
  * @notifs_lock: guards the next two
  * @notifs: MSG_ZEROCOPY calls that are yet to be notified, oldest first
  * @nr_notifs: how many
- * @reader: lets one reader at a time at the flow
- * @mode: enum rdmasock_mode
- * @zerocopy: RDMASOCK_ZEROCOPY_MODE
- * @reason: enum rdmasock_reason, once a proposal has failed
- * @expect: reads to go for which offers wait for the reader
- * @small_pulls: small reads in a row that have pulled for themselves; under @reader
- * @calls: data calls so far, up to the number that causes a proposal
- * @tx_first: the sequence number of the first byte that we send
- * @rx_first: and of the first that we receive
- * @window: how much the peer may send ahead of the reader
- * @grown_at: the flow's read offset when that last grew
- * @progress: what had arrived when @deadline was last put back
- * @deadline: of whatever the worker is waiting for
- * @probe: see there
- * @paced_to: the offset up to which pacing lets the flow send
- * @paced_at: when that last moved
- * @shut_at: how far the flow had got when the stream became DEAF
- * @retry: no new proposal before this
- * @tx_anchor: payload written to TCP
- * @rx_anchor: payload read from TCP
+ * @work: the worker, in worker.c
+ * @uncork: sends what a corked writer has held back for too long
  * @rcu: for freeing
  */
 struct rs_stream {
 	struct sock *sk;
 	struct rs_net *rn;
 	refcount_t ref;
+
 	spinlock_t lock; /* inside the lane's and the socket's */
 	struct rs_flow __rcu *flow;
 	struct rs_flow *invite;
+
+	/* No one lock guards these. */
 	unsigned long flags;
-	struct delayed_work work;
-	struct delayed_work uncork;
-	spinlock_t notifs_lock; /* inside the flow's */
-	struct list_head notifs;
-	unsigned int nr_notifs;
-	struct mutex reader; /* outside the socket's lock */
-	u8 mode;
+	enum rs_stream_state state;
+	enum rs_stream_rx_state rx_state;
 	bool zerocopy;
 	u8 reason;
 	u8 expect;
-	u8 small_pulls;
 	u8 calls;
+	u32 window;
+	atomic64_t tx_anchor;
+	atomic64_t rx_anchor;
+
+	/* Written under the socket's lock. */
+	enum rs_stream_tx_state tx_state;
+	enum rs_stream_end_state end_state;
+	enum rs_anchor_state anchor_state;
+	u8 mode;
 	u32 tx_first;
 	u32 rx_first;
-	u32 window;
-	u32 grown_at;
-	u64 progress;
+	unsigned long retry;
 	unsigned long deadline;
+	u64 progress;
+	u64 shut_at;
 	struct rs_probe probe;
 	u64 paced_to;
 	unsigned long paced_at;
-	u64 shut_at;
-	unsigned long retry;
-	atomic64_t tx_anchor;
-	atomic64_t rx_anchor;
+
+	struct mutex reader; /* outside the socket's lock */
+	u32 grown_at;
+	u8 small_pulls;
+
+	spinlock_t notifs_lock; /* inside the flow's */
+	struct list_head notifs;
+	unsigned int nr_notifs;
+
+	struct delayed_work work;
+	struct delayed_work uncork;
 	struct rcu_head rcu;
 };
 
@@ -221,21 +235,79 @@ static inline bool rs_become(struct rs_stream *s, enum rs_stream_flag flag)
 	return !test_and_set_bit(flag, &s->flags);
 }
 
+static inline enum rs_stream_state rs_stream_state(const struct rs_stream *s)
+{
+	/* Pairs with rs_stream_set_state(). */
+	return smp_load_acquire(&s->state);
+}
+
+static inline enum rs_stream_tx_state
+rs_stream_tx_state(const struct rs_stream *s)
+{
+	/* Pairs with rs_stream_set_tx_state(). */
+	return smp_load_acquire(&s->tx_state);
+}
+
+static inline enum rs_anchor_state rs_anchor_state(const struct rs_stream *s)
+{
+	/* Pairs with rs_stream_set_anchor_state(). */
+	return smp_load_acquire(&s->anchor_state);
+}
+
+/* Whether TCP's handshake is done, and so tx_first and rx_first are valid. */
+static inline bool rs_stream_established(const struct rs_stream *s)
+{
+	return rs_stream_state(s) != RS_STREAM_UNCONNECTED;
+}
+
+static inline bool rs_stream_owes_proposal(const struct rs_stream *s)
+{
+	return rs_stream_state(s) == RS_STREAM_PROPOSAL_DUE;
+}
+
 static inline bool rs_stream_switched(const struct rs_stream *s)
 {
-	return rs_is(s, RS_S_SWITCHED);
+	return rs_stream_state(s) == RS_STREAM_SWITCHED;
+}
+
+/* Whether writes are for the flow, even if they must wait for it to return. */
+static inline bool rs_tx_on_flow(const struct rs_stream *s)
+{
+	enum rs_stream_tx_state state = rs_stream_tx_state(s);
+
+	return state == RS_STREAM_TX_FLOW || state == RS_STREAM_TX_RETURNING;
+}
+
+static inline bool rs_tx_returning(const struct rs_stream *s)
+{
+	return rs_stream_tx_state(s) == RS_STREAM_TX_RETURNING;
+}
+
+/* Whether the anchor has every byte that comes before the flow's. */
+static inline bool rs_rx_on_flow(const struct rs_stream *s)
+{
+	/* Pairs with rs_stream_set_rx_state(). */
+	return smp_load_acquire(&s->rx_state) == RS_STREAM_RX_FLOW;
+}
+
+static inline bool rs_stream_resetting(const struct rs_stream *s)
+{
+	/* Pairs with rs_stream_set_end_state(). */
+	return smp_load_acquire(&s->end_state) == RS_STREAM_END_RESETTING;
+}
+
+/* Whether the application has closed the stream, and the worker is ending it. */
+static inline bool rs_stream_closing(const struct rs_stream *s)
+{
+	return rs_anchor_state(s) == RS_ANCHOR_CLOSING;
 }
 
 /* Whether the anchor has been left to TCP, for good. */
 static inline bool rs_stream_detached(const struct rs_stream *s)
 {
-	return rs_is(s, RS_S_RELEASED) ||
-	       (rs_is(s, RS_S_CLOSED) && !rs_is(s, RS_S_CLOSING));
-}
+	enum rs_anchor_state state = rs_anchor_state(s);
 
-static inline bool rs_stream_owes_proposal(const struct rs_stream *s)
-{
-	return rs_is(s, RS_S_PROPOSE) && !rs_is(s, RS_S_PROPOSED);
+	return state == RS_ANCHOR_CLOSED || state == RS_ANCHOR_RELEASED;
 }
 
 /* Whether the peer has said that its bytes go on in @flow, and some are to come. */
@@ -283,6 +355,14 @@ struct rs_sleeper {
 	bool queued;
 };
 
+/* state.c */
+bool rs_stream_set_state(struct rs_stream *s, unsigned long from,
+			 enum rs_stream_state to);
+void rs_stream_set_tx_state(struct rs_stream *s, enum rs_stream_tx_state to);
+bool rs_stream_set_rx_state(struct rs_stream *s, enum rs_stream_rx_state to);
+bool rs_stream_set_end_state(struct rs_stream *s, enum rs_stream_end_state to);
+void rs_stream_set_anchor_state(struct rs_stream *s, enum rs_anchor_state to);
+
 /* ulp.c */
 int rs_stream_create(struct net *net, struct socket *sock, int protocol);
 void rs_stream_put(struct rs_stream *s);
@@ -299,6 +379,7 @@ struct rs_flow *rs_stream_flow(struct rs_stream *s);
 struct rs_flow *rs_stream_make_flow(struct rs_stream *s);
 void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code);
 void rs_stream_connected(struct rs_stream *s);
+void rs_stream_want_proposal(struct rs_stream *s);
 void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len);
 unsigned long rs_stream_propose(struct rs_stream *s);
 void rs_stream_check_invite(struct rs_stream *s, struct rs_flow *flow);

@@ -17,12 +17,12 @@ void rs_stream_switch_tx(struct rs_stream *s, struct rs_flow *flow,
 	    (rs_is(s, RS_S_PASSIVE) && !rs_flow_marked(flow)))
 		return;
 
-	if (s->sk->sk_shutdown & SEND_SHUTDOWN || rs_is(s, RS_S_CLOSED)) {
+	if (s->sk->sk_shutdown & SEND_SHUTDOWN || rs_stream_closing(s)) {
 		rs_flow_mark(flow, RS_MARK_STAY, 0);
 		return;
 	}
 	rs_flow_mark(flow, RS_MARK_SWITCH, tp->write_seq);
-	rs_become(s, RS_S_TX_LINK);
+	rs_stream_set_tx_state(s, RS_STREAM_TX_FLOW);
 	plan->push = tp->write_seq != tp->snd_nxt;
 	rs_stream_wake_writers(s);
 }
@@ -31,7 +31,7 @@ void rs_stream_switch_tx(struct rs_stream *s, struct rs_flow *flow,
 void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
 			 struct rs_plan *plan)
 {
-	if (!rs_rx_switching(flow) || rs_is(s, RS_S_RX_LINK))
+	if (!rs_rx_switching(flow) || rs_rx_on_flow(s))
 		return;
 
 	if (before(tcp_sk(s->sk)->rcv_nxt, rs_flow_peer_mark(flow))) {
@@ -39,15 +39,16 @@ void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
 			rs_plan_again(plan, RS_LOWAT_POLL);
 		return;
 	}
-	rs_become(s, RS_S_RX_LINK);
+	rs_stream_set_rx_state(s, RS_STREAM_RX_FLOW);
 	rs_stream_grant(s, flow);
 }
 
 void rs_stream_note_switch(struct rs_stream *s, struct rs_flow *flow)
 {
 	if (rs_flow_opened(flow) &&
-	    (rs_is(s, RS_S_TX_LINK) || rs_rx_switching(flow)) &&
-	    rs_become(s, RS_S_SWITCHED)) {
+	    (rs_tx_on_flow(s) || rs_rx_switching(flow)) &&
+	    rs_stream_set_state(s, ~BIT(RS_STREAM_UNCONNECTED),
+				RS_STREAM_SWITCHED)) {
 		rs_stat_inc(s->rn, RS_STAT_STREAMS_SWITCHED);
 		trace_rdmasock_stream(s->sk->sk_num, ntohs(s->sk->sk_dport),
 				      RDMASOCK_REASON_NONE, 0);
@@ -59,7 +60,7 @@ void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow)
 {
 	bool now;
 
-	if (rs_is(s, RS_S_RX_LINK) || rs_flow_state(flow) != RS_FLOW_OPEN ||
+	if (rs_rx_on_flow(s) || rs_flow_state(flow) != RS_FLOW_OPEN ||
 	    !rs_rx_switching(flow))
 		return;
 
@@ -67,7 +68,7 @@ void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow)
 	spin_lock(&s->lock);
 	now = rcu_access_pointer(s->flow) == flow && rs_is(s, RS_S_REQUIRE) &&
 	      rs_flow_peer_mark(flow) == s->rx_first &&
-	      rs_become(s, RS_S_RX_LINK);
+	      rs_stream_set_rx_state(s, RS_STREAM_RX_FLOW);
 	if (now)
 		rs_stream_note_switch(s, flow);
 	spin_unlock(&s->lock);

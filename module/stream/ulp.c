@@ -143,7 +143,7 @@ static void rs_ulp_release(struct sock *sk)
 {
 	struct rs_stream *s = rs_stream_of(sk);
 
-	rs_become(s, RS_S_RELEASED);
+	rs_stream_set_anchor_state(s, RS_ANCHOR_RELEASED);
 	rs_stream_count(s);
 	rs_stream_drop_flows(s, RS_OUT_RESET);
 	rs_stream_set_proto(sk, true);
@@ -162,11 +162,11 @@ void rs_stream_detach(struct rs_stream *s, long timeout)
 	bool slow, ours;
 
 	rs_stack(sk)->proto->close(sk, timeout);
-	if (rs_is(s, RS_S_RELEASED))
+	if (rs_anchor_state(s) == RS_ANCHOR_RELEASED)
 		return;
 
 	slow = lock_sock_fast(sk);
-	ours = !rs_is(s, RS_S_RELEASED);
+	ours = rs_anchor_state(s) != RS_ANCHOR_RELEASED;
 	if (ours) {
 		rs_ulp_release(sk);
 		WRITE_ONCE(inet_csk(sk)->icsk_ulp_ops, NULL);

@@ -39,7 +39,7 @@ static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 		rs_stream_note_switch(s, flow);
 		rs_stream_flow_finished(s, flow, plan);
 	} else if (rs_is(s, RS_S_REQUIRE) && !rs_flow_opened(flow) &&
-		   !rs_is(s, RS_S_RESETTING) && rs_stream_expired(s, plan)) {
+		   !rs_stream_resetting(s) && rs_stream_expired(s, plan)) {
 		rs_stream_stay(s, RS_OUT_NOT_YET);
 		plan->abort = -EPROTONOSUPPORT;
 	} else if (rs_stream_switched(s)) {
@@ -79,22 +79,23 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 	} else if (flow) {
 		rs_stream_note_switch(s, flow);
 		rs_stream_anchor_closed(s, flow);
-	} else if (live && rs_is(s, RS_S_TX_LINK)) {
+	} else if (live && rs_tx_on_flow(s)) {
 		plan->abort = -ENOBUFS;
 	}
 
 	if (flow && plan->abort)
 		rs_flow_abort(flow);
 	/* Aborting owns the socket, which a closing listener would not wait for. */
-	if (plan->abort && !s->sk->sk_socket && !rs_is(s, RS_S_CLOSED)) {
+	if (plan->abort && !s->sk->sk_socket && !rs_stream_closing(s)) {
 		rs_become(s, RS_S_ABORT_DUE);
 		plan->abort = 0;
 	}
 	if (!flow || !live || plan->abort)
 		plan->close = true;
-	/* Whoever clears the flag closes the anchor. */
-	plan->close = plan->close &&
-		      test_and_clear_bit(RS_S_CLOSING, &s->flags);
+	/* Only the run that leaves CLOSING closes the anchor. */
+	plan->close = plan->close && rs_stream_closing(s);
+	if (plan->close)
+		rs_stream_set_anchor_state(s, RS_ANCHOR_CLOSED);
 
 	/* Armed under the lock, so that releasing the anchor can cancel it. */
 	if (plan->again && !plan->abort && !plan->close)
@@ -161,7 +162,7 @@ void rs_stream_state_change(struct sock *sk)
 	struct rs_stream *s = rs_stream_of(sk);
 	struct rs_flow *flow;
 
-	if (!rs_is(s, RS_S_CONNECTED) && sk->sk_state == TCP_ESTABLISHED)
+	if (!rs_stream_established(s) && sk->sk_state == TCP_ESTABLISHED)
 		rs_stream_connected(s);
 
 	rcu_read_lock();
@@ -171,7 +172,7 @@ void rs_stream_state_change(struct sock *sk)
 		cmpxchg(&sk->sk_err, ECONNRESET, -rs_reset_error(s, flow));
 	rcu_read_unlock();
 
-	if (flow || rs_is(s, RS_S_TX_LINK))
+	if (flow || rs_tx_on_flow(s))
 		rs_stream_kick(s, 0);
 	rs_stack(sk)->state_change(sk);
 }
@@ -184,11 +185,11 @@ void rs_stream_data_ready(struct sock *sk)
 
 	rcu_read_lock();
 	flow = rcu_dereference(s->flow);
-	kick = rs_rx_switching(flow) && !rs_is(s, RS_S_RX_LINK) &&
+	kick = rs_rx_switching(flow) && !rs_rx_on_flow(s) &&
 	       !before(tcp_sk(sk)->rcv_nxt, rs_flow_peer_mark(flow));
 	rcu_read_unlock();
 
-	if (kick || rs_is(s, RS_S_CLOSING) || rs_stream_owes_proposal(s))
+	if (kick || rs_stream_closing(s) || rs_stream_owes_proposal(s))
 		rs_stream_kick(s, 0);
 	rs_stack(sk)->data_ready(sk);
 }
@@ -218,6 +219,6 @@ void rs_stream_event(struct rs_flow *flow, void *owner, unsigned int events)
 	if ((events & RS_EV_STATE) || rs_probe_wanted(s) ||
 	    ((events & RS_EV_WRITE) && rs_is(s, RS_S_PACED) &&
 	     rs_become(s, RS_S_TIMED)) ||
-	    (arrived && (rs_is(s, RS_S_CLOSING) || rs_is(s, RS_S_SHUT_RDWR))))
+	    (arrived && (rs_stream_closing(s) || rs_is(s, RS_S_SHUT_RDWR))))
 		rs_stream_kick(s, 0);
 }
