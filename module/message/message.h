@@ -13,6 +13,7 @@
 
 #include "link/service.h"
 #include "link/pernet.h"
+#include "message/state.h"
 
 #define RS_TX_CONN_BITS 6
 #define RS_CHANNEL_BITS 4
@@ -125,43 +126,45 @@ struct rs_binding {
 };
 
 /**
- * struct rs_rx_conn - the receiving end of a flow; it is freed with that
- * @port: held
- * @binding: the socket at @to, if there is one
- * @flow: held while the rx_conn is a @member
+ * struct rs_rx_conn - the receiving end of a flow; it is freed with the flow
+ * @port: the port that it leads to, which it holds
+ * @flow: held while the rx_conn is BLOCKED or OPEN
  * @from: the sending socket
  * @to: the address that it sends to
  * @host: the sender's name for its host, as an address can change hands
  * @serial: orders the flows from that address and port
- * @member: in the port's rx_conns, from the flow's first event on
+ * @state: see state.h
+ * @binding: the socket at @to, if there is one
+ * @member: in the port's rx_conns, while BLOCKED or OPEN
  * @siblings: a ring of those with the same @from, @to and @host, by @serial
  * @node: in the port's senders, if it is the @oldest
  * @queue: in the binding's ready, arriving or waiting
  * @queued_on: which of those
  * @warned: in the binding's list of that name
  * @stamps: when its bytes arrived, oldest first
- * @backlog: its part of the binding's
+ * @backlog: its part of the binding's backlog
  * @receipt: what has become of its messages
  * @receipt_due: the sender has not been sent that yet
- * @cookie: the region that the next message names, or 0
- * @len: of the next message, if @has_header
- * @stash: the start of that message, from a read that had to stop
- * @stashed: its length
- * @has_header: the next message's header has been taken
  * @oldest: it is the first of its @siblings
- * @follows: an older flow from the same socket has to be read first
- * @overdue: see the binding's
- * @reading: a reader has it, and nobody else may touch its messages
- * @retired: nothing more will come
+ * @overdue: it lost the binding's turn for being slow, but keeps its window
+ * @reading: a reader is copying its next message
+ * @has_header: the header of that message has been taken from the flow
+ * @len: the message's length, if @has_header
+ * @cookie: the region that it names, or 0
+ * @stash: its first bytes, saved by a read that had to stop
+ * @stashed: how many
  */
 struct rs_rx_conn {
 	struct rs_port *port;
-	struct rs_binding *binding;
 	struct rs_flow *flow;
 	struct rs_endpoint from;
 	struct rs_addr to;
 	u64 host;
 	u32 serial;
+
+	/* Under the port's lock. */
+	enum rs_rx_conn_state state;
+	struct rs_binding *binding;
 	struct list_head member;
 	struct list_head siblings;
 	struct rb_node node;
@@ -172,16 +175,16 @@ struct rs_rx_conn {
 	size_t backlog;
 	struct rs_receipt receipt;
 	bool receipt_due;
-	u64 cookie;
-	u32 len;
-	void *stash;
-	u32 stashed;
-	bool has_header;
 	bool oldest;
-	bool follows;
 	bool overdue;
 	bool reading;
-	bool retired;
+
+	/* Likewise, but while @reading they are the reader's alone. */
+	bool has_header;
+	u32 len;
+	u64 cookie;
+	void *stash;
+	u32 stashed;
 };
 
 enum rs_notice_kind {
@@ -228,17 +231,18 @@ struct rs_notices {
 };
 
 /**
- * struct rs_tx_conn - the sending end of a flow; it is freed with its flow
- * @msk: the socket, which it holds, and whose lock guards it
- * @flow: held until it has finished
+ * struct rs_tx_conn - the sending end of a flow; it is freed with the flow
+ * @msk: the socket, which it holds
+ * @flow: held until the tx_conn is CLOSED
  * @to: the address and port
- * @node: in the socket's table, while it takes new messages
  * @work: ends a throttle; watches for idleness, and after close() for a stall
  * @move: takes the flow to another link; see move.c
+ * @written: how many messages the flow has taken
+ * @state: see state.h
+ * @node: in the socket's table, while OPEN
  * @released: the flow's offset up to which the send buffer has been credited
- * @seen: @released, when @work last looked
- * @written: messages so far
- * @delivered: how many of those are known to have arrived, or were written off
+ * @seen: @released, when @work was last armed
+ * @delivered: how many messages have arrived, or have been counted as dropped
  * @check_count: what @delivered becomes once the peer has @check_offset
  * @check_offset: see @check_count
  * @held: tracked messages that wait for an operation
@@ -246,21 +250,23 @@ struct rs_notices {
  * @charged: what both take of the send buffer, apart from the flow's queue
  * @parked: what it takes of the send buffer, while it is @congested
  * @receipt: the last that has been acted on
- * @congested: as that said
- * @refused: a send has failed for that
- * @moving: we are closing the flow in order to move it
- * @done: the flow has finished for good
+ * @congested: that receipt said that the port is congested
+ * @refused: a send has failed with ENOBUFS for that reason
+ * @moving: we are closing the flow in order to open it on another link
  */
 struct rs_tx_conn {
 	struct rs_msock *msk;
 	struct rs_flow *flow;
 	struct rs_endpoint to;
-	struct hlist_node node;
 	struct delayed_work work;
 	struct delayed_work move;
+	atomic_t written;
+
+	/* Written under the socket's lock. */
+	enum rs_tx_conn_state state;
+	struct hlist_node node;
 	u64 released;
 	u64 seen;
-	atomic_t written;
 	u32 delivered;
 	u32 check_count;
 	u64 check_offset;
@@ -272,7 +278,6 @@ struct rs_tx_conn {
 	bool congested;
 	bool refused;
 	bool moving;
-	bool done;
 };
 
 /**

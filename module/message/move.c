@@ -153,7 +153,7 @@ void rs_tx_conn_move(struct work_struct *work)
 	else if (!rs_flow_closing(flow))
 		rs_tx_conn_leave(conn, bar);
 	rs_tx_conn_sync(conn);
-	if (again && !conn->done &&
+	if (again && conn->state != RS_TX_CONN_CLOSED &&
 	    (rs_flow_bar(flow) || rs_flow_closing(flow) || conn->moving))
 		rs_flow_arm_work(flow, &conn->move, RS_BAR_POLL);
 	spin_unlock_bh(&msk->lock);

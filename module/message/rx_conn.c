@@ -9,6 +9,7 @@
 #include "message/message.h"
 #include "base/settings.h"
 #include "base/work.h"
+#include "message/trace.h"
 
 #define RS_RX_CONN_WINDOW_MIN SZ_8K
 #define RS_RX_CONN_WINDOW_MAX SZ_16M
@@ -21,6 +22,16 @@
 #define RS_SIBLING_SEARCH 64
 
 static_assert(RS_MESSAGE_MAX == RDMASOCK_MESSAGE_MAX);
+
+static void rs_rx_conn_set_state(struct rs_rx_conn *conn,
+				 enum rs_rx_conn_state state)
+	__must_hold(&conn->port->lock)
+{
+	lockdep_assert_held(&conn->port->lock);
+	trace_rdmasock_rx_conn(conn->port->number, &conn->from.addr.ip,
+			       conn->from.port, conn->state, state);
+	conn->state = state;
+}
 
 /* The windows hold half as much again as makes the port congested. */
 static size_t rs_rx_conn_window(const struct rs_rx_conn *conn)
@@ -208,7 +219,8 @@ static void rs_rx_conn_join(struct rs_rx_conn *conn)
 					   rs_rx_conn_order),
 			       struct rs_rx_conn, node);
 	conn->oldest = !oldest || !rs_seq_before(oldest->serial, conn->serial);
-	conn->follows = !conn->oldest;
+	rs_rx_conn_set_state(conn, conn->oldest ? RS_RX_CONN_OPEN :
+						  RS_RX_CONN_BLOCKED);
 	if (!oldest)
 		return;
 
@@ -224,14 +236,14 @@ static void rs_rx_conn_join(struct rs_rx_conn *conn)
 	list_add(&conn->siblings, &before->siblings);
 }
 
-static void rs_rx_conn_retire(struct rs_rx_conn *conn)
+static void rs_rx_conn_close(struct rs_rx_conn *conn)
 {
 	struct rs_rx_conn *next = list_next_entry(conn, siblings);
 
 	rs_rx_conn_next(conn);
 	rs_rx_conn_detach(conn);
 	rs_receipt_send(conn);
-	conn->retired = true;
+	rs_rx_conn_set_state(conn, RS_RX_CONN_CLOSED);
 	list_del_init(&conn->member);
 	list_del_init(&conn->siblings);
 	atomic_dec(&conn->port->nr_rx_conns);
@@ -241,7 +253,8 @@ static void rs_rx_conn_retire(struct rs_rx_conn *conn)
 	} else if (conn->oldest) {
 		rb_replace_node(&conn->node, &next->node, &conn->port->senders);
 		next->oldest = true;
-		next->follows = false;
+		if (next->state == RS_RX_CONN_BLOCKED)
+			rs_rx_conn_set_state(next, RS_RX_CONN_OPEN);
 		rs_flow_grant(next->flow, rs_rx_conn_window(next), 0);
 		rs_flow_push_later(next->flow);
 	}
@@ -319,7 +332,7 @@ void rs_rx_conn_update(struct rs_rx_conn *conn) __must_hold(&conn->port->lock)
 	bool over;
 
 	lockdep_assert_held(&conn->port->lock);
-	if (conn->retired)
+	if (conn->state == RS_RX_CONN_CLOSED)
 		return;
 
 	over = rs_flow_finished(flow) || rs_flow_ended(flow);
@@ -336,12 +349,12 @@ void rs_rx_conn_update(struct rs_rx_conn *conn) __must_hold(&conn->port->lock)
 		rs_rx_conn_queue(conn, &b->ready);
 	} else if (over) {
 		/* The sender counts a message that was cut off. */
-		rs_rx_conn_retire(conn);
+		rs_rx_conn_close(conn);
 		return;
 	} else if (conn->has_header) {
 		need = rs_rx_conn_make_room(conn, window);
 	}
-	if (!conn->follows)
+	if (conn->state != RS_RX_CONN_BLOCKED)
 		rs_flow_grant(flow, window, need);
 	if (b)
 		rs_backlog_update(conn);
@@ -358,7 +371,7 @@ static void rs_rx_conn_event(struct rs_flow *flow, void *owner,
 	bool expect = false;
 
 	spin_lock(&port->lock);
-	if (!conn->retired && list_empty(&conn->member)) {
+	if (conn->state == RS_RX_CONN_NEW) {
 		rs_flow_get(flow);
 		rs_rx_conn_join(conn);
 		rs_rx_conn_attach(conn, rs_rx_conn_binding(conn));
@@ -387,7 +400,7 @@ static void rs_rx_conn_release(void *owner)
 	struct rs_rx_conn *conn = owner;
 
 	/* The lane could not take it, so it never had an event. */
-	if (!conn->retired)
+	if (conn->state != RS_RX_CONN_CLOSED)
 		atomic_dec(&conn->port->nr_rx_conns);
 	rs_port_put(conn->port);
 	kfree(conn);

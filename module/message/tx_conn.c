@@ -7,6 +7,7 @@
 #include "message/rma/rma.h"
 #include "base/settings.h"
 #include "base/work.h"
+#include "message/trace.h"
 
 /* Nothing tells us when memory is no longer short, so a sender tries again. */
 #define RS_THROTTLE_TIME (HZ / 4)
@@ -16,6 +17,29 @@ static atomic_t rs_tx_conn_serial;
 static u32 rs_tx_conn_hash(const struct rs_endpoint *to)
 {
 	return ipv6_addr_hash(&to->addr.ip) ^ (__force u32)to->port;
+}
+
+/* Also keeps the socket's table, which holds the tx_conns that are OPEN. */
+static void rs_tx_conn_set_state(struct rs_tx_conn *conn,
+				 enum rs_tx_conn_state state)
+	__must_hold(&conn->msk->lock)
+{
+	struct rs_msock *msk = conn->msk;
+
+	lockdep_assert_held(&msk->lock);
+	trace_rdmasock_tx_conn(msk->binding.name.port, &conn->to.addr.ip,
+			       conn->to.port, conn->state, state);
+	WRITE_ONCE(conn->state, state);
+
+	if (state == RS_TX_CONN_OPEN) {
+		hash_add(msk->tx_conns, &conn->node,
+			 rs_tx_conn_hash(&conn->to));
+		msk->last = conn;
+		return;
+	}
+	hash_del(&conn->node);
+	if (msk->last == conn)
+		msk->last = NULL;
 }
 
 /* The work holds the flow. */
@@ -28,18 +52,10 @@ static void rs_tx_conn_watch(struct rs_tx_conn *conn, unsigned long delay)
 		rs_flow_put(conn->flow);
 }
 
-static void rs_tx_conn_unlist(struct rs_tx_conn *conn)
-	__must_hold(&conn->msk->lock)
-{
-	hash_del(&conn->node);
-	if (conn->msk->last == conn)
-		conn->msk->last = NULL;
-}
-
 /* Ends a flow that takes no more messages, once it has been given the last. */
 void rs_tx_conn_review(struct rs_tx_conn *conn) __must_hold(&conn->msk->lock)
 {
-	if (!hash_hashed(&conn->node) && list_empty(&conn->held)) {
+	if (conn->state != RS_TX_CONN_OPEN && list_empty(&conn->held)) {
 		rs_tx_conn_watch(conn, rs_timeout(close_timeout_ms));
 		rs_flow_end(conn->flow);
 	}
@@ -50,7 +66,7 @@ void rs_tx_conn_review(struct rs_tx_conn *conn) __must_hold(&conn->msk->lock)
 static void rs_tx_conn_end(struct rs_tx_conn *conn)
 	__must_hold(&conn->msk->lock)
 {
-	rs_tx_conn_unlist(conn);
+	rs_tx_conn_set_state(conn, RS_TX_CONN_CLOSING);
 	rs_tx_conn_review(conn);
 }
 
@@ -74,10 +90,11 @@ static void rs_tx_conn_work(struct work_struct *work)
 	/* What is held waits for a channel, which has a deadline of its own. */
 	progressed = conn->seen != conn->released || !list_empty(&conn->held);
 	/* If it was armed while we waited for the lock, its time starts again. */
-	if (conn->done || delayed_work_pending(&conn->work))
+	if (conn->state == RS_TX_CONN_CLOSED ||
+	    delayed_work_pending(&conn->work))
 		goto unlock;
 
-	if (hash_hashed(&conn->node)) {
+	if (conn->state == RS_TX_CONN_OPEN) {
 		if (progressed || rs_flow_queued(flow) || conn->charged ||
 		    conn->congested)
 			rs_tx_conn_watch(conn, RS_TX_CONN_IDLE);
@@ -105,7 +122,7 @@ void rs_tx_conn_throttle(struct rs_tx_conn *conn, bool waits)
 	if (READ_ONCE(msk->throttled))
 		return;
 	spin_lock_bh(&msk->lock);
-	if (hash_hashed(&conn->node) &&
+	if (conn->state == RS_TX_CONN_OPEN &&
 	    (rs_flow_queued(conn->flow) || conn->charged)) {
 		if (!waits)
 			WRITE_ONCE(msk->throttled, true);
@@ -179,7 +196,7 @@ static void rs_tx_conn_take_receipt(struct rs_tx_conn *conn)
 
 	rs_tracked_msgs_settle(conn, &receipt.body);
 	rs_tx_conn_congest(conn, (receipt.flags & RS_RECEIPT_F_CONGESTED) &&
-					 hash_hashed(&conn->node));
+					 conn->state == RS_TX_CONN_OPEN);
 }
 
 /* Unless all is known to have arrived, the outcome of the rest is not known. */
@@ -199,10 +216,11 @@ void rs_tx_conn_recount(struct rs_tx_conn *conn)
 {
 	struct rs_msock *msk = conn->msk;
 
-	if (!READ_ONCE(conn->done) && !READ_ONCE(conn->congested))
+	if (READ_ONCE(conn->state) != RS_TX_CONN_CLOSED &&
+	    !READ_ONCE(conn->congested))
 		return;
 	spin_lock_bh(&msk->lock);
-	if (conn->done)
+	if (conn->state == RS_TX_CONN_CLOSED)
 		rs_tx_conn_count_dropped(conn);
 	else
 		rs_tx_conn_congest(conn, conn->congested);
@@ -215,11 +233,11 @@ static void rs_tx_conn_finish(struct rs_tx_conn *conn)
 {
 	struct rs_flow *flow = conn->flow;
 
-	/* Either we see a new message, or rs_tx_conn_recount() sees this. */
-	smp_store_mb(conn->done, true);
+	rs_tx_conn_set_state(conn, RS_TX_CONN_CLOSED);
+	/* Either we see a new message, or rs_tx_conn_recount() sees the state. */
+	smp_mb();
 	rs_tx_conn_count_dropped(conn);
 	conn->msk->nr_tx_conns--;
-	rs_tx_conn_unlist(conn);
 	rs_tx_conn_take_receipt(conn);
 	rs_tracked_msgs_fail(conn, rs_outcome_errno(rs_flow_outcome(flow)));
 	if (cancel_delayed_work(&conn->work))
@@ -244,7 +262,7 @@ void rs_tx_conn_sync(struct rs_tx_conn *conn) __must_hold(&conn->msk->lock)
 	rs_tx_conn_release_to(conn, rs_flow_snd_una(conn->flow));
 	if (!over)
 		rs_tx_conn_take_receipt(conn);
-	else if (!conn->done)
+	else if (conn->state != RS_TX_CONN_CLOSED)
 		rs_tx_conn_finish(conn);
 }
 
@@ -265,7 +283,7 @@ static void rs_tx_conn_event(struct rs_flow *flow, void *owner,
 		if (rs_flow_finished(flow) || conn->moving ||
 		    ((events & RS_EV_STATE) && rs_flow_bar(flow)))
 			rs_flow_arm_work(flow, &conn->move, 0);
-	} else if (!conn->done) {
+	} else if (conn->state != RS_TX_CONN_CLOSED) {
 		rs_tx_conn_finish(conn);
 	}
 	/* The last receipt can follow the answer to END. */
@@ -308,7 +326,7 @@ struct rs_tx_conn *rs_tx_conn_find(struct rs_msock *msk,
 	}
 	/* Its event has not come yet, and the next message cannot wait for that. */
 	if (conn && rs_tx_conn_over(conn)) {
-		rs_tx_conn_unlist(conn);
+		rs_tx_conn_set_state(conn, RS_TX_CONN_CLOSING);
 		return NULL;
 	}
 	msk->last = conn;
@@ -440,8 +458,7 @@ struct rs_tx_conn *rs_tx_conn_get(struct rs_msock *msk,
 				    RS_SERVICE_MESSAGE);
 	if (!conn && !err) {
 		conn = fresh;
-		msk->last = conn;
-		hash_add(msk->tx_conns, &conn->node, rs_tx_conn_hash(to));
+		rs_tx_conn_set_state(conn, RS_TX_CONN_OPEN);
 		rs_tx_conn_watch(conn, RS_TX_CONN_IDLE);
 	}
 	if (conn)
@@ -461,7 +478,7 @@ void rs_tx_conn_cancel(struct rs_msock *msk, const struct rs_endpoint *to)
 	conn = rs_tx_conn_find(msk, to);
 	if (conn) {
 		rs_tx_conn_abort(conn);
-		rs_tx_conn_unlist(conn);
+		rs_tx_conn_set_state(conn, RS_TX_CONN_CLOSING);
 		rs_tx_conn_release_to(conn, rs_flow_snd_end(conn->flow));
 		rs_tx_conn_take_receipt(conn);
 		rs_tracked_msgs_fail(conn, -ECANCELED);

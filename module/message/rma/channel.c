@@ -11,38 +11,72 @@
 
 #include "message/rma/rma.h"
 #include "base/settings.h"
+#include "message/trace.h"
 
 /**
- * struct rs_channel - see above; it is freed with its flow
- * @msk: the socket, which it holds, and whose lock guards up to @used
- * @flow: held until it has finished, and every operation is complete
+ * struct rs_channel - the requesting end of a flow; it is freed with the flow
+ * @msk: the socket, which it holds
+ * @flow: held until the channel is CLOSED
  * @to: the host
- * @node: in the socket's table, while it takes new operations
+ * @work: takes the answers. Only it frees an operation.
+ * @state: see message/state.h
+ * @node: in the socket's table, while OPEN or REOPENING
  * @asked: operations that have not been settled
  * @settled: those that have, but are not complete
  * @used: when one was last settled
- * @resume: if @leaving, the offset of the first operation to be sent again
- * @leaving: the flow is closing, and will open again
- * @work: takes the answers. Only it frees an operation, and uses what follows.
+ * @resume: while REOPENING, the offset of the first operation to be sent again
  * @reading: the read whose bytes are coming
- * @placing: those bytes
- * @done: the flow has been let go
+ * @placing: where those bytes go
  */
 struct rs_channel {
 	struct rs_msock *msk;
 	struct rs_flow *flow;
 	struct rs_addr to;
+	struct delayed_work work;
+
+	/* Written under the socket's lock. */
+	enum rs_channel_state state;
 	struct hlist_node node;
 	struct list_head asked;
 	struct list_head settled;
 	unsigned long used;
 	u64 resume;
-	bool leaving;
-	struct delayed_work work;
+
+	/* Only @work uses these. */
 	struct rs_op *reading;
 	struct rs_placing placing;
-	bool done;
 };
+
+/* Whether it is in the socket's table, and so takes new operations. */
+static bool rs_channel_listed(const struct rs_channel *chan)
+	__must_hold(&chan->msk->lock)
+{
+	return chan->state == RS_CHANNEL_OPEN ||
+	       chan->state == RS_CHANNEL_REOPENING;
+}
+
+/* Also keeps the socket's table. */
+static void rs_channel_set_state(struct rs_channel *chan,
+				 enum rs_channel_state state)
+	__must_hold(&chan->msk->lock)
+{
+	enum rs_channel_state old = chan->state;
+	struct rs_msock *msk = chan->msk;
+
+	lockdep_assert_held(&msk->lock);
+	trace_rdmasock_channel(msk->binding.name.port, &chan->to.ip, 0, old,
+			       state);
+	WRITE_ONCE(chan->state, state);
+
+	if (old == RS_CHANNEL_NEW && state == RS_CHANNEL_OPEN) {
+		hash_add(msk->channels, &chan->node,
+			 ipv6_addr_hash(&chan->to.ip));
+	} else if (state == RS_CHANNEL_CLOSING) {
+		hash_del(&chan->node);
+		if (msk->last_channel == chan)
+			msk->last_channel = NULL;
+	}
+}
 
 static struct rs_op *rs_op_first(struct list_head *ops)
 {
@@ -78,11 +112,9 @@ static void rs_channel_end(struct rs_channel *chan, int status, int error)
 {
 	struct rs_op *op;
 
-	if (!hash_hashed(&chan->node))
+	if (!rs_channel_listed(chan))
 		return;
-	hash_del(&chan->node);
-	if (chan->msk->last_channel == chan)
-		chan->msk->last_channel = NULL;
+	rs_channel_set_state(chan, RS_CHANNEL_CLOSING);
 
 	if (list_empty(&chan->asked))
 		rs_flow_close(chan->flow, RS_OUT_DONE, false);
@@ -98,7 +130,7 @@ static bool rs_channel_lost(struct rs_channel *chan)
 {
 	struct rs_flow *flow = chan->flow;
 
-	if (chan->leaving || !rs_flow_finished(flow))
+	if (chan->state == RS_CHANNEL_REOPENING || !rs_flow_finished(flow))
 		return false;
 	rs_channel_end(chan,
 		       rs_flow_outcome(flow) == RS_OUT_UNSUPPORTED ?
@@ -112,7 +144,7 @@ static void rs_channel_leave(struct rs_channel *chan, u64 resume,
 			     enum rs_outcome code) __must_hold(&chan->msk->lock)
 {
 	chan->resume = resume;
-	WRITE_ONCE(chan->leaving, true);
+	rs_channel_set_state(chan, RS_CHANNEL_REOPENING);
 	rs_flow_close(chan->flow, code, false);
 	rs_flow_arm_work(chan->flow, &chan->work, 0);
 }
@@ -138,7 +170,7 @@ static void rs_channel_check_path(struct rs_channel *chan, enum rs_bar bar)
 		rs_channel_end(chan, RDS_RDMA_DROPPED, -ECONNRESET);
 		return;
 	}
-	if (chan->leaving)
+	if (chan->state == RS_CHANNEL_REOPENING)
 		return;
 	if (bar == RS_BAR_DIVERTED)
 		rs_flow_cut(flow,
@@ -162,7 +194,9 @@ static void rs_channel_resume(struct rs_channel *chan)
 	spin_lock_bh(&msk->lock);
 	while ((op = rs_op_first(&chan->asked)) && op->canceled)
 		rs_op_settle(op, RDS_RDMA_CANCELED, 0);
-	WRITE_ONCE(chan->leaving, false);
+	/* It may have been ended meanwhile, and then has no operation left. */
+	if (chan->state == RS_CHANNEL_REOPENING)
+		rs_channel_set_state(chan, RS_CHANNEL_OPEN);
 	if (!op ||
 	    rs_msock_reopen(msk, flow, chan->resume, &route, RS_SERVICE_REGION))
 		rs_channel_end(chan, RDS_RDMA_DROPPED, -ENOBUFS);
@@ -211,7 +245,7 @@ static int rs_channel_take_answer(struct rs_channel *chan)
 
 	spin_lock_bh(&chan->msk->lock);
 	op = rs_op_first(&chan->asked);
-	if (op && !chan->leaving)
+	if (op && chan->state != RS_CHANNEL_REOPENING)
 		rs_op_answered(op, &answer);
 	spin_unlock_bh(&chan->msk->lock);
 	return op ? 0 : -EPROTO;
@@ -231,7 +265,8 @@ static int rs_channel_take_bytes(struct rs_channel *chan)
 		return err;
 
 	spin_lock_bh(&msk->lock);
-	if (rs_op_first(&chan->asked) == chan->reading && !chan->leaving)
+	if (rs_op_first(&chan->asked) == chan->reading &&
+	    chan->state != RS_CHANNEL_REOPENING)
 		rs_op_settle(chan->reading, RDS_RDMA_SUCCESS, 0);
 	spin_unlock_bh(&msk->lock);
 	chan->reading = NULL;
@@ -241,7 +276,7 @@ static int rs_channel_take_bytes(struct rs_channel *chan)
 
 static int rs_channel_step(struct rs_channel *chan)
 {
-	if (!hash_hashed(&chan->node) || READ_ONCE(chan->leaving))
+	if (READ_ONCE(chan->state) != RS_CHANNEL_OPEN)
 		return -EPIPE;
 	return chan->reading ? rs_channel_take_bytes(chan) :
 			       rs_channel_take_answer(chan);
@@ -310,14 +345,15 @@ static void rs_channel_review(struct rs_channel *chan)
 	struct rs_msock *msk = chan->msk;
 	unsigned long deadline = chan->used;
 
-	if (!hash_hashed(&chan->node)) {
+	if (!rs_channel_listed(chan)) {
 		if (!rs_flow_detached(chan->flow) &&
 		    !rs_flow_abandon(chan->flow))
 			rs_flow_arm_work(chan->flow, &chan->work, RS_BAR_POLL);
-		if (chan->done || !rs_flow_finished(chan->flow) ||
+		if (chan->state == RS_CHANNEL_CLOSED ||
+		    !rs_flow_finished(chan->flow) ||
 		    !list_empty(&chan->settled))
 			return;
-		chan->done = true;
+		rs_channel_set_state(chan, RS_CHANNEL_CLOSED);
 		msk->nr_tx_conns--;
 		rs_flow_put(chan->flow);
 		return;
@@ -354,13 +390,13 @@ static void rs_channel_work(struct work_struct *work)
 
 	bar = rs_msock_recheck(msk, flow);
 	spin_lock_bh(&msk->lock);
-	if (err == -EPROTO && hash_hashed(&chan->node)) {
+	if (err == -EPROTO && rs_channel_listed(chan)) {
 		rs_stat_inc(msk->rn, RS_STAT_PROTOCOL_ERRORS);
 		rs_channel_end(chan, RDS_RDMA_DROPPED, -ECONNRESET);
 	} else if (err == -EAGAIN) {
 		rs_channel_lost(chan);
 	}
-	if (hash_hashed(&chan->node))
+	if (rs_channel_listed(chan))
 		rs_channel_check_path(chan, bar);
 	spin_unlock_bh(&msk->lock);
 
@@ -369,7 +405,8 @@ static void rs_channel_work(struct work_struct *work)
 		rs_flow_skip(flow, rs_flow_readable(flow));
 		chan->reading = NULL;
 		chan->placing.left = 0;
-		if (READ_ONCE(chan->leaving) && rs_flow_detached(flow))
+		if (READ_ONCE(chan->state) == RS_CHANNEL_REOPENING &&
+		    rs_flow_detached(flow))
 			rs_channel_resume(chan);
 	} else if (rs_flow_state(flow) == RS_FLOW_OPEN) {
 		rs_region_grant(flow, RS_REGION_WINDOW, &chan->placing);
@@ -470,8 +507,7 @@ static struct rs_channel *rs_channel_open(struct rs_msock *msk,
 	if (!rs_channel_find(msk, &to->addr)) {
 		err = rs_msock_open(msk, chan->flow, &route, RS_SERVICE_REGION);
 		if (!err)
-			hash_add(msk->channels, &chan->node,
-				 ipv6_addr_hash(&to->addr.ip));
+			rs_channel_set_state(chan, RS_CHANNEL_OPEN);
 	}
 	spin_unlock_bh(&msk->lock);
 	if (!err)
