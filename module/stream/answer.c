@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Answering the peer's proposals and invitations. */
+/*
+ * Answering a peer that proposes to switch a stream, or invites us to propose.
+ * Both come as the OPEN of a flow, under the lane's lock, and name a TCP
+ * connection, which is looked up in TCP's own tables.
+ */
 
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
@@ -24,8 +28,9 @@ static int rs_owner_of(struct net *net, const struct rs_addr *local)
 }
 
 /*
- * A socket that is bound to a device is found only by that device's index. A link
- * that is not pinned finds it too, so that the peer is told to use one that is.
+ * A socket that is bound to a device is found only by that device's index. It
+ * is looked up even for a link that is not pinned to the device, so that the
+ * refusal can tell the peer to use one that is.
  */
 static struct sock *rs_anchor_lookup(struct rs_lane *lane,
 				     const struct rs_wire_tuple *tuple,
@@ -69,7 +74,10 @@ static enum rs_outcome rs_request_check(struct request_sock *req,
 	if (READ_ONCE(listener->icsk_ulp_ops) != &rs_ulp_ops)
 		return RS_OUT_PLAIN;
 
-	/* Only the timer may make the first count, which the listener follows. */
+	/*
+	 * Only the timer may raise num_timeout from 0, as it also updates the
+	 * listener's count of young requests.
+	 */
 	if (!req->num_timeout) {
 		mod_timer_pending(&req->rsk_timer, jiffies);
 		return RS_OUT_NOT_YET;

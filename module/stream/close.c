@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The calls that end a stream. What has to wait for the peer is the worker's. */
+/*
+ * shutdown(), close() and disconnect. Whatever has to wait for the peer is left
+ * to the worker: see end.c.
+ */
 
 #include <net/inet_hashtables.h>
 
@@ -14,7 +17,10 @@
 
 static atomic_t rs_closing_streams;
 
-/* The caller records the shutdown, and its state change wakes the worker. */
+/*
+ * inet_shutdown() has set sk_shutdown, and next calls sk_state_change(), which
+ * wakes the worker. If we send on the flow, the worker sends the FIN.
+ */
 void rs_stream_shutdown(struct sock *sk, int how)
 {
 	struct rs_stream *s = rs_stream_of(sk);
@@ -32,7 +38,10 @@ void rs_stream_shutdown(struct sock *sk, int how)
 		rs_stack(sk)->proto->shutdown(sk, how);
 }
 
-/* Returns whether the close has to wait for the peer. */
+/*
+ * Returns whether TCP's close is left to the worker, as it must wait for the
+ * peer.
+ */
 static bool rs_stream_begin_close(struct rs_stream *s)
 {
 	struct sock *sk = s->sk;
@@ -51,7 +60,10 @@ static bool rs_stream_begin_close(struct rs_stream *s)
 	if (wait) {
 		atomic_inc(&rs_closing_streams);
 		rs_stat_inc(s->rn, RS_STAT_CLOSING_STREAMS);
-		/* No flow gets that far, so the worker sets the deadline. */
+		/*
+		 * This differs from any real progress, so the worker sets the
+		 * deadline.
+		 */
 		s->progress = U64_MAX;
 		/* Not sock_orphan(): a reset would then destroy the anchor. */
 		write_lock_bh(&sk->sk_callback_lock);
@@ -74,8 +86,9 @@ void rs_stream_finish_close(struct rs_stream *s)
 }
 
 /*
- * An abort frees the port before close() returns. The reset has to follow the
- * last bytes, so if those take long, it leaves from a port that is no longer ours.
+ * With TCP, an abortive close frees the port before it returns. Our reset has
+ * to follow the last bytes, so if those take long, the port is freed first and
+ * the reset leaves from it later.
  */
 static void rs_close_abortively(struct rs_stream *s, struct rs_flow *flow)
 {
@@ -88,7 +101,7 @@ static void rs_close_abortively(struct rs_stream *s, struct rs_flow *flow)
 		rs_stream_run(s);
 
 	lock_sock(sk);
-	/* Past our FIN, a packet in flight may lead to TIME_WAIT, which needs both. */
+	/* After our FIN, TIME_WAIT may yet need the hash entry and the port. */
 	if ((1 << sk->sk_state) &
 	    (TCPF_ESTABLISHED | TCPF_CLOSE_WAIT | TCPF_CLOSE)) {
 		inet_unhash(sk);

@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The worker's part in ending a stream.
+ * The worker's part in ending a stream; close.c has the system calls. END is
+ * the flow's counterpart of FIN, and a CLOSE frame with the code RESET that of
+ * RST.
  *
- * Two rules keep a reader from ever seeing a short, clean end. A direction that
- * has switched sends FIN only once its END has been answered; and an anchor
- * whose flow has failed is aborted, never closed.
+ * Two rules keep a reader from taking a truncated stream for a whole one. A
+ * direction that has switched sends FIN only once the peer has answered its
+ * END; and an anchor whose flow has failed is aborted, never closed.
  */
 
 #include "base/settings.h"
 #include "stream/stream.h"
 #include "base/trace.h"
 
-/* How long the end that closes second leaves TIME_WAIT to the other. */
+/*
+ * How long the end that closes second holds its FIN back, so that the other's
+ * comes first and TIME_WAIT falls to that end, as it would with TCP.
+ */
 #define RS_FIN_HOLD (HZ / 5)
-/* How long a reset waits to go behind what was written before it. */
+/* How long a reset waits for the bytes that were written before it to arrive. */
 #define RS_RESET_FLUSH (5 * HZ)
 
 /* What TCP reports for a reset: in CLOSE_WAIT, a broken pipe. */
@@ -51,6 +56,10 @@ static int rs_stream_flow_error(struct rs_stream *s, struct rs_flow *flow)
 		       rs_reset_error(s, flow);
 }
 
+/*
+ * The flow is over: either the proposal has failed, or a stream that used it
+ * ends.
+ */
 void rs_stream_flow_finished(struct rs_stream *s, struct rs_flow *flow,
 			     struct rs_plan *plan)
 {
@@ -64,7 +73,10 @@ void rs_stream_flow_finished(struct rs_stream *s, struct rs_flow *flow,
 		rs_stream_drop_flows(s, RS_OUT_WITHDRAWN);
 }
 
-/* The anchor follows once it can overtake no byte, or the peer has had its time. */
+/*
+ * Resets the flow, and then the anchor once its RST can overtake no byte, or
+ * once RS_RESET_FLUSH has passed.
+ */
 void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
 		     struct rs_plan *plan)
 {
@@ -79,13 +91,14 @@ void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
 		plan->abort = -ECONNRESET;
 }
 
+/* Whether TCP would send a reset now, or the peer has broken the protocol. */
 bool rs_stream_must_reset(struct rs_stream *s, struct rs_flow *flow)
 {
 	struct sock *sk = s->sk;
 
 	if (rs_stream_resetting(s))
 		return true;
-	/* FIN without END: the peer has broken its word. */
+	/* A peer that has switched must send END before FIN. */
 	if (sock_flag(sk, SOCK_DONE) && rs_rx_unfinished(flow))
 		return true;
 	if (rs_is(s, RS_S_SHUT_RDWR) && rs_flow_rcv_next(flow) > s->shut_at)
@@ -121,7 +134,10 @@ static void rs_stream_note_order(struct rs_stream *s, struct rs_flow *flow)
 		rs_stream_set_end_state(s, RS_STREAM_END_FIRST);
 }
 
-/* Takes a shutdown or a close on: END, its answer, and then TCP's own. */
+/*
+ * Carries out a shutdown or a close: sends END, awaits its answer, and then has
+ * TCP send FIN.
+ */
 void rs_stream_end(struct rs_stream *s, struct rs_flow *flow,
 		   struct rs_plan *plan)
 {
@@ -141,7 +157,10 @@ void rs_stream_end(struct rs_stream *s, struct rs_flow *flow,
 				plan->abort = -ETIMEDOUT;
 			return;
 		}
-		/* It may have failed since we looked; if so, we are woken again. */
+		/*
+		 * The flow may have failed during this run; its event wakes us
+		 * again.
+		 */
 		if (!rs_flow_end_acked(flow) && rs_stream_flow_error(s, flow))
 			return;
 	}

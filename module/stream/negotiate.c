@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Proposing a stream to the peer, and why proposals fail. */
+/*
+ * Proposing that a stream switch, and recording why that failed.
+ *
+ * The connecting end proposes by opening a flow that names the connection: at
+ * once in require mode, and otherwise when the stream has proved busy. An
+ * accepting end in require mode invites it to, by opening a flow that is always
+ * refused. answer.c is the other side of both.
+ */
 
 #include "base/rules.h"
 #include "base/settings.h"
@@ -7,7 +14,7 @@
 #include "base/trace.h"
 #include "base/work.h"
 
-/* A connection that has done less than this is a brief exchange. */
+/* A connection that has done less than both of these is not worth switching. */
 #define RS_BRIEF_BYTES 16384
 #define RS_BRIEF_CALLS 16
 #define RS_PROPOSE_TIMEOUT (10 * HZ)
@@ -27,6 +34,7 @@ void rs_stream_route(const struct rs_stream *s, struct rs_route *route)
 	rs_addr_of_sock(s->sk, &route->local, &route->remote);
 }
 
+/* Whether the flow may open on @lane. */
 static enum rs_outcome rs_stream_admit(struct rs_flow *flow,
 				       struct rs_lane *lane)
 {
@@ -166,7 +174,10 @@ static bool rs_stream_required(const struct rs_stream *s)
 	rs_addr_of_sock(s->sk, &local, &remote);
 	if (s->mode == RDMASOCK_MODE_REQUIRE && !rs_addr_is_loopback(&remote))
 		return true;
-	/* A rule that came after Fast Open's data is too late for this stream. */
+	/*
+	 * If Fast Open has already written to TCP, it is too late for a rule to
+	 * apply.
+	 */
 	return tcp_sk(s->sk)->write_seq == s->tx_first &&
 	       rs_rules_require(s->rn->net, &remote, rs_stream_service_port(s));
 }
@@ -216,7 +227,7 @@ void rs_stream_want_proposal(struct rs_stream *s)
 		rs_stream_kick(s, 0);
 }
 
-/* Counts a data call on the anchor, which may be what makes it worth leaving. */
+/* Counts a data call on the anchor, and proposes if the stream is now busy. */
 void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len)
 {
 	u8 calls = READ_ONCE(s->calls);
@@ -278,7 +289,10 @@ static int rs_stream_invite(struct rs_stream *s)
 	return invite ? rs_stream_open(s, invite, RS_SERVICE_INVITE) : -ENOMEM;
 }
 
-/* A peer that requires the link too proposes unasked, and writes nothing to TCP. */
+/*
+ * Whether to put the invitation off. A peer in require mode proposes unasked
+ * and writes nothing to TCP, so while all is silent its proposal may be coming.
+ */
 static bool rs_invite_can_wait(const struct rs_stream *s,
 			       const struct rs_flow *flow)
 {
@@ -290,8 +304,9 @@ static bool rs_invite_can_wait(const struct rs_stream *s,
 }
 
 /*
- * For the worker. A failure shows as a flow that has finished, or as none.
- * Returns how long it has been put off, if it has.
+ * For the worker: proposes or invites. A failure shows as a flow that has
+ * finished, or as none. Returns 0, or the jiffies for which it has been put
+ * off.
  */
 unsigned long rs_stream_propose(struct rs_stream *s)
 {
@@ -320,7 +335,10 @@ unsigned long rs_stream_propose(struct rs_stream *s)
 	return 0;
 }
 
-/* For the worker. If the peer will not propose, @flow ends for that reason. */
+/*
+ * For the worker: drops an invitation that is no longer needed. If the peer has
+ * refused to propose, @flow is closed with the same reason.
+ */
 void rs_stream_check_invite(struct rs_stream *s, struct rs_flow *flow)
 {
 	bool waiting = rs_flow_state(flow) == RS_FLOW_WAITING;
@@ -380,7 +398,7 @@ void rs_stream_count(struct rs_stream *s)
 	trace_rdmasock_stream(s->sk->sk_num, ntohs(s->sk->sk_dport), reason, 0);
 }
 
-/* A proposal has failed. */
+/* A proposal has failed. In prefer mode, the stream may propose again later. */
 void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome)
 {
 	WRITE_ONCE(s->reason, rs_reason_of(outcome));

@@ -18,9 +18,9 @@ static int rs_sleeper_wake(struct wait_queue_entry *wait, unsigned int mode,
 }
 
 /*
- * For a call that found nothing to do: returns 0 when it should look again,
- * after at most @most. The first time, that is as soon as it cannot miss a
- * wake-up.
+ * Sleeps for at most @most, for a call that could do nothing. Returns 0 when
+ * the call should try again, or its error. The first time, it only joins the
+ * wait queue, so that the next try can miss no wake-up.
  */
 int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
 	     long most)
@@ -70,7 +70,11 @@ static bool rs_stream_has_enough(struct rs_stream *s, struct rs_flow *flow)
 	       rs_flow_full(flow) || rs_flow_rcv_returned(flow);
 }
 
-/* SIGIO and io_uring take a wake-up at its word, without polling. */
+/*
+ * Calls sk_data_ready() only if poll() would report input, as SIGIO and
+ * io_uring do not check. Otherwise it wakes only the readers that sleep in
+ * rs_sleep().
+ */
 void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
 			    unsigned int events)
 {
@@ -100,7 +104,10 @@ void rs_stream_want_space(struct rs_stream *s)
 	smp_mb();
 }
 
-/* TCP's own would look at TCP's queue. */
+/*
+ * As sk_stream_write_space(), which would look at TCP's queue and not the
+ * flow's.
+ */
 void rs_stream_wake_writers(struct rs_stream *s)
 {
 	struct socket_wq *wq;
@@ -140,7 +147,7 @@ static __poll_t rs_poll_in(struct rs_stream *s, struct rs_flow *flow,
 	if (rs_stream_has_enough(s, flow))
 		return EPOLLIN | EPOLLRDNORM;
 
-	/* Whoever polls will not read before the bytes are here. */
+	/* A poller reads only what has arrived, so offers cannot wait for it. */
 	if (poll_requested_events(wait) & (EPOLLIN | EPOLLRDNORM)) {
 		WRITE_ONCE(s->expect, 0);
 		if (rs_flow_has_offers(flow))

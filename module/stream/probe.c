@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Giving a stream its anchor's fate. The network sees only the anchor, so while
- * the flow is busy that is probed as by keepalive, and the flow sends only while
- * an answer is fresh. Firewalls then keep their state, a drop stops the bytes,
- * and a reject or a new holder of the address resets the stream. Bytes that wait
- * for a path time out as TCP's would.
+ * Making a switched stream fail when its TCP connection would.
+ *
+ * Firewalls and routers see only the anchor. So while the flow is busy, the
+ * anchor sends keepalive probes, and the flow sends only while the last answer
+ * is recent. Firewalls then keep their state, a rule that drops stops the
+ * bytes, and a rule that rejects, or a new holder of the address, resets the
+ * stream. Bytes that wait for a path time out as TCP's would.
  */
 
 #include "stream/stream.h"
@@ -32,9 +34,10 @@ static void rs_anchor_probe(struct sock *sk)
 }
 
 /*
- * Gets sk_err_soft what a retransmission would. TCP takes ICMP errors only for
- * segments in the window; the old ACK keeps the peer from counting this one as an
- * answer to its own probe.
+ * Draws the ICMP error, if any, that a retransmission would leave in
+ * sk_err_soft. TCP ignores errors for a probe, which is outside the window, so
+ * this sends a bare ACK. It is an old one, lest the peer take it as the answer
+ * to its own probe.
  */
 static void rs_anchor_seek_error(struct sock *sk)
 {
@@ -42,7 +45,10 @@ static void rs_anchor_seek_error(struct sock *sk)
 		rs_tcp_send_ack(sk, tcp_sk(sk)->rcv_nxt - 1);
 }
 
-/* One more than the anchor's bytes that have come, of which FIN is not one. */
+/*
+ * A count that grows with the anchor's payload but not with FIN, and is never
+ * 0.
+ */
 static u64 rs_anchor_received(const struct sock *sk)
 {
 	return tcp_sk(sk)->bytes_received + !sock_flag(sk, SOCK_DONE);
@@ -62,14 +68,20 @@ static u32 rs_probe_answered(const struct rs_stream *s)
 	return tp->rcv_tstamp;
 }
 
-/* Keeps that time from being lost to a FIN, or renewed by a retransmission. */
+/*
+ * Saves the time of the last answer, before a FIN or a retransmission changes
+ * it.
+ */
 static void rs_probe_note_answer(struct rs_stream *s)
 {
 	struct tcp_sock *tp = tcp_sk(s->sk);
 
 	WRITE_ONCE(s->probe.answered, rs_probe_answered(s));
 	WRITE_ONCE(s->probe.received, rs_anchor_received(s->sk));
-	/* This only orders window updates, and the anchor takes no more bytes. */
+	/*
+	 * Lowering snd_wl1 lets rs_probe_answered() see the next ACK. TCP only
+	 * orders window updates by it, and we write nothing more to the anchor.
+	 */
 	if (rs_tx_on_flow(s))
 		tp->snd_wl1 = tp->rcv_nxt - 1;
 }
@@ -285,7 +297,7 @@ static void rs_postpone_keepalive(struct sock *sk, unsigned long delay)
 				       delay + keepalive_time_when(tcp_sk(sk)));
 }
 
-/* Nothing announces that memory is no longer short. */
+/* Polls for the end of memory pressure, which no event announces. */
 static void rs_probe_memory(struct rs_stream *s, struct rs_flow *flow,
 			    struct rs_plan *plan)
 {

@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Reading from a stream: what is on the anchor, and then what is on the flow. */
+/*
+ * Reading from a stream: the anchor's bytes, then the flow's, and after a
+ * return the anchor's again.
+ *
+ * The peer offers large writes, and we pull them. A large read pulls straight
+ * into its own pages; otherwise the kernel pulls into pages of its own, and we
+ * copy.
+ */
 
 #include "base/stamp.h"
 #include "stream/stream.h"
 
 #define RS_WINDOW_FIRST SZ_64K
 #define RS_PRESSURE_WINDOW SZ_16K
-/* Enough for the pages that two sends keep pinned. */
+/* The most that a window grows to: what two sends can keep pinned. */
 #define RS_WINDOW_GROWN (2 * RS_PIN_CHUNKS * RS_CHUNK)
 /* A large blocking read is expected again within this many small ones. */
 #define RS_EXPECT_READS 4
@@ -85,13 +92,16 @@ size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow)
 {
 	size_t linked = flow ? rs_stream_flow_readable(s, flow) : 0;
 
-	/* A byte on the flow means that the anchor has all of its own. */
+	/*
+	 * Read the flow first: once it has a byte, the anchor has all earlier
+	 * ones.
+	 */
 	smp_rmb();
 	return linked + rs_anchor_unread(s->sk);
 }
 
 /**
- * struct rs_recv - a call
+ * struct rs_recv - one call of recvmsg() or splice()
  * @s: its stream
  * @msg: its message, unless it splices
  * @pipe: if it does, where to
@@ -114,7 +124,10 @@ struct rs_recv {
 	ktime_t stamp;
 };
 
-/* A call with a timeout gives the device its pages only if it can keep that. */
+/*
+ * Whether the call may give the device its pages. If the carrier fails they
+ * come back late, which a short SO_RCVTIMEO does not allow.
+ */
 static bool rs_recv_has_time(const struct rs_recv *call)
 {
 	long timeo = sock_rcvtimeo(call->s->sk, false);
@@ -136,6 +149,7 @@ static bool rs_recv_can_pin(const struct rs_recv *call)
 	       user_backed_iter(&call->msg->msg_iter) && rs_recv_has_time(call);
 }
 
+/* Whether the peer's bytes are on the flow. If so, @call holds that. */
 static bool rs_recv_switched(struct rs_recv *call)
 {
 	struct rs_flow *flow = call->flow ?: rs_stream_flow(call->s);
@@ -198,7 +212,10 @@ static int rs_recv_anchor(struct rs_recv *call, size_t most)
 	return ret;
 }
 
-/* TCP has handed us the socket's error, which must follow the flow's bytes. */
+/*
+ * Puts back an error that TCP took from the socket: the flow's bytes come
+ * first.
+ */
 static void rs_recv_keep_error(struct sock *sk, int ret)
 {
 	if (ret < 0 && ret != -EAGAIN)
@@ -232,7 +249,10 @@ static ssize_t rs_recv_flow(struct rs_recv *call, size_t len)
 	return ret;
 }
 
-/* Waits for @len offered bytes. Any that come later raise an edge of their own. */
+/*
+ * Waits for @len offered bytes to arrive. Any that come later wake a poller
+ * anew.
+ */
 static bool rs_recv_wait_offered(struct rs_flow *flow, size_t len, long *timeo)
 {
 	*timeo = wait_event_killable_timeout(*rs_flow_waitq(flow),
@@ -257,7 +277,10 @@ static bool rs_recv_pulls_small(struct rs_recv *call, size_t len)
 	return true;
 }
 
-/* Zerocopy mode has called offered bytes readable, so the call must get them. */
+/*
+ * In zerocopy mode, poll() reports offered bytes as readable. So even a call
+ * that does not block has to wait for them.
+ */
 static ssize_t rs_recv_offered(struct rs_recv *call, size_t len)
 {
 	struct rs_flow *flow = call->flow;
@@ -281,7 +304,10 @@ static ssize_t rs_recv_offered(struct rs_recv *call, size_t len)
 
 	if (call->flags & MSG_DONTWAIT)
 		len = clamp_t(size_t, RS_NONBLOCK_WAIT_BYTES, offered, len);
-	/* It stops at what the kernel is pulling, or could not be pinned. */
+	/*
+	 * A read stops at bytes that the kernel is pulling, or where pinning
+	 * fails.
+	 */
 	do {
 		ret = rs_recv_flow(call, len - (call->copied - start));
 	} while (ret >= 0 && call->copied - start < offered &&
@@ -289,7 +315,10 @@ static ssize_t rs_recv_offered(struct rs_recv *call, size_t len)
 	return ret;
 }
 
-/* As below, once the flow's bytes stand at the mark, amid the anchor's. */
+/*
+ * Reads after a return: the anchor up to the peer's mark, then the flow, and
+ * then the rest of the anchor. Returns as rs_recv_both() does.
+ */
 static int rs_recv_returned(struct rs_recv *call)
 {
 	size_t left = rs_flow_readable(call->flow);
@@ -335,7 +364,7 @@ static int rs_recv_both(struct rs_recv *call)
 	ssize_t ret = 0;
 	size_t len;
 
-	/* Bytes that follow a return are seen only with it. */
+	/* Whoever sees anchor bytes that follow a return also sees the return. */
 	smp_rmb();
 	if (rs_flow_rcv_returned(call->flow))
 		return rs_recv_returned(call);
@@ -368,7 +397,10 @@ static int rs_recv_switched_once(struct rs_recv *call)
 	bool fin, ended, failed, shut;
 	int err;
 
-	/* Whatever came before one of these is found by the read that follows. */
+	/*
+	 * These are read first, so that the read below finds every earlier
+	 * byte.
+	 */
 	failed = READ_ONCE(sk->sk_err);
 	fin = sock_flag(sk, SOCK_DONE);
 	shut = READ_ONCE(sk->sk_shutdown) & RCV_SHUTDOWN;
@@ -400,7 +432,7 @@ static int rs_recv_switched_once(struct rs_recv *call)
 	return sock_error(sk) ?: fin ? -ECONNRESET : 1;
 }
 
-/* As above, or 0 to be called again at once. */
+/* Returns as rs_recv_switched_once() does, or 0 to be called again at once. */
 static int rs_recv_once(struct rs_recv *call)
 {
 	struct sock *sk = call->s->sk;
@@ -418,7 +450,10 @@ static int rs_recv_once(struct rs_recv *call)
 	if (call->copied && !rs_anchor_unread(sk))
 		return !over ? -EAGAIN : !rs_recv_switched(call);
 
-	/* Under the lock the peer cannot switch and return, all unseen. */
+	/*
+	 * The lock keeps a return from being agreed, so we cannot miss a
+	 * switch.
+	 */
 	if (mutex_lock_killable(&call->s->reader))
 		return -ERESTARTSYS;
 	switched = rs_recv_switched(call);
@@ -453,11 +488,14 @@ static long rs_recv_max_sleep(const struct rs_recv *call, size_t fresh)
 {
 	struct rs_flow *flow = call->flow;
 
-	/* Nothing announces that there is memory for a wider window again. */
+	/*
+	 * No event says that memory allows a wider window again, so poll for
+	 * it.
+	 */
 	if (call->flags & MSG_PEEK)
 		return flow && rs_flow_full(flow) ? RS_MEMORY_POLL :
 						    MAX_SCHEDULE_TIMEOUT;
-	/* Nor does TCP announce the rest of a low-water mark. */
+	/* TCP wakes nobody for less than a whole low-water mark. */
 	return fresh && rs_anchor_unread(call->s->sk) ? 1 :
 							MAX_SCHEDULE_TIMEOUT;
 }
@@ -511,7 +549,10 @@ static void rs_recv_inq(struct rs_recv *call)
 			 &msg->msg_inq);
 }
 
-/* Lets offers wait for a reader that has lately taken large blocks. */
+/*
+ * Decides whether this call pulls into its own pages, and whether later offers
+ * are to wait for a reader that has lately done so.
+ */
 static void rs_recv_expect(struct rs_recv *call)
 {
 	struct rs_stream *s = call->s;

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Returning a direction to the anchor, for good: its path has come to be protected
- * or steered, or its writer wants TCP's timestamps. The flow ends where it has got
- * to. Once the peer has agreed, what it still holds is written to TCP.
+ * Returning a direction from the flow to the anchor, for good. That happens
+ * when its path has become protected (as by IPsec) or steered (as by a policy
+ * route), which a flow would bypass, or when its writer wants TCP's timestamps.
+ *
+ * The sender ends the flow where it has got to, by an END with the code RETURN.
+ * Once the peer has agreed, the bytes that the flow has not sent are written to
+ * TCP.
  */
 
 #include "stream/stream.h"
@@ -10,8 +14,9 @@
 #define RS_RETURN_PIECE SZ_16K
 
 /*
- * No read may be under way, or it could take the anchor's new bytes ahead of the
- * flow's. An urgent byte, which TCP skips, would make a read overshoot the mark.
+ * Agrees to the peer's return, unless a read is under way, which could take the
+ * anchor's new bytes ahead of the flow's. It also waits for urgent data to be
+ * read: TCP skips that byte, so a read could overshoot the switch point.
  */
 static void rs_return_agree(struct rs_stream *s, struct rs_flow *flow,
 			    struct rs_plan *plan)
@@ -28,6 +33,7 @@ static void rs_return_agree(struct rs_stream *s, struct rs_flow *flow,
 		rs_stream_wake_readers(s, flow, RS_EV_READ);
 }
 
+/* Whether bytes wait because the socket's path is no longer the link's. */
 static bool rs_return_diverted(struct rs_flow *flow)
 {
 	if (!rs_flow_bar(flow) || !rs_flow_unsent(flow))
@@ -92,7 +98,10 @@ static int rs_return_copy(struct rs_stream *s, struct rs_flow *flow, void *buf)
 	return n;
 }
 
-/* These bytes were admitted already, so no limit or later shutdown applies. */
+/*
+ * send() has already accepted these bytes, so TCP's buffer limits and any later
+ * shutdown are lifted while they are written.
+ */
 static int rs_return_force(struct rs_stream *s, struct rs_flow *flow, void *buf)
 {
 	struct sock *sk = s->sk;
@@ -158,7 +167,7 @@ void rs_return_unsent(struct rs_stream *s, struct rs_flow *flow)
 	rs_stat_inc(s->rn, RS_STAT_STREAMS_RETURNED);
 	if (sk->sk_shutdown & SEND_SHUTDOWN)
 		rs_stack(sk)->proto->shutdown(sk, SEND_SHUTDOWN);
-	/* Whoever polled while TCP's room did not count has not asked TCP. */
+	/* A poller that waited for the flow has not asked TCP for a wake-up. */
 	if (sk->sk_socket)
 		set_bit(SOCK_NOSPACE, &sk->sk_socket->flags);
 	rs_stream_wake_writers(s);

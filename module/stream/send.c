@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Writing to a stream: to the anchor until it switches, and then to the flow. */
+/*
+ * Writing to a stream: to the anchor until it switches, and then to the flow.
+ *
+ * Small writes are copied into the flow's queue. A large write pins its pages
+ * for the peer to pull, and waits until that is done.
+ */
 
 #include <net/inet_common.h>
 
@@ -16,14 +21,14 @@
 #define RS_CORK_TIME (HZ / 5)
 
 /**
- * struct rs_send - a call
+ * struct rs_send - one call of sendmsg()
  * @s: its stream
  * @msg: its message
  * @flow: held, once the stream has switched
  * @timeo: how long it may still wait
  * @most: the longest that its next sleep may be
  * @may_wait: it does not block, but zerocopy mode lets it wait for pinned pages
- * @wait_left: for how much longer
+ * @wait_left: how much longer @may_wait lets it
  * @sent: bytes taken so far
  * @has_pinned: some of them were pinned
  * @notif: for MSG_ZEROCOPY
@@ -117,7 +122,10 @@ static ssize_t rs_send_await_connect(struct sock *sk, ssize_t ret)
 	return err ?: max_t(ssize_t, ret, 0);
 }
 
-/* These return the bytes taken, which may be none, or -EAGAIN to wait. */
+/*
+ * This and rs_send_flow() make one try. They return the bytes taken, which may
+ * be none; -EAGAIN to sleep; or another error.
+ */
 static ssize_t rs_send_anchor(struct rs_send *call)
 {
 	struct rs_stream *s = call->s;
@@ -164,7 +172,10 @@ static int rs_send_error(struct rs_send *call)
 	return sk_stream_error(call->s->sk, call->msg->msg_flags, -EPIPE);
 }
 
-/* TCP takes a write to a peer that has closed, and then reports the reset. */
+/*
+ * The flow takes no more bytes. If that is because the peer has closed, do as
+ * TCP does: take the write, and report a reset afterwards.
+ */
 static ssize_t rs_send_late(struct rs_send *call)
 {
 	struct rs_stream *s = call->s;
@@ -231,7 +242,10 @@ static void rs_send_queued(struct rs_send *call, bool hold)
 		rs_stream_kick(s, 0);
 }
 
-/* Ends a wait_left with a short count, which promises the writer an edge. */
+/*
+ * Ends a non-blocking call with a short count. An edge-triggered writer will
+ * then wait for EPOLLOUT, so one is arranged.
+ */
 static int rs_send_cut_short(struct rs_send *call)
 {
 	rs_stream_want_space(call->s);
@@ -239,7 +253,11 @@ static int rs_send_cut_short(struct rs_send *call)
 	return -EAGAIN;
 }
 
-/* Waits for the pinned pages, and gives back to the iterator what was never sent. */
+/*
+ * Waits until at most @keep chunks are pinned. If the wait fails, what was
+ * never sent goes back to the iterator, and the flow is left a copy of the
+ * rest.
+ */
 static int rs_send_wait_pinned(struct rs_send *call, unsigned int keep)
 {
 	int err = rs_pinned_tx_wait(call->flow, &call->pinned_tx, keep,
@@ -260,7 +278,7 @@ static int rs_send_wait_pinned(struct rs_send *call, unsigned int keep)
 	if (!call->may_wait)
 		return err == -ENOBUFS ? 0 : err;
 
-	/* With the reader stopped, or nothing to show, it copies as TCP would. */
+	/* If the reader has stopped, or nothing was sent, copy as TCP would. */
 	call->may_wait = false;
 	return err == -ENOBUFS || !call->sent ? 0 : rs_send_cut_short(call);
 }
@@ -319,7 +337,7 @@ static int rs_send_check(struct sock *sk, struct msghdr *msg,
 	return msg->msg_flags & MSG_OOB ? -EOPNOTSUPP : 0;
 }
 
-/* The kernel sets these options without us, so each call looks at them. */
+/* SOL_SOCKET options are set without calling us, so each send looks at them. */
 static void rs_send_check_options(struct rs_stream *s, u32 tsflags)
 {
 	bool stamps = tsflags & (SOF_TIMESTAMPING_TX_RECORD_MASK |
@@ -330,7 +348,10 @@ static void rs_send_check_options(struct rs_stream *s, u32 tsflags)
 		rs_stream_run(s);
 }
 
-/* A call's first turn on the link. Leaves it no flow if it has nothing to send. */
+/*
+ * Before a call first writes to the flow. With nothing to send, it gets no
+ * flow.
+ */
 static int rs_send_begin(struct rs_send *call)
 {
 	struct rs_stream *s = call->s;
@@ -349,7 +370,7 @@ static int rs_send_begin(struct rs_send *call)
 	return 0;
 }
 
-/* A call goes on pinning for as long as any of its pages are out. */
+/* Whether to pin the next chunk. A call that has pages pinned goes on pinning. */
 static bool rs_send_pins(const struct rs_send *call)
 {
 	bool asked = call->has_pinned || READ_ONCE(call->s->zerocopy);

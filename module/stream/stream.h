@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Streams: a real TCP socket, the anchor, with our upper-layer protocol on it.
- * Each direction begins on TCP, and may switch to a flow.
+ * A stream is a real TCP socket, the anchor, with our upper-layer protocol
+ * (ULP) on it. Each direction begins on TCP, and may switch to a flow: see
+ * link/flow.h. The life cycles are in state.h.
  */
 #ifndef _RS_STREAM_H
 #define _RS_STREAM_H
@@ -14,9 +15,12 @@
 #include "link/pernet.h"
 #include "stream/state.h"
 
-/* A call that is short of memory, rather than of room, is woken by nothing. */
+/* Nothing wakes a call that waits for memory, so it polls this often. */
 #define RS_MEMORY_POLL (HZ / 20)
-/* In zerocopy mode, a non-blocking call waits this long, for about this much. */
+/*
+ * In zerocopy mode, the limits on how long a non-blocking call waits for a
+ * pull, and on about how many bytes it waits for.
+ */
 #define RS_NONBLOCK_WAIT_MAX (HZ / 4)
 #define RS_NONBLOCK_WAIT_BYTES (2 * RS_PIN_CHUNKS * RS_CHUNK)
 
@@ -48,14 +52,14 @@ enum rs_stream_flag {
 };
 
 /**
- * struct rs_probe - the watch on an anchor's path; under the socket's lock
- * @mark: a number that changes whenever the flow does anything
- * @moved: when it was last seen to
+ * struct rs_probe - the probing of an anchor's path; under the socket's lock
+ * @mark: rs_flow_activity(), as last seen
+ * @moved: when that last changed
  * @asked: when the first unanswered probe went
- * @sent: and the latest
+ * @sent: when the latest went
  * @answered: when the anchor was last seen to be answered, by tcp_jiffies32
  * @received: rs_anchor_received() as it was then seen, or 0
- * @progress: what had arrived at @waiting
+ * @progress: rs_stream_progress(), as last seen
  * @waiting: since when bytes have been unacknowledged, or 0
  * @cut_off: since when that has been for want of a path, or 0
  */
@@ -163,13 +167,13 @@ struct rs_stream {
 
 /**
  * struct rs_tcp_stack - TCP for one IP family, and our copies of its tables
- * @proto: TCP's
- * @ops: TCP's
- * @our_proto: for sockets that do not listen
- * @our_ops: for all
- * @data_ready: TCP's callback
- * @state_change: likewise
- * @write_space: likewise
+ * @proto: TCP's proto
+ * @ops: TCP's proto_ops
+ * @our_proto: our proto, for sockets that do not listen
+ * @our_ops: our proto_ops, for all
+ * @data_ready: TCP's sk_data_ready
+ * @state_change: TCP's sk_state_change
+ * @write_space: TCP's sk_write_space
  */
 struct rs_tcp_stack {
 	struct proto *proto;
@@ -212,7 +216,10 @@ static inline struct rs_tcp_stack *rs_stack(const struct sock *sk)
 	return &rs_tcp_stacks[sk->sk_family == AF_INET6];
 }
 
-/* NULL for a plain child of our listener. The caller keeps the anchor alive. */
+/*
+ * Returns NULL for a child of our listener that was left as plain TCP. The
+ * caller keeps the anchor alive.
+ */
 static inline struct rs_stream *rs_stream_of(const struct sock *sk)
 {
 	const struct inet_connection_sock *icsk = inet_csk(sk);
@@ -229,7 +236,7 @@ static inline bool rs_is(const struct rs_stream *s, enum rs_stream_flag flag)
 	return test_bit_acquire(flag, &s->flags);
 }
 
-/* Sets a flag, after all that it announces. Returns whether it is new. */
+/* Sets a flag. Returns whether it was clear, and is then a full barrier. */
 static inline bool rs_become(struct rs_stream *s, enum rs_stream_flag flag)
 {
 	return !test_and_set_bit(flag, &s->flags);
@@ -310,7 +317,10 @@ static inline bool rs_stream_detached(const struct rs_stream *s)
 	return state == RS_ANCHOR_CLOSED || state == RS_ANCHOR_RELEASED;
 }
 
-/* Whether the peer has said that its bytes go on in @flow, and some are to come. */
+/*
+ * Whether the peer's MARK has switched its direction to @flow. That lasts until
+ * the direction has returned to the anchor and the flow has been read empty.
+ */
 static inline bool rs_rx_switching(const struct rs_flow *flow)
 {
 	return flow && rs_flow_receiving(flow, RS_MARK_SWITCH);
@@ -340,14 +350,17 @@ static inline u32 rs_anchor_unread(const struct sock *sk)
 	return max(n - sock_flag(sk, SOCK_DONE), 0);
 }
 
-/* A wake-up for our own readers alone: nothing has become readable to poll. */
+/*
+ * A wake-up key that only our sleeping readers take: poll() has nothing to
+ * report.
+ */
 #define RS_POLL_PRIVATE EPOLLMSG
 
 /**
  * struct rs_sleeper - a data call that may have to wait
- * @wait: on the socket's queue, once @queued
+ * @wait: its entry for the socket's wait queue
  * @events: the wake-ups that it cares for
- * @queued: see @wait
+ * @queued: @wait is on that queue
  */
 struct rs_sleeper {
 	struct wait_queue_entry wait;
@@ -426,7 +439,11 @@ void rs_probe_step(struct rs_stream *s, struct rs_flow *flow,
 bool rs_probe_failing(const struct rs_stream *s);
 void rs_stream_write_space(struct sock *sk);
 
-/* For whoever has just moved bytes, after a full barrier or the flow's lock. */
+/*
+ * Whether the caller, which has just moved bytes, must wake the worker to
+ * probe. It must have passed a full barrier, or the flow's lock, since it moved
+ * them.
+ */
 static inline bool rs_probe_wanted(struct rs_stream *s)
 {
 	return !rs_is(s, RS_S_WATCHED) && rs_become(s, RS_S_WATCHED);

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Switching each direction from the anchor to the flow. */
+/*
+ * Switching each direction from the anchor to the flow. The sender's MARK frame
+ * gives the TCP sequence number at which its bytes leave the anchor. The
+ * receiver opens the flow's window only once the anchor has every byte before
+ * that.
+ */
 
 #include "stream/stream.h"
 #include "base/trace.h"
@@ -7,6 +12,7 @@
 /* With SO_RCVLOWAT, TCP may not tell us that the switch point has come. */
 #define RS_LOWAT_POLL (HZ / 100)
 
+/* Sends our MARK. A direction that is already shut down stays on the anchor. */
 void rs_stream_switch_tx(struct rs_stream *s, struct rs_flow *flow,
 			 struct rs_plan *plan)
 {
@@ -27,7 +33,7 @@ void rs_stream_switch_tx(struct rs_stream *s, struct rs_flow *flow,
 	rs_stream_wake_writers(s);
 }
 
-/* The first window, once the anchor has every byte that comes before it. */
+/* Opens the window, once the anchor has every byte before the peer's mark. */
 void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
 			 struct rs_plan *plan)
 {
@@ -43,6 +49,7 @@ void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
 	rs_stream_grant(s, flow);
 }
 
+/* Enters SWITCHED, and counts that, once either direction uses an open flow. */
 void rs_stream_note_switch(struct rs_stream *s, struct rs_flow *flow)
 {
 	if (rs_flow_opened(flow) &&
@@ -55,7 +62,10 @@ void rs_stream_note_switch(struct rs_stream *s, struct rs_flow *flow)
 	}
 }
 
-/* Where both ends switch before byte 0, the first window needs no worker. */
+/*
+ * Opens the window from the flow's callback, if both ends switch before their
+ * first byte. That saves a wait for the worker.
+ */
 void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow)
 {
 	bool now;

@@ -10,8 +10,9 @@ struct rs_tcp_stack rs_tcp_stacks[2] __ro_after_init;
 static struct kmem_cache *rs_stream_cache __ro_after_init;
 
 /*
- * A listener keeps TCP's own proto and callbacks: its request sockets copy the
- * pointer, and can outlive the module. The socket is locked.
+ * Installs our proto and callbacks, or if @plain TCP's. A listener needs TCP's:
+ * its request sockets copy the pointer, and can outlive the module. The socket
+ * is locked.
  */
 static void rs_stream_set_proto(struct sock *sk, bool plain)
 {
@@ -71,7 +72,10 @@ void rs_stream_put(struct rs_stream *s)
 	call_rcu(&s->rcu, rs_stream_destroy);
 }
 
-/* A socket holds the owner of its ops, and the sock still holds TCP's. */
+/*
+ * Installs our proto_ops. A socket holds the module that owns its ops, so that
+ * reference moves too; sk_prot's owner is still held by the sock.
+ */
 static void rs_stream_take_ops(struct sock *sk)
 {
 	struct rs_tcp_stack *stack = rs_stack(sk);
@@ -102,7 +106,10 @@ static int rs_ulp_attach(struct sock *sk)
 	return 0;
 }
 
-/* The child is a copy of a listener that may be closing, and cannot fail. */
+/*
+ * Gives a listener's new child a stream. The listener may be closing, and there
+ * is no way to fail, so without memory the child stays plain TCP.
+ */
 static void rs_ulp_clone(const struct request_sock *req, struct sock *sk,
 			 const gfp_t gfp)
 {
@@ -119,7 +126,7 @@ static void rs_ulp_clone(const struct request_sock *req, struct sock *sk,
 	}
 	rcu_read_unlock();
 
-	/* The core will drop a reference that it never took. */
+	/* tcp_cleanup_ulp() will drop a reference that cloning does not take. */
 	if (parent && try_module_get(THIS_MODULE)) {
 		s = rs_stream_attach(sk, gfp | __GFP_NOWARN);
 		if (!s)
@@ -155,7 +162,10 @@ static void rs_ulp_release(struct sock *sk)
 	rs_stream_put(s);
 }
 
-/* Closes the anchor. An orphan can last for minutes, and does not hold the module. */
+/*
+ * Closes the anchor, and takes the ULP off it: an orphan can last for minutes,
+ * and must not keep the module loaded.
+ */
 void rs_stream_detach(struct rs_stream *s, long timeout)
 {
 	struct sock *sk = s->sk;
@@ -235,7 +245,7 @@ static void rs_stream_release_cb(struct sock *sk)
 	struct rs_stream *s = rs_stream_of(sk);
 
 	if (s && sk->sk_socket) {
-		/* It may have begun before the listener was ours. */
+		/* accept() may have begun before the listener had our ops. */
 		if (sk->sk_socket->ops == stack->ops)
 			rs_stream_take_ops(sk);
 		if (rs_is(s, RS_S_ABORT_DUE) &&

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A stream's worker. Callbacks only wake it, and it looks at the whole state
- * each time, with the socket locked.
+ * A stream's worker, and the callbacks from TCP and from the flow that wake it.
+ *
+ * Each run looks at the whole state, with the socket locked and without
+ * sleeping. What has to sleep, or must be done unlocked, is noted in a struct
+ * rs_plan and done afterwards. close() and sendmsg() sometimes make a run
+ * themselves.
  */
 
 #include "stream/stream.h"
 #include "base/work.h"
 
+/* Runs the worker after @delay. The pending work holds the stream. */
 void rs_stream_kick(struct rs_stream *s, unsigned long delay)
 {
 	refcount_inc(&s->ref);
@@ -23,6 +28,7 @@ bool rs_stream_expired(struct rs_stream *s, struct rs_plan *plan)
 	return false;
 }
 
+/* One run, for a stream that has a flow and whose anchor is still connected. */
 static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 			   struct rs_plan *plan)
 {
@@ -55,14 +61,17 @@ static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 		rs_stream_end(s, flow, plan);
 }
 
-/* When a call has run in the worker's place, its timer is still pending. */
+/*
+ * Whether the work is armed for later than @delay, so that arming it would do
+ * nothing. That happens when a system call has made the run.
+ */
 static bool rs_stream_timer_later(struct rs_stream *s, unsigned long delay)
 {
 	return timer_pending(&s->work.timer) &&
 	       time_after(READ_ONCE(s->work.timer.expires), jiffies + delay);
 }
 
-/* Returns a reference to the flow, if there is one. Atomic. */
+/* The locked part of a run. Returns a reference to the flow, if any. Atomic. */
 static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 {
 	bool live = s->sk->sk_state != TCP_CLOSE;
@@ -85,7 +94,11 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 
 	if (flow && plan->abort)
 		rs_flow_abort(flow);
-	/* Aborting owns the socket, which a closing listener would not wait for. */
+	/*
+	 * tcp_abort() takes lock_sock(), and a closing listener would destroy a
+	 * child in spite of that. So one that is not yet accepted is aborted
+	 * later.
+	 */
 	if (plan->abort && !s->sk->sk_socket && !rs_stream_closing(s)) {
 		rs_become(s, RS_S_ABORT_DUE);
 		plan->abort = 0;
@@ -123,7 +136,10 @@ void rs_stream_run(struct rs_stream *s)
 	struct rs_flow *flow;
 	bool slow;
 
-	/* Closing a listener destroys its children without waiting for an owner. */
+	/*
+	 * Not lock_sock(): a closing listener destroys its children even while
+	 * they are owned, and respects only the spinlock.
+	 */
 	slow = lock_sock_fast(sk);
 	flow = rs_stream_plan(s, &plan);
 	unlock_sock_fast(sk, slow);
@@ -167,7 +183,7 @@ void rs_stream_state_change(struct sock *sk)
 
 	rcu_read_lock();
 	flow = rcu_dereference(s->flow);
-	/* The anchor's reset came first, and TCP has not seen the END. */
+	/* If the peer's END came before its RST, TCP's error would be EPIPE. */
 	if (flow && sk->sk_err == ECONNRESET && rs_flow_ended(flow))
 		cmpxchg(&sk->sk_err, ECONNRESET, -rs_reset_error(s, flow));
 	rcu_read_unlock();
@@ -194,6 +210,7 @@ void rs_stream_data_ready(struct sock *sk)
 	rs_stack(sk)->data_ready(sk);
 }
 
+/* The flow's callback. Atomic, with no lock held. */
 void rs_stream_event(struct rs_flow *flow, void *owner, unsigned int events)
 {
 	bool arrived = events & (RS_EV_READ | RS_EV_OFFER);

@@ -8,7 +8,10 @@
 #include "base/settings.h"
 #include "stream/stream.h"
 
-/* Each takes option memory, of which 6.1 has enough for 22. Later calls copy. */
+/*
+ * Pending notifications take optmem, which on Linux 6.1 holds 22. Past this
+ * many, calls copy their bytes.
+ */
 #define RS_NOTIFS_MAX 16
 
 /**
@@ -17,9 +20,9 @@
  * @list: in the stream's, once the call is over
  * @s: that stream, which outlives its flows' pages
  * @uarg: dropping it notifies
- * @numbered: the same, if it is for the error queue and not for io_uring
+ * @numbered: @uarg, if it is for the error queue and not for io_uring
  * @may_pin: the call is to pin its pages
- * @due: @zc_ref has ended
+ * @due: its pages are no longer in use
  */
 struct rs_notif {
 	struct rs_zc_ref zc_ref;
@@ -74,7 +77,7 @@ struct rs_notif *rs_notif_begin(struct rs_stream *s, struct msghdr *msg)
 
 	if (!(msg->msg_flags & MSG_ZEROCOPY) || !size)
 		return NULL;
-	/* TCP would number each piece, and notify out of turn: it is to copy. */
+	/* Make TCP copy: it would number each piece, and notify out of order. */
 	msg->msg_flags &= ~MSG_ZEROCOPY;
 	if (!msg->msg_ubuf && !sock_flag(s->sk, SOCK_ZEROCOPY))
 		return NULL;
@@ -115,7 +118,7 @@ int rs_notif_write(struct rs_notif *notif, struct rs_flow *flow,
 	return err;
 }
 
-/* Has @last speak for @notif too, if their numbers are consecutive. */
+/* Extends @last's range to cover @notif, if their numbers are consecutive. */
 static bool rs_notif_merge(struct rs_notif *last, struct rs_notif *notif)
 {
 	struct ubuf_info_msgzc *range = last->numbered;
