@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * Message sockets, in the manner of AF_RDS. A socket has a flow to each address
- * and port that it sends to; each message in it follows its length.
+ * and port that it sends to, in which each message follows its length. A
+ * tx_conn is the sending end of such a flow, and an rx_conn the receiving end.
+ * The receiver reports queued and dropped messages, and congestion, in
+ * receipts.
+ *
+ * Remote memory access is in rma/, and the life cycles are in state.h.
  */
 #ifndef _RS_MESSAGE_H
 #define _RS_MESSAGE_H
@@ -19,7 +24,7 @@
 #define RS_CHANNEL_BITS 4
 /* How long a flow is kept open with nothing to do. */
 #define RS_TX_CONN_IDLE (30 * HZ)
-/* How often a flow that is barred looks at its path again. */
+/* How often a flow that may not send, by rs_flow_bar(), checks its path again. */
 #define RS_BAR_POLL HZ
 /* Destinations that one socket may be using, and senders that one port may have. */
 #define RS_TX_CONNS_MAX 8192
@@ -62,8 +67,8 @@ struct rs_message_head {
  * @lock: guards the rest, the bindings and the rx_conns
  * @bindings: one for any address, or one for each of some
  * @rx_conns: all, oldest first
- * @senders: the oldest of each ring of siblings, by where they come from
- * @backlog: that of all its bindings
+ * @senders: the oldest rx_conn from each sending socket
+ * @backlog: the sum of its bindings' backlogs
  */
 struct rs_port {
 	struct hlist_node node;
@@ -88,13 +93,13 @@ struct rs_port {
  * @expect: the last read was large and blocking, so let offers wait for the next
  * @member: in the port's bindings
  * @nr_rx_conns: how many lead here
- * @ready: those with a whole message
+ * @ready: the rx_conns that have a whole message
  * @arriving: those with a large one that has all the window that it needs
  * @waiting: those with a message larger than their window
- * @turn: the one of those that has been given room for it
+ * @turn: the one rx_conn at a time that is given a window for such a message
  * @turn_seen: how far that one had got when @turn_timer last looked
- * @overdue: rx_conns that lost the turn for being slow, but keep their room
- * @turn_timer: watches the turn while others wait
+ * @overdue: how many have lost the turn that way, but keep their windows
+ * @turn_timer: passes the turn on if its holder stalls while others wait
  * @backlog: bytes in the @ready rx_conns
  * @congested: senders are asked to hold back
  * @warned: the rx_conns whose senders have been told so
@@ -285,7 +290,7 @@ struct rs_tx_conn {
  * @notice: becomes its report or pong; until then, in a list of @conn
  * @conn: where it goes
  * @seg_list: its bytes, until the flow has them
- * @waiting: in the followers of the operation that it waits for
+ * @waiting: in the list of the operation that it waits for
  * @size: of its bytes, with their head
  * @reported: RDMASOCK_REPORT was on
  * @attached: it was sent with that operation, and fails with it
@@ -305,7 +310,7 @@ struct rs_tracked_msg {
  * @sk: the common part
  * @rn: its namespace, which it holds
  * @binding: the receiving side
- * @notices: see there
+ * @notices: outcomes of sends, for recvmsg()
  * @transport: SO_RDS_TRANSPORT
  * @tos: SIOCRDSSETTOS
  * @report: RDMASOCK_REPORT
@@ -320,13 +325,13 @@ struct rs_tracked_msg {
  * @lock: guards the rest, the tx_conns and the channels
  * @parked: how much of @queued is for congested ports
  * @peer: from connect(), if @connected
- * @connected: see @peer
- * @tx_conns: those that take new messages
- * @nr_tx_conns: those, the ones that are closing, and the channels
- * @last: the one most lately used, if it is still there
+ * @connected: connect() has been called
+ * @tx_conns: the tx_conns that take new messages
+ * @nr_tx_conns: how many tx_conns and channels are not yet CLOSED
+ * @last: the one of @tx_conns that was last used, or NULL
  * @next_id: for the next report
- * @channels: those that take new operations
- * @last_channel: as @last
+ * @channels: the channels that take new operations
+ * @last_channel: the one of those that was last used, or NULL
  * @closed: operations may no longer write to our memory
  */
 struct rs_msock {

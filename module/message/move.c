@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Taking a tx_conn's messages to another link. If the peer has restarted, or
- * its address is another host's, those that have begun to leave are dropped, as
- * RDS drops them. If only the path has changed, they are finished first.
+ * Moving a tx_conn's flow to another link, when its own has gone or no longer
+ * follows the socket's path. The flow is closed, and opened again at the first
+ * message of which no byte has left.
+ *
+ * If the peer has restarted, or its address is another host's, messages that
+ * have begun to leave are dropped, as RDS drops them. If only the path has
+ * changed, the flow is cut after them, and they are finished first.
  */
 
 #include "message/rma/rma.h"
@@ -20,7 +24,11 @@ static size_t rs_message_size(const void *head)
 	return sizeof(hdr) + word;
 }
 
-/* Sleeps. A wildcard socket may now have another source; else the route stays. */
+/*
+ * Gives the flow's route as it is now: a socket that is bound to the wildcard
+ * may have a new source address. If there is no route, gives the old one.
+ * Sleeps.
+ */
 void rs_msock_reroute(struct rs_msock *msk, const struct rs_flow *flow,
 		      struct rs_route *route)
 {
@@ -30,7 +38,10 @@ void rs_msock_reroute(struct rs_msock *msk, const struct rs_flow *flow,
 		*route = *rs_flow_route(flow);
 }
 
-/* Sleeps. What bars @flow now. A new source address is a change of path. */
+/*
+ * Returns why @flow may not send now, if there is a reason. A new source
+ * address counts as a change of path. Sleeps.
+ */
 enum rs_bar rs_msock_recheck(struct rs_msock *msk, struct rs_flow *flow)
 {
 	struct rs_route route;
@@ -73,7 +84,10 @@ static void rs_tx_conn_settle_begun(struct rs_tx_conn *conn, u64 from,
 	conn->check_offset = from;
 }
 
-/* The flow is detached. Returns false to be called again. */
+/*
+ * For a flow that has finished and left its lane. Returns false to be called
+ * again.
+ */
 static bool rs_tx_conn_reopen(struct rs_tx_conn *conn,
 			      const struct rs_route *route)
 	__must_hold(&conn->msk->lock)
@@ -111,7 +125,10 @@ static bool rs_tx_conn_cut_settled(struct rs_tx_conn *conn)
 		tracked->seg_list.end > rs_flow_cut_offset(conn->flow));
 }
 
-/* Leads a flow that is barred towards its finish. */
+/*
+ * Closes a flow that may not send: at once, or after the messages that have
+ * begun.
+ */
 static void rs_tx_conn_leave(struct rs_tx_conn *conn, enum rs_bar bar)
 	__must_hold(&conn->msk->lock)
 {

@@ -96,7 +96,10 @@ static u64 rs_notices_take_uncongested(struct rs_notices *notices, bool monitor)
 	return uncongested;
 }
 
-/* Without the monitor only poll() shows relief, until the next call to send or receive. */
+/*
+ * Without RDS_CONG_MONITOR, only poll() shows that congestion has ended, and
+ * only until the next send or receive.
+ */
 void rs_notices_clear_uncongested(struct rs_notices *notices)
 {
 	rs_notices_take_uncongested(notices, false);
@@ -156,7 +159,10 @@ static int rs_notices_read_statuses(struct rs_notices *notices,
 	return err;
 }
 
-/* Returns 0 if the call has had what comes before any message, or -EAGAIN. */
+/*
+ * Reads the notices that go before any message. Returns -EAGAIN if there are
+ * none.
+ */
 int rs_notices_read(struct rs_notices *notices, struct msghdr *msg, int flags)
 {
 	int err = rs_notices_read_statuses(notices, msg);

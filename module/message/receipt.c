@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * What a port tells its senders: which messages it has queued or dropped, if
- * they ask, and whether it is congested. All of it is under the port's lock.
+ * Receipts, by which a port tells its senders which messages it has queued or
+ * dropped, if they have asked by a MARK, and whether it is congested. All of
+ * this runs under the port's lock.
  */
 
 #include "message/message.h"
@@ -10,7 +11,7 @@
 /* How long a reader may leave a full rx_conn before it is taken to have stopped. */
 #define RS_READER_TIMEOUT HZ
 
-/* What has arrived so far has reached a socket. */
+/* Records that all that has arrived so far has reached a socket. */
 void rs_receipt_queued(struct rs_rx_conn *conn)
 {
 	u64 arrived = rs_flow_rcv_fetched(conn->flow);
@@ -21,7 +22,7 @@ void rs_receipt_queued(struct rs_rx_conn *conn)
 	conn->receipt_due = true;
 }
 
-/* The message that has just been skipped has not. */
+/* Records that the message that has just been skipped was dropped. */
 void rs_receipt_dropped(struct rs_rx_conn *conn)
 {
 	struct rs_wire_receipt *body = &conn->receipt.body;
@@ -59,7 +60,10 @@ static void rs_rx_conn_warn(struct rs_rx_conn *conn, bool congested)
 	rs_flow_push_later(conn->flow);
 }
 
-/* Senders with nothing queued here are told once they have. */
+/*
+ * Tells the senders that have a message queued here. Others are told once they
+ * do.
+ */
 static void rs_binding_congest(struct rs_binding *b, bool congested)
 {
 	struct rs_rx_conn *conn, *next;
@@ -120,9 +124,9 @@ void rs_backlog_leave(struct rs_rx_conn *conn)
 }
 
 /*
- * One sender of many cannot reach the threshold within its window. If the reader
- * has stopped, that sender must hear of it all the same, or its full buffer
- * would take POLLOUT from its other destinations.
+ * Declares the port congested if its reader has stopped. One sender of many
+ * cannot reach the threshold within its window. Unless it is told, its unsent
+ * bytes fill its send buffer, and take POLLOUT from its other destinations.
  */
 void rs_backlog_watchdog(struct work_struct *work)
 {

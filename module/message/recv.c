@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Receiving a message. */
+/*
+ * Receiving a message: by copying one that has arrived whole, or, for a large
+ * blocking read, by pulling one that is on offer straight into the reader's
+ * pages.
+ */
 
 #include <linux/sched/signal.h>
 
@@ -48,14 +52,17 @@ static bool rs_msock_has(struct rs_msock *msk, size_t direct)
 	return has;
 }
 
-/* Whoever polls will not read before a message is whole. */
+/*
+ * A poller reads only whole messages, so offers can no longer wait for a
+ * reader.
+ */
 bool rs_msock_poll_in(struct rs_msock *msk)
 {
 	WRITE_ONCE(msk->binding.expect, false);
 	return rs_msock_has(msk, 0);
 }
 
-/* These return 0 once the message is in @iter, and -EAGAIN if it is not. */
+/* This and rs_rx_conn_pull() return 0 once the message is in @iter. */
 static int rs_rx_conn_copy(struct rs_rx_conn *conn, struct iov_iter *iter,
 			   size_t len, bool peek)
 {
@@ -75,7 +82,10 @@ static int rs_rx_conn_copy(struct rs_rx_conn *conn, struct iov_iter *iter,
 	return 0;
 }
 
-/* Takes back the @done bytes that are in the reader's buffer, so that it can go. */
+/*
+ * Saves the @done bytes that are already in the reader's buffer, so that the
+ * call can return without the message, and a later one can read it whole.
+ */
 static int rs_rx_conn_stash(struct rs_rx_conn *conn, struct iov_iter *iter,
 			    size_t done)
 {

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * An rx_conn is the receiving end of one sender's flow. This file finds the
- * messages in it, and shares a port's buffer among its senders. Each has a
- * window; a message that is larger waits at its sender for the port's one turn,
- * which is room for the whole of it.
+ * messages in it, and shares a socket's receive buffer among its senders.
+ *
+ * Each sender has a window. A message that is larger than that waits at its
+ * sender until the rx_conn has the turn, which one holds at a time, and with it
+ * a window for the whole message.
  */
 
 #include "message/message.h"
@@ -15,7 +17,10 @@
 #define RS_RX_CONN_WINDOW_MAX SZ_16M
 /* What is dropped on arrival takes no room. */
 #define RS_RX_CONN_WINDOW_UNBOUND SZ_64K
-/* How long the turn may go without a byte arriving, and how many may do that. */
+/*
+ * How long the holder of the turn may receive nothing before it loses the turn,
+ * and how many that have lost it so may keep their windows.
+ */
 #define RS_TURN_TIMEOUT HZ
 #define RS_OVERDUE_MAX 4
 /* A flow is put ahead of at most this many later ones from the same socket. */
@@ -33,7 +38,10 @@ static void rs_rx_conn_set_state(struct rs_rx_conn *conn,
 	conn->state = state;
 }
 
-/* The windows hold half as much again as makes the port congested. */
+/*
+ * Together the windows hold 1.5 times the backlog at which the port is
+ * congested.
+ */
 static size_t rs_rx_conn_window(const struct rs_rx_conn *conn)
 {
 	struct rs_binding *b = conn->binding;
@@ -69,6 +77,9 @@ static size_t rs_rx_conn_need(const struct rs_rx_conn *conn)
 	return conn->len - conn->stashed + sizeof(struct rs_wire_message);
 }
 
+/*
+ * The message has its window. List it if a reader may want to pull it directly.
+ */
 static void rs_rx_conn_await(struct rs_rx_conn *conn)
 {
 	if (conn->len >= rs_setting(pull_threshold) && !conn->stashed)
@@ -93,7 +104,11 @@ static void rs_binding_pass_turn(struct rs_binding *b)
 	rs_flow_push_later(conn->flow);
 }
 
-/* A sender that is cut off may be so for long, and its room fills no memory. */
+/*
+ * Whether the turn may be taken from @conn. A sender with no carrier does not
+ * count against the limit: it may be away for long, and its window takes no
+ * memory.
+ */
 static bool rs_rx_conn_may_be_passed(struct rs_rx_conn *conn)
 {
 	return conn->binding->overdue < RS_OVERDUE_MAX ||
@@ -115,7 +130,7 @@ void rs_binding_turn_timer(struct work_struct *work)
 		goto unlock;
 
 	arrived = rs_flow_rcv_fetched(conn->flow);
-	/* A whole message waits for the reader, whose reading brings us back. */
+	/* The message is whole, and reading it will pass the turn on. */
 	if (conn->queued_on == &b->ready)
 		goto unlock;
 	if (arrived != b->turn_seen) {
@@ -167,7 +182,7 @@ struct rs_binding *rs_rx_conn_binding(struct rs_rx_conn *conn)
 	return b;
 }
 
-/* @b may be NULL. */
+/* @b is NULL if no socket is bound there; messages are then dropped. */
 void rs_rx_conn_attach(struct rs_rx_conn *conn, struct rs_binding *b)
 	__must_hold(&conn->port->lock)
 {
@@ -207,7 +222,10 @@ static int rs_rx_conn_order(struct rb_node *left, const struct rb_node *right)
 		       rs_addr_order(&a->to, &b->to);
 }
 
-/* Earlier flows from the same address and port have to be read first. */
+/*
+ * Enters a new rx_conn in its port, behind any earlier flows from the same
+ * socket, which have to be read first.
+ */
 static void rs_rx_conn_join(struct rs_rx_conn *conn)
 {
 	struct rs_port *port = conn->port;
@@ -236,6 +254,7 @@ static void rs_rx_conn_join(struct rs_rx_conn *conn)
 	list_add(&conn->siblings, &before->siblings);
 }
 
+/* Takes @conn out of its port, and lets the next flow from that socket send. */
 static void rs_rx_conn_close(struct rs_rx_conn *conn)
 {
 	struct rs_rx_conn *next = list_next_entry(conn, siblings);

@@ -3,7 +3,7 @@
 
 #include "message/rma/rma.h"
 
-/* Those that the socket layer adds by itself are among these. */
+/* The flags that are allowed, with those that the socket layer adds by itself. */
 #define RS_SEND_FLAGS                                                          \
 	(MSG_DONTWAIT | MSG_ZEROCOPY | MSG_CMSG_COMPAT | MSG_EOR | MSG_BATCH | \
 	 MSG_NOSIGNAL)
@@ -79,7 +79,10 @@ static int rs_message_target(struct rs_msock *msk, struct msghdr *msg,
 	return 0;
 }
 
-/* The data of @cmsg, if it has @size bytes and there was none @earlier. */
+/*
+ * The data of @cmsg; or NULL if it is short of @size, or repeats an @earlier
+ * one.
+ */
 static const void *rs_cmsg_data(struct cmsghdr *cmsg, size_t size, bool earlier)
 {
 	if (earlier || cmsg->cmsg_len < CMSG_LEN(size))
@@ -141,8 +144,9 @@ static int rs_send_parse(struct rs_sending *call)
 }
 
 /*
- * As with RDS, any message is taken while the buffer is not full. When stalled
- * destinations have filled it, others still get a share of as much again.
+ * Whether the send buffer takes a message for @conn. As with RDS, any is taken
+ * while the buffer is not full. If stalled destinations have filled it, one
+ * that has little queued may still use a reserve.
  */
 static bool rs_tx_conn_admits(struct rs_tx_conn *conn, bool waits)
 {
@@ -210,7 +214,7 @@ static int rs_send_post(struct rs_sending *call, struct rs_tracked_msg *tracked)
 
 	spin_lock_bh(&msk->lock);
 	if (rs_tx_conn_find(msk, &call->to) == tracked->conn) {
-		/* With pinned_tx there were no operations when this call began. */
+		/* A call pins only if it found no operation to wait for. */
 		if (!call->pinned_tx)
 			followers = rs_channel_followers(msk, &call->to.addr);
 		rs_tracked_msg_post(tracked, followers);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Most messages are only bytes in a flow. One that must wait for an operation,
- * or whose fate the socket wants to know, is tracked, and takes up send buffer
- * meanwhile. Once posted, it is under the socket's lock.
+ * Most messages are only bytes in a flow. One is tracked if it must wait for an
+ * earlier operation on a region, or if the socket wants its outcome, as for a
+ * ping or with RDMASOCK_REPORT. Its record counts against the send buffer, and
+ * once posted is under the socket's lock.
  */
 
 #include "message/message.h"
@@ -134,6 +135,7 @@ void rs_tracked_msg_post(struct rs_tracked_msg *tracked,
 		rs_tracked_msg_release(tracked, 0);
 }
 
+/* Ends the tracked messages whose outcome the receipt @now gives. */
 void rs_tracked_msgs_settle(struct rs_tx_conn *conn,
 			    const struct rs_wire_receipt *now)
 {
@@ -154,7 +156,10 @@ void rs_tracked_msgs_settle(struct rs_tx_conn *conn,
 	conn->receipt = *now;
 }
 
-/* For messages up to offset @end. One whose last byte never left has not arrived. */
+/*
+ * Fails the messages up to offset @end. Those that have wholly left may yet
+ * have arrived, and are reported as unsure.
+ */
 void rs_tracked_msgs_fail_sent(struct rs_tx_conn *conn, u64 end, int error)
 {
 	u64 left = rs_flow_snd_max(conn->flow);
@@ -168,7 +173,7 @@ void rs_tracked_msgs_fail_sent(struct rs_tx_conn *conn, u64 end, int error)
 	}
 }
 
-/* The flow sends no more. */
+/* Fails every tracked message, as the flow will send no more. */
 void rs_tracked_msgs_fail(struct rs_tx_conn *conn, int error)
 {
 	struct rs_tracked_msg *tracked, *next;

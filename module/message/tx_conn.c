@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * A tx_conn is the sending end of a socket's flow to one destination. It is
- * opened on demand, and closed when idle.
+ * opened on demand, and closed when idle. It credits the socket's send buffer
+ * as bytes leave, and acts on the receiver's receipts.
  */
 
 #include "message/rma/rma.h"
@@ -42,7 +43,7 @@ static void rs_tx_conn_set_state(struct rs_tx_conn *conn,
 		msk->last = NULL;
 }
 
-/* The work holds the flow. */
+/* Arms the work, which holds a reference on the flow. */
 static void rs_tx_conn_watch(struct rs_tx_conn *conn, unsigned long delay)
 	__must_hold(&conn->msk->lock)
 {
@@ -52,7 +53,10 @@ static void rs_tx_conn_watch(struct rs_tx_conn *conn, unsigned long delay)
 		rs_flow_put(conn->flow);
 }
 
-/* Ends a flow that takes no more messages, once it has been given the last. */
+/*
+ * Sends what is queued. A closing tx_conn also ends its flow, once no message
+ * is held back for an operation.
+ */
 void rs_tx_conn_review(struct rs_tx_conn *conn) __must_hold(&conn->msk->lock)
 {
 	if (conn->state != RS_TX_CONN_OPEN && list_empty(&conn->held)) {
@@ -87,7 +91,7 @@ static void rs_tx_conn_work(struct work_struct *work)
 	bool progressed;
 
 	spin_lock_bh(&conn->msk->lock);
-	/* What is held waits for a channel, which has a deadline of its own. */
+	/* Held messages wait for an operation, which has its own deadline. */
 	progressed = conn->seen != conn->released || !list_empty(&conn->held);
 	/* If it was armed while we waited for the lock, its time starts again. */
 	if (conn->state == RS_TX_CONN_CLOSED ||
@@ -112,8 +116,8 @@ unlock:
 }
 
 /*
- * Short of memory, the buffer is full before its size says so. Wakes the
- * sender soon, and unless it @waits, tells poll() that there is no room.
+ * For a send that is refused because memory is short. Arms the work to wake the
+ * sender, and unless that @waits, has poll() report no room until then.
  */
 void rs_tx_conn_throttle(struct rs_tx_conn *conn, bool waits)
 {
@@ -199,7 +203,7 @@ static void rs_tx_conn_take_receipt(struct rs_tx_conn *conn)
 					 conn->state == RS_TX_CONN_OPEN);
 }
 
-/* Unless all is known to have arrived, the outcome of the rest is not known. */
+/* Counts as dropped every message that is not known to have arrived. */
 static void rs_tx_conn_count_dropped(struct rs_tx_conn *conn)
 	__must_hold(&conn->msk->lock)
 {
@@ -211,7 +215,10 @@ static void rs_tx_conn_count_dropped(struct rs_tx_conn *conn)
 	conn->delivered = written;
 }
 
-/* After a send: a flow that has finished, or is shut, has no event to come. */
+/*
+ * After a send. If the tx_conn has meanwhile closed or become congested, no
+ * event will come to account for the new message, so do it here.
+ */
 void rs_tx_conn_recount(struct rs_tx_conn *conn)
 {
 	struct rs_msock *msk = conn->msk;
@@ -254,7 +261,7 @@ static bool rs_tx_conn_over(const struct rs_tx_conn *conn)
 	       rs_flow_finished(conn->flow);
 }
 
-/* For whoever has changed the flow without an event. */
+/* Catches up with the flow, for a caller that has changed it without an event. */
 void rs_tx_conn_sync(struct rs_tx_conn *conn) __must_hold(&conn->msk->lock)
 {
 	bool over = rs_tx_conn_over(conn);
@@ -324,7 +331,10 @@ struct rs_tx_conn *rs_tx_conn_find(struct rs_msock *msk,
 			if (rs_endpoint_equal(&conn->to, to))
 				break;
 	}
-	/* Its event has not come yet, and the next message cannot wait for that. */
+	/*
+	 * The flow has finished but its event is yet to come; do not wait for
+	 * it.
+	 */
 	if (conn && rs_tx_conn_over(conn)) {
 		rs_tx_conn_set_state(conn, RS_TX_CONN_CLOSING);
 		return NULL;
@@ -333,7 +343,7 @@ struct rs_tx_conn *rs_tx_conn_find(struct rs_msock *msk,
 	return conn;
 }
 
-/* It holds the socket; @ops->release() must put that. */
+/* The flow holds the socket, which @ops->release() must put. */
 struct rs_flow *rs_msock_new_flow(struct rs_msock *msk,
 				  const struct rs_flow_ops *ops, void *owner)
 {
@@ -370,7 +380,7 @@ static struct rs_tx_conn *rs_tx_conn_alloc(struct rs_msock *msk,
 	return conn;
 }
 
-/* As with RDS, it goes on trying for as long as the socket wants it. */
+/* As with RDS, the flow keeps trying to open until the socket closes it. */
 static int __rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
 			   const struct rs_route *route,
 			   enum rs_service service) __must_hold(&msk->lock)
@@ -429,7 +439,7 @@ int rs_msock_reopen(struct rs_msock *msk, struct rs_flow *flow, u64 from,
 	return err;
 }
 
-/* The one that takes messages for @to, with a reference on its flow. */
+/* Finds or opens the tx_conn for @to, and takes a reference on its flow. */
 struct rs_tx_conn *rs_tx_conn_get(struct rs_msock *msk,
 				  const struct rs_endpoint *to)
 {
@@ -495,7 +505,10 @@ void rs_tx_conns_close(struct rs_msock *msk)
 
 	spin_lock_bh(&msk->lock);
 	hash_for_each_safe(msk->tx_conns, bucket, next, conn, node) {
-		/* No descriptor limits closed sockets, so the budget has to. */
+		/*
+		 * RLIMIT_NOFILE does not bound closed sockets, so memory
+		 * pressure must.
+		 */
 		if (rs_flow_queued(conn->flow) &&
 		    rs_flow_under_pressure(conn->flow))
 			rs_tx_conn_abort(conn);

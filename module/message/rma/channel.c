@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Channels: the asking end of a region flow. An operation is settled by its
- * answer, which lets the messages behind it go. It is complete, and reported,
- * once no device can touch its pages. Both happen in order.
+ * A channel is the requesting end of a flow of operations on regions. An
+ * operation is settled once its status is known, which lets the messages that
+ * were sent after it go. It is complete, and reported, once no device can touch
+ * its pages. Both happen in order.
  *
- * To cancel operations that have begun to leave, or to change its path, a channel
- * closes its flow, and opens it again for the rest once the peer has answered.
- * So nothing happens after its status, or after a later operation.
+ * To cancel operations that have begun to leave, or to change its path, a
+ * channel closes its flow, and opens it again for the rest once the peer has
+ * answered. So no operation takes effect after its status, or after a later
+ * operation.
  */
 
 #include "message/rma/rma.h"
@@ -83,7 +85,10 @@ static struct rs_op *rs_op_first(struct list_head *ops)
 	return list_first_entry_or_null(ops, struct rs_op, notice.list);
 }
 
-/* With an @error, every message that follows is dropped. */
+/*
+ * Gives @op its @status, and sends the messages that wait for it; or with an
+ * @error, drops them.
+ */
 static void rs_op_settle(struct rs_op *op, int status, int error)
 	__must_hold(&op->channel->msk->lock)
 {
@@ -125,6 +130,7 @@ static void rs_channel_end(struct rs_channel *chan, int status, int error)
 	rs_flow_arm_work(chan->flow, &chan->work, 0);
 }
 
+/* Ends the channel if its flow has finished unasked. Returns whether it had. */
 static bool rs_channel_lost(struct rs_channel *chan)
 	__must_hold(&chan->msk->lock)
 {
@@ -140,6 +146,7 @@ static bool rs_channel_lost(struct rs_channel *chan)
 	return true;
 }
 
+/* Closes the flow, to open it again for the requests from offset @resume on. */
 static void rs_channel_leave(struct rs_channel *chan, u64 resume,
 			     enum rs_outcome code) __must_hold(&chan->msk->lock)
 {
@@ -158,7 +165,11 @@ static size_t rs_request_size(const void *head)
 	       (request.type == RS_OP_WRITE ? be32_to_cpu(request.len) : 0);
 }
 
-/* Operations that have begun end on the old path. Cookies do not change hosts. */
+/*
+ * If the path has changed, operations that have begun are finished on the old
+ * one. If the address is another host's, all fail, as their cookies mean
+ * nothing there.
+ */
 static void rs_channel_check_path(struct rs_channel *chan, enum rs_bar bar)
 	__must_hold(&chan->msk->lock)
 {
@@ -182,7 +193,7 @@ static void rs_channel_check_path(struct rs_channel *chan, enum rs_bar bar)
 		rs_flow_arm_work(flow, &chan->work, RS_BAR_POLL);
 }
 
-/* The peer has stopped serving the flow that the channel was leaving. */
+/* Opens the flow again, now that the peer has stopped serving the old one. */
 static void rs_channel_resume(struct rs_channel *chan)
 {
 	struct rs_msock *msk = chan->msk;
@@ -282,7 +293,7 @@ static int rs_channel_step(struct rs_channel *chan)
 			       rs_channel_take_answer(chan);
 }
 
-/* The last view of an operation's pages has gone. */
+/* The last segment that refers to an operation's pages has been freed. */
 void rs_op_unused(struct rs_zc_ref *zc_ref)
 {
 	struct rs_op *op = container_of(zc_ref, struct rs_op, umem.zc_ref);
@@ -337,7 +348,10 @@ static struct rs_op *rs_channel_reap(struct rs_channel *chan)
 	return op;
 }
 
-/* Ends a channel that is idle, or stuck after close(); lets an ended one go. */
+/*
+ * Ends a channel that is idle, or stuck after close(). Takes a CLOSING one to
+ * CLOSED once it is empty.
+ */
 static void rs_channel_review(struct rs_channel *chan)
 	__must_hold(&chan->msk->lock)
 {
@@ -401,7 +415,7 @@ static void rs_channel_work(struct work_struct *work)
 	spin_unlock_bh(&msk->lock);
 
 	if (err == -EPIPE) {
-		/* Views of a read's pages may be among these. */
+		/* These segments may refer to a read's pages. */
 		rs_flow_skip(flow, rs_flow_readable(flow));
 		chan->reading = NULL;
 		chan->placing.left = 0;
@@ -487,7 +501,10 @@ static struct rs_channel *rs_channel_alloc(struct rs_msock *msk,
 	return chan;
 }
 
-/* Returns a new one, with a reference on its flow; it is ended if one exists. */
+/*
+ * Returns a new channel, with a reference on its flow. If another thread has
+ * opened one meanwhile, this one stays NEW, and rs_channel_try() refuses it.
+ */
 static struct rs_channel *rs_channel_open(struct rs_msock *msk,
 					  const struct rs_endpoint *to)
 {
@@ -599,7 +616,7 @@ int rs_channel_post(struct rs_msock *msk, const struct rs_endpoint *to,
 	return err;
 }
 
-/* Where a message to that host has to wait, if anywhere. */
+/* The list in which a message to @to must wait for an operation, or NULL. */
 struct list_head *rs_channel_followers(struct rs_msock *msk,
 				       const struct rs_addr *to)
 	__must_hold(&msk->lock)
@@ -649,7 +666,10 @@ unlock:
 	spin_unlock_bh(&msk->lock);
 }
 
-/* Operations go on, for the messages behind them, but write nothing more here. */
+/*
+ * After close(), operations go on for the sake of the messages behind them, but
+ * write nothing more to the application's memory.
+ */
 void rs_channels_close(struct rs_msock *msk)
 {
 	struct rs_channel *chan;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Making operations from the control messages of RDS. The errors are its own. */
+/* Making operations from RDS's control messages. The errors are those of RDS. */
 
 #include "message/rma/rma.h"
 

@@ -31,7 +31,7 @@ static struct rs_region *rs_region_find(u64 cookie)
 	return rb_entry_safe(node, struct rs_region, node);
 }
 
-/* The table's hold on the zc_ref passes to the caller. */
+/* The table's reference on the region's pages passes to the caller. */
 static void rs_region_unlist(struct rs_region *region)
 	__must_hold(&rs_regions_lock)
 {
@@ -78,7 +78,7 @@ static void rs_region_unused(struct rs_zc_ref *zc_ref)
 		   &container_of(zc_ref, struct rs_region, umem.zc_ref)->work);
 }
 
-/* Gives up a hold on the zc_ref, for a caller that may sleep. */
+/* Puts a reference on the region's pages, for a caller that may sleep. */
 static void rs_region_drop(struct rs_region *region)
 {
 	if (refcount_dec_and_test(&region->umem.zc_ref.ref))
@@ -224,7 +224,9 @@ static bool rs_region_allows(const struct rs_region *region,
 	       (request->type == RS_OP_WRITE || IS_ALIGNED(addr, sizeof(u64)));
 }
 
-/* The region, with a hold on its zc_ref, if the request may be carried out. */
+/*
+ * The region, with a reference on its pages, if the request may be carried out.
+ */
 struct rs_region *rs_region_claim(struct rs_net *rn,
 				  const struct rs_wire_request *request)
 {

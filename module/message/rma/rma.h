@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Regions, and operations on them. A socket has a flow of requests to each host
- * that it operates on, apart from its messages, so that no unread message holds
- * an operation up. The answers come back in the same flow. A flow delivers each
- * byte once, whatever happens to its carrier, so each operation happens once.
+ * Remote memory access. A region is memory that a socket has exposed under a
+ * cookie, and an operation is a read, a write or an atomic on a peer's region.
+ *
+ * A socket has a flow of requests to each host that it operates on, apart from
+ * its messages, so that no unread message holds an operation up. Its end of
+ * that flow is a channel, and the other end a server, which answers in the same
+ * flow. A flow delivers each byte once, whatever happens to its carrier, so
+ * each operation happens once.
  */
 #ifndef _RS_RMA_H
 #define _RS_RMA_H
@@ -47,7 +51,7 @@ struct rs_region {
 
 /**
  * struct rs_op - an operation, at the socket that asked for it
- * @notice: becomes its status; until then, in a list of its order or channel
+ * @notice: becomes its status; until then, in a list of its call or channel
  * @channel: once it has been sent
  * @umem: the local memory; the channel holds its zc_ref until @dropped
  * @request: what is asked
@@ -58,10 +62,10 @@ struct rs_region {
  * @recverr: RDS_RECVERR was on
  * @silent: RDS_RDMA_SILENT
  * @paired: the next operation came by the same call
- * @prev_failed: the one before it did, and failed
- * @canceled: that is to be its status
- * @exposed: it counts in the socket's member of that name
- * @dropped: see @umem
+ * @prev_failed: the previous operation of the same call has failed
+ * @canceled: its status is to be RDS_RDMA_CANCELED
+ * @exposed: it is counted in rs_msock.exposed
+ * @dropped: the channel has put its reference on @umem
  * @idle: nothing uses @umem any more
  */
 struct rs_op {
@@ -83,7 +87,7 @@ struct rs_op {
 	bool idle;
 };
 
-/* The work holds the flow. */
+/* Arms @work, which holds a reference on @flow. */
 static inline void rs_flow_arm_work(struct rs_flow *flow,
 				    struct delayed_work *work,
 				    unsigned long delay)
@@ -93,7 +97,7 @@ static inline void rs_flow_arm_work(struct rs_flow *flow,
 		rs_flow_put(flow);
 }
 
-/* What is being placed takes no memory of ours for long. */
+/* Grants @window, and more for bytes that go straight into pinned user memory. */
 static inline void rs_region_grant(struct rs_flow *flow, size_t window,
 				   const struct rs_placing *placing)
 {

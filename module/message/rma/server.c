@@ -17,19 +17,19 @@
 #define RS_SERVER_BUDGET 64
 
 /**
- * struct rs_server - see above; it is freed with its flow, and only @work uses it
+ * struct rs_server - the serving end of a flow, freed with it; only @work uses it
  * @flow: held by its lane, and by @work
  * @work: runs on every event, and watches a peer that holds a region
- * @request: the present one, while it is @owed its @answer
- * @answer: see @request
- * @owed: see @request
+ * @request: the one being served
+ * @answer: the answer to it
+ * @owed: that is yet to be queued
  * @region: that of @request, if that was granted
  * @placing: what is left of a write
  * @read_end: where in the flow the bytes of the latest read end
  * @answers: how many have been queued since the queue was empty
  * @progress: how far the flow had got, both ways, at @moved; 0 if idle
- * @moved: see @progress
- * @barred: since when the flow has been barred, or 0
+ * @moved: when @progress was taken
+ * @barred: since when rs_flow_bar() has kept the flow from sending, or 0
  */
 struct rs_server {
 	struct rs_flow *flow;
@@ -95,7 +95,10 @@ static int rs_server_take(struct rs_server *srv)
 	if (!rs_request_valid(request))
 		return -EPROTO;
 	if (!rs_server_ready(srv)) {
-		/* Offers hold the peer's keys, which its own answers may need. */
+		/*
+		 * Pull now: offers tie up keys that the peer may need for its
+		 * answers.
+		 */
 		rs_flow_fetch(flow, true);
 		return -EAGAIN;
 	}
@@ -167,7 +170,10 @@ static int rs_server_step(struct rs_server *srv)
 	return srv->owed ? rs_server_answer(srv) : rs_server_take(srv);
 }
 
-/* Answers cannot change flows, so one that may not send them has to end. */
+/*
+ * Answers cannot move to another flow, so one that stays unable to send is
+ * ended.
+ */
 static int rs_server_watch_path(struct rs_server *srv)
 {
 	struct rs_flow *flow = srv->flow;
@@ -189,7 +195,10 @@ static int rs_server_watch_path(struct rs_server *srv)
 	return 0;
 }
 
-/* Freeing a region waits for its operations, so a peer must not sit on one. */
+/*
+ * Times out a peer that stalls in an operation, as freeing the region waits for
+ * it.
+ */
 static int rs_server_watch(struct rs_server *srv)
 {
 	u64 progress = rs_flow_rcv_read(srv->flow) + rs_flow_snd_una(srv->flow);
@@ -239,7 +248,7 @@ static void rs_server_work(struct work_struct *work)
 		rs_stat_inc(rs_flow_net(flow), RS_STAT_PROTOCOL_ERRORS);
 	if (err) {
 		rs_flow_abort(flow);
-		/* Views of the region may be among these. */
+		/* These segments may refer to the region's pages. */
 		rs_flow_skip(flow, rs_flow_readable(flow));
 		rs_server_end_request(srv);
 	} else {
@@ -304,7 +313,9 @@ static struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
 		return NULL;
 	}
 	rs_flow_set_route(srv->flow, &route);
-	/* The asker takes our CLOSE to mean that nothing more will be done. */
+	/*
+	 * The requester takes our CLOSE to mean that nothing more will be done.
+	 */
 	rs_flow_defer_close(srv->flow);
 	INIT_DELAYED_WORK(&srv->work, rs_server_work);
 	atomic_inc(&rs_nr_servers);
