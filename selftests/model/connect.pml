@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Both ends want a link at once: link/hail.c and greeter.c. Each ends up with a
+ * Both ends want a link at once: link/resolve.c and hello_reply.c. Each ends up with a
  * name for a link that both hold, and there is only one. One end may begin with
  * a stale link, which the other has forgotten; only then may there be two.
  *
@@ -28,7 +28,7 @@ mtype links[8];
 bool stale, stale_dialed;
 
 /* By the end that calls. A request has a type, a link, and FRESH. */
-mtype hail[2] = IDLE;
+mtype resolve[2] = IDLE;
 chan request[2] = [1] of { mtype, byte, bool };
 chan reply[2] = [1] of { mtype };
 
@@ -41,7 +41,7 @@ chan reply[2] = [1] of { mtype };
 
 inline ask(what)
 {
-	hail[me] = ASKING;
+	resolve[me] = ASKING;
 	request[me]!what, link, fresh && !bug(BUG_NEVER_FRESH)
 }
 
@@ -65,36 +65,36 @@ active [2] proctype End()
 	mtype type;
 
 accept:	do
-	:: atomic { !stale && hail[0] == IDLE && hail[1] == IDLE && !tries ->
+	:: atomic { !stale && resolve[0] == IDLE && resolve[1] == IDLE && !tries ->
 		stale = true; at(me, STALE) = UP;
 		if :: stale_dialed = true :: skip fi }
-	:: d_step { hail[me] == IDLE ->
-		/* The last try may find the peer's link pending, and a new hail follow. */
+	:: d_step { resolve[me] == IDLE ->
+		/* The last try may find the peer's link pending, and a new try follow. */
 		tries++; assert(tries < TRIES || stale && tries <= TRIES + 1);
-		fresh = tries >= TRIES; hail[me] = LOOKING }
-	:: d_step { hail[me] == LOOKING ->
+		fresh = tries >= TRIES; resolve[me] = LOOKING }
+	:: d_step { resolve[me] == LOOKING ->
 		if
 		:: any_link -> link = any_link; ask(PROVE)
-		:: else -> hail[me] = ADDING
+		:: else -> resolve[me] = ADDING
 		fi }
-	:: d_step { hail[me] == ADDING ->
+	:: d_step { resolve[me] == ADDING ->
 		if
 		:: fresh || !any_link || bug(BUG_NOT_CHECKED_UNDER_THE_LOCK) ->
 			link = DIALED_BY(me); at(me, link) = HELLO; ask(LINK)
-		:: else -> hail[me] = PAUSED
+		:: else -> resolve[me] = PAUSED
 		fi }
 	:: d_step { reply[me]?type ->
 		when(link == DIALED_BY(me)) at(me, link) = (type == YES -> UP : 0) done;
 		if
-		:: type == YES -> hail[me] = NAMED
-		:: type == BUSY -> hail[me] = PAUSED
-		:: type == NO -> fresh = true; hail[me] = ADDING
+		:: type == YES -> resolve[me] = NAMED
+		:: type == BUSY -> resolve[me] = PAUSED
+		:: type == NO -> fresh = true; resolve[me] = ADDING
 		fi }
-	:: d_step { hail[me] == PAUSED && hail[peer] != LOOKING &&
-		    hail[peer] != ADDING && hail[peer] != ASKING -> hail[me] = IDLE }
+	:: d_step { resolve[me] == PAUSED && resolve[peer] != LOOKING &&
+		    resolve[peer] != ADDING && resolve[peer] != ASKING -> resolve[me] = IDLE }
 	:: d_step { request[peer]?type, asked, forced -> greet() }
 	:: timeout -> break
 	od;
-	assert(hail[me] == NAMED && shared(link));
+	assert(resolve[me] == NAMED && shared(link));
 	assert(stale || !at(me, DIALED_BY(0)) || !at(me, DIALED_BY(1)))
 }

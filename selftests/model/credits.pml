@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Credits and lone updates: link/credit.h, pump.c and pulse.c. No ring is
+ * Credits and lone updates: link/credit.h, xmit.c and timer.c. No ring is
  * overrun, every batch is sent and acknowledged, and then both ends are silent.
  */
 #include "common.inc"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Changing carriers: link/recover.c, carry.c, dial.c and pump.c. Batches arrive
+ * Changing carriers: link/recover.c, conn_req.c, dial.c and xmit.c. Batches arrive
  * once and in order; after the last fault both ends settle on one rdma carrier.
  * Each dial takes a new generation, so a bound on those rules out a livelock.
  *

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A stream's switch and close: stream/state.c and recv.c, over the flow of
+ * A stream's switch and close: stream/switch.c, end.c and recv.c, over the flow of
  * link/pack.c and receive.c. Bytes arrive in order; an end of file comes only
  * after all that was written; every close completes; and nothing is reset that
  * TCP would not reset, unless the link dies or an end requires it.
