@@ -55,3 +55,28 @@ FAULT_TEST(stripes, device_deleted, PREFER)
 	await_carrier_failure();
 	CHECK_EQ(counted("streams_reset"), 0);
 }
+
+/* siw can hold offered pages for longer than a lane on another device allows. */
+FAULT_TEST(stripes, none_on_siw_beside_rxe, PREFER)
+{
+	struct stream s;
+
+	need_rails(3);
+	if (strcmp(settings.device, "rxe"))
+		skip("the other rails must be rxe");
+	defer_module_reload();
+	module_unload();
+	defer("rdma link delete r1; r=1; " ADD_DEVICE);
+	CHECK_EQ(shell("rdma link delete r1 && "
+		       "rdma link add r1 type siw netdev eth1"),
+		 0);
+	barrier();
+	CHECK_EQ(shell("%s allow_siw=1", settings.load), 0);
+	counters_restart();
+	barrier();
+
+	s = switched_stream();
+	await_rails_used(&s, RAIL(0) | RAIL(2));
+	CHECK_EQ(counter("stripes"), 1);
+	CHECK_EQ(counted("carriers_failed"), 0);
+}

@@ -155,10 +155,16 @@ void rs_stripes_announce(struct rs_rdma *rdma) __must_hold(rdma->carrier.lock)
 	}
 }
 
-/* The lane has sized its offers and its timeouts by the carrier alone. */
+/*
+ * The lane sizes its offers and its timeouts by the carrier alone. The end that
+ * dialed makes no offers on a stripe, and by refusing one that the peer has
+ * accepted would fail the peer's carrier.
+ */
 static bool rs_stripe_matches(const struct rs_carrier *carrier,
 			      const struct rs_carrier *stripe)
 {
+	if (stripe->dialed)
+		return true;
 	return stripe->max_offer >= carrier->max_offer &&
 	       (carrier->reads_late || !stripe->reads_late);
 }
