@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * shutdown(), close() and disconnect. Whatever has to wait for the peer is left
- * to the worker: see end.c.
+ * shutdown(), close() and disconnect. close() waits only for SO_LINGER, or
+ * briefly for a reset. The worker does the rest: see end.c.
  */
 
 #include <net/inet_hashtables.h>
@@ -14,6 +14,7 @@
 #define RS_CLOSING_MAX 65536
 /* How long an abortive close waits for the peer to have the last bytes. */
 #define RS_RESET_WAIT (HZ / 10)
+#define RS_LINGER_PAUSE_MAX ((long)HZ / 4)
 
 static atomic_t rs_closing_streams;
 
@@ -111,12 +112,30 @@ static void rs_close_abortively(struct rs_stream *s, struct rs_flow *flow)
 	release_sock(sk);
 }
 
-static void rs_close_linger(struct rs_flow *flow, long timeout)
+static bool rs_anchor_delivered(const struct sock *sk)
 {
-	wait_event_interruptible_timeout(*rs_flow_waitq(flow),
-					 rs_flow_end_acked(flow) ||
-						 rs_flow_closing(flow),
-					 timeout);
+	const struct tcp_sock *tp = tcp_sk(sk);
+
+	return READ_ONCE(sk->sk_state) == TCP_CLOSE ||
+	       READ_ONCE(tp->snd_una) == READ_ONCE(tp->write_seq);
+}
+
+/* Waits up to @timeout for the peer to have every byte, by either way. */
+static void rs_close_linger(struct rs_stream *s, struct rs_flow *flow,
+			    long timeout)
+{
+	long pause = 1;
+
+	timeout = wait_event_interruptible_timeout(
+		*rs_flow_waitq(flow),
+		rs_flow_end_acked(flow) || rs_flow_closing(flow), timeout);
+
+	/* The anchor has no wait queue by now, so TCP cannot wake us. */
+	while (timeout > 0 && !rs_tx_on_flow(s) &&
+	       !rs_anchor_delivered(s->sk) && !signal_pending(current)) {
+		pause = min3(2 * pause, RS_LINGER_PAUSE_MAX, timeout);
+		timeout -= pause - schedule_timeout_interruptible(pause);
+	}
 }
 
 void rs_stream_close(struct sock *sk, long timeout)
@@ -143,7 +162,7 @@ void rs_stream_close(struct sock *sk, long timeout)
 	if (rs_stream_resetting(s))
 		rs_close_abortively(s, flow);
 	else if (flow && timeout)
-		rs_close_linger(flow, timeout);
+		rs_close_linger(s, flow, timeout);
 	if (flow)
 		rs_flow_put(flow);
 	rs_stream_put(s);

@@ -222,6 +222,42 @@ FAULT_TEST(steered, after_close, TCP | PREFER)
 		CHECK_EQ(stream_recv(&s, 1, 0), 0);
 }
 
+/* How long the client's close() takes, with bytes written after the return. */
+static int64_t linger_after_return(int seconds, bool cut)
+{
+	struct stream s = steered_when_full(stay_open);
+	int64_t took = 0;
+
+	if (cut)
+		cut_rail(ALL_RAILS);
+	barrier();
+	if (is_client) {
+		stream_write(&s, 100);
+		set_linger(s.fd, seconds);
+		took = now_ms();
+		OK(close(s.fd));
+		took = now_ms() - took;
+	}
+	barrier();
+	if (cut)
+		pass_packets();
+	if (!is_client) {
+		CHECK_EQ(stream_recv(&s, KIB, cut ? 0 : MSG_DONTWAIT), 100);
+		CHECK_EQ(stream_recv(&s, 1, 0), 0);
+	}
+	return both_ends(took);
+}
+
+FAULT_TEST(steered, linger_expires, TCP | PREFER)
+{
+	CHECK_IN(linger_after_return(1, true), 900, 5000);
+}
+
+FAULT_TEST(steered, linger_ends_early, PREFER)
+{
+	CHECK_LE(linger_after_return(30, false), 15000);
+}
+
 /* Queued messages, one of them half sent, change links once and in order. */
 FAULT_TEST(steered, queued_messages, MSG)
 {
