@@ -240,13 +240,13 @@ static enum rs_path_kind rs_path_judge(struct net *net,
 	if (rs_socket_is_protected(route))
 		return RS_PATH_TCP;
 	if (found.loopback && !found.ipsec)
-		return RS_PATH_OPEN;
+		return RS_PATH_PLAIN;
 
 	steered = found.table != RT_TABLE_MAIN &&
 		  !rs_routed_by_source(net, route, &found);
 	if (found.plain && !found.ipsec && !steered) {
 		if (!path->bound)
-			return RS_PATH_OPEN;
+			return RS_PATH_PLAIN;
 		/* A queue pair leaves by the interface of its source address. */
 		if (found.own_source)
 			return RS_PATH_DEVICE;
@@ -294,7 +294,7 @@ void rs_path_of_hello(struct net *net, const struct rs_addr *local,
 /* Whether one link serves both. An open one serves all that lead to its host. */
 bool rs_path_same(const struct rs_path *a, const struct rs_path *b)
 {
-	if (a->kind == RS_PATH_OPEN || a->kind != b->kind)
+	if (a->kind == RS_PATH_PLAIN || a->kind != b->kind)
 		return a->kind == b->kind;
 	return rs_addr_equal(&a->local, &b->local) &&
 	       rs_addr_equal(&a->remote, &b->remote) && a->bound == b->bound &&

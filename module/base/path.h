@@ -29,7 +29,7 @@ struct rs_route {
 };
 
 enum rs_path_kind {
-	RS_PATH_OPEN, /* nothing protects or steers it: any rail will do */
+	RS_PATH_PLAIN, /* nothing protects or steers it: any rail will do */
 	RS_PATH_DEVICE, /* bound to a device: that one rail */
 	RS_PATH_TCP, /* protected or steered by the IP stack, which RDMA skips */
 	RS_PATH_NONE, /* no packet would leave, or none that we can stand for */

@@ -170,7 +170,7 @@ static struct rs_seg *rs_seg_of_kind(enum rs_seg_kind kind, size_t len,
 				     gfp_t gfp)
 {
 	switch (kind) {
-	case RS_SEG_FLAT:
+	case RS_SEG_INLINE:
 		return rs_seg_flat(len, gfp);
 	case RS_SEG_PAGES:
 		return rs_seg_pages(len, gfp);

@@ -18,7 +18,7 @@
 #define RS_BACKOFF_MIN (HZ / 20)
 #define RS_BACKOFF_MAX (2 * HZ)
 /* Whichever end gains a device dials at once, so the other need not hurry. */
-#define RS_BACKOFF_ABSENT (8 * HZ)
+#define RS_BACKOFF_NO_DEVICE (8 * HZ)
 /* For a lane that nothing waits on. */
 #define RS_BACKOFF_REST (30 * HZ)
 /*
@@ -53,9 +53,7 @@ bool rs_dial_held_down(const struct rs_lane *lane)
 	       rs_setting(tcp_carrier);
 }
 
-/*
- * A strike is an RDMA carrier that failed under load before it had done much.
- */
+/* A strike is an RDMA carrier that failed under load before it had done much. */
 static void rs_dial_count_strike(struct rs_lane *lane, enum rs_cause cause,
 				 bool idle)
 {
@@ -365,24 +363,24 @@ static void rs_dial_rdma_failed(struct rs_lane *lane, int err,
 				unsigned long began)
 {
 	struct rs_dialer *dialer = &lane->dialer;
-	bool absent = err == -ENODEV;
+	bool no_device = err == -ENODEV;
 	unsigned long pause;
 
 	rs_lane_lock(lane);
 	dialer->rdma_failed = true;
-	dialer->rdma_absent = absent;
+	dialer->no_device = no_device;
 	dialer->rdma_tried = began;
 	rs_lane_unlock(lane);
 	rs_link_wake(lane->link);
 
 	/* A request that crossed the peer's has left a carrier on its way. */
-	if ((!lane->link->local || absent) && !rs_dial_tcp_can_wait(lane))
+	if ((!lane->link->local || no_device) && !rs_dial_tcp_can_wait(lane))
 		rs_link_queue(lane->link, rs_dial_wq, &dialer->tcp_work,
 			      err == -ESTALE ? RS_TCP_DELAY : 0);
 	pause = rs_dial_backoff(&dialer->rdma_backoff,
-				absent ? RS_BACKOFF_ABSENT :
-					 rs_dial_longest(lane));
-	if (lane->link->path.kind == RS_PATH_TCP && absent)
+				no_device ? RS_BACKOFF_NO_DEVICE :
+					    rs_dial_longest(lane));
+	if (lane->link->path.kind == RS_PATH_TCP && no_device)
 		pause = RS_BACKOFF_MAX;
 	rs_link_queue(lane->link, rs_dial_wq, &dialer->rdma_work, pause ?: 1);
 }
@@ -410,9 +408,7 @@ static void rs_dial_rdma_work(struct work_struct *work)
 	if (rs_link_dead(link))
 		goto out;
 
-	/*
-	 * First: streams that wait for this dial will ask which rails we have.
-	 */
+	/* First: streams that wait for this dial will ask which rails we have. */
 	if (!link->local && link->path.kind != RS_PATH_TCP)
 		rs_rails_learn(lane->rn);
 	if (rs_dial_held_down(lane))

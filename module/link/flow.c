@@ -153,7 +153,7 @@ void rs_flow_recycle(struct rs_flow *flow, struct rs_seg *seg)
 	__must_hold(&flow->lock)
 {
 	list_del_init(&seg->list);
-	if (seg->kind == RS_SEG_FLAT && seg->room <= RS_SPARE_ROOM &&
+	if (seg->kind == RS_SEG_INLINE && seg->room <= RS_SPARE_ROOM &&
 	    rs_seg_end(seg) - rs_origin > RS_SPARE_EARNED)
 		seg = xchg(&flow->spare, seg);
 	if (seg)
@@ -191,7 +191,7 @@ struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 {
 	struct rs_seg *seg;
 
-	seg = kind == RS_SEG_FLAT ? rs_flow_take_spare(flow, len) : NULL;
+	seg = kind == RS_SEG_INLINE ? rs_flow_take_spare(flow, len) : NULL;
 	return seg ?: rs_flow_alloc_new(flow, kind, len, gfp);
 }
 
@@ -261,7 +261,7 @@ void rs_flow_set_rx_state(struct rs_flow *flow, enum rs_flow_rx_state state)
 	lockdep_assert_held(&flow->lock);
 	if (flow->rx.state == state)
 		return;
-	/* Pairs with rs_flow_ended(). */
+	/* Pairs with rs_flow_peer_ended(). */
 	smp_store_release(&flow->rx.state, state);
 	rs_flow_trace_shutdown(flow);
 }
@@ -373,9 +373,7 @@ void rs_flow_push_later(struct rs_flow *flow)
 	rs_flow_tell_lane(flow, false);
 }
 
-/*
- * Sends the peer's socket a MARK, ahead of any bytes. A flow has at most one.
- */
+/* Sends the peer's socket a MARK, ahead of any bytes. A flow has at most one. */
 void rs_flow_mark(struct rs_flow *flow, u8 code, u32 arg)
 {
 	spin_lock_bh(&flow->lock);

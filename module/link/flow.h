@@ -24,9 +24,7 @@ struct rs_lane;
 #define RS_EV_WRITE BIT(1)
 /* Offers have arrived: call rs_flow_fetch(). */
 #define RS_EV_OFFER BIT(2)
-/*
- * The state or the bar has changed, or a MARK, an END or its answer has come.
- */
+/* The state or the bar has changed, or a MARK, an END or its answer has come. */
 #define RS_EV_STATE BIT(3)
 /* A receipt has arrived: call rs_flow_receipt(). */
 #define RS_EV_RECEIPT BIT(4)
@@ -286,8 +284,8 @@ size_t rs_flow_unread(const struct rs_flow *flow);
 bool rs_flow_has_offers(const struct rs_flow *flow);
 bool rs_flow_rcv_shut(const struct rs_flow *flow);
 bool rs_flow_full(const struct rs_flow *flow);
-bool rs_flow_ended(const struct rs_flow *flow);
-bool rs_flow_marked(const struct rs_flow *flow);
+bool rs_flow_peer_ended(const struct rs_flow *flow);
+bool rs_flow_peer_marked(const struct rs_flow *flow);
 u32 rs_flow_peer_mark(const struct rs_flow *flow);
 bool rs_flow_receiving(const struct rs_flow *flow, u8 code);
 bool rs_flow_rcv_returning(const struct rs_flow *flow);

@@ -55,9 +55,7 @@ void rs_opener_failed(struct rs_lane *lane, struct rs_flow *flow,
 		outcome = RS_OUT_NOT_YET;
 	} else if (outcome == RS_OUT_BYPASS && !opener->first_lane &&
 		   lane->id >= RS_LANE_SPARE) {
-		/*
-		 * A peer without RS_FEATURE_PINNED judges each lane by itself.
-		 */
+		/* A peer without RS_FEATURE_PINNED judges each lane by itself. */
 		opener->first_lane = true;
 		outcome = RS_OUT_NOT_YET;
 	}
@@ -88,7 +86,7 @@ static enum rs_outcome rs_opener_await_rdma(struct rs_opener *opener,
 		rs_dial_in(lane, 0);
 		return RS_OUT_PENDING;
 	}
-	return dialer->rdma_absent ? RS_OUT_NO_RDMA : RS_OUT_PENDING;
+	return dialer->no_device ? RS_OUT_NO_RDMA : RS_OUT_PENDING;
 }
 
 /* After RS_OUT_DONE, @opener belongs to the lane, and may be gone. */
@@ -102,9 +100,7 @@ static enum rs_outcome rs_opener_enter(struct rs_opener *opener,
 	rs_lane_lock(lane);
 	if (opener->how.need_rdma)
 		outcome = rs_opener_await_rdma(opener, lane);
-	/*
-	 * If this lane cannot be dialed, a flow on it would time the link out.
-	 */
+	/* If this lane cannot be dialed, a flow on it would time the link out. */
 	if (!outcome && !rs_lane_carrier(lane) && rs_lane_dispensable(lane))
 		outcome = RS_OUT_PENDING;
 	if (!outcome)
@@ -154,9 +150,7 @@ static enum rs_outcome rs_outcome_of(int err)
 	}
 }
 
-/*
- * Tells a message socket that there is no route: it may choose another source.
- */
+/* Tells a message socket that there is no route: it may choose another source. */
 static void rs_opener_bar(struct rs_flow *flow, enum rs_bar bar)
 {
 	if (flow->route.protocol != IPPROTO_UDP || rs_flow_bar(flow) == bar)
@@ -185,7 +179,7 @@ static enum rs_outcome rs_opener_path(struct rs_opener *opener,
 		return RS_OUT_DONE;
 	if (path->kind == RS_PATH_TCP && opener->how.need_rdma)
 		return RS_OUT_BYPASS;
-	if (path->kind == RS_PATH_OPEN && opener->pin) {
+	if (path->kind == RS_PATH_PLAIN && opener->pin) {
 		path->kind = RS_PATH_DEVICE;
 		path->bound = path->ifindex;
 	}

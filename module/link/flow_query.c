@@ -262,19 +262,21 @@ bool rs_flow_full(const struct rs_flow *flow)
 	       !rs_flow_gap(&flow->rx.fetched, &flow->rx.wnd_end);
 }
 
-bool rs_flow_ended(const struct rs_flow *flow)
+/* Whether the peer's END has come. */
+bool rs_flow_peer_ended(const struct rs_flow *flow)
 {
 	/* Pairs with rs_flow_set_rx_state(): every byte before the end is in. */
 	return smp_load_acquire(&flow->rx.state) == RS_FLOW_RX_ENDED;
 }
 
-bool rs_flow_marked(const struct rs_flow *flow)
+/* Whether the peer's MARK has come. */
+bool rs_flow_peer_marked(const struct rs_flow *flow)
 {
 	/* Pairs with rs_take_mark(): the mark's code and argument are in. */
 	return smp_load_acquire(&flow->rx.marked);
 }
 
-/* Once rs_flow_marked(), the argument of the peer's MARK. */
+/* Once rs_flow_peer_marked(), the argument of the peer's MARK. */
 u32 rs_flow_peer_mark(const struct rs_flow *flow)
 {
 	return READ_ONCE(flow->rx.mark);
@@ -283,7 +285,7 @@ u32 rs_flow_peer_mark(const struct rs_flow *flow)
 /* Whether the peer's MARK has @code, and the flow may still have bytes to read. */
 bool rs_flow_receiving(const struct rs_flow *flow, u8 code)
 {
-	return rs_flow_marked(flow) && flow->rx.mark_code == code &&
+	return rs_flow_peer_marked(flow) && flow->rx.mark_code == code &&
 	       (likely(!rs_flow_rcv_returned(flow)) ||
 		__rs_flow_readable(flow));
 }

@@ -99,7 +99,7 @@ int rs_hello_conn_open(struct rs_hello_conn *conn, struct rs_net *rn,
 		return err;
 
 	rs_hello_conn_tune(sock->sk);
-	if (via->kind != RS_PATH_OPEN)
+	if (via->kind != RS_PATH_PLAIN)
 		err = rs_hello_conn_keep_to(sock, via) ?:
 			      rs_hello_conn_bind(sock, &via->local);
 	if (!err)
@@ -200,7 +200,7 @@ struct rs_link *rs_hello_conn_new_link(const struct rs_hello_conn *conn,
 		link->peer_node = conn->node;
 		link->tuple = conn->tuple;
 		link->scope = conn->remote.scope ?: conn->local.scope;
-		if (path->kind != RS_PATH_OPEN)
+		if (path->kind != RS_PATH_PLAIN)
 			link->path = *path;
 		link->paths[0] = conn->remote;
 		link->nr_paths = 1;

@@ -27,7 +27,7 @@ static void rs_answer_path(const struct rs_hello_conn *conn, u8 flags,
 	rs_path_of_hello(conn->rn->net, &conn->local, &conn->remote, path);
 	if (path->kind == RS_PATH_NONE || (flags & RS_HELLO_F_TCP_ONLY)) {
 		path->kind = RS_PATH_TCP;
-	} else if (path->kind == RS_PATH_OPEN && (flags & RS_HELLO_F_PINNED)) {
+	} else if (path->kind == RS_PATH_PLAIN && (flags & RS_HELLO_F_PINNED)) {
 		path->kind = RS_PATH_DEVICE;
 		path->bound = rs_rail_interface(conn->rn->net, &conn->local) ?:
 				      path->ifindex;

@@ -76,7 +76,7 @@ void rs_lane_info(struct rs_lane *lane, struct rs_info *info)
 	rs_lane_value(info, PROGRESS) = lane->done;
 	rs_lane_value(info, SILENT_MS) = rs_ms_since(lane->rx.heard);
 	rs_lane_value(info, STRIKES) = READ_ONCE(dialer->strikes);
-	if (dialer->rdma_failed && !dialer->rdma_absent)
+	if (dialer->rdma_failed && !dialer->no_device)
 		rs_lane_value(info, DIAL_FAILED_MS) =
 			max(rs_ms_since(dialer->rdma_tried), 1U);
 	rs_window_info(lane, info);

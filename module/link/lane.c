@@ -195,7 +195,7 @@ void rs_lane_queue_work(struct rs_lane *lane)
 	rs_link_queue(lane->link, rs_wq, &lane->work, 0);
 }
 
-/* 0 for the operator's, whatever class the peer's end has. */
+/* The lane's traffic class. 0 is net.rdmasock.tos, which may differ at the peer. */
 u8 rs_lane_class(const struct rs_lane *lane)
 {
 	return lane->id < RS_LANE_SPARE ? rs_class_of(lane->id) : 0;
@@ -259,9 +259,7 @@ static void rs_flow_shut(struct rs_lane *lane, struct rs_flow *flow)
 	rs_lane_remove(lane, flow);
 }
 
-/*
- * The link is dead: ends every flow, and runs the delayed works that hold it.
- */
+/* The link is dead: ends every flow, and runs the delayed works that hold it. */
 void rs_lane_shut(struct rs_lane *lane)
 {
 	struct rs_link *link = lane->link;
@@ -291,9 +289,7 @@ void rs_lane_event(struct rs_lane *lane, struct rs_flow *flow,
 		list_add_tail(&__rs_flow_get(flow)->event_node, &lane->events);
 }
 
-/*
- * Delivers events. Only one CPU does so at a time, which keeps them in order.
- */
+/* Delivers events. Only one CPU does so at a time, which keeps them in order. */
 static void rs_lane_notify(struct rs_lane *lane) __must_hold(&lane->lock)
 {
 	unsigned int events, budget = RS_EVENT_BUDGET;

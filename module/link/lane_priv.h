@@ -91,7 +91,7 @@ struct rs_lane_rx {
  * @turn: changes which of our rails is tried with which path
  * @resting: the next round is far off, as the lane has nothing to send
  * @rdma_failed: the last round found no RDMA path
- * @rdma_absent: because one end has no device
+ * @no_device: because one end has no device
  * @rdma_tried: when that round began
  * @connecting: until when TCP makes way for a connection that rdma_cm is making
  * @strikes: rdma carriers in a row that failed before they had done much
@@ -101,7 +101,7 @@ struct rs_dialer {
 	/* Under the lane's lock. */
 	u32 generation;
 	bool rdma_failed;
-	bool rdma_absent;
+	bool no_device;
 	unsigned long rdma_tried;
 
 	/* No lock: a lost update changes only when and where we dial. */
@@ -185,7 +185,7 @@ enum rs_lane_state {
  * @done: its work so far: acknowledged batches, and weightier pulls
  * @kind: its enum rdmasock_carrier
  * @role: and its enum rs_carrier_role
- * @reads_late: that carrier's member of this name
+ * @reads_late: that carrier can still send offered pages after ->stop()
  * @had_rdma: an rdma or local carrier has worked
  * @state: enum rs_lane_state
  * @notifying: some CPU is delivering @events, and will deliver new ones too

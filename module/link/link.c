@@ -52,9 +52,7 @@ void rs_link_queue(struct rs_link *link, struct workqueue_struct *wq,
 		rs_link_get(link);
 		if (!rs_work_arm(wq, work, delay))
 			rs_link_put(link);
-		/*
-		 * Either we see RS_LINK_DEAD, or rs_lane_shut() sees our timer.
-		 */
+		/* Either we see RS_LINK_DEAD, or rs_lane_shut() sees our timer. */
 		smp_mb();
 		if (!delay || !rs_link_dead(link))
 			return;

@@ -41,7 +41,7 @@ struct rs_lane;
  *   HELLO ------------------> UNCONFIRMED ---------------> CONFIRMED
  *     |                            |                           |
  *     +----------------------------+---------------------------+
- *                                  |  enum rs_cause says why
+ *                                  |  rs_cause, in base/trace.h, says why
  *                                  v
  *                                DEAD
  */
@@ -205,7 +205,7 @@ static inline bool rs_link_dead(const struct rs_link *link)
 
 static inline bool rs_link_pinned(const struct rs_link *link)
 {
-	return link->path.kind != RS_PATH_OPEN;
+	return link->path.kind != RS_PATH_PLAIN;
 }
 
 /* link.c */

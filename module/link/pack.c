@@ -268,7 +268,7 @@ static struct list_head *rs_pack_data(struct rs_lane *lane,
 		rest = rs_seg_end(seg) - tx->sent;
 		len = min(rest, sendable);
 
-		if (seg->kind != RS_SEG_FLAT && rest >= RS_OFFER_MIN &&
+		if (seg->kind != RS_SEG_INLINE && rest >= RS_OFFER_MIN &&
 		    lane->carrier->ops->expose) {
 			/*
 			 * The STATUS for an earlier offer will widen the

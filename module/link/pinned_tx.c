@@ -18,9 +18,7 @@ static bool rs_seg_returned(struct rs_seg *seg)
 	return true;
 }
 
-/*
- * Whether only the sender and, perhaps, the queue refer to @seg: no offer does.
- */
+/* Whether only the sender and, perhaps, the queue refer to @seg: no offer does. */
 static bool rs_seg_unoffered(struct rs_flow *flow, struct rs_seg *seg)
 	__must_hold(&flow->lock)
 {

@@ -269,9 +269,7 @@ static size_t rs_flow_next_hole(struct rs_flow *flow, u64 *start, u32 *epoch)
 		rx->zc_waiting = false;
 		rx->due = false;
 	} else if (rx->direct && rx->pulls) {
-		/*
-		 * A reader is pulling. One stuck in a page fault has no pulls.
-		 */
+		/* A reader is pulling. One stuck in a page fault has no pulls. */
 		rs_flow_arm(flow, RS_ZC_WAIT_MAX);
 	} else if (rx->zc_waiting && time_before(jiffies, rx->zc_wait_end)) {
 		rs_flow_arm(flow, rs_until(rx->zc_wait_end));

@@ -53,7 +53,7 @@ void rs_flow_advance(struct rs_flow *flow) __must_hold(&flow->lock)
 				break;
 			continue;
 		}
-		if (seg->kind != RS_SEG_FLAT)
+		if (seg->kind != RS_SEG_INLINE)
 			rs_flow_owe_status(flow);
 		WRITE_ONCE(rx->fetched, rs_seg_end(seg));
 		list_move_tail(&seg->list, &rx->segs);

@@ -85,7 +85,7 @@ static int rs_take_mark(struct rs_lane *lane, struct rs_flow *flow,
 		return -EPROTO;
 	flow->rx.mark = be32_to_cpu(frame->arg);
 	flow->rx.mark_code = frame->code;
-	/* Pairs with rs_flow_marked(). */
+	/* Pairs with rs_flow_peer_marked(). */
 	smp_store_release(&flow->rx.marked, true);
 	rs_lane_event(lane, flow, RS_EV_STATE);
 	return 0;
@@ -99,12 +99,12 @@ static struct rs_seg *rs_inline_tail(struct rs_lane *lane, struct rs_flow *flow,
 	struct rs_seg *seg = rs_seg_last(&rx->pending) ?:
 							 rs_seg_last(&rx->segs);
 
-	if (seg && seg->kind == RS_SEG_FLAT && seg->len < seg->room &&
+	if (seg && seg->kind == RS_SEG_INLINE && seg->len < seg->room &&
 	    seg->carrier == lane->kind && rs_seg_end(seg) == rx->next)
 		return seg;
 
 	/* The longer the queue, the likelier that more will follow. */
-	seg = rs_flow_alloc(flow, RS_SEG_FLAT, len + __rs_flow_unread(flow),
+	seg = rs_flow_alloc(flow, RS_SEG_INLINE, len + __rs_flow_unread(flow),
 			    GFP_NOWAIT);
 	if (seg) {
 		seg->start = rx->next;
@@ -128,9 +128,7 @@ static int rs_take_inline(struct rs_lane *lane, struct rs_flow *flow,
 		memcpy(rs_seg_data(seg) + seg->len, data, n);
 		seg->len += n;
 		seg->stamp = rs_flow_stamp(flow);
-		/*
-		 * First, or a lockless reader would take the gap for an offer.
-		 */
+		/* First, or a lockless reader would take the gap for an offer. */
 		if (list_empty(&flow->rx.pending))
 			WRITE_ONCE(flow->rx.fetched, flow->rx.next + n);
 		WRITE_ONCE(flow->rx.next, flow->rx.next + n);
@@ -444,9 +442,7 @@ bool rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len)
 	int err = -EPROTO;
 
 	if (rs_lane_carrier(lane) != carrier) {
-		/*
-		 * It is not, or no longer, the lane's, so this batch is lost.
-		 */
+		/* It is not, or no longer, the lane's, so this batch is lost. */
 		rs_carrier_fail(carrier, RS_CAUSE_PROTOCOL);
 		return true;
 	}

@@ -39,7 +39,10 @@ static void rs_lane_rewind(struct rs_lane *lane, bool reads_late)
 		rs_pull_done(lane, pull, false);
 	rs_lane_keys_ready(lane);
 
-	/* A sender must not reuse pages while the peer could still take them. */
+	/*
+	 * siw can still send offered pages after ->stop(). Their sender must not
+	 * reuse them until the peer is heard on the next carrier.
+	 */
 	if (reads_late)
 		list_splice_tail_init(&lane->revoking, &lane->lingering);
 	rs_offers_release(lane, &lane->revoking);
@@ -128,7 +131,7 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 static bool rs_carrier_keeps_to(const struct rs_carrier *carrier,
 				const struct rs_path *path)
 {
-	if (path->kind == RS_PATH_OPEN || carrier->ops->role != RS_ROLE_RAIL)
+	if (path->kind == RS_PATH_PLAIN || carrier->ops->role != RS_ROLE_RAIL)
 		return true;
 	return path->kind == RS_PATH_DEVICE && carrier->ifindex == path->bound;
 }

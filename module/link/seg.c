@@ -65,7 +65,7 @@ struct rs_seg *rs_seg_flat(size_t len, gfp_t gfp)
 	struct rs_seg *seg;
 
 	size = roundup_pow_of_two(size);
-	seg = rs_seg_alloc(RS_SEG_FLAT, size, gfp);
+	seg = rs_seg_alloc(RS_SEG_INLINE, size, gfp);
 	if (seg) {
 		seg->room = size - sizeof(*seg);
 		rs_buffer_charge(seg->room);
@@ -340,7 +340,7 @@ void rs_seg_read(struct rs_seg *seg, size_t from, void *to, size_t len)
 {
 	size_t offset, n;
 
-	if (seg->kind == RS_SEG_FLAT) {
+	if (seg->kind == RS_SEG_INLINE) {
 		memcpy(to, rs_seg_data(seg) + from, len);
 		return;
 	}
@@ -377,7 +377,7 @@ size_t rs_seg_to_iter(struct rs_seg *seg, size_t from, size_t len,
 {
 	size_t done, offset, n, copied;
 
-	if (seg->kind == RS_SEG_FLAT)
+	if (seg->kind == RS_SEG_INLINE)
 		return copy_to_iter(rs_seg_data(seg) + from, len, iter);
 
 	for (done = 0; done < len; done += n) {

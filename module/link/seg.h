@@ -65,7 +65,7 @@ static inline void rs_zc_ref_put(struct rs_zc_ref *zc_ref)
 }
 
 enum rs_seg_kind {
-	RS_SEG_FLAT, /* the bytes follow the header */
+	RS_SEG_INLINE, /* the bytes follow the header */
 	RS_SEG_HOLE, /* no bytes: the peer's offer of them */
 	RS_SEG_PAGES, /* pages of our own */
 	RS_SEG_SHARED, /* references to spliced pages */

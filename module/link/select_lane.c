@@ -14,9 +14,7 @@ static u32 rs_lane_load(const struct rs_lane *lane)
 	return READ_ONCE(lane->nr_flows[0]) + READ_ONCE(lane->nr_flows[1]);
 }
 
-/*
- * Lockless: a wrong answer only makes a stream wait, as it might for any lane.
- */
+/* Lockless: a wrong answer only makes a stream wait, as it might for any lane. */
 static bool rs_lane_is_fast(const struct rs_lane *lane)
 {
 	return rs_lane_up(lane) && READ_ONCE(lane->had_rdma) &&

@@ -111,9 +111,7 @@ int rs_flow_place(struct rs_flow *flow, struct rs_placing *placing)
 	return rs_place_holes(flow, placing) ?: -EAGAIN;
 }
 
-/*
- * As rs_flow_peek(). We send headers inline, but a peer is free to offer one.
- */
+/* As rs_flow_peek(). We send headers inline, but a peer is free to offer one. */
 bool rs_flow_peek_head(struct rs_flow *flow, void *head, size_t len)
 {
 	bool offered;

@@ -177,20 +177,20 @@ enum rs_service {
 
 /* How a flow ended, or why it never began. */
 enum rs_outcome {
-	RS_OUT_DONE,
-	RS_OUT_RESET,
-	RS_OUT_WITHDRAWN,
-	RS_OUT_NOT_YET,
+	RS_OUT_DONE, /* a clean close; from a check, no objection */
+	RS_OUT_RESET, /* an abortive close */
+	RS_OUT_WITHDRAWN, /* never needed; to an invitation, that we will propose */
+	RS_OUT_NOT_YET, /* try again */
 	RS_OUT_GONE, /* the other end of the connection has closed */
-	RS_OUT_PLAIN,
-	RS_OUT_BYPASS,
-	RS_OUT_UNPROVEN,
-	RS_OUT_WRONG_HOST,
+	RS_OUT_PLAIN, /* that end is a plain TCP socket */
+	RS_OUT_BYPASS, /* RDMA would go around the socket's route */
+	RS_OUT_UNPROVEN, /* the source address could not be proven */
+	RS_OUT_WRONG_HOST, /* the destination address is not this host's */
 	RS_OUT_RESOURCES,
 	RS_OUT_UNSUPPORTED,
 	/* The rest are never sent. */
 	RS_OUT_LOCAL,
-	RS_OUT_RULE = RS_OUT_LOCAL,
+	RS_OUT_RULE = RS_OUT_LOCAL, /* a rule forbids it */
 	RS_OUT_NO_LINK,
 	RS_OUT_NO_RDMA,
 	RS_OUT_LINK_RESET,

@@ -8,9 +8,7 @@
 /* Spliced pieces shorter than this are cheaper to copy. */
 #define RS_SPLICE_MIN 2048
 
-/*
- * A flow that is on one of the lane's lists needs no push, nor the lane's lock.
- */
+/* A flow that is on one of the lane's lists needs no push, nor the lane's lock. */
 static void rs_flow_appended(struct rs_flow *flow, size_t len)
 	__must_hold(&flow->lock)
 {
@@ -34,7 +32,7 @@ static bool rs_write_in_place(struct rs_flow *flow, const void *head,
 
 	spin_lock_bh(&flow->lock);
 	seg = rs_seg_last(&flow->tx.segs);
-	if (seg && seg->kind == RS_SEG_FLAT && __rs_flow_writable(flow) &&
+	if (seg && seg->kind == RS_SEG_INLINE && __rs_flow_writable(flow) &&
 	    head_len + len <= seg->room - seg->len) {
 		to = rs_seg_data(seg) + seg->len;
 		memcpy(to, head, head_len);
@@ -62,10 +60,10 @@ static struct rs_seg *rs_flat_tail(struct rs_flow *flow, struct list_head *segs,
 {
 	struct rs_seg *seg = rs_seg_last(segs);
 
-	if (seg && seg->kind == RS_SEG_FLAT && seg->len < seg->room)
+	if (seg && seg->kind == RS_SEG_INLINE && seg->len < seg->room)
 		return seg;
 
-	seg = rs_flow_alloc(flow, RS_SEG_FLAT, len, GFP_KERNEL);
+	seg = rs_flow_alloc(flow, RS_SEG_INLINE, len, GFP_KERNEL);
 	if (seg)
 		list_add_tail(&seg->list, segs);
 	return seg;

@@ -41,7 +41,7 @@ void rs_receipt_dropped(struct rs_rx_conn *conn)
 
 void rs_receipt_send(struct rs_rx_conn *conn)
 {
-	if (!conn->receipt_due || !rs_flow_marked(conn->flow))
+	if (!conn->receipt_due || !rs_flow_peer_marked(conn->flow))
 		return;
 	conn->receipt_due = false;
 	rs_flow_send_receipt(conn->flow, &conn->receipt);

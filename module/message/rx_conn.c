@@ -77,9 +77,7 @@ static size_t rs_rx_conn_need(const struct rs_rx_conn *conn)
 	return conn->len - conn->stashed + sizeof(struct rs_wire_message);
 }
 
-/*
- * The message has its window. List it if a reader may want to pull it directly.
- */
+/* The message has its window. List it if a reader may want to pull it directly. */
 static void rs_rx_conn_await(struct rs_rx_conn *conn)
 {
 	if (conn->len >= rs_setting(pull_threshold) && !conn->stashed)
@@ -354,7 +352,7 @@ void rs_rx_conn_update(struct rs_rx_conn *conn) __must_hold(&conn->port->lock)
 	if (conn->state == RS_RX_CONN_CLOSED)
 		return;
 
-	over = rs_flow_finished(flow) || rs_flow_ended(flow);
+	over = rs_flow_finished(flow) || rs_flow_peer_ended(flow);
 	if (b)
 		rs_receipt_queued(conn);
 	if (conn->reading)

@@ -126,9 +126,11 @@ static void rs_close_linger(struct rs_stream *s, struct rs_flow *flow,
 {
 	long pause = 1;
 
-	timeout = wait_event_interruptible_timeout(
-		*rs_flow_waitq(flow),
-		rs_flow_end_acked(flow) || rs_flow_closing(flow), timeout);
+	timeout =
+		wait_event_interruptible_timeout(*rs_flow_waitq(flow),
+						 rs_flow_end_acked(flow) ||
+							 rs_flow_closing(flow),
+						 timeout);
 
 	/* The anchor has no wait queue by now, so TCP cannot wake us. */
 	while (timeout > 0 && !rs_tx_on_flow(s) &&

@@ -20,8 +20,9 @@ static void rs_stream_flow_info(struct rs_stream *s, struct rs_flow *flow,
 		return;
 
 	info->tx_shut = rs_flow_unsent(flow) && rs_flow_snd_shut(flow);
-	info->rx_shut = rs_rx_switching(flow) && !rs_flow_ended(flow) &&
-			info->recv_queue && rs_flow_rcv_shut(flow);
+	info->rx_shut = rs_peer_sends_on_flow(flow) &&
+			!rs_flow_peer_ended(flow) && info->recv_queue &&
+			rs_flow_rcv_shut(flow);
 }
 
 static void rs_connection_info(struct rs_stream *s, struct rs_socket_info *info)

@@ -24,7 +24,7 @@
 /* What TCP reports for a reset: in CLOSE_WAIT, a broken pipe. */
 int rs_reset_error(struct rs_stream *s, struct rs_flow *flow)
 {
-	bool eof = rs_flow_ended(flow) || sock_flag(s->sk, SOCK_DONE);
+	bool eof = rs_flow_peer_ended(flow) || sock_flag(s->sk, SOCK_DONE);
 
 	return eof && !rs_flow_ending(flow) ? -EPIPE : -ECONNRESET;
 }
@@ -43,7 +43,7 @@ static int rs_stream_flow_error(struct rs_stream *s, struct rs_flow *flow)
 	if (!rs_flow_opened(flow) && !peer_closed)
 		return -EPROTONOSUPPORT;
 	if (rs_flow_outcome(flow) == RS_OUT_RESET &&
-	    (rs_tx_on_flow(s) || rs_rx_switching(flow)))
+	    (rs_tx_on_flow(s) || rs_peer_sends_on_flow(flow)))
 		return rs_reset_error(s, flow);
 
 	/* As with TCP, only writing to a peer that has closed draws a reset. */
@@ -66,7 +66,7 @@ void rs_stream_flow_finished(struct rs_stream *s, struct rs_flow *flow,
 	if (!rs_stream_switched(s))
 		rs_stream_stay(s, rs_flow_outcome(flow));
 
-	if (rs_tx_on_flow(s) || rs_rx_switching(flow) ||
+	if (rs_tx_on_flow(s) || rs_peer_sends_on_flow(flow) ||
 	    rs_stream_resetting(s) || rs_stream_switched(s))
 		plan->abort = rs_stream_flow_error(s, flow);
 	else
@@ -128,7 +128,7 @@ static void rs_stream_note_order(struct rs_stream *s, struct rs_flow *flow)
 	if (s->end_state != RS_STREAM_END_NONE &&
 	    s->end_state != RS_STREAM_END_FIRST)
 		return;
-	if (!rs_flow_ending(flow) && rs_flow_ended(flow))
+	if (!rs_flow_ending(flow) && rs_flow_peer_ended(flow))
 		rs_stream_set_end_state(s, RS_STREAM_END_SECOND);
 	else
 		rs_stream_set_end_state(s, RS_STREAM_END_FIRST);

@@ -38,7 +38,7 @@ void rs_stream_route(const struct rs_stream *s, struct rs_route *route)
 static enum rs_outcome rs_stream_admit(struct rs_flow *flow,
 				       struct rs_lane *lane)
 {
-	/* The tcp carrier would be no better than the anchor. */
+	/* With local_carrier=0 this lane would use TCP, as the anchor does. */
 	if (rs_lane_is_local(lane) && !rs_setting(local_carrier))
 		return RS_OUT_NO_RDMA;
 	return RS_OUT_DONE;

@@ -81,10 +81,10 @@ void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
 	struct socket_wq *wq;
 
 	/* A reader that took part of its low-water mark would wait for it all. */
-	if (!rs_rx_switching(flow))
+	if (!rs_peer_sends_on_flow(flow))
 		return;
 	if (((events & RS_EV_READ) || READ_ONCE(s->zerocopy)) &&
-	    (rs_flow_ended(flow) || rs_stream_has_enough(s, flow))) {
+	    (rs_flow_peer_ended(flow) || rs_stream_has_enough(s, flow))) {
 		rs_stack(s->sk)->data_ready(s->sk);
 		return;
 	}
@@ -140,7 +140,7 @@ static __poll_t rs_poll_in(struct rs_stream *s, struct rs_flow *flow,
 {
 	struct sock *sk = s->sk;
 
-	if (rs_flow_ended(flow))
+	if (rs_flow_peer_ended(flow))
 		return EPOLLIN | EPOLLRDNORM | EPOLLRDHUP |
 		       (READ_ONCE(sk->sk_shutdown) & SEND_SHUTDOWN ? EPOLLHUP :
 								     0);
@@ -177,7 +177,7 @@ __poll_t rs_stream_poll(struct file *file, struct socket *sock,
 
 	rcu_read_lock();
 	flow = rcu_dereference(s->flow);
-	if (rs_rx_switching(flow))
+	if (rs_peer_sends_on_flow(flow))
 		mask |= rs_poll_in(s, flow, wait);
 	if (flow && rs_tx_on_flow(s) &&
 	    !(READ_ONCE(sk->sk_shutdown) & SEND_SHUTDOWN)) {

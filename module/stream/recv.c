@@ -41,7 +41,7 @@ static size_t rs_stream_window(struct rs_stream *s, struct rs_flow *flow)
 
 void rs_stream_grant(struct rs_stream *s, struct rs_flow *flow)
 {
-	if (rs_rx_on_flow(s))
+	if (rs_rx_window_open(s))
 		rs_flow_grant(flow, rs_stream_window(s, flow),
 			      rs_flow_under_pressure(flow) ?
 				      1 :
@@ -154,7 +154,7 @@ static bool rs_recv_switched(struct rs_recv *call)
 {
 	struct rs_flow *flow = call->flow ?: rs_stream_flow(call->s);
 
-	call->flow = rs_rx_switching(flow) ? flow : NULL;
+	call->flow = rs_peer_sends_on_flow(flow) ? flow : NULL;
 	if (flow && !call->flow)
 		rs_flow_put(flow);
 	return call->flow;
@@ -358,7 +358,7 @@ out:
 /* Takes what has arrived, in order. Never returns the socket's own error. */
 static int rs_recv_both(struct rs_recv *call)
 {
-	bool anchor_whole = rs_rx_on_flow(call->s);
+	bool anchor_whole = rs_rx_window_open(call->s);
 	struct rs_stream *s = call->s;
 	u32 unread = rs_anchor_unread(s->sk);
 	ssize_t ret = 0;
@@ -406,7 +406,7 @@ static int rs_recv_switched_once(struct rs_recv *call)
 	shut = READ_ONCE(sk->sk_shutdown) & RCV_SHUTDOWN;
 	/* END comes before FIN, and is looked for after it. */
 	smp_rmb();
-	ended = rs_flow_ended(flow);
+	ended = rs_flow_peer_ended(flow);
 
 	if (mutex_lock_killable(&s->reader))
 		return -ERESTARTSYS;
@@ -426,7 +426,7 @@ static int rs_recv_switched_once(struct rs_recv *call)
 	if (call->copied || ended)
 		return 1;
 	/* Another reader has had the flow's last bytes, and the rest is TCP's. */
-	if (!rs_rx_switching(flow))
+	if (!rs_peer_sends_on_flow(flow))
 		return 0;
 	/* A reset sets the error before it shuts the socket down. */
 	return sock_error(sk) ?: fin ? -ECONNRESET : 1;
@@ -542,7 +542,7 @@ static void rs_recv_inq(struct rs_recv *call)
 	msg->msg_inq = rs_stream_readable(call->s, call->flow);
 	/* As with TCP, the end counts as one, so that the reader comes back. */
 	if (sock_flag(sk, SOCK_DONE) ||
-	    (call->flow && rs_flow_ended(call->flow)))
+	    (call->flow && rs_flow_peer_ended(call->flow)))
 		msg->msg_inq++;
 	if (cmsg)
 		put_cmsg(msg, SOL_TCP, TCP_CM_INQ, sizeof(msg->msg_inq),

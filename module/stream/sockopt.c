@@ -97,7 +97,7 @@ void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
 
 	if (rs_stream_switched(s) && rs_tx_on_flow(s))
 		info->tx_carrier = rs_flow_carrier(flow);
-	if (rs_stream_switched(s) && rs_rx_switching(flow))
+	if (rs_stream_switched(s) && rs_peer_sends_on_flow(flow))
 		info->rx_carrier = rs_flow_carrier(flow);
 	if (rs_flow_snd_returning(flow) || rs_flow_rcv_returned(flow))
 		info->reason = RDMASOCK_REASON_BYPASS;
@@ -169,7 +169,7 @@ int rs_stream_ioctl(struct sock *sk, int cmd, rs_ioctl_arg_t arg)
 		return rs_stack(sk)->proto->ioctl(sk, cmd, arg);
 
 	slow = lock_sock_fast(sk);
-	if (cmd == SIOCINQ && rs_rx_switching(flow)) {
+	if (cmd == SIOCINQ && rs_peer_sends_on_flow(flow)) {
 		answer = rs_stream_readable(s, flow);
 		rs_flow_fetch(flow, READ_ONCE(s->zerocopy));
 	} else if (cmd == SIOCOUTQ) {

@@ -57,7 +57,7 @@ enum rs_stream_tx_state {
 
 /*
  * Whether the peer may send on the flow. What the peer does with that is the
- * flow's own state: see rs_flow_ended() and rs_flow_rcv_returned().
+ * flow's own state: see rs_flow_peer_ended() and rs_flow_rcv_returned().
  *
  *   ANCHOR
  *     | the peer's MARK has come, and the anchor has every byte before it
@@ -75,9 +75,9 @@ enum rs_stream_rx_state {
  *
  *          shutdown() or close()
  *   NONE --------------------------> FIRST ---> END is answered; FIN
- *     | likewise, after the            | the peer's END comes, and
- *     v peer's END                     | we have sent none
- *   SECOND <---------------------------'
+ *     | likewise, after the peer's END
+ *     v
+ *   SECOND ---> END is answered, and the peer's FIN has come; FIN
  *     | END is answered, but the peer's FIN has not come
  *     v
  *   FIN_HELD ---> it comes, or RS_FIN_HOLD passes; FIN
@@ -98,7 +98,7 @@ enum rs_stream_end_state {
  *
  *           close(), with a flow in use
  *    OPEN ------------------------------> CLOSING
- *    |  | close(), with none                 | the worker is done
+ *    |  | with none, or TCP is done          | the worker is done
  *    |  v                                    |
  *    | CLOSED <------------------------------'
  *    |  | TCP's own close has been called

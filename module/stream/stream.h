@@ -29,7 +29,7 @@ enum rs_stream_flag {
 	/* Facts about the connection */
 	RS_S_PASSIVE, /* it is a listener's child */
 	RS_S_REQUIRE, /* it is in require mode, and not exempt */
-	RS_S_INVITED, /* the peer is, and has asked us to propose */
+	RS_S_INVITED, /* a peer in require mode has asked us to propose */
 	RS_S_COUNTED, /* it has been counted as staying on TCP */
 	RS_S_SHUT_RDWR, /* shut down both ways, so more bytes draw a reset */
 	RS_S_WROTE_LATE, /* a write came after the peer had closed */
@@ -291,7 +291,7 @@ static inline bool rs_tx_returning(const struct rs_stream *s)
 }
 
 /* Whether the anchor has every byte that comes before the flow's. */
-static inline bool rs_rx_on_flow(const struct rs_stream *s)
+static inline bool rs_rx_window_open(const struct rs_stream *s)
 {
 	/* Pairs with rs_stream_set_rx_state(). */
 	return smp_load_acquire(&s->rx_state) == RS_STREAM_RX_FLOW;
@@ -321,7 +321,7 @@ static inline bool rs_stream_detached(const struct rs_stream *s)
  * Whether the peer's MARK has switched its direction to @flow. That lasts until
  * the direction has returned to the anchor and the flow has been read empty.
  */
-static inline bool rs_rx_switching(const struct rs_flow *flow)
+static inline bool rs_peer_sends_on_flow(const struct rs_flow *flow)
 {
 	return flow && rs_flow_receiving(flow, RS_MARK_SWITCH);
 }
@@ -329,7 +329,7 @@ static inline bool rs_rx_switching(const struct rs_flow *flow)
 /* Whether bytes would be missing if @flow stopped now. */
 static inline bool rs_rx_unfinished(const struct rs_flow *flow)
 {
-	return rs_rx_switching(flow) && !rs_flow_ended(flow) &&
+	return rs_peer_sends_on_flow(flow) && !rs_flow_peer_ended(flow) &&
 	       !rs_flow_rcv_returned(flow);
 }
 

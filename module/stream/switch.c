@@ -20,7 +20,7 @@ void rs_stream_switch_tx(struct rs_stream *s, struct rs_flow *flow,
 
 	/* The accepting end goes second, so a proposal can still be withdrawn. */
 	if (rs_flow_mark_made(flow) ||
-	    (rs_is(s, RS_S_PASSIVE) && !rs_flow_marked(flow)))
+	    (rs_is(s, RS_S_PASSIVE) && !rs_flow_peer_marked(flow)))
 		return;
 
 	if (s->sk->sk_shutdown & SEND_SHUTDOWN || rs_stream_closing(s)) {
@@ -37,7 +37,7 @@ void rs_stream_switch_tx(struct rs_stream *s, struct rs_flow *flow,
 void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
 			 struct rs_plan *plan)
 {
-	if (!rs_rx_switching(flow) || rs_rx_on_flow(s))
+	if (!rs_peer_sends_on_flow(flow) || rs_rx_window_open(s))
 		return;
 
 	if (before(tcp_sk(s->sk)->rcv_nxt, rs_flow_peer_mark(flow))) {
@@ -53,7 +53,7 @@ void rs_stream_switch_rx(struct rs_stream *s, struct rs_flow *flow,
 void rs_stream_note_switch(struct rs_stream *s, struct rs_flow *flow)
 {
 	if (rs_flow_opened(flow) &&
-	    (rs_tx_on_flow(s) || rs_rx_switching(flow)) &&
+	    (rs_tx_on_flow(s) || rs_peer_sends_on_flow(flow)) &&
 	    rs_stream_set_state(s, ~BIT(RS_STREAM_UNCONNECTED),
 				RS_STREAM_SWITCHED)) {
 		rs_stat_inc(s->rn, RS_STAT_STREAMS_SWITCHED);
@@ -70,8 +70,8 @@ void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow)
 {
 	bool now;
 
-	if (rs_rx_on_flow(s) || rs_flow_state(flow) != RS_FLOW_OPEN ||
-	    !rs_rx_switching(flow))
+	if (rs_rx_window_open(s) || rs_flow_state(flow) != RS_FLOW_OPEN ||
+	    !rs_peer_sends_on_flow(flow))
 		return;
 
 	/* The lock keeps a disconnect from coming between. */

@@ -184,7 +184,7 @@ void rs_stream_state_change(struct sock *sk)
 	rcu_read_lock();
 	flow = rcu_dereference(s->flow);
 	/* If the peer's END came before its RST, TCP's error would be EPIPE. */
-	if (flow && sk->sk_err == ECONNRESET && rs_flow_ended(flow))
+	if (flow && sk->sk_err == ECONNRESET && rs_flow_peer_ended(flow))
 		cmpxchg(&sk->sk_err, ECONNRESET, -rs_reset_error(s, flow));
 	rcu_read_unlock();
 
@@ -201,7 +201,7 @@ void rs_stream_data_ready(struct sock *sk)
 
 	rcu_read_lock();
 	flow = rcu_dereference(s->flow);
-	kick = rs_rx_switching(flow) && !rs_rx_on_flow(s) &&
+	kick = rs_peer_sends_on_flow(flow) && !rs_rx_window_open(s) &&
 	       !before(tcp_sk(sk)->rcv_nxt, rs_flow_peer_mark(flow));
 	rcu_read_unlock();
 
@@ -225,13 +225,16 @@ void rs_stream_event(struct rs_flow *flow, void *owner, unsigned int events)
 	if (arrived)
 		rs_stream_wake_readers(s, flow, events);
 	/* END changes more of the poll mask than data does. */
-	if ((events & RS_EV_STATE) && rs_flow_ended(flow))
+	if ((events & RS_EV_STATE) && rs_flow_peer_ended(flow))
 		rs_stack(sk)->state_change(sk);
 
 	if (events & RS_EV_WRITE)
 		rs_stream_wake_if_writable(s);
 
-	/* Pairs with rs_stream_close(): one of us sees that bytes are unread. */
+	/*
+	 * Pairs with the xchg() in rs_stream_set_anchor_state(), at close():
+	 * one of us sees that bytes are unread.
+	 */
 	smp_mb();
 	if ((events & RS_EV_STATE) || rs_probe_wanted(s) ||
 	    ((events & RS_EV_WRITE) && rs_is(s, RS_S_PACED) &&

@@ -143,9 +143,7 @@ void rs_rdma_grow_keys(struct rs_rdma *rdma)
 			list_add(&key->free, &rdma->free_keys);
 			rdma->nr_keys++;
 		} else {
-			/*
-			 * Ask for no more. With none at all, bytes go inline.
-			 */
+			/* Ask for no more. With none at all, bytes go inline. */
 			rdma->max_keys = rdma->nr_keys;
 		}
 		rdma->short_of_keys = key && rdma->nr_keys < target;

@@ -224,9 +224,7 @@ static bool rs_region_allows(const struct rs_region *region,
 	       (request->type == RS_OP_WRITE || IS_ALIGNED(addr, sizeof(u64)));
 }
 
-/*
- * The region, with a reference on its pages, if the request may be carried out.
- */
+/* The region, with a reference on its pages, if the request may be carried out. */
 struct rs_region *rs_region_claim(struct rs_net *rn,
 				  const struct rs_wire_request *request)
 {

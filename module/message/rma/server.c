@@ -313,9 +313,7 @@ static struct rs_flow *rs_region_accept(struct rs_lane *lane, u8 service,
 		return NULL;
 	}
 	rs_flow_set_route(srv->flow, &route);
-	/*
-	 * The requester takes our CLOSE to mean that nothing more will be done.
-	 */
+	/* The requester takes our CLOSE to mean that nothing more will be done. */
 	rs_flow_defer_close(srv->flow);
 	INIT_DELAYED_WORK(&srv->work, rs_server_work);
 	atomic_inc(&rs_nr_servers);
