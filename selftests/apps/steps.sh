@@ -3,9 +3,13 @@
 # What the scripts in systems/ are written with. Every host runs the same list
 # of steps, and all meet after each. After a failure the rest do nothing.
 
+# shellcheck source=selftests/lib.sh
+. "$APPS/../lib.sh"
+
 export CLIENT=192.0.2.1 SERVER=192.0.2.2 SELF=192.0.2.$LAB_HOST
 export MIB=$((1 << 20))
 PATIENCE=120
+PAUSE=0.3
 
 # step client|server|all COMMAND...: any command that fails inside fails it.
 step() {
@@ -22,7 +26,7 @@ step() {
 		status=$?
 		((!status)) || echo "step '${*:2}' failed" | tee -a "$FAILED" >>steps.log
 	fi
-	lab-sync || exit
+	meet
 }
 
 on_rdma() {
@@ -51,19 +55,6 @@ finish() {
 
 signal() {
 	kill "-$2" "$(<"$1.pid")"
-}
-
-await() {
-	local deadline=$((SECONDS + PATIENCE))
-
-	until "$@"; do
-		((SECONDS < deadline)) || { echo "gave up on: $*" && return 1; }
-		sleep 0.3
-	done
-}
-
-listening() {
-	[[ $(ss -Hltn "sport = :$1") ]]
 }
 
 equal() {

@@ -44,7 +44,7 @@ run_example() {
 	*"run iperf3 --server") serve 5201 "$1" ;;
 	*insmod*) unload && gives 0 '' eval "$1 ${LAB_MODULE_OPTIONS-}" && stop_probing ;;
 	*rmmod*)
-		stop_servers && await is_unused && gives 0 '' eval "$1" && stop_probing ;;
+		stop_servers && await module_is_unused && gives 0 '' eval "$1" && stop_probing ;;
 	*"pidof -s redis-server"*)
 		serve 6379 "rdmasock run redis-server" && gives 0 '' eval "$1" ;;
 	*"rule add"*) must rdmasock rule flush && gives 0 '' eval "$1" ;;

@@ -102,7 +102,7 @@ address_without_device() {
 start_listener() {
 	"$@" rdmasock-talker sink "$SELF" "$PORT" &
 	sink=$!
-	must await listens "$PORT"
+	must await listening "$PORT"
 }
 
 processes() {
@@ -166,7 +166,7 @@ part_defaults() {
 start_greeter() {
 	rdmasock-talker greet "$SELF" 977 "$1" &
 	sink=$!
-	must await listens 977
+	must await listening 977
 }
 
 # impostor NAME CAUSE REGEX GREETING: host 2 says that in the module's place.

@@ -100,7 +100,7 @@ slow_lane() {
 	end_stream 1 "a slow lane delivers"
 	check "watchdog: leaves a slow lane alone" shows 'lanes_stalled +0' stats
 	# Taking the delay away drops what it holds.
-	must await is_unused
+	must await module_is_unused
 	meet
 	unload
 	on 2 must tc qdisc delete dev eth0 root

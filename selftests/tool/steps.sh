@@ -2,47 +2,16 @@
 # shellcheck shell=bash
 # What the tests are made of. Both hosts go through the same steps.
 
-# How long a condition may take to come true.
-PATIENCE=90
 SELF=192.0.2.$LAB_HOST
 PEER=192.0.2.$((3 - LAB_HOST))
 PORT=7000
 # The last command's output, and its errors.
 out=
 
-# on HOST COMMAND...
-on() {
-	((LAB_HOST != $1)) || "${@:2}"
-}
-
-meet() {
-	lab-sync || exit
-}
-
-# check NAME COMMAND...
-check() {
-	out=
-	if "${@:2}"; then
-		echo "ok $1"
-	else
-		printf '  %s\n' "${out//$'\n'/$'\n  '}"
-		echo "not ok $1"
-	fi
-}
-
 # A step that is no test of its own, and is heard of only if it fails.
 must() {
 	out=
 	"$@" || printf '  %s\nnot ok %s\n' "${out//$'\n'/$'\n  '}" "$*"
-}
-
-await() {
-	local deadline=$((SECONDS + PATIENCE))
-
-	until "$@"; do
-		((SECONDS < deadline)) || return
-		sleep 0.1
-	done
 }
 
 # gives STATUS REGEX COMMAND...
@@ -79,10 +48,6 @@ finds() {
 	only_cause "$1" "$2" rdmasock doctor --wait 1 "${@:3}"
 }
 
-unprivileged() {
-	setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
-}
-
 set_to() {
 	must eval "echo $2 >/proc/sys/net/rdmasock/$1"
 }
@@ -93,18 +58,14 @@ stop_probing() {
 	set_to peer_timeout_ms 600000
 }
 
-is_unused() {
-	(($(</sys/module/rdmasock/refcnt) == 0))
-}
-
 unload() {
-	must await is_unused
+	must await module_is_unused
 	must rmmod rdmasock
 }
 
 # Leaves no link, fault, rule or setting. Closing sockets need both modules.
 reload() {
-	must await is_unused
+	must await module_is_unused
 	meet
 	unload
 	must modprobe rdmasock
@@ -127,15 +88,11 @@ make_link() {
 	must await lane_is rdma
 }
 
-listens() {
-	[[ $(</proc/net/tcp) == *":$(printf %04X "$1") 00000000:0000 0A"* ]]
-}
-
 # start_sink [PROGRAM]
 start_sink() {
 	rdmasock run --preload-only "${1-rdmasock-talker}" sink "$SELF" $PORT &
 	sink=$!
-	must await listens $PORT
+	must await listening $PORT
 }
 
 # start_source SIZE PAUSE: returns once the stream is on RDMA.

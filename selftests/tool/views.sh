@@ -132,7 +132,7 @@ explains_tcp() {
 
 	rdmasock-talker sink "$SELF" $((PORT + 1)) &
 	sink=$!
-	must await listens $((PORT + 1))
+	must await listening $((PORT + 1))
 	echo 1 >$TRACING/events/rdmasock/rdmasock_stream/enable
 	rdmasock run --preload-only rdmasock-talker source "$SELF" $((PORT + 1)) \
 		16000 10000 &
