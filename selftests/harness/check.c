@@ -50,6 +50,18 @@ void skip(const char *format, ...)
 	_exit(KSFT_SKIP);
 }
 
+bool complain(const char *format, ...)
+{
+	char text[512];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	ksft_print_msg("%s\n", text);
+	return false;
+}
+
 static const char *errno_name(int error)
 {
 	return error ? strerrorname_np(error) ?: "unknown" : "0";

@@ -14,6 +14,9 @@
 __noreturn __printf(1, 2) void fail(const char *format, ...);
 __noreturn __printf(1, 2) void skip(const char *format, ...);
 
+/* For a test that must go on after a failure: says why, and returns false. */
+__printf(1, 2) bool complain(const char *format, ...);
+
 /* Says what the test is at, in the report of any later failure. */
 __printf(1, 2) void context(const char *format, ...);
 

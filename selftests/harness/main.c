@@ -2,47 +2,26 @@
 /* usage: rdmasock-tests [--list] [PATTERN...] */
 
 #include <err.h>
-#include <fnmatch.h>
 
 #include "agent.h"
+#include "choice.h"
 #include "runner.h"
 #include "settings.h"
 
 #define HOST_1_WAIT_MS 600000
 
-/* A pattern may leave out a name's last parts: "stream" is "stream.*". */
-static bool matches(const char *pattern, const char *name)
-{
-	char prefix[256];
-
-	snprintf(prefix, sizeof(prefix), "%s.*", pattern);
-	return !fnmatch(pattern, name, 0) || !fnmatch(prefix, name, 0);
-}
-
-/* A pattern after '!' leaves out; with only those, all else is selected. */
 static bool is_selected(const struct test_case *entry, char **patterns)
 {
-	const char *name = entry->name, *test = entry->test->name;
-	bool is_long = entry->test->flags & LONG;
-	bool picking = is_long, picked = false;
+	const struct test *test = entry->test;
 
-	for (char **pattern = patterns; *pattern; pattern++) {
-		if (**pattern != '!') {
-			picking = true;
-			picked |= matches(*pattern, name) &&
-				  (!is_long ||
-				   !strncmp(*pattern, test, strlen(test)));
-		} else if (matches(*pattern + 1, name)) {
-			return false;
-		}
-	}
-	return picked || !picking;
+	return is_chosen(entry->name, test->flags & LONG ? test->name : NULL,
+			 patterns);
 }
 
 static void check_pattern(const char *pattern)
 {
 	for (unsigned int i = 0; i < plan_size; i++)
-		if (matches(pattern + (*pattern == '!'), plan[i].name))
+		if (name_matches(pattern + (*pattern == '!'), plan[i].name))
 			return;
 	errx(2, "no test matches \"%s\": --list shows their names", pattern);
 }

@@ -175,10 +175,21 @@ static bool clean_up(struct end *ends, int count)
 	return clean;
 }
 
+static bool needs_rdma(const struct test_case *entry)
+{
+	return entry->variant->maker != MAKE_PLAIN &&
+	       crosses_hosts(entry->variant) && !(entry->test->flags & SOLO);
+}
+
 static const char *obstacle(const struct test_case *entry)
 {
+	static char reason[128];
+
 	if (entry->test->flags & TWO_HOSTS && !settings.two_hosts)
 		return "needs two hosts: set RDMASOCK_TEST_HOST and RDMASOCK_TEST_IPV4";
+	if (entry->test->flags & TWO_HOSTS && entry->test->flags & DISRUPTS &&
+	    settings.one_kernel)
+		return "needs a kernel for each host: use two hosts, or selftests/lab/run";
 	if (entry->test->flags & DISRUPTS && !settings.disrupt)
 		return "unloads the module: set RDMASOCK_TEST_DISRUPT=1 to allow that";
 	if (entry->test->flags & LAB_ONLY && !strcmp(settings.device, "none"))
@@ -186,6 +197,11 @@ static const char *obstacle(const struct test_case *entry)
 	if (entry->variant->ip == IP_V6 && settings.two_hosts &&
 	    !settings.ipv6[0])
 		return "needs IPv6 addresses: set RDMASOCK_TEST_IPV6";
+	if (settings.no_rdma && needs_rdma(entry)) {
+		snprintf(reason, sizeof(reason), "needs an RDMA device: %s",
+			 settings.no_rdma);
+		return reason;
+	}
 	return NULL;
 }
 

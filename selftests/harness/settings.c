@@ -55,6 +55,8 @@ void settings_read(void)
 	settings.host = host ?: 1;
 	settings.port = read_number("RDMASOCK_TEST_PORT", DEFAULT_PORT, 1,
 				    65535);
+	settings.one_kernel = read_number("RDMASOCK_TEST_ONE_KERNEL", 0, 0, 1);
+	settings.no_rdma = getenv("RDMASOCK_TEST_NO_RDMA");
 	settings.disrupt = read_number("RDMASOCK_TEST_DISRUPT", 0, 0, 1);
 	settings.zerocopy = read_number("RDMASOCK_TEST_ZEROCOPY", 0, 0, 1);
 	settings.seed = read_number("RDMASOCK_TEST_SEED", 1, 0, 1000000);

@@ -7,6 +7,8 @@
 
 struct settings {
 	bool two_hosts;
+	/* The hosts are network namespaces. */
+	bool one_kernel;
 	bool disrupt;
 	bool zerocopy;
 	int host;
@@ -20,6 +22,8 @@ struct settings {
 	/* Indexed by host number less one; NULL if not given. */
 	const char *ipv4[2];
 	const char *ipv6[2];
+	/* Why the hosts have no RDMA path; NULL if they must have one. */
+	const char *no_rdma;
 	const char *load;
 	const char *demo;
 };

@@ -12,6 +12,7 @@
 
 #include "check.h"
 #include "pattern.h"
+#include "process.h"
 
 /* For groups that are not meant to time out. */
 #define LONG_MS 60000

@@ -15,7 +15,7 @@ static FILE *start(const char **words)
 	int ends[2];
 
 	OK(pipe(ends));
-	if (!OK(fork())) {
+	if (!spawn()) {
 		OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
 		OK(dup2(ends[1], STDOUT_FILENO));
 		OK(dup2(ends[1], STDERR_FILENO));

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Runs the cases on every host at once. The first gathers the verdicts by TCP. */
 
-#include <fnmatch.h>
-#include <sys/wait.h>
-
+#include "carriage.h"
 #include "cases.h"
-#include "counters.h"
-#include "end.h"
+#include "choice.h"
+#include "peer.h"
 
 #define CASES_MAX 64
 #define HOSTS_MAX 9
@@ -18,9 +16,6 @@
 #define SLOTS 4
 #define MEMBERS_MAX 32
 
-/* The checks use this only under the main suite's runner. */
-struct end_state *end_state;
-
 int rank, members;
 
 static struct library_case cases[CASES_MAX], *current;
@@ -28,7 +23,6 @@ static int nr_cases;
 static char *hosts[HOSTS_MAX];
 static int nr_hosts, this_host;
 static int control[HOSTS_MAX];
-static struct rs_counters before;
 
 void case_add(struct library_case entry)
 {
@@ -82,21 +76,11 @@ enum rdmasock_carrier carrier_between(int a, int b)
 					  RDMASOCK_CARRIER_RDMA;
 }
 
-static long long growth(const char *name)
-{
-	static struct rs_counters now;
-
-	CHECK_EQ(rs_counters_read(&now), 0);
-	CHECK(rs_counters_find(&now, name));
-	return rs_counters_find(&now, name)->value -
-	       rs_counters_find(&before, name)->value;
-}
-
 void check_received(int from, long long bytes)
 {
 	bool rdma = carrier_between(from, rank) == RDMASOCK_CARRIER_RDMA;
-	long long received = growth(rdma ? "rx_bytes_rdma" : "rx_bytes_local");
-	long long by_tcp = growth("rx_bytes_tcp") + growth("rx_bytes_anchor");
+	long long received = counted(rdma ? "rx_bytes_rdma" : "rx_bytes_local");
+	long long by_tcp = counted("rx_bytes_tcp") + counted("rx_bytes_anchor");
 
 	CHECK_GE(received, bytes);
 	CHECK_EQ(by_tcp, 0);
@@ -132,52 +116,51 @@ static bool on_all_hosts(bool verdict)
 	bool theirs;
 
 	if (this_host) {
-		CHECK_EQ(write(control[0], &verdict, 1), 1);
-		CHECK_EQ(read(control[0], &verdict, 1), 1);
+		CHECK(channel_write(control[0], &verdict, 1));
+		CHECK(channel_read(control[0], &verdict, 1));
 		return verdict;
 	}
 	for (int i = 1; i < nr_hosts; i++) {
-		CHECK_EQ(read(control[i], &theirs, 1), 1);
+		CHECK(channel_read(control[i], &theirs, 1));
 		verdict &= theirs;
 	}
 	for (int i = 1; i < nr_hosts; i++)
-		CHECK_EQ(write(control[i], &verdict, 1), 1);
+		CHECK(channel_write(control[i], &verdict, 1));
 	return verdict;
+}
+
+static pid_t start_member(void)
+{
+	pid_t pid = spawn();
+
+	if (pid)
+		return pid;
+	alarm(CASE_SECONDS);
+	context("member %d", rank);
+	current->body();
+	_exit(KSFT_PASS);
 }
 
 static bool run_members(void)
 {
+	pid_t pids[MEMBERS_MAX];
 	bool passed = true;
-	int status;
+	int count = 0;
 
 	members = current->members;
-	CHECK_EQ(rs_counters_read(&before), 0);
+	counters_restart();
 	on_all_hosts(true);
-	for (rank = 0; rank < members; rank++) {
-		if (host_of(rank) != this_host || OK(fork()))
-			continue;
-		alarm(CASE_SECONDS);
-		context("member %d", rank);
-		current->body();
-		_exit(KSFT_PASS);
-	}
-	while (wait(&status) > 0) {
-		if (WIFSIGNALED(status))
-			ksft_print_msg("a member got signal %d\n",
-				       WTERMSIG(status));
-		passed &= !status;
+	for (rank = 0; rank < members; rank++)
+		if (host_of(rank) == this_host)
+			pids[count++] = start_member();
+	while (count--) {
+		int status = reap(pids[count]);
+
+		if (status)
+			passed = complain("a member ended with status %d",
+					  status);
 	}
 	return on_all_hosts(passed);
-}
-
-static bool is_chosen(const struct library_case *entry, char **patterns)
-{
-	if (!*patterns)
-		return true;
-	for (; *patterns; patterns++)
-		if (!fnmatch(*patterns, entry->name, 0))
-			return true;
-	return false;
 }
 
 int main(int argc, char **argv)
@@ -192,7 +175,7 @@ int main(int argc, char **argv)
 
 	setlinebuf(stdout);
 	for (int i = 0; i < nr_cases; i++)
-		planned += is_chosen(&cases[i], argv + 3);
+		planned += is_chosen(cases[i].name, NULL, argv + 3);
 	if (!planned)
 		fail("no case matches");
 	connect_hosts();
@@ -205,7 +188,7 @@ int main(int argc, char **argv)
 		int64_t start = now_ms();
 		bool passed;
 
-		if (!is_chosen(current, argv + 3))
+		if (!is_chosen(current->name, NULL, argv + 3))
 			continue;
 		passed = run_members();
 		if (!this_host)

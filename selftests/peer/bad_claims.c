@@ -8,7 +8,7 @@ static void expect_hang_up(int fd)
 	char byte;
 
 	if (recv_all(fd, &byte, 1))
-		errx(1, "a bad hello was answered");
+		fail("a bad hello was answered");
 	close(fd);
 }
 
@@ -18,7 +18,7 @@ static void half_a_hello(struct mock *mock, long hang_up)
 
 	send_all(fd, &mock->proof, sizeof(mock->proof) / 2);
 	if (hang_up)
-		must(shutdown(fd, SHUT_WR), "shutdown");
+		OK(shutdown(fd, SHUT_WR));
 	expect_hang_up(fd);
 }
 
@@ -39,7 +39,7 @@ static void spoil_proof(struct mock *mock, long offset)
 
 	((u8 *)&hello)[offset] ^= 1;
 	if (hello_ask(fd, &hello))
-		errx(1, "a bad proof was accepted");
+		fail("a bad proof was accepted");
 	close(fd);
 }
 
@@ -47,7 +47,7 @@ static void expect_no_carrier(struct mock *mock,
 			      const struct rs_wire_carry *request)
 {
 	if (mock->ops->dial(request))
-		errx(1, "a bad request got a carrier");
+		fail("a bad request got a carrier");
 }
 
 /* Unspoilt, the request would replace the mock's carrier. */
@@ -77,7 +77,7 @@ static void expect_refusal(struct mock *mock, u8 service,
 	struct batch batch;
 
 	if (answer->type != RS_FRAME_REFUSE || answer->code != why)
-		errx(1, "got frame %d with code %d, not REFUSE with %d",
+		fail("got frame %d with code %d, not REFUSE with %d",
 		     answer->type, answer->code, why);
 	batch_begin(mock, &batch);
 	batch_add_message(&batch, mock->last_flow, 0, 1, 1);

@@ -149,7 +149,7 @@ static void begin_message(struct mock *mock, u32 claimed, size_t len)
 	struct batch batch;
 
 	if (open_flow(mock) < sizeof(struct rs_wire_message) + len)
-		errx(1, "a new flow has no room for %zu bytes", len);
+		fail("a new flow has no room for %zu bytes", len);
 	batch_begin(mock, &batch);
 	batch_add_message(&batch, mock->last_flow, 0, claimed, len);
 	batch_send(mock, &batch);
@@ -160,7 +160,7 @@ static void huge_message(struct mock *mock, long claimed)
 	begin_message(mock, claimed, 1);
 	if (await_frame(mock, mock->last_flow, RS_FRAME_CLOSE)->code !=
 	    RS_OUT_RESET)
-		errx(1, "the flow was closed, but not reset");
+		fail("the flow was closed, but not reset");
 }
 
 /* Memory must follow what was sent, and not what was announced. */

@@ -21,7 +21,7 @@ struct rs_wire_hello hello_of(enum rs_hello_type type)
 static void hello_recv(int fd, struct rs_wire_hello *hello)
 {
 	if (!recv_all(fd, hello, sizeof(*hello)) || !rs_hello_valid(hello))
-		errx(1, "the hello port gave no valid answer");
+		fail("the hello port gave no valid answer");
 }
 
 /* A connection to the module's hello port, past the greeting. */
@@ -32,7 +32,7 @@ int hello_call(void)
 
 	hello_recv(lab_connect(fd, HOST_TESTED, RS_HELLO_PORT), &hello);
 	if (hello.type != RS_HELLO_GREETING)
-		errx(1, "greeted with a hello of type %d", hello.type);
+		fail("greeted with a hello of type %d", hello.type);
 	return fd;
 }
 
@@ -42,7 +42,7 @@ bool hello_ask(int fd, struct rs_wire_hello *hello)
 	send_all(fd, hello, sizeof(*hello));
 	hello_recv(fd, hello);
 	if (hello->type != RS_HELLO_YES && hello->type != RS_HELLO_NO)
-		errx(1, "answered with a hello of type %d", hello->type);
+		fail("answered with a hello of type %d", hello->type);
 	return hello->type == RS_HELLO_YES;
 }
 
@@ -71,8 +71,7 @@ static void *answer_calls(void *unused)
 {
 	for (;;) {
 		await_input(listener, FOR_EVER);
-		answer_call(must(accept(listener, NULL, NULL), "accept"),
-			    &vouched);
+		answer_call(OK(accept(listener, NULL, NULL)), &vouched);
 	}
 	return unused;
 }
@@ -83,9 +82,7 @@ static void vouch_for(const struct rs_wire_hello *proof)
 
 	vouched = *proof;
 	listener = lab_listen(lab_socket(AF_INET, SOCK_STREAM), RS_HELLO_PORT);
-	errno = pthread_create(&thread, NULL, answer_calls, NULL);
-	if (errno)
-		err(1, "pthread_create");
+	CHECK_EQ(pthread_create(&thread, NULL, answer_calls, NULL), 0);
 }
 
 /* Makes the link, and fills in the proof and the request for a carrier. */
@@ -98,8 +95,8 @@ void hello_link(struct mock *mock)
 
 	memcpy(hello.token, TOKEN, RS_TOKEN_LEN);
 	if (!hello_ask(fd, &hello))
-		errx(1, "a good hello was refused");
-	must(getsockname(fd, &local, &len), "getsockname");
+		fail("a good hello was refused");
+	OK(getsockname(fd, &local, &len));
 
 	mock->request = (struct rs_wire_carry){
 		.magic = htobe32(RS_WIRE_MAGIC),
@@ -120,7 +117,7 @@ void hello_link(struct mock *mock)
 	};
 	hello = mock->proof;
 	if (!hello_ask(fd, &hello))
-		errx(1, "a good proof was refused");
+		fail("a good proof was refused");
 	close(fd);
 	vouch_for(&mock->proof);
 }

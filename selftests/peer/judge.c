@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The tested host: leads the mock through each case, and reads the counters. */
 
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "counters.h"
+#include "carriage.h"
 #include "peer.h"
 
-#define LOOK_US 5000
 /* A link's buffers at their most, and twice the bytes left in its flows. */
 #define BYTES_MAX \
 	(2 * RS_RING_MAX * RS_BATCH_SIZE + 2 * HOARD_FLOWS * HOARD_BYTES)
@@ -17,64 +13,29 @@ static const char *const gauges[] = {
 	"flows", "pinned_pages", "buffer_bytes",
 };
 
-/* With only the bystander connected, and when the present case began. */
-static struct rs_counters idle, before;
+/* With only the bystander connected. */
+static int64_t idle[ARRAY_SIZE(gauges)];
 static int inbox;
-
-static __attribute__((format(printf, 1, 2))) bool fail(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	printf("# ");
-	vprintf(format, args);
-	printf("\n");
-	va_end(args);
-	return false;
-}
-
-static void read_counters(struct rs_counters *counters)
-{
-	errno = -rs_counters_read(counters);
-	if (errno)
-		err(1, "reading the counters");
-}
-
-static int64_t value_of(const struct rs_counters *counters, const char *name)
-{
-	const struct rs_counter *counter = rs_counters_find(counters, name);
-
-	if (!counter)
-		errx(1, "the module has no counter %s", name);
-	return counter->value;
-}
-
-static int64_t change(const struct rs_counters *since, const char *name)
-{
-	static struct rs_counters now;
-
-	read_counters(&now);
-	return value_of(&now, name) - value_of(since, name);
-}
 
 /* Waits for a counter to catch up. One that is too high fails at once. */
 static bool rose(const char *name, int64_t least, int64_t most)
 {
-	int64_t deadline = now_ms() + PATIENCE_MS, by;
+	int64_t start = now_ms(), by;
 
-	while ((by = change(&before, name)) < least && now_ms() < deadline)
-		usleep(LOOK_US);
+	while ((by = counted(name)) < least && keep_waiting(start))
+		;
 	return (by >= least && by <= most) ||
-	       fail("%s grew by %ld, not by %ld to %ld", name, by, least, most);
+	       complain("%s grew by %ld, not by %ld to %ld", name, by, least,
+			most);
 }
 
-static bool falls_back(const char *name)
+static bool falls_back(const char *name, int64_t level)
 {
-	int64_t deadline = now_ms() + PATIENCE_MS, by;
+	int64_t start = now_ms(), by;
 
-	while ((by = change(&idle, name)) > 0 && now_ms() < deadline)
-		usleep(LOOK_US);
-	return by <= 0 || fail("%s stays %ld too high", name, by);
+	while ((by = counter(name) - level) > 0 && keep_waiting(start))
+		;
+	return by <= 0 || complain("%s stays %ld too high", name, by);
 }
 
 /* Anything else that the mock writes is why it gave up. */
@@ -86,7 +47,7 @@ static bool step_done(int control)
 	if (recv_all(control, text, 1) && text[0] == STEP)
 		return true;
 	recv_all(control, text + 1, sizeof(text) - 2);
-	return fail("the mock: %.*s", (int)strcspn(text, "\n"), text);
+	return complain("the mock: %.*s", (int)strcspn(text, "\n"), text);
 }
 
 static bool step(int control)
@@ -103,11 +64,11 @@ static bool good_message_came(void)
 	ssize_t len = recvfrom(inbox, text, sizeof(text), 0, &from, &from_len);
 
 	if (len < 0)
-		return fail("no good message came: %s", strerror(errno));
+		return complain("no good message came: %s", strerror(errno));
 	return (len == sizeof(GOOD_MESSAGE) &&
 		!memcmp(text, GOOD_MESSAGE, len) &&
 		from.sin_addr.s_addr == mock.sin_addr.s_addr) ||
-	       fail("a message came, but not the good one");
+	       complain("a message came, but not the good one");
 }
 
 static bool nothing_else_came(void)
@@ -115,7 +76,7 @@ static bool nothing_else_came(void)
 	bool empty = true;
 
 	while (recv(inbox, NULL, 0, MSG_DONTWAIT) >= 0)
-		empty = fail("bad input was delivered");
+		empty = complain("bad input was delivered");
 	return empty;
 }
 
@@ -162,7 +123,7 @@ static bool mock_left(void)
 	bool ok = true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(gauges); i++)
-		ok &= falls_back(gauges[i]);
+		ok &= falls_back(gauges[i], idle[i]);
 	return ok && rose("links", 0, 0) && rose("streams_reset", 0, 0);
 }
 
@@ -182,7 +143,7 @@ static bool run_case(unsigned int index, enum carrier carrier)
 	int control;
 	bool ok;
 
-	read_counters(&before);
+	counters_restart();
 	control = call_mock(index, carrier);
 	ok = joined(control, carrier) && misbehaved(control, bad);
 	if (ok && keeps_carrier(bad))
@@ -191,8 +152,8 @@ static bool run_case(unsigned int index, enum carrier carrier)
 	ok = mock_left() && ok && rose("links_lost", 1, 1);
 	ok &= nothing_else_came();
 
-	printf("%s %s, on %s\n", ok ? "ok" : "not ok", bad->name,
-	       carrier == ON_RDMA ? "rdma" : "tcp");
+	ksft_test_result(ok, "%s, on %s\n", bad->name,
+			 carrier == ON_RDMA ? "rdma" : "tcp");
 	return ok;
 }
 
@@ -201,13 +162,13 @@ int run_judge(void)
 	unsigned int index;
 	bool ok = true;
 
-	inbox = lab_bind(lab_socket(module_family(), SOCK_SEQPACKET),
-			 PORT_INBOX);
+	inbox = lab_bind(lab_socket(our_family(), SOCK_SEQPACKET), PORT_INBOX);
 	lab_sync();
 	traffic_open();
 	traffic_begin();
 	traffic_end();
-	read_counters(&idle);
+	for (size_t i = 0; i < ARRAY_SIZE(gauges); i++)
+		idle[i] = counter(gauges[i]);
 
 	for (index = 0; bad_case(index); index++) {
 		if (bad_case(index)->carriers & ON_RDMA)

@@ -15,17 +15,17 @@ static bool take_batch(struct mock *mock)
 		return false;
 	if (!rs_batch_valid(in->data, in->len) ||
 	    !rs_credit_receive(&mock->credit, be16toh(in->hdr.credits)))
-		errx(1, "the module sent a bad header");
+		fail("the module sent a bad header");
 	mock->taken = sizeof(in->hdr);
 	if (in->len > mock->taken && be32toh(in->hdr.seq) != mock->ack++)
-		errx(1, "the module sent a batch out of turn");
+		fail("the module sent a batch out of turn");
 	return true;
 }
 
 static void need_batch(struct mock *mock)
 {
 	if (!take_batch(mock))
-		errx(1, "the module hung up");
+		fail("the module hung up");
 }
 
 /* Spends a credit. Frames that arrive while it waits for one are dropped. */
@@ -109,7 +109,7 @@ static const struct rs_wire_frame *next_frame(struct mock *mock)
 	}
 	frame = rs_frame_at(mock->in.data, mock->in.len, mock->taken);
 	if (!frame)
-		errx(1, "the module sent a bad frame");
+		fail("the module sent a bad frame");
 	mock->taken += rs_frame_size(be16toh(frame->len));
 	return frame;
 }
@@ -123,7 +123,7 @@ const struct rs_wire_frame *await_frame(struct mock *mock, u64 flow, u8 type)
 		frame = next_frame(mock);
 	while (be64toh(frame->flow) != (flow ^ 1));
 	if (type && frame->type != type)
-		errx(1, "got frame %d with code %d, not frame %d", frame->type,
+		fail("got frame %d with code %d, not frame %d", frame->type,
 		     frame->code, type);
 	return frame;
 }
@@ -171,7 +171,7 @@ const struct rs_wire_frame *propose(struct mock *mock, u8 service,
 		    answer->code != RS_OUT_NOT_YET)
 			return answer;
 	}
-	errx(1, "the module keeps saying \"not yet\"");
+	fail("the module keeps saying \"not yet\"");
 }
 
 /* Opens the next message flow, and returns its window. */
@@ -182,7 +182,7 @@ u32 open_flow(struct mock *mock)
 	const struct rs_wire_status *status;
 
 	if (answer->type != RS_FRAME_ACCEPT)
-		errx(1, "a good flow was refused with code %d", answer->code);
+		fail("a good flow was refused with code %d", answer->code);
 	status = rs_frame_body(
 		await_frame(mock, mock->last_flow, RS_FRAME_STATUS));
 	return be64toh(status->edge);

@@ -17,12 +17,6 @@ const struct bad_case *bad_case(unsigned int index)
 	return NULL;
 }
 
-void lab_sync(void)
-{
-	if (system("lab-sync"))
-		errx(1, "another host has given up");
-}
-
 int main(void)
 {
 	setlinebuf(stdout);

@@ -2,7 +2,6 @@
 /* The mock's host. Each case is a process, whose end the module must notice. */
 
 #include <infiniband/verbs.h>
-#include <sys/wait.h>
 
 #include "mock.h"
 
@@ -25,7 +24,7 @@ static void join(struct mock *mock)
 	hello_link(mock);
 	mock->carrier = mock->ops->dial(&mock->request);
 	if (!mock->carrier)
-		errx(1, "the right token was refused");
+		fail("the right token was refused");
 	rs_credit_init(&mock->credit, true);
 	await_contact(mock);
 	mock->last_flow = 1;
@@ -49,7 +48,7 @@ static void play(int control, const struct bad_case *bad, enum carrier carrier)
 {
 	static struct mock mock;
 
-	must(dup2(control, STDERR_FILENO), "dup2");
+	OK(dup2(control, STDERR_FILENO));
 	mock.ops = carrier == ON_RDMA ? &rdma_carrier : &tcp_carrier;
 	join(&mock);
 	next_step(control);
@@ -61,7 +60,7 @@ static void play(int control, const struct bad_case *bad, enum carrier carrier)
 
 	send_good_message(&mock);
 	next_step(control);
-	errx(1, "there is no further step");
+	fail("there is no further step");
 }
 
 int run_mock(void)
@@ -70,6 +69,7 @@ int run_mock(void)
 				  PORT_CONTROL);
 	const struct bad_case *bad;
 	struct order order;
+	pid_t player;
 	int control;
 
 	/* Loads the providers once, instead of for every case. */
@@ -78,16 +78,17 @@ int run_mock(void)
 
 	for (;;) {
 		if (!await_input(listener, ORDER_MS))
-			errx(1, "the judge has gone");
-		control = must(accept(listener, NULL, NULL), "accept");
+			fail("the judge has gone");
+		control = OK(accept(listener, NULL, NULL));
 		if (!recv_all(control, &order, sizeof(order)))
-			errx(1, "the judge sent no order");
+			fail("the judge sent no order");
 		bad = bad_case(order.index);
 		if (!bad)
 			return 0;
-		if (!must(fork(), "fork"))
+		player = spawn();
+		if (!player)
 			play(control, bad, order.carrier);
 		close(control);
-		must(wait(NULL), "wait");
+		reap(player);
 	}
 }

@@ -3,7 +3,7 @@
 #ifndef PEER_PEER_H
 #define PEER_PEER_H
 
-#include "lab.h"
+#include "hosts.h"
 
 #include "link/wire.h"
 
@@ -69,9 +69,6 @@ const struct bad_case *bad_case(unsigned int index);
 int run_judge(void);
 int run_echo(void);
 int run_mock(void);
-
-/* Listeners are ready once this returns on every host. */
-void lab_sync(void);
 
 /* traffic.c: one round is in flight from begin to end. These exit on failure. */
 void traffic_open(void);

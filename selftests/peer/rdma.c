@@ -18,8 +18,7 @@ struct queue_pair {
 
 static void post_receive(struct queue_pair *qp, void *buffer)
 {
-	must(rdma_post_recv(qp->id, buffer, buffer, RS_BATCH_SIZE, qp->mr),
-	     "rdma_post_recv");
+	OK(rdma_post_recv(qp->id, buffer, buffer, RS_BATCH_SIZE, qp->mr));
 }
 
 static struct queue_pair *queue_pair_new(void)
@@ -36,17 +35,15 @@ static struct queue_pair *queue_pair_new(void)
 	};
 
 	if (!qp)
-		err(1, "calloc");
-	must(rdma_create_id(NULL, &qp->id, NULL, RDMA_PS_TCP),
-	     "rdma_create_id");
-	must(rdma_resolve_addr(qp->id, NULL, (struct sockaddr *)&to,
-			       PATIENCE_MS),
-	     "rdma_resolve_addr");
-	must(rdma_resolve_route(qp->id, PATIENCE_MS), "rdma_resolve_route");
-	must(rdma_create_qp(qp->id, NULL, &attr), "rdma_create_qp");
+		fail("calloc: %m");
+	OK(rdma_create_id(NULL, &qp->id, NULL, RDMA_PS_TCP));
+	OK(rdma_resolve_addr(qp->id, NULL, (struct sockaddr *)&to,
+			     PATIENCE_MS));
+	OK(rdma_resolve_route(qp->id, PATIENCE_MS));
+	OK(rdma_create_qp(qp->id, NULL, &attr));
 	qp->mr = rdma_reg_msgs(qp->id, qp, sizeof(*qp));
 	if (!qp->mr)
-		err(1, "rdma_reg_msgs");
+		fail("rdma_reg_msgs: %m");
 	for (int i = 0; i < RS_RING_MIN; i++)
 		post_receive(qp, qp->in[i]);
 	return qp;
@@ -67,7 +64,7 @@ static void *rdma_dial(const struct rs_wire_carry *request)
 	if (!rdma_connect(qp->id, &param))
 		return qp;
 	if (!qp->id->event || qp->id->event->event != RDMA_CM_EVENT_REJECTED)
-		err(1, "rdma_connect");
+		fail("rdma_connect: %m");
 	return NULL;
 }
 
@@ -77,7 +74,7 @@ static bool complete(struct queue_pair *qp, struct ibv_cq *cq,
 {
 	int64_t deadline = now_ms() + ms;
 
-	while (!must(ibv_poll_cq(cq, 1, wc), "ibv_poll_cq")) {
+	while (!OK(ibv_poll_cq(cq, 1, wc))) {
 		if (await_input(qp->id->channel->fd, LOOK_MS)) {
 			wc->status = IBV_WC_WR_FLUSH_ERR;
 			break;
@@ -94,10 +91,9 @@ static void rdma_send(void *carrier, const void *data, size_t len)
 	struct ibv_wc wc;
 
 	memcpy(qp->out, data, len);
-	must(rdma_post_send(qp->id, NULL, qp->out, len, qp->mr, 0),
-	     "rdma_post_send");
+	OK(rdma_post_send(qp->id, NULL, qp->out, len, qp->mr, 0));
 	if (!complete(qp, qp->id->send_cq, &wc, PATIENCE_MS))
-		errx(1, "a SEND never completed");
+		fail("a SEND never completed");
 }
 
 static bool rdma_await(void *carrier, int ms)
@@ -116,7 +112,7 @@ static bool rdma_receive(void *carrier, struct batch *batch)
 	void *buffer;
 
 	if (!rdma_await(qp, PATIENCE_MS))
-		errx(1, "the module neither answers nor hangs up");
+		fail("the module neither answers nor hangs up");
 	if (qp->received.status != IBV_WC_SUCCESS)
 		return false;
 	qp->has_received = false;

@@ -16,8 +16,7 @@ static void *tcp_dial(const struct rs_wire_carry *request)
 		close(fd);
 		return NULL;
 	}
-	must(setsockopt(fd, SOL_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)),
-	     "TCP_NODELAY");
+	set_option(fd, SOL_TCP, TCP_NODELAY, 1);
 	carrier = fd;
 	return &carrier;
 }
@@ -26,7 +25,7 @@ static void tcp_send(void *carrier, const void *data, size_t len)
 {
 	if (send(*(int *)carrier, data, len, MSG_NOSIGNAL) < 0 &&
 	    errno != ECONNRESET && errno != EPIPE)
-		err(1, "send");
+		fail("send: %m");
 }
 
 static bool tcp_await(void *carrier, int ms)
@@ -42,7 +41,7 @@ static bool tcp_receive(void *carrier, struct batch *batch)
 		return false;
 	batch->len = be32toh(batch->hdr.len);
 	if (!rs_batch_valid(batch->data, batch->len))
-		errx(1, "the module sent a batch of %zu bytes", batch->len);
+		fail("the module sent a batch of %zu bytes", batch->len);
 	return recv_all(fd, batch->data + sizeof(batch->hdr),
 			batch->len - sizeof(batch->hdr));
 }

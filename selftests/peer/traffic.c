@@ -14,17 +14,15 @@ static u32 round_sent[ROUND_WORDS];
 
 static int rdma_stream(void)
 {
-	int fd = lab_socket(module_family(), SOCK_STREAM);
-	const int mode = RDMASOCK_MODE_REQUIRE;
+	int fd = lab_socket(our_family(), SOCK_STREAM);
 
-	must(setsockopt(fd, SOL_RDMASOCK, RDMASOCK_MODE, &mode, sizeof(mode)),
-	     "RDMASOCK_MODE");
+	set_option(fd, SOL_RDMASOCK, RDMASOCK_MODE, RDMASOCK_MODE_REQUIRE);
 	return fd;
 }
 
 static void open_messages(uint16_t port, enum lab_host peer, uint16_t peer_port)
 {
-	messages = lab_bind(lab_socket(module_family(), SOCK_SEQPACKET), port);
+	messages = lab_bind(lab_socket(our_family(), SOCK_SEQPACKET), port);
 	lab_connect(messages, peer, peer_port);
 }
 
@@ -52,9 +50,9 @@ static void check_echo(int fd, const char *what)
 	u32 echo[ROUND_WORDS];
 
 	if (!recv_all(fd, echo, sizeof(echo)))
-		errx(1, "the bystander's %s has ended", what);
+		fail("the bystander's %s has ended", what);
 	if (memcmp(echo, round_sent, sizeof(echo)))
-		errx(1, "the bystander's %s is corrupt", what);
+		fail("the bystander's %s is corrupt", what);
 }
 
 void traffic_end(void)
@@ -70,7 +68,7 @@ int run_echo(void)
 
 	open_messages(PORT_ECHO, HOST_TESTED, PORT_TRAFFIC);
 	lab_sync();
-	stream = must(accept(listener, NULL, NULL), "accept");
+	stream = OK(accept(listener, NULL, NULL));
 
 	for (;;) {
 		await_input(stream, FOR_EVER);
@@ -78,7 +76,7 @@ int run_echo(void)
 			return 0;
 		send_all(stream, data, sizeof(data));
 		if (!recv_all(messages, data, sizeof(data)))
-			errx(1, "a message was empty");
+			fail("a message was empty");
 		send_all(messages, data, sizeof(data));
 	}
 }

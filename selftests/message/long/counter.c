@@ -5,8 +5,6 @@
  * breaking its queue pairs meanwhile. Every value must be found exactly once.
  */
 
-#include <stdbool.h>
-
 #include "long.h"
 
 #define PORT 4000
@@ -33,25 +31,26 @@ static void own(int fd, int hosts)
 		.flags = RDS_RDMA_READWRITE,
 	};
 
-	MUST(seen && !setsockopt(fd, SOL_RDS, RDS_GET_MR, &args, sizeof(args)));
+	CHECK(seen &&
+	      !setsockopt(fd, SOL_RDS, RDS_GET_MR, &args, sizeof(args)));
 	for (int host = 2; host <= hosts; host++)
-		send_to(fd, on_wire(host, PORT), &cookie, sizeof(cookie));
+		send_to(fd, lab_ipv4(host, PORT), &cookie, sizeof(cookie));
 
 	for (int host = 2; host <= hosts; host++) {
-		MUST(recv(fd, found, sizeof(found), 0) == sizeof(found));
+		CHECK(recv(fd, found, sizeof(found), 0) == sizeof(found));
 		for (int i = 0; i < ADDS; i++) {
-			MUST(found[i] < total && !seen[found[i]]);
+			CHECK(found[i] < total && !seen[found[i]]);
 			seen[found[i]] = true;
 		}
 	}
-	printf("the counter is at %ju\n", (uintmax_t)counter);
-	MUST(counter == total);
+	ksft_print_msg("the counter is at %ju\n", (uintmax_t)counter);
+	CHECK(counter == total);
 	free(seen);
 }
 
 static void start_add(int fd, uint64_t cookie, int number)
 {
-	struct sockaddr_in owner = on_wire(1, PORT);
+	struct sockaddr_in owner = lab_ipv4(1, PORT);
 	struct rds_atomic_args args = {
 		.cookie = cookie,
 		.local_addr = (uintptr_t)&found[number],
@@ -70,7 +69,7 @@ static void start_add(int fd, uint64_t cookie, int number)
 			      .msg_controllen = sizeof(control) };
 
 	memcpy(control.room + CMSG_LEN(0), &args, sizeof(args));
-	MUST(!sendmsg(fd, &msg, 0));
+	CHECK(!sendmsg(fd, &msg, 0));
 }
 
 static void finish_add(int fd, uint64_t number)
@@ -80,24 +79,22 @@ static void finish_add(int fd, uint64_t number)
 	struct msghdr msg = { .msg_control = &control,
 			      .msg_controllen = CMSG_SPACE(sizeof(notify)) };
 
-	MUST(!recvmsg(fd, &msg, 0) && msg.msg_controllen);
-	MUST(control.header.cmsg_type == RDS_CMSG_RDMA_STATUS);
+	CHECK(!recvmsg(fd, &msg, 0) && msg.msg_controllen);
+	CHECK(control.header.cmsg_type == RDS_CMSG_RDMA_STATUS);
 	memcpy(&notify, control.room + CMSG_LEN(0), sizeof(notify));
-	MUST(notify.user_token == number && notify.status == RDS_RDMA_SUCCESS);
+	CHECK(notify.user_token == number && notify.status == RDS_RDMA_SUCCESS);
 }
 
 static void kill_carriers(void)
 {
-	FILE *file = fopen("/sys/kernel/debug/rdmasock/break_queue_pairs", "w");
-
-	MUST(file && fputs("1", file) >= 0 && !fclose(file));
+	write_text("/sys/kernel/debug/rdmasock/break_queue_pairs", "1");
 }
 
 static void add(int fd)
 {
 	uint64_t cookie;
 
-	MUST(recv(fd, &cookie, sizeof(cookie), 0) == sizeof(cookie));
+	CHECK(recv(fd, &cookie, sizeof(cookie), 0) == sizeof(cookie));
 	for (int i = 0; i < ADDS + IN_FLIGHT; i++) {
 		if (i >= IN_FLIGHT)
 			finish_add(fd, i - IN_FLIGHT);
@@ -106,7 +103,7 @@ static void add(int fd)
 		if (i % ADDS_A_BREAK == ADDS_A_BREAK / 2)
 			kill_carriers();
 	}
-	send_to(fd, on_wire(1, PORT), found, sizeof(found));
+	send_to(fd, lab_ipv4(1, PORT), found, sizeof(found));
 }
 
 int main(int argc, char **argv)
@@ -114,14 +111,15 @@ int main(int argc, char **argv)
 	int fd, host;
 
 	if (argc != 3)
-		errx(2, "usage: %s HOST HOSTS", argv[0]);
+		fail("usage: %s HOST HOSTS", argv[0]);
+	setlinebuf(stdout);
 	host = atoi(argv[1]);
 	fd = bound_socket(host, PORT);
-	sync_hosts();
+	lab_sync();
 	if (host == 1)
 		own(fd, atoi(argv[2]));
 	else
 		add(fd);
-	sync_hosts();
+	lab_sync();
 	return 0;
 }

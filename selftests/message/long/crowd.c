@@ -31,25 +31,25 @@ static uint32_t word(int peer, size_t index)
 
 static void enter(int peer)
 {
-	struct sockaddr_in address = on_wire(FIRST_PEER + peer, 0);
+	struct sockaddr_in address = lab_ipv4(FIRST_PEER + peer, 0);
 	struct ifreq request = {};
 	char path[32];
 	int fd;
 
 	snprintf(path, sizeof(path), "/run/netns/peer%d", peer);
-	MUST(!setns(open(path, O_RDONLY), CLONE_NEWNET));
+	CHECK(!setns(open(path, O_RDONLY), CLONE_NEWNET));
 	fd = socket(AF_INET, SOCK_DGRAM, 0);
 	snprintf(request.ifr_name, IFNAMSIZ, "v%d", peer);
 	memcpy(&request.ifr_addr, &address, sizeof(address));
-	MUST(!ioctl(fd, SIOCSIFADDR, &request));
+	CHECK(!ioctl(fd, SIOCSIFADDR, &request));
 	request.ifr_flags = IFF_UP;
-	MUST(!ioctl(fd, SIOCSIFFLAGS, &request));
+	CHECK(!ioctl(fd, SIOCSIFFLAGS, &request));
 }
 
 static void call_in(int fd)
 {
-	send_to(fd, on_wire(1, LIVE_PORT), NULL, 0);
-	MUST(!recv(fd, NULL, 0, 0));
+	send_to(fd, lab_ipv4(1, LIVE_PORT), NULL, 0);
+	CHECK(!recv(fd, NULL, 0, 0));
 }
 
 static void be_peer(int peer)
@@ -58,11 +58,11 @@ static void be_peer(int peer)
 
 	enter(peer);
 	fd = bound_socket(FIRST_PEER + peer, LIVE_PORT);
-	MUST(!setsockopt(fd, SOL_SOCKET, SO_SNDBUFFORCE, &size, sizeof(size)));
+	CHECK(!setsockopt(fd, SOL_SOCKET, SO_SNDBUFFORCE, &size, sizeof(size)));
 	call_in(fd);
 	for (size_t i = 0; i < LEN / sizeof(*message); i++)
 		message[i] = word(peer, i);
-	send_to(fd, on_wire(1, STOPPED_PORT), message, LEN);
+	send_to(fd, lab_ipv4(1, STOPPED_PORT), message, LEN);
 	call_in(fd);
 	call_in(fd);
 }
@@ -70,23 +70,13 @@ static void be_peer(int peer)
 static void await_calls(int fd, int peers)
 {
 	while (peers--)
-		MUST(!recv(fd, NULL, 0, 0));
+		CHECK(!recv(fd, NULL, 0, 0));
 }
 
 static void answer_calls(int fd, int peers)
 {
 	for (int peer = 0; peer < peers; peer++)
-		send_to(fd, on_wire(FIRST_PEER + peer, LIVE_PORT), NULL, 0);
-}
-
-static long memory_used(void)
-{
-	FILE *stats = popen("rdmasock stats | sed -n 's/^buffer_bytes *//p'",
-			    "r");
-	long bytes;
-
-	MUST(stats && fscanf(stats, "%ld", &bytes) == 1 && !pclose(stats));
-	return bytes;
+		send_to(fd, lab_ipv4(FIRST_PEER + peer, LIVE_PORT), NULL, 0);
 }
 
 /*
@@ -108,14 +98,14 @@ static void read_all(int fd, int peers)
 		socklen_t len = sizeof(from);
 		int peer;
 
-		MUST(recvfrom(fd, message, LEN, MSG_TRUNC,
-			      (struct sockaddr *)&from, &len) == LEN);
+		CHECK(recvfrom(fd, message, LEN, MSG_TRUNC,
+			       (struct sockaddr *)&from, &len) == LEN);
 		peer = (ntohl(from.sin_addr.s_addr) & 0xff) - FIRST_PEER;
-		MUST(peer >= 0 && peer < peers && !heard[peer]++);
+		CHECK(peer >= 0 && peer < peers && !heard[peer]++);
 		for (size_t i = 0; i < LEN / sizeof(*message); i++)
-			MUST(message[i] == word(peer, i));
+			CHECK(message[i] == word(peer, i));
 	}
-	MUST(recv(fd, NULL, 0, MSG_DONTWAIT) < 0);
+	CHECK(recv(fd, NULL, 0, MSG_DONTWAIT) < 0);
 }
 
 static void receive(int peers)
@@ -124,19 +114,20 @@ static void receive(int peers)
 	int live = bound_socket(1, LIVE_PORT);
 	long before, grown;
 
-	sync_hosts();
+	lab_sync();
 	await_calls(live, peers);
-	before = memory_used();
+	before = counter("buffer_bytes");
 	answer_calls(live, peers);
 
 	await_calls(live, peers);
-	MUST(poll(&stopped, 1, -1) == 1);
+	CHECK(poll(&stopped, 1, -1) == 1);
 	answer_calls(live, peers);
 	await_calls(live, peers);
-	grown = memory_used() - before;
-	printf("%d MiB are on offer; memory has grown by %ld KiB, of %ld allowed\n",
-	       peers * (LEN / MIB), grown >> 10, bound(peers) >> 10);
-	MUST(grown <= bound(peers));
+	grown = counter("buffer_bytes") - before;
+	ksft_print_msg(
+		"%d MiB are on offer; memory has grown by %ld KiB, of %ld allowed\n",
+		peers * (LEN / MIB), grown >> 10, bound(peers) >> 10);
+	CHECK(grown <= bound(peers));
 
 	read_all(stopped.fd, peers);
 	answer_calls(live, peers);
@@ -146,18 +137,16 @@ static void send_all(int peers)
 {
 	int status;
 
-	sync_hosts();
+	lab_sync();
 	for (int peer = 0; peer < peers; peer++) {
-		pid_t pid = fork();
-
-		MUST(pid >= 0);
-		if (!pid) {
+		if (!spawn()) {
 			be_peer(peer);
-			_exit(0);
+			_exit(KSFT_PASS);
 		}
 	}
+	/* In any order, as the others wait for one that has failed. */
 	while (peers--)
-		MUST(wait(&status) > 0 && !status);
+		CHECK(wait(&status) > 0 && !status);
 }
 
 int main(int argc, char **argv)
@@ -165,12 +154,13 @@ int main(int argc, char **argv)
 	int peers = argc == 3 ? atoi(argv[2]) : 0;
 
 	if (peers < 1 || peers > PEERS_MAX)
-		errx(2, "usage: %s HOST PEERS, with at most %d", argv[0],
+		fail("usage: %s HOST PEERS, with at most %d", argv[0],
 		     PEERS_MAX);
+	setlinebuf(stdout);
 	if (atoi(argv[1]) == 1)
 		receive(peers);
 	else
 		send_all(peers);
-	sync_hosts();
+	lab_sync();
 	return 0;
 }

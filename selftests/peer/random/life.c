@@ -41,7 +41,7 @@ static long place(int fresh, int slot)
 {
 	if (fresh < 0)
 		return fresh;
-	must(dup2(fresh, slot), "dup2");
+	OK(dup2(fresh, slot));
 	return close(fresh);
 }
 

@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 
@@ -71,16 +70,12 @@ static void *make_calls(void *caller)
 static void caller_init(struct caller *c, u64 seed)
 {
 	c->dice = seed;
-	c->buffer = mmap(NULL, BUFFER_SIZE + getpagesize(), PROT_NONE,
-			 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (c->buffer == MAP_FAILED)
-		err(1, "mmap");
-	must(mprotect(c->buffer, BUFFER_SIZE, PROT_READ | PROT_WRITE),
-	     "mprotect");
-	must(pipe2(c->pipe, O_NONBLOCK), "pipe2");
-	c->file = must(memfd_create("data", 0), "memfd_create");
-	must(ftruncate(c->file, BUFFER_SIZE), "ftruncate");
-	c->epoll = must(epoll_create1(0), "epoll_create1");
+	c->buffer = inaccessible_buffer(BUFFER_SIZE + getpagesize());
+	OK(mprotect(c->buffer, BUFFER_SIZE, PROT_READ | PROT_WRITE));
+	OK(pipe2(c->pipe, O_NONBLOCK));
+	c->file = OK(memfd_create("data", 0));
+	OK(ftruncate(c->file, BUFFER_SIZE));
+	c->epoll = OK(epoll_create1(0));
 }
 
 static void interrupted(int signal)
@@ -95,14 +90,14 @@ static void set_up(void)
 	here = lab_host();
 	there = here == HOST_TESTED ? HOST_BYSTANDER : HOST_TESTED;
 	if (!geteuid())
-		errx(2, "run this as an unprivileged user");
-	family = module_family();
+		fail("run this as an unprivileged user");
+	family = our_family();
 	listener = lab_listen(lab_socket(family, SOCK_STREAM | SOCK_NONBLOCK),
 			      PORT_LISTENER);
 	for (int i = 0; i < SLOTS; i++)
-		must(call_close(NULL, FIRST_SLOT + i), "filling a slot");
+		OK(call_close(NULL, FIRST_SLOT + i));
 
-	must(sigaction(SIGUSR1, &interrupt, NULL), "sigaction");
+	OK(sigaction(SIGUSR1, &interrupt, NULL));
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGIO, SIG_IGN);
 }
@@ -115,7 +110,7 @@ int main(int argc, char **argv)
 	u64 seed;
 
 	if (argc != 4 || atol(argv[2]) <= 0 || atol(argv[3]) <= 0)
-		errx(2, "usage: %s SEED CALLS SECONDS", argv[0]);
+		fail("usage: %s SEED CALLS SECONDS", argv[0]);
 	set_up();
 	seed = strtoull(argv[1], NULL, 0);
 	left = atol(argv[2]);
@@ -125,21 +120,21 @@ int main(int argc, char **argv)
 	for (int i = 0; i < THREADS; i++) {
 		caller_init(&callers[i],
 			    (seed * HOST_MOCK + here) * THREADS + i);
-		errno = pthread_create(&threads[i], NULL, make_calls,
-				       &callers[i]);
-		if (errno)
-			err(1, "pthread_create");
+		CHECK_EQ(pthread_create(&threads[i], NULL, make_calls,
+					&callers[i]),
+			 0);
 	}
 	for (unsigned int tick = 0; running; tick++) {
 		usleep(INTERRUPT_US);
 		if (now_ms() > deadline)
 			left = 0;
 		if (now_ms() > deadline + PATIENCE_MS)
-			errx(1, "a call ignores signals");
+			fail("a call ignores signals");
 		for (int i = 0; i < THREADS && !(tick % (1 << i)); i++)
 			pthread_kill(threads[i], SIGUSR1);
 	}
-	printf("# seed %llu: %ld calls in %ld ms, of which %ld succeeded\n",
-	       seed, (long)made, now_ms() - began, (long)succeeded);
+	ksft_print_msg(
+		"seed %llu: %ld calls in %ld ms, of which %ld succeeded\n",
+		seed, (long)made, now_ms() - began, (long)succeeded);
 	return 0;
 }

@@ -3,7 +3,7 @@
 #ifndef PEER_RANDOM_H
 #define PEER_RANDOM_H
 
-#include "lab.h"
+#include "hosts.h"
 
 #include "tests/dice.h"
 

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The lab's hosts, and sockets between them. No other address is ever used. */
-#ifndef PEER_LAB_H
-#define PEER_LAB_H
+#ifndef PEER_HOSTS_H
+#define PEER_HOSTS_H
 
 /* Ahead of the kernel's headers, which then leave its types alone. */
 #include <netinet/in.h>
 
-#include <err.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,10 +14,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#include "check.h"
+#include "lab.h"
+#include "system.h"
 
-/* How long anything may take before it counts as never. */
-#define PATIENCE_MS 15000
 #define FOR_EVER (-1)
 
 enum lab_host {
@@ -30,14 +29,8 @@ enum lab_host {
 
 /* Exits outside a lab guest. */
 enum lab_host lab_host(void);
-struct sockaddr_in lab_ipv4(enum lab_host host, uint16_t port);
-struct sockaddr_in6 lab_ipv6(enum lab_host host, uint16_t port);
-struct in6_addr lab_mapped(enum lab_host host);
-int64_t now_ms(void);
 
 /* These exit if they fail. The sockets time out after PATIENCE_MS. */
-int must(int result, const char *what);
-int module_family(void);
 int lab_socket(int family, int type);
 int lab_bind(int fd, uint16_t port);
 int lab_listen(int fd, uint16_t port);
@@ -50,4 +43,4 @@ bool await_input(int fd, int ms);
 /* False if the connection ends first. Exits if it stays silent. */
 bool recv_all(int fd, void *data, size_t len);
 
-#endif /* PEER_LAB_H */
+#endif /* PEER_HOSTS_H */
