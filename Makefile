@@ -53,7 +53,7 @@ INSTALL = VERSION="$(VERSION)" DESTDIR="$(DESTDIR)" PREFIX="$(PREFIX)" \
 
 .PHONY: all module userspace install install-module install-tools \
 	install-library install-dev install-dkms uninstall deb \
-	kselftest-headers deps lint format demo bench bench-faults \
+	deps lint format demo bench bench-faults \
 	bench-groups check test test-apps test-packaging test-wireshark fuzz \
 	soak clean distclean
 
@@ -83,9 +83,6 @@ deb:
 
 deps:
 	@scripts/deps
-
-kselftest-headers: deps
-	@scripts/source-tools
 
 lint: deps
 	@scripts/lint

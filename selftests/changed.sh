@@ -22,6 +22,10 @@ choose_for() {
 
 	mapfile -t tests < <([[ $1 != *.c ]] || tests_in "$1")
 	case $1 in
+	selftests/installed/* | selftests/netns.sh | selftests/config | selftests/settings)
+		steps+=(installed) ;;
+	selftests/suite | selftests/lib.sh | selftests/Makefile) steps+=(installed) ;;&
+	selftests/lib.sh | selftests/Makefile) steps+=(peer tool) ;;
 	module/link/wire.[ch] | module/link/credit.h | module/tests/*)
 		steps+=(unit fuzz) ;;&
 	module/tests/*) ;;

@@ -67,9 +67,8 @@ FAULT_TEST(stripes, none_on_siw_beside_rxe, PREFER)
 	defer_module_reload();
 	module_unload();
 	defer("rdma link delete r1; r=1; " ADD_DEVICE);
-	CHECK_EQ(shell("rdma link delete r1 && "
-		       "rdma link add r1 type siw netdev eth1"),
-		 0);
+	CHECK_EQ(shell("rdma link delete r1"), 0);
+	CHECK_EQ(shell("rdma link add r1 type siw netdev eth1"), 0);
 	barrier();
 	CHECK_EQ(shell("%s allow_siw=1", settings.load), 0);
 	counters_restart();

@@ -2,10 +2,12 @@
 # shellcheck shell=bash
 # Builds the guests' root file system: one image for each set of packages.
 
+# All that "make test" needs, so that it builds one image.
 BASE_PACKAGES=(
 	ethtool ibverbs-providers ibverbs-utils iproute2 iputils-ping jq kmod
 	libjson-c5 libmnl0 libseccomp2 liburing2 mawk mount netbase nftables
-	procps rdmacm-utils strace
+	iperf3 procps qperf rdmacm-utils redis-server redis-tools strace
+	wireguard-tools
 )
 
 # rootfs [PACKAGE...]: prints the directory that holds root.img.
