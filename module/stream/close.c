@@ -112,6 +112,11 @@ static void rs_close_abortively(struct rs_stream *s, struct rs_flow *flow)
 	release_sock(sk);
 }
 
+static bool rs_linger_over(const struct rs_flow *flow)
+{
+	return rs_flow_end_acked(flow) || rs_flow_closing(flow);
+}
+
 static bool rs_anchor_delivered(const struct sock *sk)
 {
 	const struct tcp_sock *tp = tcp_sk(sk);
@@ -126,11 +131,11 @@ static void rs_close_linger(struct rs_stream *s, struct rs_flow *flow,
 {
 	long pause = 1;
 
-	timeout =
-		wait_event_interruptible_timeout(*rs_flow_waitq(flow),
-						 rs_flow_end_acked(flow) ||
-							 rs_flow_closing(flow),
-						 timeout);
+	/* The worker may already have closed the anchor, and dropped the flow. */
+	if (flow)
+		timeout = wait_event_interruptible_timeout(*rs_flow_waitq(flow),
+							   rs_linger_over(flow),
+							   timeout);
 
 	/* The anchor has no wait queue by now, so TCP cannot wake us. */
 	while (timeout > 0 && !rs_tx_on_flow(s) &&
@@ -163,7 +168,7 @@ void rs_stream_close(struct sock *sk, long timeout)
 	flow = rs_stream_flow(s);
 	if (rs_stream_resetting(s))
 		rs_close_abortively(s, flow);
-	else if (flow && timeout)
+	else if (timeout)
 		rs_close_linger(s, flow, timeout);
 	if (flow)
 		rs_flow_put(flow);
