@@ -16,6 +16,8 @@ function record(verdict, name, i)
 		for (i = said > CONTEXT ? said - CONTEXT : 0; i < said; i++)
 			print "    " recent[i % CONTEXT] >>results
 	}
+	# Steps that run side by side share the file.
+	fflush(results)
 	said = 0
 }
 
