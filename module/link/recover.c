@@ -41,7 +41,7 @@ static void rs_lane_rewind(struct rs_lane *lane, bool reads_late)
 
 	/*
 	 * siw can still send offered pages after ->stop(). Their sender must not
-	 * reuse them until the peer is heard on the next carrier.
+	 * reuse them until the peer is heard on the next carrier, or given up.
 	 */
 	if (reads_late)
 		list_splice_tail_init(&lane->revoking, &lane->lingering);

@@ -112,17 +112,21 @@ static void rs_close_abortively(struct rs_stream *s, struct rs_flow *flow)
 	release_sock(sk);
 }
 
-static bool rs_linger_over(const struct rs_flow *flow)
+/* Whether close() is waiting for TCP, which would give up sooner on an orphan. */
+bool rs_anchor_lingers(const struct rs_stream *s)
 {
-	return rs_flow_end_acked(flow) || rs_flow_closing(flow);
+	const struct tcp_sock *tp = tcp_sk(s->sk);
+
+	return rs_is(s, RS_S_LINGERING) && !rs_tx_on_flow(s) &&
+	       READ_ONCE(s->sk->sk_state) != TCP_CLOSE &&
+	       READ_ONCE(tp->snd_una) != READ_ONCE(tp->write_seq);
 }
 
-static bool rs_anchor_delivered(const struct sock *sk)
+static bool rs_flow_lingers(const struct rs_stream *s,
+			    const struct rs_flow *flow)
 {
-	const struct tcp_sock *tp = tcp_sk(sk);
-
-	return READ_ONCE(sk->sk_state) == TCP_CLOSE ||
-	       READ_ONCE(tp->snd_una) == READ_ONCE(tp->write_seq);
+	return rs_tx_on_flow(s) && !rs_flow_end_acked(flow) &&
+	       !rs_flow_closing(flow);
 }
 
 /* Waits up to @timeout for the peer to have every byte, by either way. */
@@ -133,13 +137,15 @@ static void rs_close_linger(struct rs_stream *s, struct rs_flow *flow,
 
 	/* The worker may already have closed the anchor, and dropped the flow. */
 	if (flow)
-		timeout = wait_event_interruptible_timeout(*rs_flow_waitq(flow),
-							   rs_linger_over(flow),
-							   timeout);
+		timeout =
+			wait_event_interruptible_timeout(*rs_flow_waitq(flow),
+							 !rs_flow_lingers(s,
+									  flow),
+							 timeout);
 
 	/* The anchor has no wait queue by now, so TCP cannot wake us. */
-	while (timeout > 0 && !rs_tx_on_flow(s) &&
-	       !rs_anchor_delivered(s->sk) && !signal_pending(current)) {
+	while (timeout > 0 && rs_anchor_lingers(s) &&
+	       !signal_pending(current)) {
 		pause = min3(2 * pause, RS_LINGER_PAUSE_MAX, timeout);
 		timeout -= pause - schedule_timeout_interruptible(pause);
 	}
@@ -151,6 +157,8 @@ void rs_stream_close(struct sock *sk, long timeout)
 	struct rs_flow *flow;
 
 	refcount_inc(&s->ref);
+	if (timeout)
+		set_bit(RS_S_LINGERING, &s->flags);
 	if (!rs_stream_begin_close(s)) {
 		rs_stream_count(s);
 		rs_stream_drop_flows(s, rs_stream_switched(s) ?
@@ -172,6 +180,8 @@ void rs_stream_close(struct sock *sk, long timeout)
 		rs_close_linger(s, flow, timeout);
 	if (flow)
 		rs_flow_put(flow);
+	if (test_and_clear_bit(RS_S_LINGERING, &s->flags))
+		rs_stream_run(s);
 	rs_stream_put(s);
 }
 

@@ -153,6 +153,7 @@ void rs_stream_end(struct rs_stream *s, struct rs_flow *flow,
 		rs_flow_end(flow);
 		if (!rs_flow_end_acked(flow) && !rs_flow_finished(flow)) {
 			if (closing && rs_flow_opened(flow) &&
+			    !rs_is(s, RS_S_LINGERING) &&
 			    rs_stream_stuck(s, flow, plan))
 				plan->abort = -ETIMEDOUT;
 			return;
@@ -163,6 +164,12 @@ void rs_stream_end(struct rs_stream *s, struct rs_flow *flow,
 		 */
 		if (!rs_flow_end_acked(flow) && rs_stream_flow_error(s, flow))
 			return;
+	}
+	if (closing && rs_anchor_lingers(s)) {
+		/* After a return, close() may still be waiting on the flow. */
+		wake_up_all(rs_flow_waitq(flow));
+		plan->push = true;
+		return;
 	}
 	if (closing)
 		rs_flow_close(flow, RS_OUT_DONE, false);

@@ -33,6 +33,7 @@ enum rs_stream_flag {
 	RS_S_COUNTED, /* it has been counted as staying on TCP */
 	RS_S_SHUT_RDWR, /* shut down both ways, so more bytes draw a reset */
 	RS_S_WROTE_LATE, /* a write came after the peer had closed */
+	RS_S_LINGERING, /* close() is waiting, for SO_LINGER */
 
 	/* Requests */
 	RS_S_WANT_SPACE, /* wake writers when there is room */
@@ -461,6 +462,7 @@ int rs_anchor_peek_at(struct sock *sk, u32 seq, struct msghdr *msg, size_t len,
 		      int flags);
 
 /* close.c */
+bool rs_anchor_lingers(const struct rs_stream *s);
 void rs_stream_finish_close(struct rs_stream *s);
 void rs_stream_shutdown(struct sock *sk, int how);
 void rs_stream_close(struct sock *sk, long timeout);

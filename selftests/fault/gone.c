@@ -284,6 +284,26 @@ FAULT_TEST(gone, close_lingers, PREFER)
 	CHECK_IN(time_close(LINGER_SECONDS), ms - ms / 10, ms + CLOSE_SLACK_MS);
 }
 
+/* close_timeout_ms begins only when close() has returned. */
+FAULT_TEST(gone, linger_outlasts_timeout, TCP | PREFER)
+{
+	struct stream s = switched_stream();
+
+	set_setting("close_timeout_ms", 500);
+	if (is_client) {
+		stream_stuff(&s);
+		stream_report(&s);
+		set_linger(s.fd, 30);
+		OK(close(s.fd));
+	} else {
+		uint64_t total = hear();
+
+		poll(NULL, 0, 1500);
+		CHECK_EQ(stream_drain(&s), 0);
+		CHECK_EQ(s.received, total);
+	}
+}
+
 /* Together the writes outlast close_timeout_ms, but none of them is stuck. */
 FAULT_TEST(gone, close_behind_operations, MSG)
 {

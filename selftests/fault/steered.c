@@ -239,18 +239,22 @@ static int64_t linger_after_return(int seconds, bool cut)
 		took = now_ms() - took;
 	}
 	barrier();
-	if (cut)
+	if (cut) {
 		pass_packets();
-	if (!is_client) {
-		CHECK_EQ(stream_recv(&s, KIB, cut ? 0 : MSG_DONTWAIT), 100);
+		if (!is_client)
+			set_linger(s.fd, 0);
+	} else if (!is_client) {
+		CHECK_EQ(stream_recv(&s, KIB, MSG_DONTWAIT), 100);
 		CHECK_EQ(stream_recv(&s, 1, 0), 0);
 	}
 	return both_ends(took);
 }
 
+/* TCP would give up on an orphan within the time, but this is none yet. */
 FAULT_TEST(steered, linger_expires, TCP | PREFER)
 {
-	CHECK_IN(linger_after_return(1, true), 900, 5000);
+	set_sysctl("net/ipv4/tcp_orphan_retries", 1);
+	CHECK_IN(linger_after_return(3, true), 2700, 8000);
 }
 
 FAULT_TEST(steered, linger_ends_early, PREFER)
