@@ -35,16 +35,21 @@ is_empty() {
 	[[ ! $(ip netns pids "$NAME$1") ]]
 }
 
-delete_namespace() {
+kill_all_in() {
 	ip netns pids "$NAME$1" | xargs -r kill -KILL 2>/dev/null
 	await is_empty "$1"
+}
+
+delete_namespace() {
+	kill_all_in "$1"
 	ip netns delete "$NAME$1"
 }
 
 add_namespace() {
 	[[ ! -e /run/netns/$NAME$1 ]] ||
 		complain "namespace $NAME$1 exists: wait for the other run, or if that" \
-			"was killed, delete namespaces ${NAME}0 to ${NAME}2" >&2
+			"was killed, delete namespaces ${NAME}0 to ${NAME}2 and the rules for" \
+			"table $ROUTING_TABLE, and set net.rdmasock.probe_timeout_ms back" >&2
 	ip netns add "$NAME$1" ||
 		tap_skip_all "cannot make a network namespace: use a kernel" \
 			"with the options in config, outside any container"
@@ -158,8 +163,9 @@ make_hosts() {
 	local no_rdma='' driver host version
 
 	command -v ip >/dev/null || tap_skip_all "no ip command: install iproute2"
+	# These stay loaded: unloading one deletes its devices in every namespace.
 	for driver in bridge macvlan 8021q; do
-		load_driver $driver ||
+		modprobe -q $driver || [[ -e /sys/module/$driver ]] ||
 			tap_skip_all "no $driver: use a kernel with the options in config"
 	done
 	prepare_device "$1"
