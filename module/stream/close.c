@@ -146,8 +146,11 @@ static void rs_close_linger(struct rs_stream *s, struct rs_flow *flow,
 	/* The anchor has no wait queue by now, so TCP cannot wake us. */
 	while (timeout > 0 && rs_anchor_lingers(s) &&
 	       !signal_pending(current)) {
+		unsigned long start = jiffies;
+
 		pause = min3(2 * pause, RS_LINGER_PAUSE_MAX, timeout);
-		timeout -= pause - schedule_timeout_interruptible(pause);
+		schedule_timeout_interruptible(pause);
+		timeout -= jiffies - start;
 	}
 }
 

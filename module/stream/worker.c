@@ -103,7 +103,10 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 		rs_become(s, RS_S_ABORT_DUE);
 		plan->abort = 0;
 	}
-	if ((!flow && !rs_anchor_lingers(s)) || !live || plan->abort)
+	if (!live || plan->abort)
+		plan->close = true;
+	/* TCP's close resets a connection that has unread bytes. */
+	if (!flow && (!rs_anchor_lingers(s) || rs_anchor_unread(s->sk)))
 		plan->close = true;
 	/* Only the run that leaves CLOSING closes the anchor. */
 	plan->close = plan->close && rs_stream_closing(s);
