@@ -51,7 +51,8 @@ choose_for() {
 	selftests/tool/*) steps+=(tool) ;;
 	selftests/library/* | userspace/librdmasock/* | userspace/examples/*)
 		steps+=(library) ;;
-	userspace/packaging/* | userspace/wireshark/*) ;;
+	userspace/packaging/*) steps+=(deb) ;;
+	userspace/wireshark/*) ;;
 	userspace/*) suite_cases+=(run notifier rule) steps+=(tool) ;;
 	esac
 }
