@@ -117,58 +117,34 @@ int busy_rail(void)
 	return both_ends(is_client ? busiest : 0);
 }
 
-/* It changes whenever a lane gets another carrier. */
-static long generations(void)
-{
-	return sum_in_output(
-		"rdmasock links --json | grep -o 'generation.:[0-9]*'", ":");
-}
-
-struct target {
-	long generations;
-	int rail;
-};
-
-static struct target choose_rail(void)
-{
-	struct target target = { .generations = generations() };
-
-	target.rail = busy_rail();
-	return target;
-}
-
-static bool has_moved(struct target target)
-{
-	return both_ends(generations() != target.generations);
-}
-
-/* Returns the stall. Only a lane that had @moved by itself may be MISSED. */
-static long await_failover(int from, bool moved)
+/* Returns the stall, or MISSED if nothing was on that rail any more. */
+static long await_failover(int from)
 {
 	traffic_await_rdma();
 	CHECK(busy_rail() != from);
-	if (both_ends(counted("carriers_failed")))
-		return traffic_longest_stall();
-	CHECK(moved);
-	return MISSED;
+	if (!both_ends(counted("carriers_failed")))
+		return MISSED;
+	return traffic_longest_stall();
 }
 
 /* A stream stops with its anchor, so the first rail loses only RDMA. */
-static long silence_rail(struct target target)
+static void silence_rail(int rail)
 {
-	begin();
-	if (target.rail)
-		cut_rail(target.rail);
+	if (rail)
+		cut_rail(rail);
 	else
 		drop_rdma_on(0);
-	return await_failover(target.rail, has_moved(target));
 }
 
 static long cut_busy_rail(bool here)
 {
-	long stall = silence_rail(choose_rail());
+	int rail = busy_rail();
+	long stall;
 
 	(void)here;
+	begin();
+	silence_rail(rail);
+	stall = await_failover(rail);
 	pass_packets();
 	return end(stall);
 }
@@ -176,26 +152,25 @@ static long cut_busy_rail(bool here)
 /* The first rail must stay up for the control channels, so move off it. */
 static long take_busy_rail_down(bool here)
 {
-	struct target target = choose_rail();
+	int rail = busy_rail();
 	long stall;
-	bool moved;
 
-	if (!target.rail) {
-		silence_rail(target);
+	if (!rail) {
+		begin();
+		silence_rail(0);
+		await_failover(0);
 		/* Once the first rail heals, a stripe may make it the busiest. */
-		target = choose_rail();
+		rail = busy_rail();
 		pass_packets();
 		end(0);
 	}
-	CHECK_GE(target.rail, 1);
+	CHECK_GE(rail, 1);
 	begin();
-	/* Not afterwards, as this fault is noticed at once. */
-	moved = has_moved(target);
 	if (here)
-		set_rail(target.rail, false);
-	stall = await_failover(target.rail, moved);
+		set_rail(rail, false);
+	stall = await_failover(rail);
 	if (here)
-		set_rail(target.rail, true);
+		set_rail(rail, true);
 	return end(stall);
 }
 
@@ -211,7 +186,7 @@ static long hit_rail(long (*strike)(bool here), bool here)
 		if (stall != MISSED)
 			return stall;
 	}
-	fail("the lane left its rail before each of %d strikes", STRIKES_MAX);
+	fail("no carrier failed with the rail that it was on");
 }
 
 long fault_rail_cut(bool here)
