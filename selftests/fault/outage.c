@@ -148,9 +148,10 @@ FAULT_TEST(outage, timeouts_keep_time, TCP | PREFER)
 {
 	struct stream s = switched_stream();
 	char *data = buffer(4 * MIB), *cut = shared_buffer(1);
+	int64_t start;
 	pid_t pid;
 
-	/* No carrier is given up, so a call that waited for that would hang. */
+	/* Only the device gives up, which rxe does after about 4 s by default. */
 	set_setting("probe_timeout_ms", 600000);
 	set_timeout(s.fd, is_client ? SO_SNDTIMEO : SO_RCVTIMEO, TIMEOUT_MS);
 	pid = spawn();
@@ -160,7 +161,9 @@ FAULT_TEST(outage, timeouts_keep_time, TCP | PREFER)
 	poll(NULL, 0, 500);
 	cut_wire();
 	*cut = true;
+	start = now_ms();
 	CHECK_EQ(reap(pid), 0);
+	CHECK_LE(now_ms() - start, 10 * TIMEOUT_MS);
 	restore_settings();
 	restore_wire();
 	set_linger(s.fd, 0);
