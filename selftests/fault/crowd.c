@@ -8,8 +8,10 @@
 #define TIGHT CGROUP "/rdmasock-test"
 #define TIGHT_BYTES (24 * MIB)
 #define CROWD 1000
-/* The first window, the tight send buffer, and the write that crosses it. */
-#define ADMITTED ((64 + 16 + 8) * KIB)
+/* The tight send buffer, and the write that crosses it. */
+#define TIGHT_SEND ((16 + 8) * KIB)
+/* What a stream holds beside the bytes that it has admitted. */
+#define OVERHEAD (40 * KIB)
 #define BATCH 50
 #define ABORTS_PER_FAULT 10
 
@@ -41,8 +43,14 @@ static void open_in_tight_cgroup(struct stream *streams)
 	write_text(TIGHT "/memory.max", "%ld", TIGHT_BYTES);
 }
 
+/* The first window opened before the limit came, and cannot be taken back. */
+static long admitted(const struct stream *s)
+{
+	return get_option(s->fd, SOL_SOCKET, SO_RCVBUF) * 4L / 3 + TIGHT_SEND;
+}
+
 /* Returns how many streams took anything. */
-static int offer_to_all(struct stream *streams)
+static int offer_to_all(struct stream *streams, long at_most)
 {
 	int took = 0;
 
@@ -51,7 +59,7 @@ static int offer_to_all(struct stream *streams)
 
 		if (sent < 0 && errno != EAGAIN)
 			fail("stream %d: send: %m", i);
-		CHECK_LE(streams[i].sent, ADMITTED);
+		CHECK_LE(streams[i].sent, at_most);
 		took += sent > 0;
 	}
 	return took;
@@ -73,16 +81,18 @@ LONG_TEST(crowd, tight_cgroup, REQUIRE)
 {
 	struct stream outsider = stream_open();
 	static struct stream crowd[CROWD];
+	long each;
 
 	/* A guest that the crowd starves would rightly be taken for a dead path. */
 	set_setting("probe_timeout_ms", 30000);
 	alarm(STEP_SECONDS);
 	open_in_tight_cgroup(crowd);
+	each = admitted(crowd);
 	carriage_begin();
 	/* Like TCP's, each stream may overdraw a little so that it can move. */
-	while (both_ends(offer_to_all(crowd))) {
+	while (both_ends(offer_to_all(crowd, each))) {
 		CHECK_LE(tight_usage(),
-			 TIGHT_BYTES + slab_cost(CROWD * 128 * KIB));
+			 TIGHT_BYTES + slab_cost(CROWD * (each + OVERHEAD)));
 		alarm(STEP_SECONDS);
 	}
 	CHECK_GE(tight_usage(), TIGHT_BYTES - TIGHT_BYTES / 10);
