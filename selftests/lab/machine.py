@@ -2,17 +2,33 @@
 """One QEMU process, and the channels to it."""
 
 import asyncio
+import os
 import re
 import socket
 import subprocess
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 PORTS = ("control", "output", "sync")
 CHANNELS = ("console", "monitor", "shell", *PORTS)
 LONGEST_LINE = 1 << 16
+MEMORY_MIB = 2048
+DMA_ARGUMENTS = {
+    "direct": [],
+    "iommu": ["intel_iommu=on", "iommu.strict=1"],
+    # 512 MiB, in slots of 2 KiB.
+    "bounce": ["swiotlb=262144,force"],
+}
+
+
+@dataclass
+class Attachment:
+    """How a guest joins the network. Its machine takes over the files."""
+    arguments: list[str]
+    fds: list[int]
 
 
 def tsc_rate() -> list[str]:
@@ -33,19 +49,21 @@ def kernel_arguments(host: int, options: Namespace) -> str:
         "norandmaps", "mitigations=off", "cryptomgr.notests", "pci=noacpi",
         f"LAB_HOST={host}", f"LAB_HOSTS={options.hosts}",
         f"LAB_DEVICE={options.device}", f"LAB_KERNEL={options.kernel}",
-        f"LAB_RAILS={options.rails}",
+        f"LAB_RAILS={options.rails}", f"LAB_DMA={options.dma}",
+        *DMA_ARGUMENTS[options.dma],
         f"LAB_SHARE={'/share' if options.share else ''}", *options.boot,
     ])
 
 
 def qemu_arguments(host: int, options: Namespace,
-                   wires: list[socket.socket]) -> list[str]:
+                   network: Attachment) -> list[str]:
     # Five-level paging and byte-wise string copies are slow to emulate. After a
     # failed CMPXCHG16B, QEMU 7.2 can leave a pointer's bits in the flags.
     accel, cpu = (("kvm", "host") if options.kvm else
                   ("tcg", "max,la57=off,erms=off,cx16=off"))
-    arguments = f"""
-        -accel {accel} -cpu {cpu} -smp {options.cpus} -m 2048
+    # An IOMMU must come before the devices behind it.
+    arguments = network.arguments + f"""
+        -accel {accel} -cpu {cpu} -smp {options.cpus} -m {MEMORY_MIB}
         -nodefaults -no-user-config -display none -no-reboot
         -kernel vmlinuz -initrd initrd
         -drive file=root.img,format=raw,if=virtio,snapshot=on
@@ -54,12 +72,6 @@ def qemu_arguments(host: int, options: Namespace,
         -device virtio-serial-pci,max_ports={len(PORTS) + 1}
         -device virtconsole,chardev=shell
     """.split()
-    for rail, wire in enumerate(wires):
-        arguments += [
-            "-netdev", f"stream,id=wire{rail},server=off,"
-                       f"addr.type=fd,addr.str={wire.fileno()}",
-            "-device", f"virtio-net-pci,netdev=wire{rail},romfile=,"
-                       f"mac=02:00:00:00:0{rail}:0{host}"]
     for port in PORTS:
         arguments += ["-device", f"virtserialport,chardev={port},name={port}"]
     if options.share:
@@ -71,7 +83,7 @@ def qemu_arguments(host: int, options: Namespace,
 
 class Machine:
     def __init__(self, host: int, options: Namespace, images: Path,
-                 wires: list[socket.socket]) -> None:
+                 network: Attachment) -> None:
         self.host = host
         self._readers: dict[str, asyncio.StreamReader] = {}
         self._writers: dict[str, asyncio.StreamWriter] = {}
@@ -79,17 +91,17 @@ class Machine:
 
         # QEMU must not outlive the lab, even one that is killed outright.
         command = ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64"]
-        theirs = [*wires]
+        theirs = [*network.fds]
         for name in CHANNELS:
             self._sockets[name], end = socket.socketpair()
-            theirs.append(end)
-            command += ["-chardev", f"socket,id={name},fd={end.fileno()}"]
+            theirs.append(end.detach())
+            command += ["-chardev", f"socket,id={name},fd={theirs[-1]}"]
         self._process = subprocess.Popen(
-            command + qemu_arguments(host, options, wires),
+            command + qemu_arguments(host, options, network),
             cwd=images, stdin=subprocess.DEVNULL, process_group=0,
-            pass_fds=[end.fileno() for end in theirs])
-        for end in theirs:
-            end.close()
+            pass_fds=theirs)
+        for fd in theirs:
+            os.close(fd)
 
     async def connect(self) -> None:
         for name, end in self._sockets.items():

@@ -58,8 +58,11 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("--kernel", choices=["6.1", "6.12", "debug"], default="6.12",
         help="one of Debian's, or 6.12 with checkers (default: 6.12)")
-    add("--device", choices=["rxe", "siw", "none"], default="rxe",
-        help="RoCE, iWARP or no RDMA device (default: rxe)")
+    add("--device", choices=["rxe", "siw", "nic", "none"], default="rxe",
+        help="soft RoCE, soft iWARP, an emulated RoCE NIC that offloads, or "
+             "no RDMA device (default: rxe)")
+    add("--dma", choices=["direct", "iommu", "bounce"], default="direct",
+        help="how that NIC reaches memory (default: direct)")
     add("--hosts", type=number(9), default=2, metavar="N",
         help="number of guests (default: 2)")
     add("--rails", type=number(3), default=1, metavar="N",
@@ -92,6 +95,10 @@ def parse() -> argparse.Namespace:
         parser.error("give either a SCRIPT or --shell")
     if options.command and not Path(options.command[0]).is_file():
         parser.error(f"SCRIPT '{options.command[0]}' is not a file")
+    if options.dma != "direct" and options.device != "nic":
+        parser.error("only --device nic does DMA")
+    if options.dma == "iommu" and options.kernel == "debug":
+        parser.error("the debug kernel has no IOMMU; use --kernel 6.12")
     if options.timeout is None:
         options.timeout = 3600 if options.shell else 600
     return options

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from kernel_log import KernelLog
 from machine import Machine
+from nic import Nics
 from terminal import Terminal
-from wire import Wire
+from wire import Wires
 
 # Characters that one guest may write to one channel.
 OUTPUT_CAP = 16 << 20
@@ -40,28 +41,35 @@ class Supervisor:
         self._overdue: asyncio.Queue[str] = asyncio.Queue()
 
     async def run(self, images: Path) -> bool:
-        wires = [Wire(self._options.hosts) for _ in range(self._options.rails)]
+        network = (Nics(self._options, images) if self._options.device == "nic"
+                   else Wires(self._options))
+        watcher = asyncio.create_task(self._watch(network))
         keep = self._options.keep_logs
         try:
-            for host in range(1, self._options.hosts + 1):
-                machine = Machine(host, self._options, images,
-                                  [wire.ends[host - 1] for wire in wires])
+            for host, attachment in enumerate(network.attachments, 1):
+                machine = Machine(host, self._options, images, attachment)
                 self._machines.append(machine)
                 self._logs[machine] = KernelLog(
                     keep / f"host{host}.log" if keep else None)
                 await machine.connect()
             timer = asyncio.create_task(self._enforce_time_limit())
-            jobs = [*map(Wire.switch, wires), *map(self._serve, self._machines)]
+            jobs = [*map(self._serve, self._machines)]
             if self._options.shell:
                 jobs.append(Terminal(self._machines).attach())
             await asyncio.gather(*jobs)
             timer.cancel()
         finally:
             self._kill()
+            network.kill()
+        await watcher
         for machine, log in self._logs.items():
             for line in log.report(with_tail=self._aborted):
                 say(f"host {machine.host} console: {line}")
         return self._passed
+
+    async def _watch(self, network: Nics | Wires) -> None:
+        if problem := await network.run():
+            self._abort(self._machines[0], problem)
 
     def _kill(self) -> None:
         for machine in self._machines:

@@ -3,7 +3,10 @@
 
 import asyncio
 import socket
+from argparse import Namespace
 from contextlib import suppress
+
+from machine import Attachment
 
 # QEMU puts a frame's length before it.
 HEADER = 4
@@ -46,3 +49,29 @@ class Wire:
                         port.write(header + frame)
                         with suppress(ConnectionError):
                             await port.drain()
+
+
+class Wires:
+    """A wire for each rail, and a virtio interface on it for each guest."""
+
+    def __init__(self, options: Namespace) -> None:
+        self._wires = [Wire(options.hosts) for _ in range(options.rails)]
+        self.attachments = [*map(self._attach, range(1, options.hosts + 1))]
+
+    def _attach(self, host: int) -> Attachment:
+        fds = [wire.ends[host - 1].detach() for wire in self._wires]
+        arguments = []
+        for rail, fd in enumerate(fds):
+            arguments += [
+                "-netdev", f"stream,id=wire{rail},server=off,"
+                           f"addr.type=fd,addr.str={fd}",
+                "-device", f"virtio-net-pci,netdev=wire{rail},romfile=,"
+                           f"mac=02:00:00:00:0{rail}:0{host}"]
+        return Attachment(arguments, fds)
+
+    async def run(self) -> str | None:
+        await asyncio.gather(*map(Wire.switch, self._wires))
+        return None
+
+    def kill(self) -> None:
+        """The switches end with the guests."""

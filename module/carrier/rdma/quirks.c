@@ -26,7 +26,9 @@ const struct rs_rdma_quirks *rs_rdma_quirks(struct ib_device *dev)
 {
 	unsigned int driver = rs_rdma_driver(dev);
 
-	if (driver >= ARRAY_SIZE(rs_quirks))
+	/* A device that does DMA can borrow rxe's id, for its user provider. */
+	if (driver >= ARRAY_SIZE(rs_quirks) ||
+	    (driver == RDMA_DRIVER_RXE && !ib_uses_virt_dma(dev)))
 		driver = RDMA_DRIVER_UNKNOWN;
 	return &rs_quirks[driver];
 }

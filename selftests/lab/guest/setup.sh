@@ -53,7 +53,7 @@ set_up_network() {
 	} >/etc/hosts
 	: >/etc/resolv.conf
 
-	modprobe virtio_net
+	if [[ $LAB_DEVICE == nic ]]; then modprobe labnic; else modprobe virtio_net; fi
 	ip link set lo up
 	for ((rail = 0; rail < LAB_RAILS; rail++)); do
 		set_up_rail $rail
@@ -61,7 +61,7 @@ set_up_network() {
 }
 
 set_up_rdma() {
-	local -A driver=([rxe]=rdma_rxe [siw]=siw)
+	local -A driver=([rxe]=rdma_rxe [siw]=siw [nic]=labnic)
 	local rail
 
 	modprobe -a ib_uverbs rdma_ucm
