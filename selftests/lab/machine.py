@@ -46,7 +46,9 @@ def kernel_arguments(host: int, options: Namespace) -> str:
         # A busy host must not make the guest distrust its clocks.
         "tsc=reliable", "no_timer_check", *tsc_rate(),
         # For speed. QEMU translates a library again at each new address.
-        "norandmaps", "mitigations=off", "cryptomgr.notests", "pci=noacpi",
+        "norandmaps", "mitigations=off", "cryptomgr.notests",
+        # Likewise, but it would put the NIC's doorbell over the I/O APIC.
+        *([] if options.device == "nic" else ["pci=noacpi"]),
         f"LAB_HOST={host}", f"LAB_HOSTS={options.hosts}",
         f"LAB_DEVICE={options.device}", f"LAB_KERNEL={options.kernel}",
         f"LAB_RAILS={options.rails}", f"LAB_DMA={options.dma}",
