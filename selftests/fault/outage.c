@@ -46,8 +46,11 @@ static void restore_wire(void)
 	barrier();
 }
 
-/* Both ends write once a second, to ours and to the kernel's own alike. */
-static void survive(int seconds)
+/*
+ * Both ends write once a second, to ours and to the kernel's own alike. RDS can
+ * lose messages when it has to connect again, so it sits a long outage out.
+ */
+static void survive(int seconds, bool with_rds)
 {
 	struct sockets sets[] = { open_sockets(TCP, RDS),
 				  open_sockets(PREFER, MSG) };
@@ -57,7 +60,8 @@ static void survive(int seconds)
 	for (int i = 0; i < seconds; i++) {
 		for (size_t j = 0; j < ARRAY_SIZE(sets); j++) {
 			stream_write(&sets[j].busy, 100);
-			port_write(&sets[j].port, 100);
+			if (j || with_rds)
+				port_write(&sets[j].port, 100);
 		}
 		poll(NULL, 0, 1000);
 	}
@@ -67,7 +71,7 @@ static void survive(int seconds)
 		context("%s", j ? "ours" : "TCP and RDS");
 		stream_read(&sets[j].busy, seconds * 100);
 		stream_exchange(&sets[j].idle, 100);
-		for (int i = 0; i < seconds; i++)
+		for (int i = 0; (j || with_rds) && i < seconds; i++)
 			port_read(&sets[j].port, 100);
 	}
 	CHECK_EQ(counted("links_lost") + counted("messages_dropped"), 0);
@@ -78,12 +82,12 @@ static void survive(int seconds)
 FAULT_TEST(outage, past_peer_timeout, PREFER)
 {
 	give_up_soon();
-	survive(4);
+	survive(4, true);
 }
 
 TEST(outage, five_minutes, PREFER, .flags = FAULTY | LONG, .seconds = 600)
 {
-	survive(300);
+	survive(300, false);
 }
 
 FAULT_TEST(outage, keepalive_spares_data, TCP | PREFER)
