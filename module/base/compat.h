@@ -102,6 +102,29 @@ static inline void rs_tcp_send_ack(struct sock *sk, u32 ack)
 		((rs_ack_fn *)send)(sk, ack);
 }
 
+/* A device that only holds NAPI contexts. */
+static inline struct net_device *rs_dummy_netdev_alloc(void)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
+	struct net_device *dev = kmalloc(sizeof(*dev), GFP_KERNEL);
+
+	if (dev)
+		init_dummy_netdev(dev);
+	return dev;
+#else
+	return alloc_netdev_dummy(0);
+#endif
+}
+
+static inline void rs_dummy_netdev_free(struct net_device *dev)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
+	kfree(dev);
+#else
+	free_netdev(dev);
+#endif
+}
+
 /* Before 6.6 a sysctl table ends in an empty entry; from 6.11 it must not. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 6, 0)
 #define RS_SYSCTL_END {},

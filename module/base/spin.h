@@ -1,28 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/*
- * SO_BUSY_POLL. A lane's completions serve every socket on it, so they still
- * come by interrupt; what a reader saves by spinning is its sleep and wake-up.
- */
+/* SO_BUSY_POLL, for a reader that is about to sleep or to find nothing. */
 #ifndef _RS_SPIN_H
 #define _RS_SPIN_H
 
 #include <net/busy_poll.h>
 
-#define rs_spin_until(sk, condition)                                \
-	do {                                                        \
-		struct sock *__sk = (sk);                           \
-		unsigned long __start;                              \
-		if (!sk_can_busy_loop(__sk))                        \
-			break;                                      \
-		__start = busy_loop_current_time();                 \
-		while (!(condition) && rs_spin_once(__sk, __start)) \
-			cpu_relax();                                \
-	} while (0)
+void __rs_spin_until(struct sock *sk, bool (*done)(void *arg), void *arg);
 
-static inline bool rs_spin_once(struct sock *sk, unsigned long start)
+/* Reaps completions, for as long as the socket asks, until @done(@arg). */
+static inline void rs_spin_until(struct sock *sk, bool (*done)(void *arg),
+				 void *arg)
 {
-	cond_resched();
-	return sk_can_busy_loop(sk) && !sk_busy_loop_timeout(sk, start);
+	if (sk_can_busy_loop(sk))
+		__rs_spin_until(sk, done, arg);
+}
+
+/* For a call that does not block. */
+static inline void rs_spin_once(struct sock *sk)
+{
+	if (sk_can_busy_loop(sk))
+		sk_busy_loop(sk, true);
+}
+
+/* Tells those, and poll() and epoll, where the socket's bytes come from. */
+static inline void rs_spin_on(struct sock *sk, unsigned int napi_id)
+{
+#ifdef CONFIG_NET_RX_BUSY_POLL
+	if (unlikely(READ_ONCE(sk->sk_napi_id) != napi_id))
+		WRITE_ONCE(sk->sk_napi_id, napi_id);
+#endif
 }
 
 #endif /* _RS_SPIN_H */

@@ -48,10 +48,10 @@ void rs_add_stripes_if_due(struct rs_lane *lane) __must_hold(&lane->lock)
 	struct rs_stripe_dialer *stripe_dialer = &lane->stripe_dialer;
 	unsigned long pause = READ_ONCE(stripe_dialer->pause);
 
-	if (lane->role != RS_ROLE_RAIL ||
-	    !rs_carrier_types[RS_ROLE_RAIL]->has_rails() ||
-	    rs_setting(max_rails) < 2 || lane->done < RS_ADD_STRIPES_WORK ||
+	if (lane->role != RS_ROLE_RAIL || rs_setting(max_rails) < 2 ||
+	    lane->done < RS_ADD_STRIPES_WORK ||
 	    rs_within(stripe_dialer->tried, pause) ||
+	    !rs_carrier_types[RS_ROLE_RAIL]->has_rails() ||
 	    rs_stripes_held_down(lane))
 		return;
 	stripe_dialer->tried = jiffies;

@@ -207,6 +207,7 @@ enum rs_carrier_state {
  * @generation: a carrier replaces only one with a lower number
  * @max_offer: the longest offer that a key can cover
  * @max_pulls: how many pulls may be in flight
+ * @napi_id: by which programs can poll it, or 0
  * @ifindex: for rdma, the interface of its route
  * @rails_lost: link->rails_lost when it was made; it fails if that changes
  * @failure: enum rs_cause; once set, nothing more is taken from the carrier
@@ -232,6 +233,7 @@ struct rs_carrier {
 	u32 generation;
 	u32 max_offer;
 	u32 max_pulls;
+	unsigned int napi_id;
 	int ifindex;
 	u32 rails_lost;
 	bool dialed;

@@ -6,17 +6,11 @@
 
 #include <linux/moduleparam.h>
 
+#include "base/spin.h"
 #include "link/internal.h"
 
 /* With what its owner keeps for it, roughly. */
 #define RS_FLOW_COST 1024
-
-/*
- * A flow keeps one spare segment of at most this size, once it has moved this
- * much.
- */
-#define RS_SPARE_ROOM 1024
-#define RS_SPARE_EARNED 4096
 
 static struct kmem_cache *rs_flow_cache __ro_after_init;
 
@@ -148,53 +142,6 @@ void rs_flow_put(struct rs_flow *flow)
 	call_rcu(&flow->rcu, rs_flow_free);
 }
 
-/* Takes @seg off its queue. A small one is kept, for the next small message. */
-void rs_flow_recycle(struct rs_flow *flow, struct rs_seg *seg)
-	__must_hold(&flow->lock)
-{
-	list_del_init(&seg->list);
-	if (seg->kind == RS_SEG_INLINE && seg->room <= RS_SPARE_ROOM &&
-	    rs_seg_end(seg) - rs_origin > RS_SPARE_EARNED)
-		seg = xchg(&flow->spare, seg);
-	if (seg)
-		rs_seg_put(seg);
-}
-
-void rs_flow_drop_spare(struct rs_flow *flow)
-{
-	struct rs_seg *seg = xchg(&flow->spare, NULL);
-
-	if (seg)
-		rs_seg_put(seg);
-}
-
-static struct rs_seg *rs_flow_take_spare(struct rs_flow *flow, size_t len)
-{
-	struct rs_seg *seg;
-
-	if (len > RS_SPARE_ROOM)
-		return NULL;
-	seg = xchg(&flow->spare, NULL);
-	if (seg && seg->room < len) {
-		rs_seg_put(seg);
-		return NULL;
-	}
-	if (seg) {
-		seg->len = 0;
-		seg->head = 0;
-	}
-	return seg;
-}
-
-struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
-			     size_t len, gfp_t gfp)
-{
-	struct rs_seg *seg;
-
-	seg = kind == RS_SEG_INLINE ? rs_flow_take_spare(flow, len) : NULL;
-	return seg ?: rs_flow_alloc_new(flow, kind, len, gfp);
-}
-
 /* The batch that is being packed counts as unacknowledged. */
 static bool rs_batch_acked(const struct rs_lane *lane, u32 batch)
 {
@@ -306,6 +253,7 @@ void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 			WRITE_ONCE(flow->tx.snd_una, flow->tx.end);
 		}
 		rs_flow_forget_pending(flow);
+		rs_flow_end_spare_pages(flow);
 	}
 	/* Pairs with rs_flow_state(). */
 	smp_store_release(&flow->state, state);
@@ -479,6 +427,18 @@ u8 rs_flow_carrier(struct rs_flow *flow)
 	kind = lane ? READ_ONCE(lane->kind) : READ_ONCE(flow->carrier);
 	rcu_read_unlock();
 	return kind;
+}
+
+/* Has @sk poll the flow's carrier, if it is to spin. */
+void rs_flow_spin_on(struct rs_flow *flow, struct sock *sk)
+{
+	struct rs_lane *lane;
+
+	rcu_read_lock();
+	lane = rcu_dereference(flow->lane);
+	if (lane)
+		rs_spin_on(sk, READ_ONCE(lane->napi_id));
+	rcu_read_unlock();
 }
 
 bool rs_flow_has_carrier(struct rs_flow *flow)

@@ -122,6 +122,7 @@ u64 rs_flow_arrived(struct rs_flow *flow);
 bool rs_flow_may_pin(struct rs_flow *flow, long timeo);
 void rs_flow_redial(struct rs_flow *flow);
 u8 rs_flow_carrier(struct rs_flow *flow);
+void rs_flow_spin_on(struct rs_flow *flow, struct sock *sk);
 bool rs_flow_has_carrier(struct rs_flow *flow);
 bool rs_flow_has_feature(struct rs_flow *flow, u64 feature);
 int rs_flow_init(void);
@@ -200,6 +201,7 @@ struct rs_receipt rs_flow_receipt(struct rs_flow *flow);
 int rs_flow_write(struct rs_flow *flow, const void *head, size_t head_len,
 		  struct iov_iter *iter, size_t len,
 		  struct rs_pinned_tx *pinned_tx);
+ssize_t rs_flow_append(struct rs_flow *flow, struct iov_iter *iter, size_t len);
 ssize_t rs_flow_splice(struct rs_flow *flow, struct iov_iter *iter, size_t len);
 bool rs_flow_unacked(struct rs_flow *flow);
 bool rs_worth_pinning(size_t len, bool asked);

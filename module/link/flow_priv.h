@@ -249,6 +249,7 @@ struct rs_payer {
  * @confirm_at: when to see that the remote address is still the peer's
  * @route: what its bytes would be routed by; no protocol if it sends none
  * @opener: what is needed to open it, until that is done
+ * @spare_pages: larger segments to be used again, if it has lately freed any
  * @tx: the sending side
  * @rx: the receiving side
  * @receipt: the latest; only the end that accepted the flow sends any
@@ -298,6 +299,7 @@ struct rs_flow {
 	struct rs_route route;
 	struct rs_opener *opener;
 	struct rs_payer payer;
+	struct rs_spare_pages *spare_pages;
 	struct rs_flow_tx tx;
 	struct rs_flow_rx rx;
 	struct rs_receipt receipt;
@@ -391,6 +393,8 @@ static inline bool rs_flow_close_sent(const struct rs_flow *flow)
 #define RS_CONTROL_ROOM 256
 /* So much queued in one flow fills a batch, and is not held back for more. */
 #define RS_BULK (RS_BATCH_SIZE - RS_CONTROL_ROOM)
+/* With so much on offer the wire stays busy, and later writes can gather. */
+#define RS_AHEAD (2 * RS_CHUNK)
 
 /* The offset at which a cut, the owner's limit or enum rs_bar stops sending. */
 static inline u64 rs_flow_stop(const struct rs_flow *flow)

@@ -100,11 +100,14 @@ void rs_flow_arm(struct rs_flow *flow, unsigned long delay);
 void rs_flow_disarm(struct rs_flow *flow);
 void rs_flow_deliver(struct rs_flow *flow, unsigned int events);
 struct rs_lane *rs_flow_hold_lane(struct rs_flow *flow);
+void rs_flow_note_acks(struct rs_flow *flow);
+
+/* spare.c */
 struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 			     size_t len, gfp_t gfp);
 void rs_flow_recycle(struct rs_flow *flow, struct rs_seg *seg);
 void rs_flow_drop_spare(struct rs_flow *flow);
-void rs_flow_note_acks(struct rs_flow *flow);
+void rs_flow_end_spare_pages(struct rs_flow *flow);
 
 /* charge.c */
 void rs_payer_init(struct rs_flow *flow);

@@ -183,6 +183,7 @@ enum rs_lane_state {
  * @generation: of that, or of the last
  * @attached: when it came
  * @done: its work so far: acknowledged batches, and weightier pulls
+ * @napi_id: by which programs poll it, or 0
  * @kind: its enum rdmasock_carrier
  * @role: and its enum rs_carrier_role
  * @reads_late: that carrier can still send offered pages after ->stop()
@@ -236,6 +237,7 @@ struct rs_lane {
 	struct rs_carrier *carrier;
 	unsigned long attached;
 	u32 generation;
+	unsigned int napi_id;
 	u8 kind;
 	u8 role;
 	bool reads_late;

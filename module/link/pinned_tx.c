@@ -8,16 +8,6 @@
 
 #include "link/internal.h"
 
-/* Whether the sender's is the only reference to @seg. */
-static bool rs_seg_returned(struct rs_seg *seg)
-{
-	if (refcount_read(&seg->ref) != 1)
-		return false;
-	/* The last reader of the pages is done before the sender goes on. */
-	smp_acquire__after_ctrl_dep();
-	return true;
-}
-
 /* Whether only the sender and, perhaps, the queue refer to @seg: no offer does. */
 static bool rs_seg_unoffered(struct rs_flow *flow, struct rs_seg *seg)
 	__must_hold(&flow->lock)
@@ -31,7 +21,7 @@ void rs_pinned_tx_reap(struct rs_pinned_tx *pinned_tx)
 	unsigned int i, kept = 0;
 
 	for (i = 0; i < pinned_tx->nr; i++) {
-		if (rs_seg_returned(pinned_tx->segs[i]))
+		if (rs_seg_unshared(pinned_tx->segs[i]))
 			rs_seg_put(pinned_tx->segs[i]);
 		else
 			pinned_tx->segs[kept++] = pinned_tx->segs[i];
@@ -90,7 +80,7 @@ int rs_pinned_tx_wait(struct rs_flow *flow, struct rs_pinned_tx *pinned_tx,
 		if (!slice)
 			return -EAGAIN;
 		left = wait_event_interruptible_timeout(flow->wait,
-							rs_seg_returned(seg),
+							rs_seg_unshared(seg),
 							slice);
 		if (left < 0)
 			return sock_intr_errno(*timeo);
@@ -172,7 +162,7 @@ void rs_pinned_tx_end(struct rs_flow *flow, struct rs_pinned_tx *pinned_tx)
 
 		while (!wait_event_killable(flow->wait,
 					    rs_pinned_tx_can_swap(flow, seg)) &&
-		       !rs_seg_returned(seg)) {
+		       !rs_seg_unshared(seg)) {
 			if (rs_pinned_tx_swap(flow, seg) &&
 			    schedule_timeout_killable(HZ / 10))
 				break;

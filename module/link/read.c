@@ -130,6 +130,7 @@ struct page *rs_flow_take_page(struct rs_flow *flow, size_t *offset,
 		*len = min3(*len, seg->len - from, PAGE_SIZE - *offset);
 		page = seg->pages[from >> PAGE_SHIFT];
 		get_page(page);
+		seg->lent = true;
 		rs_flow_count_read(flow, *len, false);
 	}
 	spin_unlock_bh(&flow->lock);

@@ -109,6 +109,7 @@ static void rs_lane_install(struct rs_lane *lane, struct rs_carrier *carrier)
 	rs_lane_set_state(lane, RS_LANE_UP, carrier);
 	rs_carrier_set_state(carrier, RS_CARRIER_ATTACHED);
 	WRITE_ONCE(lane->generation, carrier->generation);
+	WRITE_ONCE(lane->napi_id, carrier->napi_id);
 	WRITE_ONCE(lane->kind, carrier->ops->kind);
 	WRITE_ONCE(lane->role, carrier->ops->role);
 	WRITE_ONCE(lane->reads_late, carrier->reads_late);

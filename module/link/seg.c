@@ -12,6 +12,8 @@
 #include "base/work.h"
 
 #define RS_FLAT_MIN 256
+/* Our pages come in runs of up to this order, as TCP's do. */
+#define RS_RUN_ORDER get_order(SZ_32K)
 /* A page may be larger than a batch. */
 #define RS_BUFFER_BYTES ((long)PAGE_SIZE << get_order(RS_BATCH_SIZE))
 
@@ -85,6 +87,24 @@ struct rs_seg *rs_seg_hole(gfp_t gfp)
 	return rs_seg_alloc_paged(RS_SEG_HOLE, 0, gfp);
 }
 
+/* Adds up to @most pages, as a compound page if one is to be had at no cost. */
+static bool rs_seg_add_run(struct rs_seg *seg, unsigned int most, gfp_t gfp)
+{
+	unsigned int i, order = min_t(unsigned int, ilog2(most), RS_RUN_ORDER);
+	gfp_t cheap = gfp & ~(__GFP_DIRECT_RECLAIM | __GFP_HIGH);
+	struct page *page = NULL;
+
+	if (order)
+		page = alloc_pages(cheap | __GFP_COMP | __GFP_NOWARN, order);
+	if (!page) {
+		order = 0;
+		page = alloc_page(gfp);
+	}
+	for (i = 0; page && i < 1U << order; i++)
+		seg->pages[seg->nr_pages++] = page + i;
+	return page;
+}
+
 /* @len bytes, at most a chunk, for the caller to fill. */
 struct rs_seg *rs_seg_pages(size_t len, gfp_t gfp)
 {
@@ -93,9 +113,8 @@ struct rs_seg *rs_seg_pages(size_t len, gfp_t gfp)
 
 	if (!seg)
 		return NULL;
-	for (; seg->nr_pages < nr; seg->nr_pages++) {
-		seg->pages[seg->nr_pages] = alloc_page(gfp);
-		if (!seg->pages[seg->nr_pages]) {
+	while (seg->nr_pages < nr) {
+		if (!rs_seg_add_run(seg, nr - seg->nr_pages, gfp)) {
 			rs_seg_put(seg);
 			return NULL;
 		}
@@ -264,6 +283,19 @@ static void rs_orphan_sinks_unpin(struct work_struct *work)
 
 static DECLARE_WORK(rs_orphan_sinks_work, rs_orphan_sinks_unpin);
 
+/* We hold each page that is spliced, but each run of our own only once. */
+static void rs_seg_put_pages(struct rs_seg *seg)
+{
+	unsigned int i = 0;
+
+	while (i < seg->nr_pages) {
+		struct page *page = seg->pages[i];
+
+		i += seg->kind == RS_SEG_PAGES ? compound_nr(page) : 1;
+		put_page(page);
+	}
+}
+
 void rs_seg_put(struct rs_seg *seg)
 {
 	if (!refcount_dec_and_test(&seg->ref))
@@ -283,8 +315,7 @@ void rs_seg_put(struct rs_seg *seg)
 		kfree(seg);
 		break;
 	default:
-		while (seg->nr_pages)
-			put_page(seg->pages[--seg->nr_pages]);
+		rs_seg_put_pages(seg);
 		rs_buffer_charge(-(long)seg->room);
 		if (seg->kind != RS_SEG_HOLE && seg->account)
 			rs_account_charge(seg->account,
@@ -336,6 +367,23 @@ static struct page *rs_seg_page(const struct rs_seg *seg, size_t from,
 	return seg->pages[from >> PAGE_SHIFT];
 }
 
+/* Likewise, but @len goes on through the rest of a compound page. */
+static struct page *rs_seg_run(const struct rs_seg *seg, size_t from,
+			       size_t *offset, size_t *len)
+{
+	struct page *const *pages =
+		&seg->pages[(seg->offset + from) >> PAGE_SHIFT];
+	size_t wanted = *len;
+	struct page *first = rs_seg_page(seg, from, offset, len);
+
+	while (!IS_ENABLED(CONFIG_HIGHMEM) && *len < wanted &&
+	       pages[1] == pages[0] + 1 && PageTail(pages[1])) {
+		*len = min(*len + PAGE_SIZE, wanted);
+		pages++;
+	}
+	return first;
+}
+
 void rs_seg_read(struct rs_seg *seg, size_t from, void *to, size_t len)
 {
 	size_t offset, n;
@@ -345,11 +393,12 @@ void rs_seg_read(struct rs_seg *seg, size_t from, void *to, size_t len)
 		return;
 	}
 	for (; len; from += n, to += n, len -= n) {
-		struct page *page;
+		void *data;
 
 		n = len;
-		page = rs_seg_page(seg, from, &offset, &n);
-		memcpy_from_page(to, page, offset, n);
+		data = kmap_local_page(rs_seg_run(seg, from, &offset, &n));
+		memcpy(to, data + offset, n);
+		kunmap_local(data);
 	}
 }
 
@@ -385,7 +434,7 @@ size_t rs_seg_to_iter(struct rs_seg *seg, size_t from, size_t len,
 		void *data;
 
 		n = len - done;
-		page = rs_seg_page(seg, from + done, &offset, &n);
+		page = rs_seg_run(seg, from + done, &offset, &n);
 		/* Not copy_page_to_iter(), which may keep the page in a pipe. */
 		data = kmap_local_page(page);
 		copied = copy_to_iter(data + offset, n, iter);
@@ -396,37 +445,51 @@ size_t rs_seg_to_iter(struct rs_seg *seg, size_t from, size_t len,
 	return len;
 }
 
-/* Fills a paged segment. After a fault, @iter is left part of the way. */
-bool rs_seg_fill(struct rs_seg *seg, struct iov_iter *iter)
+/* Fills part of our own pages. After a fault, @iter is as it was. */
+bool rs_seg_fill(struct rs_seg *seg, size_t from, size_t len,
+		 struct iov_iter *iter)
 {
 	size_t done, offset, n;
 
-	for (done = 0; done < seg->len; done += n) {
+	for (done = 0; done < len; done += n) {
 		struct page *page;
 
-		n = seg->len - done;
-		page = rs_seg_page(seg, done, &offset, &n);
-		if (copy_page_from_iter(page, offset, n, iter) != n)
+		n = len - done;
+		page = rs_seg_run(seg, from + done, &offset, &n);
+		if (!copy_from_iter_full(page_address(page) + offset, n,
+					 iter)) {
+			iov_iter_revert(iter, done);
 			return false;
+		}
 	}
 	return true;
 }
 
-/* Describes part of a paged segment in @sg; returns the entries used. */
+/*
+ * Describes part of a paged segment in @sg, which has room for an entry for each
+ * page; returns the entries used. The first and last page have their own, so
+ * that they can be bounced. @max_entry is a multiple of the page size.
+ */
 int rs_seg_to_sg(struct rs_seg *seg, size_t from, size_t len,
-		 struct scatterlist *sg)
+		 struct scatterlist *sg, size_t max_entry)
 {
-	int nents = DIV_ROUND_UP(offset_in_page(seg->offset + from) + len,
-				 PAGE_SIZE);
 	size_t offset, n;
+	int nents;
 
-	sg_init_table(sg, nents);
-	for (; len; from += n, len -= n, sg++) {
+	sg_init_table(sg, DIV_ROUND_UP(offset_in_page(seg->offset + from) + len,
+				       PAGE_SIZE));
+	for (nents = 0; len; from += n, len -= n) {
 		struct page *page;
 
-		n = len;
-		page = rs_seg_page(seg, from, &offset, &n);
-		sg_set_page(sg, page, n, offset);
+		n = min(round_down(len - 1, PAGE_SIZE), max_entry);
+		if (nents && n) {
+			page = rs_seg_run(seg, from, &offset, &n);
+		} else {
+			n = len;
+			page = rs_seg_page(seg, from, &offset, &n);
+		}
+		sg_set_page(&sg[nents++], page, n, offset);
 	}
+	sg_mark_end(&sg[nents - 1]);
 	return nents;
 }

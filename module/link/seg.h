@@ -83,10 +83,12 @@ enum rs_seg_kind {
  * @room: how many there is room for
  * @ref: the queue has one, and so has each offer, pull and waiting call
  * @offset: where the first byte lies in the first page
- * @nr_pages: entries in @pages; all but the first and last are full
+ * @nr_pages: entries in @pages; its bytes leave no gap between them
  * @kind: enum rs_seg_kind
  * @carrier: on receipt, enum rdmasock_carrier
  * @pulling: a device may be writing to it
+ * @filling: a writer is adding to it, without the flow's lock
+ * @lent: a pipe has had some of its pages, which must not be written again
  * @head: in a send queue, 1 more than the offset of its first header; or 0
  * @framing: its bytes of headers that are yet to be left out of the counters
  * @ordinal: how many writes with a header came before that one
@@ -111,6 +113,8 @@ struct rs_seg {
 	u8 kind;
 	u8 carrier;
 	bool pulling;
+	bool filling;
+	bool lent;
 	u16 head;
 	u32 framing;
 	union {
@@ -138,6 +142,12 @@ static inline u64 rs_seg_end(const struct rs_seg *seg)
 	return seg->start + seg->len;
 }
 
+/* Whether more bytes could be copied into a paged segment. */
+static inline bool rs_seg_is_open(const struct rs_seg *seg)
+{
+	return seg->kind == RS_SEG_PAGES && seg->len < seg->room;
+}
+
 static inline void *rs_seg_data(struct rs_seg *seg)
 {
 	return seg->pages;
@@ -147,6 +157,16 @@ static inline struct rs_seg *rs_seg_get(struct rs_seg *seg)
 {
 	refcount_inc(&seg->ref);
 	return seg;
+}
+
+/* Whether the caller's is the only reference to @seg. */
+static inline bool rs_seg_unshared(const struct rs_seg *seg)
+{
+	if (refcount_read(&seg->ref) != 1)
+		return false;
+	/* The last user of the pages is done before the caller goes on. */
+	smp_acquire__after_ctrl_dep();
+	return true;
 }
 
 static inline struct rs_seg *rs_seg_first(struct list_head *queue)
@@ -182,9 +202,10 @@ void rs_seg_read(struct rs_seg *seg, size_t from, void *to, size_t len);
 void rs_seg_copy(struct rs_seg *dst, struct rs_seg *src, size_t from);
 size_t rs_seg_to_iter(struct rs_seg *seg, size_t from, size_t len,
 		      struct iov_iter *iter);
-bool rs_seg_fill(struct rs_seg *seg, struct iov_iter *iter);
+bool rs_seg_fill(struct rs_seg *seg, size_t from, size_t len,
+		 struct iov_iter *iter);
 int rs_seg_to_sg(struct rs_seg *seg, size_t from, size_t len,
-		 struct scatterlist *sg);
+		 struct scatterlist *sg, size_t max_entry);
 
 void *rs_buffer_alloc(void);
 void rs_buffer_free(void *buffer);

@@ -243,6 +243,14 @@ static int rs_message_read(struct rs_msock *msk, struct msghdr *msg,
 	return rs_message_annotate(msk, msg, cookie, stamp) ?: ret;
 }
 
+static bool rs_msock_ready(void *arg)
+{
+	struct rs_msock *msk = arg;
+
+	return rs_notices_waiting(&msk->notices) ||
+	       !list_empty(&msk->binding.ready);
+}
+
 int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 		       int flags)
 {
@@ -261,6 +269,8 @@ int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 	if (timeo && !(flags & MSG_PEEK) && user_backed_iter(&msg->msg_iter) &&
 	    rs_worth_pinning(size, false))
 		direct = size;
+	if (flags & MSG_DONTWAIT)
+		rs_spin_once(&msk->sk);
 
 	for (;;) {
 		ret = rs_notices_read(notices, msg, flags);
@@ -283,9 +293,7 @@ int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 		if (signal_pending(current))
 			return sock_intr_errno(timeo);
 
-		rs_spin_until(&msk->sk,
-			      rs_notices_waiting(notices) ||
-				      !list_empty(&msk->binding.ready));
+		rs_spin_until(&msk->sk, rs_msock_ready, msk);
 		left = wait_event_interruptible_timeout(
 			*wq,
 			rs_notices_waiting(notices) ||

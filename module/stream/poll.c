@@ -17,6 +17,13 @@ static int rs_sleeper_wake(struct wait_queue_entry *wait, unsigned int mode,
 	return woken_wake_function(wait, mode, sync, key);
 }
 
+static bool rs_sleeper_woken(void *arg)
+{
+	struct rs_sleeper *sleeper = arg;
+
+	return READ_ONCE(sleeper->wait.flags) & WQ_FLAG_WOKEN;
+}
+
 /*
  * Sleeps for at most @most, for a call that could do nothing. Returns 0 when
  * the call should try again, or its error. The first time, it only joins the
@@ -45,8 +52,7 @@ int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
 	/* No SIGIO announces bytes that a reader is waiting for. */
 	if (sleeper->events & EPOLLIN) {
 		sk_set_bit(SOCKWQ_ASYNC_WAITDATA, sk);
-		rs_spin_until(sk,
-			      READ_ONCE(sleeper->wait.flags) & WQ_FLAG_WOKEN);
+		rs_spin_until(sk, rs_sleeper_woken, sleeper);
 	}
 	left = wait_woken(&sleeper->wait, TASK_INTERRUPTIBLE, slice);
 	if (sleeper->events & EPOLLIN)

@@ -8,6 +8,7 @@
  * copy.
  */
 
+#include "base/spin.h"
 #include "base/stamp.h"
 #include "stream/stream.h"
 
@@ -588,6 +589,8 @@ int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
 		return rs_stack(sk)->proto->recvmsg(sk, msg, len, flags,
 						    addr_len);
 
+	if (flags & MSG_DONTWAIT)
+		rs_spin_once(sk);
 	rs_recv_expect(&call);
 	/* A peek makes no room, so all that it waits for has to fit. */
 	if ((flags & MSG_PEEK) && (flags & MSG_WAITALL))

@@ -318,8 +318,7 @@ static ssize_t rs_send_buffered(struct rs_send *call, size_t room)
 	else if (rs_notif_pins(call->notif))
 		ret = rs_notif_write(call->notif, call->flow, iter, len) ?: len;
 	else
-		ret = rs_flow_write(call->flow, NULL, 0, iter, len, NULL) ?:
-									    len;
+		ret = rs_flow_append(call->flow, iter, len);
 
 	rs_send_queued(call, ret > 0 && rs_send_corked(call));
 	return ret;

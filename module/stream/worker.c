@@ -225,8 +225,10 @@ void rs_stream_event(struct rs_flow *flow, void *owner, unsigned int events)
 	if (events & RS_EV_OFFER)
 		rs_flow_fetch(flow,
 			      READ_ONCE(s->expect) || READ_ONCE(s->zerocopy));
-	if (arrived)
+	if (arrived) {
+		rs_flow_spin_on(flow, sk);
 		rs_stream_wake_readers(s, flow, events);
+	}
 	/* END changes more of the poll mask than data does. */
 	if ((events & RS_EV_STATE) && rs_flow_peer_ended(flow))
 		rs_stack(sk)->state_change(sk);

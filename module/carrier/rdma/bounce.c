@@ -30,7 +30,7 @@ static int rs_bounce_page(struct rs_bounce_page *end, struct scatterlist *sg,
 	return 0;
 }
 
-/* Changes @sg, which has an entry for each page. rs_bounce_free() undoes this. */
+/* Changes @sg, whose ends are single pages. rs_bounce_free() undoes this. */
 int rs_bounce_init(struct rs_bounce *bounce, struct scatterlist *sg, int nents,
 		   enum dma_data_direction dir, gfp_t gfp)
 {

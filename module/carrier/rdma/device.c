@@ -224,9 +224,14 @@ const struct rs_carrier_type rs_rdma_type = {
 
 int __init rs_rdma_init(void)
 {
-	int err = ib_register_client(&rs_ib_client);
+	int err = rs_rdma_busy_poll_init();
 
-	if (!err)
+	if (err)
+		return err;
+	err = ib_register_client(&rs_ib_client);
+	if (err)
+		rs_rdma_busy_poll_exit();
+	else
 		rs_rdma_faults_init();
 	return err;
 }
@@ -235,4 +240,5 @@ void rs_rdma_exit(void)
 {
 	rs_rdma_faults_exit();
 	ib_unregister_client(&rs_ib_client);
+	rs_rdma_busy_poll_exit();
 }

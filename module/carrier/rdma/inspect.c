@@ -27,7 +27,8 @@ static bool rs_rdma_quiet(struct rs_rdma *rdma)
 	       !rs_rdma_polling(rdma);
 }
 
-static bool rs_rdma_arm(struct rs_rdma *rdma)
+/* Asks for an interrupt. Returns whether completions are known to be waiting. */
+bool rs_rdma_arm(struct rs_rdma *rdma)
 {
 	return ib_req_notify_cq(rdma->cq,
 				IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) >

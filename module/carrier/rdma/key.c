@@ -49,7 +49,7 @@ static int rs_key_map(struct rs_rdma *rdma, struct rs_key *key,
 	int mapped = 0, covered;
 
 	key->nents = rs_seg_to_sg(offer->seg, offer->start - offer->seg->start,
-				  offer->len, key->sg);
+				  offer->len, key->sg, rdma->max_entry);
 	if (!rdma->bounce_sources ||
 	    !rs_bounce_init(&key->bounce, key->sg, key->nents, DMA_TO_DEVICE,
 			    GFP_ATOMIC))

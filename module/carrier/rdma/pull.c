@@ -152,7 +152,8 @@ static int rs_read_map(struct rs_rdma *rdma, struct rs_read *read, bool bounce)
 {
 	struct rs_pull *pull = read->pull;
 
-	read->nents = rs_seg_to_sg(pull->sink, 0, pull->sink->len, read->sg);
+	read->nents = rs_seg_to_sg(pull->sink, 0, pull->sink->len, read->sg,
+				   rdma->max_entry);
 	if (bounce && rs_bounce_init(&read->bounce, read->sg, read->nents,
 				     DMA_FROM_DEVICE, GFP_KERNEL))
 		return -ENOMEM;

@@ -6,6 +6,9 @@
 
 #include "carrier/rdma/rdma.h"
 
+/* Well within what swiotlb can map at once. */
+#define RS_ENTRY_MAX SZ_64K
+
 struct rs_rdma_shape {
 	u32 sends;
 	u32 keys;
@@ -111,6 +114,12 @@ static void rs_rdma_size_keys(struct rs_rdma *rdma)
 	pages = clamp_t(u32, limits->max_fast_reg_page_list_len / split, 1,
 			RS_CHUNK_PAGES);
 	rdma->key_pages = pages * split;
+	/* rdma_rw takes each entry for a page when it registers a sink. */
+	rdma->max_entry = PAGE_SIZE;
+	if (split == 1 && pages == RS_CHUNK_PAGES)
+		rdma->max_entry =
+			clamp_t(u32, ib_dma_max_seg_size(rdma->dev) & PAGE_MASK,
+				PAGE_SIZE, max_t(u32, RS_ENTRY_MAX, PAGE_SIZE));
 	/* An unaligned buffer touches one page more. */
 	rdma->carrier.max_offer = (pages - 1) * PAGE_SIZE;
 
@@ -144,7 +153,10 @@ int rs_rdma_create_qp(struct rs_rdma *rdma)
 	rdma->bounce_sinks = !ib_uses_virt_dma(dev) &&
 			     !dev_is_dma_coherent(dev->dma_device);
 	rdma->carrier.reads_late = rdma->quirks->reads_late;
-	return rdma->stripe ? rs_stripe_init(rdma) : rs_rdma_rings_init(rdma);
+	if (rdma->stripe)
+		return rs_stripe_init(rdma);
+	rs_rdma_busy_poll_add(rdma);
+	return rs_rdma_rings_init(rdma);
 }
 
 void rs_rdma_break(struct rs_rdma *rdma)
@@ -222,6 +234,7 @@ static void rs_rdma_destroy(struct rs_carrier *carrier)
 		rs_lane_put(carrier->lane);
 	}
 	if (rdma->qp) {
+		rs_rdma_busy_poll_del(rdma);
 		rs_rdma_end_polling(rdma->cq);
 		ib_destroy_qp(rdma->qp);
 		ib_free_cq(rdma->cq);

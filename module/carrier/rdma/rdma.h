@@ -108,6 +108,7 @@ struct rs_rdma_send {
  * @pd: the protection domain
  * @cq: for both queues
  * @qp: the queue pair
+ * @napi: for programs that poll @cq
  * @steps: rdma_cm's steps that have succeeded, while we dial
  * @wait: for those
  * @carry: the peer's connection request, or its answer to ours
@@ -118,6 +119,7 @@ struct rs_rdma_send {
  * @max_inline: the longest SEND that the request itself can hold
  * @page_size: that of a region's pages, at most the kernel's
  * @key_pages: how many of those a key has
+ * @max_entry: the longest entry of a scatterlist
  * @bounce_sources: offers are filled out to whole pages; under the lane's lock
  * @bounce_sinks: and so are sinks; only ever set
  * @reads_per_pull: READs that the longest pull takes
@@ -165,6 +167,7 @@ struct rs_rdma {
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
+	struct napi_struct napi;
 	atomic_t steps;
 	wait_queue_head_t wait;
 	struct rs_wire_carry carry;
@@ -178,6 +181,7 @@ struct rs_rdma {
 	u32 max_inline;
 	u32 page_size;
 	u32 key_pages;
+	u32 max_entry;
 	bool bounce_sources;
 	bool bounce_sinks;
 	u32 reads_per_pull;
@@ -247,6 +251,12 @@ int rs_bounce_init(struct rs_bounce *bounce, struct scatterlist *sg, int nents,
 void rs_bounce_copy_back(const struct rs_bounce *bounce);
 void rs_bounce_free(struct rs_bounce *bounce);
 
+/* busy_poll.c */
+void rs_rdma_busy_poll_add(struct rs_rdma *rdma);
+void rs_rdma_busy_poll_del(struct rs_rdma *rdma);
+int rs_rdma_busy_poll_init(void);
+void rs_rdma_busy_poll_exit(void);
+
 /* gid.c */
 unsigned int rs_gids_count(struct ib_device *dev);
 void rs_gids_changed(unsigned long *seen, struct ib_device *dev, u32 port,
@@ -285,6 +295,7 @@ static inline void rs_rdma_faults_exit(void)
 
 /* inspect.c */
 void rs_rdma_inspect(struct rs_carrier *carrier, struct rs_info *info);
+bool rs_rdma_arm(struct rs_rdma *rdma);
 void rs_rdma_poll(struct rs_rdma *rdma);
 void rs_rdma_kick_cq(struct rs_rdma *rdma);
 void rs_rdma_path_info(struct net *net, const struct rs_addr *local,
