@@ -6,6 +6,7 @@
  */
 
 #include "link/internal.h"
+#include "link/trace.h"
 
 const struct rs_carrier_type *rs_carrier_types[RS_ROLES] __ro_after_init;
 

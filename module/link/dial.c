@@ -14,6 +14,7 @@
 
 #include "link/hello.h"
 #include "link/internal.h"
+#include "link/trace.h"
 
 #define RS_BACKOFF_MIN (HZ / 20)
 #define RS_BACKOFF_MAX (2 * HZ)

@@ -8,6 +8,7 @@
 
 #include "base/spin.h"
 #include "link/internal.h"
+#include "link/trace.h"
 
 /* With what its owner keeps for it, roughly. */
 #define RS_FLOW_COST 1024

@@ -8,6 +8,45 @@
 /* For each step; enough for one lost SYN. */
 #define RS_HELLO_TIMEOUT (5 * HZ / 2)
 
+/*
+ * The life of an accepted connection, changed only by rs_hello_child_set_state().
+ * No lock guards it: from READING on, only the connection's own work changes it.
+ *
+ *         greeting           a whole request             a carrier
+ *          is sent          ----------------->           takes it
+ *   NEW ----------> READING                    ANSWERING ---------> ADOPTED
+ *                      |    <-----------------
+ *                      |     the reply is sent
+ *                      | hang-up, error, timeout, or eviction by a newer one
+ *                      v
+ *                   CLOSED
+ */
+enum rs_hello_state {
+	RS_HELLO_CONN_NEW,
+	RS_HELLO_CONN_READING, /* the socket's callbacks run our work */
+	RS_HELLO_CONN_ANSWERING, /* they are TCP's own, for a carrier to take */
+	RS_HELLO_CONN_ADOPTED, /* the socket is no longer ours */
+	RS_HELLO_CONN_CLOSED,
+};
+
+/*
+ * A resolution's life, changed only by rs_resolve_set_state(), under the
+ * namespace's lock.
+ *
+ *                     the peer proves the address
+ *   NEW --> RUNNING ------------------------------> FREED
+ *            ^   |                                    ^
+ *      asked |   | error                              | a hello comes from there,
+ *      again |   v                                    | too many have failed, or
+ *            FAILED ----------------------------------+ the namespace stops
+ */
+enum rs_resolve_state {
+	RS_RESOLVE_NEW,
+	RS_RESOLVE_RUNNING, /* its work is queued, or is asking */
+	RS_RESOLVE_FAILED, /* kept, so that its error can be given again */
+	RS_RESOLVE_FREED,
+};
+
 /**
  * struct rs_hello_conn - a connection to or from the hello port
  * @rn: the namespace

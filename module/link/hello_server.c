@@ -8,33 +8,13 @@
 
 #include "link/hello.h"
 #include "base/work.h"
+#include "link/trace.h"
 
 /* Connections being answered: in a namespace, and from one address. */
 #define RS_HELLO_CONNS_MAX 1024
 #define RS_HELLO_CONNS_PER_ADDR 256
 /* A proof, then a link or a carrier. */
 #define RS_HELLO_REQUESTS 2
-
-/*
- * The life of an accepted connection, changed only by rs_hello_child_set_state().
- * No lock guards it: from READING on, only the connection's own work changes it.
- *
- *         greeting           a whole request             a carrier
- *          is sent          ----------------->           takes it
- *   NEW ----------> READING                    ANSWERING ---------> ADOPTED
- *                      |    <-----------------
- *                      |     the reply is sent
- *                      | hang-up, error, timeout, or eviction by a newer one
- *                      v
- *                   CLOSED
- */
-enum rs_hello_state {
-	RS_HELLO_CONN_NEW,
-	RS_HELLO_CONN_READING, /* the socket's callbacks run our work */
-	RS_HELLO_CONN_ANSWERING, /* they are TCP's own, for a carrier to take */
-	RS_HELLO_CONN_ADOPTED, /* the socket is no longer ours */
-	RS_HELLO_CONN_CLOSED,
-};
 
 /**
  * struct rs_hello_child - a connection to the hello port; only @work frees it

@@ -7,6 +7,7 @@
 #include <linux/rhashtable.h>
 
 #include "link/internal.h"
+#include "link/trace.h"
 
 #define RS_BATCHES_MIN 4
 /* Events that one caller delivers before it leaves the rest to a worker. */

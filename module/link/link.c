@@ -8,6 +8,7 @@
 #include <linux/random.h>
 
 #include "link/internal.h"
+#include "link/trace.h"
 
 /* A hello can fail, and a new IPv6 address is not listed while it is tentative. */
 #define RS_LINK_PATH_ROUNDS 3

@@ -17,7 +17,7 @@
 #include "link/wire.h"
 #include "link/pernet.h"
 #include "base/path.h"
-#include "base/trace.h"
+#include "link/cause.h"
 
 struct rs_flow;
 struct rs_lane;
@@ -41,7 +41,7 @@ struct rs_lane;
  *   HELLO ------------------> UNCONFIRMED ---------------> CONFIRMED
  *     |                            |                           |
  *     +----------------------------+---------------------------+
- *                                  |  rs_cause, in base/trace.h, says why
+ *                                  |  rs_cause, in link/cause.h, says why
  *                                  v
  *                                DEAD
  */

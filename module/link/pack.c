@@ -5,6 +5,7 @@
  */
 
 #include "link/internal.h"
+#include "link/trace.h"
 
 static size_t rs_room(const struct rs_batch *batch)
 {

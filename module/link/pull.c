@@ -10,6 +10,7 @@
 #include <linux/sched/signal.h>
 
 #include "link/internal.h"
+#include "link/trace.h"
 
 #define RS_ZC_WAIT_MAX (HZ / 4)
 /* For a reader that takes what is on offer in many pieces. */

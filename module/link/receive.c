@@ -7,6 +7,7 @@
  */
 
 #include "link/internal.h"
+#include "link/trace.h"
 
 /* Unsent refusals that a lane may have while memory is short: two batches' OPENs. */
 #define RS_PRESSURE_REFUSALS 512

@@ -8,6 +8,7 @@
  */
 
 #include "link/internal.h"
+#include "link/trace.h"
 
 /*
  * Both ends go back to the first void offer: the receiver drops, the sender

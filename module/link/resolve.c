@@ -12,6 +12,7 @@
 #include "link/flow.h"
 #include "link/hello.h"
 #include "link/internal.h"
+#include "link/trace.h"
 
 /*
  * Failures that a namespace remembers. A share of workers limits those that
@@ -23,24 +24,6 @@
 #define RS_CLAIMS_PERIOD (10 * HZ)
 #define RS_RESOLVE_TRIES 8
 #define RS_RESOLVE_BACKOFF_MAX (32 * HZ)
-
-/*
- * A resolution's life, changed only by rs_resolve_set_state(), under the
- * namespace's lock.
- *
- *                     the peer proves the address
- *   NEW --> RUNNING ------------------------------> FREED
- *            ^   |                                    ^
- *      asked |   | error                              | a hello comes from there,
- *      again |   v                                    | too many have failed, or
- *            FAILED ----------------------------------+ the namespace stops
- */
-enum rs_resolve_state {
-	RS_RESOLVE_NEW,
-	RS_RESOLVE_RUNNING, /* its work is queued, or is asking */
-	RS_RESOLVE_FAILED, /* kept, so that its error can be given again */
-	RS_RESOLVE_FREED,
-};
 
 /**
  * struct rs_resolve - one address being asked; under the namespace's lock

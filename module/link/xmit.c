@@ -6,6 +6,7 @@
  */
 
 #include "link/internal.h"
+#include "link/trace.h"
 
 /*
  * With this many batches still to leave the host, the lane is busy, and small

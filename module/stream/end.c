@@ -11,7 +11,7 @@
 
 #include "base/settings.h"
 #include "stream/stream.h"
-#include "base/trace.h"
+#include "stream/trace.h"
 
 /*
  * How long the end that closes second holds its FIN back, so that the other's

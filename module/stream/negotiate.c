@@ -11,7 +11,7 @@
 #include "base/rules.h"
 #include "base/settings.h"
 #include "stream/stream.h"
-#include "base/trace.h"
+#include "stream/trace.h"
 #include "base/work.h"
 
 /* A connection that has done less than both of these is not worth switching. */

@@ -7,7 +7,7 @@
  */
 
 #include "stream/stream.h"
-#include "base/trace.h"
+#include "stream/trace.h"
 
 /* With SO_RCVLOWAT, TCP may not tell us that the switch point has come. */
 #define RS_LOWAT_POLL (HZ / 100)

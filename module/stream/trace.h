@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Tracepoints for the life cycles in stream/state.h. */
+/* Tracepoints: what carries a stream, and the life cycles in stream/state.h. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM rdmasock
 
@@ -9,6 +9,7 @@
 
 #include <linux/tracepoint.h>
 #include <net/inet_sock.h>
+#include <rdmasock.h>
 
 #include "stream/state.h"
 
@@ -42,6 +43,17 @@
 	X(RS_ANCHOR_CLOSED, "closed") \
 	X(RS_ANCHOR_RELEASED, "released")
 
+#define RS_STREAM_REASONS(X) \
+	X(RDMASOCK_REASON_NONE, "on link") \
+	X(RDMASOCK_REASON_BRIEF, "brief") \
+	X(RDMASOCK_REASON_RULE, "rule") \
+	X(RDMASOCK_REASON_NO_LINK, "no link") \
+	X(RDMASOCK_REASON_NO_RDMA, "no rdma") \
+	X(RDMASOCK_REASON_PLAIN_PEER, "plain peer") \
+	X(RDMASOCK_REASON_BYPASS, "bypass") \
+	X(RDMASOCK_REASON_UNANSWERED, "unanswered") \
+	X(RDMASOCK_REASON_RESOURCES, "resources")
+
 #define RS_STREAM_DEFINE(state, name) TRACE_DEFINE_ENUM(state);
 #define RS_STREAM_SYMBOL(state, name) { state, name },
 #define rs_stream_show(state, states) \
@@ -52,6 +64,23 @@ RS_STREAM_TX_STATES(RS_STREAM_DEFINE)
 RS_STREAM_RX_STATES(RS_STREAM_DEFINE)
 RS_STREAM_END_STATES(RS_STREAM_DEFINE)
 RS_ANCHOR_STATES(RS_STREAM_DEFINE)
+RS_STREAM_REASONS(RS_STREAM_DEFINE)
+
+TRACE_EVENT(rdmasock_stream,
+	    TP_PROTO(u16 sport, u16 dport, u8 reason, int err),
+	    TP_ARGS(sport, dport, reason, err),
+	    TP_STRUCT__entry(__field(int, err)
+			     __field(u16, sport)
+			     __field(u16, dport)
+			     __field(u8, reason)),
+	    TP_fast_assign(__entry->err = err;
+			   __entry->sport = sport;
+			   __entry->dport = dport;
+			   __entry->reason = reason;),
+	    TP_printk("sport=%u dport=%u %s err=%d", __entry->sport,
+		      __entry->dport,
+		      rs_stream_show(__entry->reason, RS_STREAM_REASONS),
+		      __entry->err));
 
 /* The class names the states of its first event; the others name their own. */
 DECLARE_EVENT_CLASS(rdmasock_stream_change,

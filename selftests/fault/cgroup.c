@@ -187,3 +187,23 @@ FAULT_TEST(cgroup, windows_keep_to_limit, PREFER)
 		else
 			stream_catch_up(&s[i]);
 }
+
+/* A busy stream keeps the pages that it frees, to use them again. */
+FAULT_TEST(cgroup, idle_stream_keeps_no_pages, PREFER)
+{
+	int64_t start;
+	struct stream s;
+	long long before;
+
+	enter_new_cgroup(FIRST);
+	s = stream_open();
+	leave_cgroup();
+	before = read_number(FIRST "/memory.current");
+	for (int i = 0; i < 100; i++)
+		stream_transfer(&s, 100 * KIB);
+	barrier();
+	start = now_ms();
+	/* Each CPU keeps some of a cgroup's charge in hand. */
+	while (read_number(FIRST "/memory.current") > before + 512 * KIB)
+		CHECK(keep_waiting(start));
+}

@@ -1,45 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Tracepoints, and the named causes that they report. */
+/* The link layer's tracepoints. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM rdmasock
 
 /* clang-format off */
-#ifndef _RS_CAUSES_H
-#define _RS_CAUSES_H
-
-/* Why a link or a carrier came or went. */
-#define RS_CAUSES(X)					\
-	X(NONE, "none")					\
-	X(DIALED, "dialed")				\
-	X(ANSWERED, "answered")				\
-	X(ABANDONED, "hello abandoned")			\
-	X(IDLE, "idle")					\
-	X(SHUTDOWN, "shutdown")				\
-	X(DISOWNED, "disowned by the peer")		\
-	X(UNREACHABLE, "peer unreachable")		\
-	X(PROTOCOL, "protocol error")			\
-	X(REPLACED, "replaced")				\
-	X(SILENT, "probe unanswered")			\
-	X(STUCK, "pull unanswered")			\
-	X(STALLED, "stalled")				\
-	X(DISCONNECTED, "disconnected")			\
-	X(TRANSPORT, "transport error")			\
-	X(STRIPE, "stripe failed")			\
-	X(DEVICE, "device gone or down")		\
-	X(MEMORY, "out of memory")			\
-	X(DISABLED, "turned off")
-
-#define RS_CAUSE_ENUM(id, name) RS_CAUSE_##id,
-
-enum rs_cause { RS_CAUSES(RS_CAUSE_ENUM) };
-
-#endif /* _RS_CAUSES_H */
-
-#if !defined(_RS_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
-#define _RS_TRACE_H
+#if !defined(_RS_LINK_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define _RS_LINK_TRACE_H
 
 #include <linux/in6.h>
 #include <linux/tracepoint.h>
+
+#include "link/cause.h"
 
 #define RS_CAUSE_DEFINE(id, name) TRACE_DEFINE_ENUM(RS_CAUSE_##id);
 #define RS_CAUSE_SYMBOL(id, name) { RS_CAUSE_##id, name },
@@ -48,7 +19,94 @@ enum rs_cause { RS_CAUSES(RS_CAUSE_ENUM) };
 
 RS_CAUSES(RS_CAUSE_DEFINE)
 
-/* Each state is named here by its number in the enum that link/ has for it. */
+#define RS_RESOLVE_STATES(X) \
+	X(RS_RESOLVE_NEW, "new") \
+	X(RS_RESOLVE_RUNNING, "running") \
+	X(RS_RESOLVE_FAILED, "failed") \
+	X(RS_RESOLVE_FREED, "freed")
+
+#define RS_HELLO_STATES(X) \
+	X(RS_HELLO_CONN_NEW, "new") \
+	X(RS_HELLO_CONN_READING, "reading") \
+	X(RS_HELLO_CONN_ANSWERING, "answering") \
+	X(RS_HELLO_CONN_ADOPTED, "adopted") \
+	X(RS_HELLO_CONN_CLOSED, "closed")
+
+#define RS_LANE_STATES(X) \
+	X(RS_LANE_DOWN, "down") \
+	X(RS_LANE_UP, "up") \
+	X(RS_LANE_RECOVERING, "recovering") \
+	X(RS_LANE_DEAD, "dead")
+
+#define RS_CARRIER_KINDS(X) \
+	X(RDMASOCK_CARRIER_RDMA, "rdma") \
+	X(RDMASOCK_CARRIER_LOCAL, "local") \
+	X(RDMASOCK_CARRIER_TCP, "tcp")
+
+#define RS_CARRIER_STATES(X) \
+	X(RS_CARRIER_CONNECTING, "connecting") \
+	X(RS_CARRIER_ATTACHED, "attached") \
+	X(RS_CARRIER_ESTABLISHED, "established") \
+	X(RS_CARRIER_STOPPED, "stopped")
+
+#define RS_FRAME_TYPES(X) \
+	X(RS_FRAME_OPEN, "OPEN") \
+	X(RS_FRAME_ACCEPT, "ACCEPT") \
+	X(RS_FRAME_REFUSE, "REFUSE") \
+	X(RS_FRAME_MARK, "MARK") \
+	X(RS_FRAME_DATA, "DATA") \
+	X(RS_FRAME_OFFER, "OFFER") \
+	X(RS_FRAME_STATUS, "STATUS") \
+	X(RS_FRAME_END, "END") \
+	X(RS_FRAME_CLOSE, "CLOSE")
+
+#define RS_PULL_STATES(X) \
+	X(RS_PULL_NEW, "new") \
+	X(RS_PULL_QUEUED, "queued") \
+	X(RS_PULL_IN_FLIGHT, "in flight") \
+	X(RS_PULL_DONE, "done") \
+	X(RS_PULL_FAILED, "failed")
+
+#define RS_FLOW_TX_STATES(X) \
+	X(RS_FLOW_TX_OPEN, "open") \
+	X(RS_FLOW_TX_END_SENT, "end_sent") \
+	X(RS_FLOW_TX_END_ACKED, "end_acked") \
+	X(RS_FLOW_TX_CUT_ACKED, "cut_acked")
+
+#define RS_FLOW_RX_STATES(X) \
+	X(RS_FLOW_RX_OPEN, "open") \
+	X(RS_FLOW_RX_ENDED, "ended") \
+	X(RS_FLOW_RX_RETURNING, "returning") \
+	X(RS_FLOW_RX_RETURNED, "returned")
+
+#define RS_FLOW_CLOSE_STATES(X) \
+	X(RS_FLOW_CLOSE_NONE, "none") \
+	X(RS_FLOW_CLOSE_FLUSHING, "flushing") \
+	X(RS_FLOW_CLOSE_DUE, "due") \
+	X(RS_FLOW_CLOSE_SENT, "sent")
+
+#define RS_FLOW_STATES(X) \
+	X(RS_FLOW_WAITING, "waiting") \
+	X(RS_FLOW_OPENING, "opening") \
+	X(RS_FLOW_OPEN, "open") \
+	X(RS_FLOW_FINISHED, "finished")
+
+#define RS_NAME_DEFINE(value, name) TRACE_DEFINE_ENUM(value);
+#define RS_NAME_SYMBOL(value, name) { value, name },
+#define rs_show(value, names) \
+	__print_symbolic(value, names(RS_NAME_SYMBOL) { -1, "" })
+
+RS_RESOLVE_STATES(RS_NAME_DEFINE)
+RS_HELLO_STATES(RS_NAME_DEFINE)
+RS_LANE_STATES(RS_NAME_DEFINE)
+RS_CARRIER_KINDS(RS_NAME_DEFINE)
+RS_CARRIER_STATES(RS_NAME_DEFINE)
+RS_FRAME_TYPES(RS_NAME_DEFINE)
+RS_PULL_STATES(RS_NAME_DEFINE)
+RS_FLOW_TX_STATES(RS_NAME_DEFINE)
+RS_FLOW_RX_STATES(RS_NAME_DEFINE)
+RS_FLOW_CLOSE_STATES(RS_NAME_DEFINE)
+RS_FLOW_STATES(RS_NAME_DEFINE)
 
 TRACE_EVENT(rdmasock_link,
 	    TP_PROTO(u64 link, bool up, enum rs_cause cause),
@@ -73,9 +131,7 @@ TRACE_EVENT(rdmasock_resolve,
 			   __entry->err = err;
 			   __entry->state = state;),
 	    TP_printk("addr=%pI6c %s err=%d", __entry->addr,
-		      __print_symbolic(__entry->state,
-				       { 0, "new" }, { 1, "running" },
-				       { 2, "failed" }, { 3, "freed" }),
+		      rs_show(__entry->state, RS_RESOLVE_STATES),
 		      __entry->err));
 
 TRACE_EVENT(rdmasock_hello_conn,
@@ -88,10 +144,7 @@ TRACE_EVENT(rdmasock_hello_conn,
 			   __entry->port = port;
 			   __entry->state = state;),
 	    TP_printk("addr=%pI6c port=%u %s", __entry->addr, __entry->port,
-		      __print_symbolic(__entry->state,
-				       { 0, "new" }, { 1, "reading" },
-				       { 2, "answering" }, { 3, "adopted" },
-				       { 4, "closed" })));
+		      rs_show(__entry->state, RS_HELLO_STATES)));
 
 TRACE_EVENT(rdmasock_lane,
 	    TP_PROTO(u64 link, u16 lane, u8 state),
@@ -103,9 +156,7 @@ TRACE_EVENT(rdmasock_lane,
 			   __entry->lane = lane;
 			   __entry->state = state;),
 	    TP_printk("link=%016llx lane=%u %s", __entry->link, __entry->lane,
-		      __print_symbolic(__entry->state,
-				       { 0, "down" }, { 1, "up" },
-				       { 2, "recovering" }, { 3, "dead" })));
+		      rs_show(__entry->state, RS_LANE_STATES)));
 
 TRACE_EVENT(rdmasock_carrier,
 	    TP_PROTO(u64 link, u16 lane, u32 generation, u8 kind,
@@ -123,8 +174,7 @@ TRACE_EVENT(rdmasock_carrier,
 			   __entry->cause = cause;),
 	    TP_printk("link=%016llx lane=%u generation=%u %s: %s",
 		      __entry->link, __entry->lane, __entry->generation,
-		      __print_symbolic(__entry->kind, { 1, "rdma" },
-				       { 2, "local" }, { 3, "tcp" }),
+		      rs_show(__entry->kind, RS_CARRIER_KINDS),
 		      rs_show_cause(__entry->cause)));
 
 TRACE_EVENT(rdmasock_carrier_state,
@@ -143,9 +193,7 @@ TRACE_EVENT(rdmasock_carrier_state,
 	    TP_printk("link=%016llx lane=%u generation=%u%s %s",
 		      __entry->link, __entry->lane, __entry->generation,
 		      __entry->stripe ? " stripe" : "",
-		      __print_symbolic(__entry->state,
-				       { 0, "connecting" }, { 1, "attached" },
-				       { 2, "established" }, { 3, "stopped" })));
+		      rs_show(__entry->state, RS_CARRIER_STATES)));
 
 TRACE_EVENT(rdmasock_dial,
 	    TP_PROTO(u64 link, u16 lane, bool rdma, int err),
@@ -202,11 +250,7 @@ TRACE_EVENT(rdmasock_frame,
 			   __entry->sent = sent;),
 	    TP_printk("flow=%llu %s %s code=%u arg=%u len=%u", __entry->flow,
 		      __entry->sent ? "tx" : "rx",
-		      __print_symbolic(__entry->type, { 1, "OPEN" },
-				       { 2, "ACCEPT" }, { 3, "REFUSE" },
-				       { 4, "MARK" }, { 5, "DATA" },
-				       { 6, "OFFER" }, { 7, "STATUS" },
-				       { 8, "END" }, { 9, "CLOSE" }),
+		      rs_show(__entry->type, RS_FRAME_TYPES),
 		      __entry->code, __entry->arg, __entry->len));
 
 TRACE_EVENT(rdmasock_pull_state,
@@ -219,10 +263,7 @@ TRACE_EVENT(rdmasock_pull_state,
 			   __entry->start = start;
 			   __entry->state = state;),
 	    TP_printk("flow=%llu start=%llu %s", __entry->flow, __entry->start,
-		      __print_symbolic(__entry->state,
-				       { 0, "new" }, { 1, "queued" },
-				       { 2, "in flight" }, { 3, "done" },
-				       { 4, "failed" })));
+		      rs_show(__entry->state, RS_PULL_STATES)));
 
 TRACE_EVENT(rdmasock_pull,
 	    TP_PROTO(u64 flow, u64 start, u32 len, unsigned long took, bool ok),
@@ -253,15 +294,9 @@ TRACE_EVENT(rdmasock_flow_shutdown,
 			   __entry->rx = rx;
 			   __entry->close = close;),
 	    TP_printk("flow=%llu tx=%s rx=%s close=%s", __entry->flow,
-		      __print_symbolic(__entry->tx,
-				       { 0, "open" }, { 1, "end_sent" },
-				       { 2, "end_acked" }, { 3, "cut_acked" }),
-		      __print_symbolic(__entry->rx,
-				       { 0, "open" }, { 1, "ended" },
-				       { 2, "returning" }, { 3, "returned" }),
-		      __print_symbolic(__entry->close,
-				       { 0, "none" }, { 1, "flushing" },
-				       { 2, "due" }, { 3, "sent" })));
+		      rs_show(__entry->tx, RS_FLOW_TX_STATES),
+		      rs_show(__entry->rx, RS_FLOW_RX_STATES),
+		      rs_show(__entry->close, RS_FLOW_CLOSE_STATES)));
 
 TRACE_EVENT(rdmasock_flow,
 	    TP_PROTO(u64 flow, u8 state, u8 outcome),
@@ -273,35 +308,13 @@ TRACE_EVENT(rdmasock_flow,
 			   __entry->state = state;
 			   __entry->outcome = outcome;),
 	    TP_printk("flow=%llu %s outcome=%u", __entry->flow,
-		      __print_symbolic(__entry->state, { 0, "waiting" },
-				       { 1, "opening" }, { 2, "open" },
-				       { 3, "finished" }),
+		      rs_show(__entry->state, RS_FLOW_STATES),
 		      __entry->outcome));
 
-TRACE_EVENT(rdmasock_stream,
-	    TP_PROTO(u16 sport, u16 dport, u8 reason, int err),
-	    TP_ARGS(sport, dport, reason, err),
-	    TP_STRUCT__entry(__field(int, err)
-			     __field(u16, sport)
-			     __field(u16, dport)
-			     __field(u8, reason)),
-	    TP_fast_assign(__entry->err = err;
-			   __entry->sport = sport;
-			   __entry->dport = dport;
-			   __entry->reason = reason;),
-	    TP_printk("sport=%u dport=%u %s err=%d", __entry->sport,
-		      __entry->dport,
-		      __print_symbolic(__entry->reason, { 0, "on link" },
-				       { 1, "brief" }, { 2, "rule" },
-				       { 3, "no link" }, { 4, "no rdma" },
-				       { 5, "plain peer" }, { 6, "bypass" },
-				       { 7, "unanswered" }, { 8, "resources" }),
-		      __entry->err));
-
-#endif /* _RS_TRACE_H */
+#endif /* _RS_LINK_TRACE_H */
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH base
+#define TRACE_INCLUDE_PATH link
 #undef TRACE_INCLUDE_FILE
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>
