@@ -3,6 +3,9 @@
 
 #include "base/spin.h"
 
+/* Destroying a carrier waits for its poller, so we let go this often, in us. */
+#define RS_SPIN_TURN 1000
+
 struct rs_spin {
 	struct sock *sk;
 	bool (*done)(void *arg);
@@ -10,12 +13,16 @@ struct rs_spin {
 	unsigned long start;
 };
 
-static bool rs_spin_over(void *data, unsigned long restart)
+static bool rs_spin_over(const struct rs_spin *spin)
 {
-	struct rs_spin *spin = data;
-
 	return spin->done(spin->arg) || !sk_can_busy_loop(spin->sk) ||
 	       sk_busy_loop_timeout(spin->sk, spin->start);
+}
+
+static bool __maybe_unused rs_spin_turn_over(void *spin, unsigned long start)
+{
+	return rs_spin_over(spin) ||
+	       time_after(busy_loop_current_time(), start + RS_SPIN_TURN);
 }
 
 void __rs_spin_until(struct sock *sk, bool (*done)(void *arg), void *arg)
@@ -23,13 +30,14 @@ void __rs_spin_until(struct sock *sk, bool (*done)(void *arg), void *arg)
 	struct rs_spin spin = { sk, done, arg, busy_loop_current_time() };
 
 	/* With nothing to poll, as within one host, spinning still saves a sleep. */
-	while (!rs_spin_over(&spin, 0)) {
+	while (!rs_spin_over(&spin)) {
 #ifdef CONFIG_NET_RX_BUSY_POLL
-		napi_busy_loop(READ_ONCE(sk->sk_napi_id), rs_spin_over, &spin,
-			       READ_ONCE(sk->sk_prefer_busy_poll),
+		napi_busy_loop(READ_ONCE(sk->sk_napi_id), rs_spin_turn_over,
+			       &spin, READ_ONCE(sk->sk_prefer_busy_poll),
 			       READ_ONCE(sk->sk_busy_poll_budget) ?:
 				       BUSY_POLL_BUDGET);
 #endif
 		cond_resched();
+		cpu_relax();
 	}
 }

@@ -70,6 +70,7 @@ void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk)
 	spin_lock_bh(&flow->lock);
 	promised = payer->promised;
 	rs_flow_promise(flow, 0);
+	rs_flow_end_spare_pages(flow);
 	payer->uid = uid;
 	user = xchg(&payer->user, user);
 	swap(payer->group, group);

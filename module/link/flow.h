@@ -201,12 +201,14 @@ struct rs_receipt rs_flow_receipt(struct rs_flow *flow);
 int rs_flow_write(struct rs_flow *flow, const void *head, size_t head_len,
 		  struct iov_iter *iter, size_t len,
 		  struct rs_pinned_tx *pinned_tx);
-ssize_t rs_flow_append(struct rs_flow *flow, struct iov_iter *iter, size_t len);
 ssize_t rs_flow_splice(struct rs_flow *flow, struct iov_iter *iter, size_t len);
 bool rs_flow_unacked(struct rs_flow *flow);
 bool rs_worth_pinning(size_t len, bool asked);
 bool rs_flow_worth_pinning(const struct rs_flow *flow,
 			   const struct iov_iter *iter, bool asked);
+
+/* gather.c */
+int rs_flow_gather(struct rs_flow *flow, struct iov_iter *iter, size_t len);
 
 /* pinned_tx.c */
 void rs_pinned_tx_reap(struct rs_pinned_tx *pinned_tx);

@@ -393,8 +393,6 @@ static inline bool rs_flow_close_sent(const struct rs_flow *flow)
 #define RS_CONTROL_ROOM 256
 /* So much queued in one flow fills a batch, and is not held back for more. */
 #define RS_BULK (RS_BATCH_SIZE - RS_CONTROL_ROOM)
-/* With so much on offer the wire stays busy, and later writes can gather. */
-#define RS_AHEAD (2 * RS_CHUNK)
 
 /* The offset at which a cut, the owner's limit or enum rs_bar stops sending. */
 static inline u64 rs_flow_stop(const struct rs_flow *flow)

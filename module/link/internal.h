@@ -102,6 +102,12 @@ void rs_flow_deliver(struct rs_flow *flow, unsigned int events);
 struct rs_lane *rs_flow_hold_lane(struct rs_flow *flow);
 void rs_flow_note_acks(struct rs_flow *flow);
 
+/* write.c */
+void rs_flow_appended(struct rs_flow *flow, size_t len);
+
+/* gather.c */
+bool rs_tail_can_wait(const struct rs_flow *flow, const struct rs_seg *seg);
+
 /* spare.c */
 struct rs_seg *rs_flow_alloc(struct rs_flow *flow, enum rs_seg_kind kind,
 			     size_t len, gfp_t gfp);

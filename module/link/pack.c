@@ -249,17 +249,6 @@ static int rs_pack_offer(struct rs_lane *lane, struct rs_batch *batch,
 	return 0;
 }
 
-/*
- * Whether the last segment can wait to fill, as the peer has enough to pull. The
- * STATUS for that brings us back.
- */
-static bool rs_tail_can_wait(const struct rs_flow_tx *tx,
-			     const struct rs_seg *seg)
-{
-	return rs_seg_is_open(seg) && rs_seg_end(seg) == tx->end &&
-	       !list_empty(&tx->offers) && tx->sent - tx->snd_una >= RS_AHEAD;
-}
-
 /* Returns the list on which the flow is to wait, if any. */
 static struct list_head *rs_pack_data(struct rs_lane *lane,
 				      struct rs_batch *batch,
@@ -277,7 +266,7 @@ static struct list_head *rs_pack_data(struct rs_lane *lane,
 			return &lane->ready;
 
 		seg = rs_cursor(tx);
-		if (rs_tail_can_wait(tx, seg))
+		if (rs_tail_can_wait(flow, seg))
 			return NULL;
 		rest = rs_seg_end(seg) - tx->sent;
 		len = min(rest, sendable);

@@ -87,7 +87,8 @@ enum rs_seg_kind {
  * @kind: enum rs_seg_kind
  * @carrier: on receipt, enum rdmasock_carrier
  * @pulling: a device may be writing to it
- * @filling: a writer is adding to it, without the flow's lock
+ * @gathers: later writes may be added to its pages
+ * @filling: a writer is doing that, without the flow's lock
  * @lent: a pipe has had some of its pages, which must not be written again
  * @head: in a send queue, 1 more than the offset of its first header; or 0
  * @framing: its bytes of headers that are yet to be left out of the counters
@@ -113,6 +114,7 @@ struct rs_seg {
 	u8 kind;
 	u8 carrier;
 	bool pulling;
+	bool gathers;
 	bool filling;
 	bool lent;
 	u16 head;
@@ -140,12 +142,6 @@ struct rs_seg {
 static inline u64 rs_seg_end(const struct rs_seg *seg)
 {
 	return seg->start + seg->len;
-}
-
-/* Whether more bytes could be copied into a paged segment. */
-static inline bool rs_seg_is_open(const struct rs_seg *seg)
-{
-	return seg->kind == RS_SEG_PAGES && seg->len < seg->room;
 }
 
 static inline void *rs_seg_data(struct rs_seg *seg)

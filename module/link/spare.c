@@ -44,7 +44,7 @@ static void rs_spare_pages_free(struct work_struct *work)
 	rs_flow_put(flow);
 }
 
-/* The flow has finished, and its socket is not to wait for the timer. */
+/* Does not wait for the timer: the flow has finished, or has a new payer. */
 void rs_flow_end_spare_pages(struct rs_flow *flow) __must_hold(&flow->lock)
 {
 	struct rs_spare_pages *spares = flow->spare_pages;
@@ -149,11 +149,12 @@ static struct rs_seg *rs_take_pages(struct rs_flow *flow, size_t len)
 
 	if (!seg)
 		return NULL;
-	if (seg->room < len || seg->room > 2 * len) {
+	if (seg->room < len || seg->room > PAGE_ALIGN(len + len / 4)) {
 		rs_seg_put(seg);
 		return NULL;
 	}
 	seg->len = len;
+	seg->gathers = false;
 	return seg;
 }
 

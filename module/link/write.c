@@ -9,8 +9,7 @@
 #define RS_SPLICE_MIN 2048
 
 /* A flow that is on one of the lane's lists needs no push, nor the lane's lock. */
-static void rs_flow_appended(struct rs_flow *flow, size_t len)
-	__must_hold(&flow->lock)
+void rs_flow_appended(struct rs_flow *flow, size_t len) __must_hold(&flow->lock)
 {
 	struct rs_flow_tx *tx = &flow->tx;
 	size_t sendable;
@@ -257,94 +256,6 @@ int rs_flow_write(struct rs_flow *flow, const void *head, size_t head_len,
 	seg_list.pinned_tx = pinned_tx;
 	return rs_flow_write_seg_list(flow, &seg_list, head, head_len, iter,
 				      len);
-}
-
-/* The last segment, if it has pages to spare and no other writer has them. */
-static struct rs_seg *rs_claim_tail(struct rs_flow *flow)
-{
-	struct rs_seg *seg;
-
-	spin_lock_bh(&flow->lock);
-	seg = rs_seg_last(&flow->tx.segs);
-	if (seg && rs_seg_is_open(seg) && !seg->filling)
-		rs_seg_get(seg)->filling = true;
-	else
-		seg = NULL;
-	spin_unlock_bh(&flow->lock);
-	return seg;
-}
-
-/*
- * Copies what fits into a claimed segment. That counts only if the segment is
- * then still the last; otherwise this returns 0, and @iter is as it was.
- */
-static ssize_t rs_fill_tail(struct rs_flow *flow, struct rs_seg *seg,
-			    struct iov_iter *iter, size_t len)
-{
-	ssize_t ret = 0;
-
-	len = min_t(size_t, len, seg->room - seg->len);
-	if (!rs_seg_fill(seg, seg->len, len, iter))
-		ret = -EFAULT;
-
-	spin_lock_bh(&flow->lock);
-	seg->filling = false;
-	if (!ret && seg == rs_seg_last(&flow->tx.segs) &&
-	    __rs_flow_writable(flow)) {
-		seg->len += len;
-		rs_flow_appended(flow, len);
-		ret = len;
-	}
-	spin_unlock_bh(&flow->lock);
-	rs_seg_put(seg);
-	if (!ret)
-		iov_iter_revert(iter, len);
-	return ret;
-}
-
-/* Queues @len bytes in pages with room for more, the longer the queue is. */
-static int rs_open_tail(struct rs_flow *flow, struct iov_iter *iter, size_t len)
-{
-	size_t room = rounddown_pow_of_two(len + __rs_flow_queued(flow));
-	struct rs_seg_list seg_list;
-	struct rs_seg *seg;
-	int err = -EFAULT;
-
-	seg = rs_flow_alloc(flow, RS_SEG_PAGES,
-			    clamp_t(size_t, room, len, RS_CHUNK), GFP_KERNEL);
-	if (!seg)
-		return -ENOMEM;
-	seg->len = len;
-	rs_seg_list_init(&seg_list);
-	list_add(&seg->list, &seg_list.segs);
-	if (rs_seg_fill(seg, 0, len, iter))
-		err = rs_flow_enqueue(flow, &seg_list);
-	if (err == -EPIPE)
-		iov_iter_revert(iter, len);
-	rs_segs_drop(&seg_list.segs);
-	return err;
-}
-
-/*
- * Copies up to @len bytes, at most a chunk, that have no framing. Returns how
- * many, or an error as rs_flow_write() does. Bytes that would have to wait anyway
- * gather in pages, whatever the size of each write: the peer then pulls whole
- * chunks, and they are copied once at each end instead of twice.
- */
-ssize_t rs_flow_append(struct rs_flow *flow, struct iov_iter *iter, size_t len)
-{
-	struct rs_seg *seg;
-	ssize_t ret;
-
-	if (__rs_flow_queued(flow) < rs_setting(pull_threshold) ||
-	    (__rs_flow_queued(flow) < RS_AHEAD &&
-	     rs_flow_unsent(flow) < rs_setting(pull_threshold)) ||
-	    rs_flow_under_pressure(flow))
-		return rs_flow_write(flow, NULL, 0, iter, len, NULL) ?: len;
-
-	seg = rs_claim_tail(flow);
-	ret = seg ? rs_fill_tail(flow, seg, iter, len) : 0;
-	return ret ?: rs_open_tail(flow, iter, len) ?: len;
 }
 
 /* As rs_flow_write(), but the pages may stay pinned until @zc_ref ends. */

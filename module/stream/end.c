@@ -125,7 +125,8 @@ static bool rs_stream_stuck(struct rs_stream *s, struct rs_flow *flow,
 /* We are second if the peer's END has come before we have ended the flow. */
 static void rs_stream_note_order(struct rs_stream *s, struct rs_flow *flow)
 {
-	if (s->end_state != RS_STREAM_END_NONE)
+	if (s->end_state != RS_STREAM_END_NONE &&
+	    s->end_state != RS_STREAM_END_FIRST)
 		return;
 	if (!rs_flow_ending(flow) && rs_flow_peer_ended(flow))
 		rs_stream_set_end_state(s, RS_STREAM_END_SECOND);

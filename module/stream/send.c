@@ -318,7 +318,7 @@ static ssize_t rs_send_buffered(struct rs_send *call, size_t room)
 	else if (rs_notif_pins(call->notif))
 		ret = rs_notif_write(call->notif, call->flow, iter, len) ?: len;
 	else
-		ret = rs_flow_append(call->flow, iter, len);
+		ret = rs_flow_gather(call->flow, iter, len) ?: len;
 
 	rs_send_queued(call, ret > 0 && rs_send_corked(call));
 	return ret;

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/sendfile.h>
 
 #include "stream.h"
 
@@ -94,7 +95,7 @@ static void *write_own_byte(void *arg)
 	return NULL;
 }
 
-TEST(backlog, writers_share_it, STREAMS)
+TEST(backlog, writes_stay_whole, STREAMS)
 {
 	struct stream s = stream_with_backlog();
 	size_t of_each[WRITERS] = {};
@@ -118,10 +119,37 @@ TEST(backlog, writers_share_it, STREAMS)
 		 WRITERS * WRITER_LEN);
 	for (int i = 0; i < WRITERS * WRITER_LEN; i++) {
 		CHECK_LE(data[i], WRITERS - 1);
+		/* A write for which there is room is never torn. */
+		CHECK_EQ(data[i], data[i - i % PIECE]);
 		of_each[data[i]]++;
 	}
 	for (int i = 0; i < WRITERS; i++)
 		CHECK_EQ(of_each[i], WRITER_LEN);
+}
+
+/* As a web server sends many small files. */
+TEST(backlog, headers_take_little_memory, PREFER)
+{
+	struct stream s = stream_with_backlog();
+	long long before = counter("buffer_bytes");
+	const int files = 100;
+
+	for (int i = 0; is_client && i < files; i++) {
+		int file;
+
+		stream_write(&s, 100);
+		file = stream_file(&s, 4 * KIB);
+		CHECK_EQ(sendfile(s.fd, file, &(off_t){ 0 }, 4 * KIB), 4 * KIB);
+		s.sent += 4 * KIB;
+		OK(close(file));
+	}
+	if (is_client) {
+		CHECK_LE(counter("buffer_bytes") - before,
+			 files * 4 * sysconf(_SC_PAGESIZE));
+		stream_report(&s);
+	} else {
+		stream_catch_up(&s);
+	}
 }
 
 /* Pages are used again, but never while a pipe has them. */

@@ -6,9 +6,6 @@
 
 #include "carrier/rdma/rdma.h"
 
-/* Well within what swiotlb can map at once. */
-#define RS_ENTRY_MAX SZ_64K
-
 struct rs_rdma_shape {
 	u32 sends;
 	u32 keys;
@@ -114,12 +111,6 @@ static void rs_rdma_size_keys(struct rs_rdma *rdma)
 	pages = clamp_t(u32, limits->max_fast_reg_page_list_len / split, 1,
 			RS_CHUNK_PAGES);
 	rdma->key_pages = pages * split;
-	/* rdma_rw takes each entry for a page when it registers a sink. */
-	rdma->max_entry = PAGE_SIZE;
-	if (split == 1 && pages == RS_CHUNK_PAGES)
-		rdma->max_entry =
-			clamp_t(u32, ib_dma_max_seg_size(rdma->dev) & PAGE_MASK,
-				PAGE_SIZE, max_t(u32, RS_ENTRY_MAX, PAGE_SIZE));
 	/* An unaligned buffer touches one page more. */
 	rdma->carrier.max_offer = (pages - 1) * PAGE_SIZE;
 
@@ -127,6 +118,22 @@ static void rs_rdma_size_keys(struct rs_rdma *rdma)
 	    !sizes || rdma->quirks->no_keys ||
 	    rdma->carrier.max_offer < RS_OFFER_MIN)
 		rdma->max_keys = 0;
+}
+
+/* The longest entry that a scatterlist may have. */
+static u32 rs_rdma_max_entry(struct rs_rdma *rdma)
+{
+	struct ib_device *dev = rdma->dev;
+
+	/* rdma_rw takes each entry for a page when it registers a sink. */
+	if (rdma->page_size != PAGE_SIZE || rdma->key_pages < RS_CHUNK_PAGES)
+		return PAGE_SIZE;
+	/* swiotlb would need a run of free slots for each. */
+	if (dev->dma_device &&
+	    dma_max_mapping_size(dev->dma_device) != SIZE_MAX)
+		return PAGE_SIZE;
+	return clamp_t(u32, ib_dma_max_seg_size(dev) & PAGE_MASK, PAGE_SIZE,
+		       RS_CHUNK);
 }
 
 /* After a failure, discarding the carrier frees whatever was made. */
@@ -150,6 +157,7 @@ int rs_rdma_create_qp(struct rs_rdma *rdma)
 		return err;
 
 	rs_rdma_size_keys(rdma);
+	rdma->max_entry = rs_rdma_max_entry(rdma);
 	rdma->bounce_sinks = !ib_uses_virt_dma(dev) &&
 			     !dev_is_dma_coherent(dev->dma_device);
 	rdma->carrier.reads_late = rdma->quirks->reads_late;
