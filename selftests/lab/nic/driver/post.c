@@ -136,7 +136,9 @@ static int labnic_post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
 	labnic_publish(ring, head);
 	labnic_ring_doorbell(labnic_of(ib->device));
 	spin_unlock_irqrestore(&qp->sq.lock, flags);
-	*bad = wr;
+	/* RDS insists that success leaves it at the first request. */
+	if (err)
+		*bad = wr;
 	return err;
 }
 
