@@ -65,7 +65,7 @@ def parse() -> argparse.Namespace:
         help="how that NIC reaches memory (default: direct)")
     add("--hosts", type=number(9), default=2, metavar="N",
         help="number of guests (default: 2)")
-    add("--rails", type=number(3), default=1, metavar="N",
+    add("--rails", type=number(4), default=1, metavar="N",
         help="separate wires: the second has r1 on eth1 (default: 1)")
     add("--cpus", type=number(8), default=1, metavar="N",
         help="CPUs in each guest (default: 1)")

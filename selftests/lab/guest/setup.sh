@@ -27,7 +27,7 @@ set_up_files() {
 }
 
 set_up_rail() {
-	local ipv4=(192.0.2 198.51.100 203.0.113)
+	local ipv4=(192.0.2 198.51.100 203.0.113 198.18.3)
 
 	# Addresses are usable at once, and outlive a link that a test cuts.
 	echo 0 >"/proc/sys/net/ipv6/conf/eth$1/accept_dad"
