@@ -119,6 +119,9 @@ examples:
 bench:
 	$(Q)$(MAKE) -C bench O=$(OUTPUT)
 
+doorbell:
+	$(Q)$(MAKE) -C lab/nic/doorbell O=$(OUTPUT)
+
 # The other pages' commands are those of test-apps, the benchmarks and the lab.
 PAGES := install programs settings monitoring troubleshooting contributing
 
@@ -130,7 +133,7 @@ $(EXAMPLES): tool/examples.awk ../README.md $(PAGES:%=../Documentation/%.md) \
 $(COMPLETION): ../userspace/tool/rdmasock.bash
 	$(Q)install -D -m 644 $< $@
 
-lab: all $(LAB_PROGRAMS) $(EXAMPLES) $(COMPLETION) bench
+lab: all $(LAB_PROGRAMS) $(EXAMPLES) $(COMPLETION) bench doorbell
 
 # Installing and running
 
@@ -163,4 +166,4 @@ override define RUN_TESTS
 endef
 
 .DELETE_ON_ERROR:
-.PHONY: userspace examples bench lab
+.PHONY: userspace examples bench doorbell lab
