@@ -9,8 +9,9 @@ ALL_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -D_GNU_SOURCE -pthread \
 	-I../../uapi -I$(LIB) $(CPPFLAGS) $(CFLAGS)
 
 BENCH := $(O)/bin/rdmasock-bench
+SMC_PRELOAD := $(O)/lib/librdmasock-bench-smc.so
 
-all: $(BENCH)
+all: $(BENCH) $(SMC_PRELOAD)
 
 $(BENCH): $(wildcard *.[ch] ../../uapi/*.h $(LIB)/*.h) $(LIB)/counters.c \
 		$(LIB)/family.c Makefile
@@ -18,7 +19,11 @@ $(BENCH): $(wildcard *.[ch] ../../uapi/*.h $(LIB)/*.h) $(LIB)/counters.c \
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -ldl -lmnl \
 		-ljson-c -lm
 
+$(SMC_PRELOAD): preload/smc.c smc.h Makefile
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $<
+
 clean:
-	$(RM) $(BENCH)
+	$(RM) $(BENCH) $(SMC_PRELOAD)
 
 .PHONY: all clean

@@ -8,6 +8,7 @@
 
 #include <netinet/in.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,6 +26,10 @@
 #define KIB (1 << 10)
 #define MIB (1 << 20)
 #define SMALL 64
+#define LARGEST (16 * MIB)
+
+/* Far longer than a round trip, even on an emulated CPU. */
+#define SPIN_US 100000
 
 /* The variable that holds --rdma-core, for us and for the launcher's shell. */
 #define SECOND_PREFIX "RDMASOCK_BENCH_RDMA_CORE"
@@ -52,6 +57,11 @@ struct session {
 	int fd;
 	bool serving;
 	union address local, remote;
+};
+
+/* Each is 0 if it is not known. */
+struct wire {
+	uint32_t mbit, delay_us;
 };
 
 /* Sent by the client. */
@@ -103,11 +113,15 @@ struct socket_calls {
 	int send_buffer_option, receive_buffer_option;
 };
 
+struct measure;
+
 struct stack {
 	const char *name;
 	bool messages;
+	/* It sizes its own buffers, so they are left to it. */
+	bool tunes_buffers;
 	/* Optional; called first in each half's process. */
-	void (*load)(void);
+	void (*load)(const struct measure *measure);
 	/* Neither is set for raw verbs, which perftest measures. */
 	int (*socket)(int family);
 	const struct socket_calls *calls;
@@ -139,10 +153,17 @@ enum effort {
 	EFFORT_ONCE,
 };
 
+enum waiting {
+	WAIT_BY_DEFAULT,
+	WAIT_SLEEPING,
+	WAIT_POLLING,
+};
+
 enum axis {
 	AXIS_NONE,
 	AXIS_SIZES,
 	AXIS_CONNECTIONS,
+	AXIS_CLIENTS,
 	AXIS_IDLE_STREAMS,
 	AXIS_COUNT,
 };
@@ -156,12 +177,11 @@ struct measure {
 	uint32_t size, connections;
 	enum axis axis;
 	enum effort effort;
+	enum waiting waiting;
 	/* In units of --seconds. */
 	double length;
-	/* It has a first, untimed trial, in which kernel events are counted. */
-	bool traced;
 	bool default_buffers, prefer_mode, zerocopy, same_host, weighs;
-	/* The operator must prepare the hosts, so it runs only if named. */
+	/* It runs only if named: no target needs it, or the hosts need preparing. */
 	bool by_name;
 };
 
@@ -196,8 +216,8 @@ void stack_open(const struct half *half, struct channel *channels,
 
 /* rsockets.c */
 extern struct socket_calls rsocket_calls;
-void rsockets_load(void);
-void rsockets_load_second(void);
+void rsockets_load(const struct measure *measure);
+void rsockets_load_second(const struct measure *measure);
 int rsockets_socket(int family);
 
 /* smc.c */
@@ -212,6 +232,7 @@ extern const unsigned int measure_count;
 /* channel.c */
 double now(void);
 void *allocate(size_t size);
+pthread_t start_thread(void *(*run)(void *), void *argument);
 void channel_request(struct channel *channel, char *data, size_t size,
 		     bool wants_reply);
 void channel_await(struct channel *channel, char *data, size_t size);
@@ -229,6 +250,9 @@ void run_connections(const struct half *half);
 void run_connects(const struct half *half);
 void run_idle_streams(const struct half *half);
 void run_idle_link(const struct half *half);
+
+/* peers.c */
+void run_busy_peers(const struct half *half);
 
 /* program.c */
 void run_redis(const struct half *half);
@@ -252,17 +276,25 @@ void tally_put(struct rs_counters *tally, const char *name, uint64_t value);
 uint64_t read_number(const char *path);
 
 /* memory.c */
+uint64_t sum_lines(const char *path, const char *format);
 uint64_t kernel_memory(void);
 
 /* events.c */
 void events_enable(bool enable);
 void events_read(struct rs_counters *tally);
 
+/* wire.c */
+struct wire wire_of(const union address *local);
+
+/* calibrate.c */
+void calibrate(void);
+
 /* schedule.c */
 void schedule_run(const struct session *session, const struct plan *plan);
 
 /* record.c */
 void record_setting(void);
-void record_trial(const struct trial *trial, const struct result *result);
+void record_trial(const struct trial *trial, const struct result *result,
+		  struct wire wire);
 
 #endif /* BENCH_H */

@@ -26,28 +26,37 @@ THROUGHPUT = Figure("throughput", "MB/s", False,
 BULK = Figure("bulk", "MB/s", False, lambda t: t.bulk_bytes / t.seconds / 1e6)
 CPU = Figure("CPU", "µs each", True,
              lambda t: sum(map(cpu_seconds, t.hosts)) / t.operations * 1e6)
+CPU_A_BYTE = Figure("CPU", "ns a byte", True,
+                    lambda t: CPU.of(t) * 1e3 / t.size)
 
 # Each measure's title and figures; the first is the one that plots show.
 MEASURES: dict[str, tuple[str, tuple[Figure, ...]]] = {
-    "latency": ("Round trip", (MEDIAN, P99, CPU)),
+    "latency": ("Round trip, blocking", (MEDIAN, P99, CPU)),
+    "latency-polling": ("Round trip, polling", (MEDIAN, P99)),
     "rate": ("One-way message rate", (RATE, CPU)),
-    "throughput": ("Throughput", (THROUGHPUT, CPU)),
+    "rate-64": ("One-way message rate on many connections", (RATE, CPU)),
+    "throughput": ("Throughput", (THROUGHPUT, CPU_A_BYTE)),
     "connections": ("Requests on many connections", (RATE, CPU)),
     "latency-sizes": ("Round trip by size", (MEDIAN, CPU)),
-    "throughput-sizes": ("Throughput by size", (THROUGHPUT, CPU)),
+    "throughput-sizes": ("Throughput by size", (THROUGHPUT, CPU_A_BYTE)),
     "beside-bulk": ("Round trip beside a bulk stream", (MEDIAN, P99, BULK)),
     "busy": ("Round trip with every CPU busy", (MEDIAN, P99)),
     "connect": ("Connect, request, close", (RATE, CPU)),
     "connect-require": ("Connect, request, close, held to RDMA", (RATE, CPU)),
-    "local-latency": ("Round trip within a host", (MEDIAN, P99, CPU)),
-    "local-throughput": ("Throughput within a host", (THROUGHPUT, CPU)),
+    "local-latency": ("Round trip within a host",
+                      (MEDIAN, P99, RATE, CPU)),
+    "local-throughput": ("Throughput within a host",
+                         (THROUGHPUT, CPU_A_BYTE)),
     "redis": ("Redis GETs", (RATE, P99, CPU)),
-    "iperf3": ("iperf3", (THROUGHPUT, CPU)),
-    "iperf3-zerocopy": ("iperf3 with `--zerocopy`", (THROUGHPUT, CPU)),
-    "one-rail": ("One rate-limited rail", (THROUGHPUT, CPU)),
-    "two-rails": ("Two rate-limited rails", (THROUGHPUT, CPU)),
+    "iperf3": ("iperf3", (THROUGHPUT, CPU_A_BYTE)),
+    "iperf3-zerocopy": ("iperf3 with `--zerocopy`",
+                        (THROUGHPUT, CPU_A_BYTE)),
+    "one-rail": ("One rate-limited rail", (THROUGHPUT, CPU_A_BYTE)),
+    "two-rails": ("Two rate-limited rails", (THROUGHPUT, CPU_A_BYTE)),
+    "four-rails": ("Four rate-limited rails", (THROUGHPUT, CPU_A_BYTE)),
     "idle-streams": ("Idle streams", ()),
     "idle-link": ("Idle link", ()),
+    "busy-peers": ("Busy peers", ()),
 }
 
 
@@ -56,6 +65,10 @@ class Summary:
     median: float
     # Half of the range.
     spread: float
+
+    @property
+    def share(self) -> float:
+        return self.spread / self.median if self.median > 0 else 0
 
 
 @dataclass
@@ -76,7 +89,8 @@ class Cell:
 
     def has(self, figure: Figure) -> bool:
         # Most of perftest's CPU time goes to its start.
-        return bool(self.timed) and (figure, self.stack) != (CPU, "verbs")
+        return bool(self.timed) and not (self.stack == "verbs"
+                                         and figure in (CPU, CPU_A_BYTE))
 
     @cached_property
     def carriage(self) -> Carriage:
@@ -103,17 +117,6 @@ class Cell:
         if not operations:
             return None
         return sum(trial.count(counter) for trial in trials) / operations
-
-    def copied(self) -> tuple[float, float]:
-        """The shares of our link's bytes that sender and receiver copied."""
-        def share(way: str, serving: bool) -> float:
-            def total(what: str) -> int:
-                return sum(t.count(f"{way}_bytes_{what}",
-                                   t.hosts[-1 if serving else 0])
-                           for t in self.timed)
-            carried = total("rdma") + total("local") + total("tcp")
-            return total("copied") / carried if carried else 1.0
-        return share("tx", False), share("rx", True)
 
 
 # The cells of one measure, size and number of connections, by stack.
@@ -145,3 +148,11 @@ def size_text(size: int) -> str:
         if size % (1 << shift) == 0:
             return f"{size >> shift} {unit}"
     return f"{size} B"
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    if abs(value) >= 100 or not value:
+        return f"{value:,.0f}"
+    return f"{value:.{1 if abs(value) >= 10 else 2 if abs(value) >= 1 else 3}f}"

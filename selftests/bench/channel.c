@@ -30,6 +30,16 @@ void *allocate(size_t size)
 	return memset(memory, 0x5a, size);
 }
 
+pthread_t start_thread(void *(*run)(void *), void *argument)
+{
+	pthread_t thread;
+	int err = pthread_create(&thread, NULL, run, argument);
+
+	if (err)
+		trial_fail("starting a thread", strerror(err));
+	return thread;
+}
+
 static void put(struct channel *channel, char *data, size_t size, uint32_t tag)
 {
 	memcpy(data, &tag, sizeof(tag));

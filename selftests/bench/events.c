@@ -4,6 +4,7 @@
 #include <err.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,9 +14,13 @@
 
 static struct event {
 	const char *name, *tracepoint, *function;
+	/* Those of this process, which reads the counters, are left out. */
+	bool others_only;
 	/* One for each CPU; NULL while it is not counted. */
 	int *fds;
 } events[] = {
+	{ "syscalls", .tracepoint = "raw_syscalls/sys_enter",
+	  .others_only = true },
 	{ "wakeups", .tracepoint = "sched/sched_wakeup" },
 	{ "allocations.kmalloc", .tracepoint = "kmem/kmalloc" },
 	{ "allocations.cache", .tracepoint = "kmem/kmem_cache_alloc" },
@@ -55,6 +60,15 @@ static void close_event(struct event *event)
 	event->fds = NULL;
 }
 
+static void leave_us_out(int fd)
+{
+	char filter[32];
+
+	snprintf(filter, sizeof(filter), "common_pid != %d", getpid());
+	if (ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter))
+		warn("the counts include the benchmark's own work");
+}
+
 /* One that this kernel lacks is left out of the record. */
 static void open_event(struct event *event)
 {
@@ -70,7 +84,11 @@ static void open_event(struct event *event)
 	for (long cpu = 0; cpu < cpus; cpu++) {
 		event->fds[cpu] = syscall(SYS_perf_event_open, &attr, -1, cpu,
 					  -1, PERF_FLAG_FD_CLOEXEC);
-		any |= event->fds[cpu] >= 0;
+		if (event->fds[cpu] < 0)
+			continue;
+		any = true;
+		if (event->others_only)
+			leave_us_out(event->fds[cpu]);
 	}
 	if (!any)
 		close_event(event);

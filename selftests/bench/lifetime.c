@@ -99,7 +99,7 @@ static void open_idle(const struct half *half, unsigned int count)
 	usleep(SETTLE_US);
 }
 
-/* Marks at none, a tenth and all; the streams before those pay for the link. */
+/* The streams before the first mark pay for the link. */
 void run_idle_streams(const struct half *half)
 {
 	unsigned int count = half->trial->connections;
@@ -108,9 +108,7 @@ void run_idle_streams(const struct half *half)
 	hold_if_serving(half);
 	open_idle(half, 2 * GROUP);
 	trial_mark();
-	open_idle(half, count / 10);
-	trial_mark();
-	open_idle(half, count - count / 10);
+	open_idle(half, count);
 	trial_mark();
 	half->outcome->operations = count;
 	half->outcome->seconds = now() - start;

@@ -22,13 +22,15 @@ static const char help[] =
 	"\n"
 	"  --stacks LIST       of tcp,verbs,rsockets,rsockets2,rds,smc,stream,message (all)\n"
 	"  --rdma-core PREFIX  of a second rdma-core, for rsockets2; on both hosts\n"
-	"  --measures LIST     of those below (all but the rails)\n"
+	"  --measures LIST     of those below (all but those marked *)\n"
 	"  --repeats N         passes over the trials (5)\n"
 	"  --seconds S         scales the length of every trial (0.5)\n"
-	"  --sizes LIST        in bytes, K or M (1K,16K,128K,4M)\n"
+	"  --sizes LIST        in bytes, K or M (1K,4K,16K,64K,256K,4M,16M)\n"
 	"  --connections LIST  (8,64)\n"
-	"  --idle-streams N    (10000)\n"
+	"  --clients LIST      of Redis (1,50)\n"
+	"  --idle-streams N    (2000)\n"
 	"  --check             only check the options\n"
+	"  --calibrate         only time a system call and a memcpy of 64 KiB\n"
 	"\n"
 	"Measures:\n";
 
@@ -40,9 +42,11 @@ static const struct option options[] = {
 	{ "seconds", required_argument, NULL, 't' },
 	{ "sizes", required_argument, NULL, 'z' },
 	{ "connections", required_argument, NULL, 'c' },
+	{ "clients", required_argument, NULL, 'l' },
 	{ "idle-streams", required_argument, NULL, 'i' },
 	{ "serve", no_argument, NULL, 'S' },
 	{ "check", no_argument, NULL, 'n' },
+	{ "calibrate", no_argument, NULL, 'C' },
 	{ "help", no_argument, NULL, 'h' },
 	{},
 };
@@ -110,8 +114,8 @@ static _Noreturn void print_help(void)
 {
 	fputs(help, stdout);
 	for (unsigned int id = 0; id < measure_count; id++)
-		printf("  %-18s  %s\n", measures[id].name,
-		       measures[id].summary);
+		printf("  %-18s%c %s\n", measures[id].name,
+		       measures[id].by_name ? '*' : ' ', measures[id].summary);
 	exit(EXIT_SUCCESS);
 }
 
@@ -143,11 +147,16 @@ static bool parse_options(int argc, char **argv, struct plan *plan)
 			break;
 		case 'z':
 			plan->axes[AXIS_SIZES] = parse_points("--sizes", optarg,
-							      SMALL, 4 * MIB);
+							      SMALL, LARGEST);
 			break;
 		case 'c':
 			plan->axes[AXIS_CONNECTIONS] =
 				parse_points("--connections", optarg, 1,
+					     CONNECTIONS_MAX);
+			break;
+		case 'l':
+			plan->axes[AXIS_CLIENTS] =
+				parse_points("--clients", optarg, 1,
 					     CONNECTIONS_MAX);
 			break;
 		case 'i':
@@ -161,6 +170,9 @@ static bool parse_options(int argc, char **argv, struct plan *plan)
 		case 'n':
 			check = true;
 			break;
+		case 'C':
+			calibrate();
+			exit(EXIT_SUCCESS);
 		case 'h':
 			print_help();
 		default:
@@ -206,9 +218,11 @@ int main(int argc, char **argv)
 		.seconds = 0.5,
 		.axes = {
 			[AXIS_NONE] = { 1, {} },
-			[AXIS_SIZES] = { 4, { KIB, 16 * KIB, 128 * KIB, 4 * MIB } },
+			[AXIS_SIZES] = { 7, { KIB, 4 * KIB, 16 * KIB, 64 * KIB,
+					      256 * KIB, 4 * MIB, LARGEST } },
 			[AXIS_CONNECTIONS] = { 2, { 8, 64 } },
-			[AXIS_IDLE_STREAMS] = { 1, { 10000 } },
+			[AXIS_CLIENTS] = { 2, { 1, 50 } },
+			[AXIS_IDLE_STREAMS] = { 1, { 2000 } },
 		},
 	};
 	struct session session;

@@ -11,7 +11,7 @@
 #define LINE_SIZE 512
 
 /* Adds up the number that @format takes from each line that it fits. */
-static uint64_t sum_lines(const char *path, const char *format)
+uint64_t sum_lines(const char *path, const char *format)
 {
 	FILE *file = fopen(path, "r");
 	unsigned long long number, sum = 0;

@@ -9,6 +9,8 @@
 
 #define LINE_SIZE 256
 #define COLUMNS_MAX 9
+/* The least that a trial moves, if its messages are large. */
+#define FIRST_BYTES (8 * MIB)
 
 /* The columns of perftest's result line. */
 #define LAT_TYPICAL 4
@@ -26,19 +28,18 @@ static bool times_round_trips(const struct trial *trial)
 
 static uint32_t iterations(const struct trial *trial)
 {
-	if (trial->size >= MIB)
-		return fmax(trial->operations, 6);
-	return fmax(trial->operations, times_round_trips(trial) ? 200 : 2000);
+	double least = fmin(FIRST_BYTES / trial->size,
+			    times_round_trips(trial) ? 200 : 2000);
+
+	return fmax(trial->operations, fmax(least, 6));
 }
 
-/*
- * It sleeps as the sockets do, since polling starves a software device. But its
- * one-way test then hangs on iWARP.
- */
+/* It sleeps when the sockets do. But its one-way test then hangs on iWARP. */
 static bool sleeps(const struct trial *trial)
 {
-	return times_round_trips(trial) ||
-	       system("grep -qs RNIC /sys/class/infiniband/*/node_type");
+	if (times_round_trips(trial))
+		return measures[trial->measure].waiting != WAIT_POLLING;
+	return system("grep -qs RNIC /sys/class/infiniband/*/node_type");
 }
 
 static FILE *start(const struct half *half)

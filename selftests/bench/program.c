@@ -10,7 +10,9 @@
 #include "bench.h"
 
 #define LINE_SIZE 512
-#define FIRST_REQUESTS 2000
+/* Until a trial has found the pace: these, and some for each client. */
+#define FIRST_REQUESTS 500
+#define FIRST_REQUESTS_EACH 30
 
 static FILE *launch(const struct half *half, const char *program)
 {
@@ -73,7 +75,9 @@ static char *run_client(const struct half *half, const char *program)
 void run_redis(const struct half *half)
 {
 	const struct trial *trial = half->trial;
-	uint32_t requests = fmax(trial->operations, FIRST_REQUESTS);
+	uint32_t requests =
+		fmax(trial->operations,
+		     FIRST_REQUESTS + FIRST_REQUESTS_EACH * trial->connections);
 	struct outcome *outcome = half->outcome;
 	double rate, median_ms, p99_ms;
 	char program[LINE_SIZE], *text, *row;

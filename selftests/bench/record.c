@@ -42,7 +42,9 @@ void record_setting(void)
 	struct utsname host;
 
 	/* A driver that is loaded counts as used: no emulation passes as real. */
-	if (!access("/sys/module/rdma_rxe", F_OK))
+	if (!access("/sys/module/labnic", F_OK))
+		device = "nic";
+	else if (!access("/sys/module/rdma_rxe", F_OK))
 		device = "rxe";
 	else if (!access("/sys/module/siw", F_OK))
 		device = "siw";
@@ -74,7 +76,8 @@ static struct json_object *marks(const struct tallies *tallies)
 	return all;
 }
 
-void record_trial(const struct trial *trial, const struct result *result)
+void record_trial(const struct trial *trial, const struct result *result,
+		  struct wire wire)
 {
 	const struct outcome *outcome = &result->outcome;
 	struct json_object *line = json_object_new_object();
@@ -85,6 +88,8 @@ void record_trial(const struct trial *trial, const struct result *result)
 	add_count(line, "connections", trial->connections);
 	json_object_object_add(line, "traced",
 			       json_object_new_boolean(trial->traced));
+	add_count(line, "wire_mbit", wire.mbit);
+	add_count(line, "wire_delay_us", wire.delay_us);
 	add_text(line, "error", outcome->error);
 	add_count(line, "smc_fallback", outcome->smc_fallback);
 	add_real(line, "operations", outcome->operations);

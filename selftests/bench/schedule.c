@@ -16,6 +16,8 @@
 
 #define OPERATIONS_MAX 1e8
 #define GROWTH_MAX 16
+/* Of a trial's length: counts settle sooner than times. */
+#define TRACED_SHARE 0.5
 /* For the connections that a trial left to be gone. */
 #define AFTER_WEIGHING_SECONDS 1
 
@@ -33,16 +35,18 @@ static void run_trial(const struct session *session, struct row *row, int stack,
 	static struct result result;
 	static unsigned int port;
 	const struct outcome *outcome = &result.outcome;
-	struct trial *trial = &row->trials[stack];
+	struct trial *kept = &row->trials[stack], trial = *kept;
 	double growth;
 
 	if (port + PORTS_A_TRIAL > PORTS)
 		port = 0;
-	trial->port = FIRST_PORT + port;
-	port += 2 * fmin(trial->connections + 1, CONNECTIONS_MAX);
-	trial->traced = traced;
-	trial_run(session, trial, &result);
-	record_trial(trial, &result);
+	trial.port = FIRST_PORT + port;
+	port += 2 * fmin(trial.connections + 1, CONNECTIONS_MAX);
+	trial.traced = traced;
+	if (traced)
+		trial.seconds *= TRACED_SHARE;
+	trial_run(session, &trial, &result);
+	record_trial(&trial, &result, wire_of(&session->local));
 
 	if (outcome->error[0])
 		warnx("%s on %s: %s", row->measure->name, stacks[stack].name,
@@ -52,10 +56,10 @@ static void run_trial(const struct session *session, struct row *row, int stack,
 		return;
 	}
 	/* Tracing misleads, but perftest has no other way to find its pace. */
-	growth = fmin(trial->seconds / outcome->seconds, GROWTH_MAX);
+	growth = fmin(kept->seconds / outcome->seconds, GROWTH_MAX);
 	if (!traced || stack == STACK_VERBS)
-		trial->operations = fmin(outcome->operations * growth,
-					 OPERATIONS_MAX);
+		kept->operations = fmin(outcome->operations * growth,
+					OPERATIONS_MAX);
 	if (row->measure->weighs)
 		sleep(AFTER_WEIGHING_SECONDS);
 }
@@ -128,8 +132,7 @@ void schedule_run(const struct session *session, const struct plan *plan)
 	fputs("Weighing idle connections, and counting kernel events\n",
 	      stderr);
 	for (struct row *row = rows; row < end; row++)
-		if (row->measure->effort == EFFORT_ONCE || row->measure->traced)
-			run_row(session, row, 0, row->measure->traced);
+		run_row(session, row, 0, row->measure->effort != EFFORT_ONCE);
 
 	for (unsigned int pass = 0; pass < plan->repeats; pass++) {
 		fprintf(stderr, "Pass %u of %u, at %.0f s\n", pass + 1,

@@ -8,8 +8,9 @@
 #include "bench.h"
 #include "family.h"
 #include "rdmasock.h"
+#include "smc.h"
 
-/* For each direction of every stack: room for several of the largest size. */
+/* Each way, for the stacks whose small defaults would hold them back. */
 #define BUFFER_SIZE (4 * MIB)
 #define BACKLOG CONNECTIONS_MAX
 
@@ -17,9 +18,10 @@
 #define RSPRELOAD \
 	"$(ls /usr/lib*/rsocket/*.so* /usr/lib/*/rsocket/*.so* 2>/dev/null | head -n 1)"
 
-/* Not in the kernel's exported headers. */
-#define SMCPROTO_SMC 0
-#define SMCPROTO_SMC6 1
+#define SMC_PRELOAD \
+	"$(dirname \"$(command -v rdmasock-bench)\")/../lib/librdmasock-bench-smc.so"
+/* What we were given stays, as the lab's doorbell must. */
+#define PRELOADING(library) "env LD_PRELOAD=\"" library " $LD_PRELOAD\""
 
 static const struct socket_calls kernel_calls = {
 	.setsockopt = setsockopt,
@@ -68,8 +70,7 @@ static int rds_socket(int family)
 
 static int smc_socket(int family)
 {
-	return socket(AF_SMC, SOCK_STREAM,
-		      family == AF_INET ? SMCPROTO_SMC : SMCPROTO_SMC6);
+	return socket(AF_SMC, SOCK_STREAM, smc_protocol(family));
 }
 
 static int stream_socket(int family)
@@ -88,6 +89,7 @@ static int message_socket(int family)
 const struct stack stacks[STACK_COUNT] = {
 	[STACK_TCP] = {
 		.name = "tcp",
+		.tunes_buffers = true,
 		.socket = tcp_socket,
 		.calls = &kernel_calls,
 		.launcher = "",
@@ -100,15 +102,15 @@ const struct stack stacks[STACK_COUNT] = {
 		.load = rsockets_load,
 		.socket = rsockets_socket,
 		.calls = &rsocket_calls,
-		.launcher = "env LD_PRELOAD=" RSPRELOAD,
+		.launcher = PRELOADING(RSPRELOAD),
 	},
 	[STACK_RSOCKETS2] = {
 		.name = "rsockets2",
 		.load = rsockets_load_second,
 		.socket = rsockets_socket,
 		.calls = &rsocket_calls,
-		.launcher = "env LD_PRELOAD=\"$" SECOND_PREFIX
-			    "/lib/rsocket/librspreload.so\"",
+		.launcher = PRELOADING("$" SECOND_PREFIX
+				       "/lib/rsocket/librspreload.so"),
 	},
 	[STACK_RDS] = {
 		.name = "rds",
@@ -120,9 +122,11 @@ const struct stack stacks[STACK_COUNT] = {
 		.name = "smc",
 		.socket = smc_socket,
 		.calls = &kernel_calls,
+		.launcher = PRELOADING(SMC_PRELOAD),
 	},
 	[STACK_STREAM] = {
 		.name = "stream",
+		.tunes_buffers = true,
 		.socket = stream_socket,
 		.calls = &kernel_calls,
 		.launcher = "rdmasock run --require",
@@ -154,6 +158,7 @@ static struct channel make(const struct half *half)
 {
 	const struct stack *stack = half->stack;
 	struct channel channel = { .calls = stack->calls };
+	int buffer = BUFFER_SIZE;
 
 	channel.fd =
 		trial_check(stack->socket(half->session.local.any.sa_family),
@@ -161,12 +166,20 @@ static struct channel make(const struct half *half)
 	if (half->trial->stack == STACK_STREAM && !half->measure->prefer_mode)
 		set_option(channel, SOL_RDMASOCK, RDMASOCK_MODE,
 			   RDMASOCK_MODE_REQUIRE, "RDMASOCK_MODE");
-	if (half->measure->default_buffers)
+	/* An accepted socket inherits it. */
+	if (half->measure->waiting == WAIT_POLLING &&
+	    stack->calls == &kernel_calls)
+		set_option(channel, SOL_SOCKET, SO_BUSY_POLL, SPIN_US,
+			   "SO_BUSY_POLL");
+	if (half->measure->default_buffers || stack->tunes_buffers)
 		return channel;
+	/* A message must fit whole. */
+	if (stack->messages && half->trial->size > BUFFER_SIZE)
+		buffer = half->trial->size;
 	set_option(channel, SOL_SOCKET, stack->calls->send_buffer_option,
-		   BUFFER_SIZE, "setting the send buffer, which needs root");
+		   buffer, "setting the send buffer, which needs root");
 	set_option(channel, SOL_SOCKET, stack->calls->receive_buffer_option,
-		   BUFFER_SIZE, "setting the receive buffer");
+		   buffer, "setting the receive buffer");
 	return channel;
 }
 

@@ -37,26 +37,77 @@ uint64_t read_number(const char *path)
 	return strtoull(text, NULL, 10);
 }
 
-/* Hardware has the first counter, rxe the second, and siw neither. */
-static void put_device_packets(struct rs_counters *tally)
-{
-	static glob_t files;
-	static bool known;
+/* Under each port. All but the first are the lab's NIC's, or rxe's. */
+static struct port_counter {
+	const char *name, *pattern;
+	glob_t files;
+} port_counters[] = {
+	{ "packets", .pattern = "counters/port_xmit_packets" },
+	{ "packets", .pattern = "hw_counters/sent_pkts" },
+	{ "device_bytes", .pattern = "hw_counters/sent_bytes" },
+	{ "device_requests", .pattern = "hw_counters/work_requests" },
+	{ "device_completions", .pattern = "hw_counters/completions" },
+	{ "device_doorbells", .pattern = "hw_counters/doorbells" },
+	{ "arrivals", .pattern = "hw_counters/arrivals" },
+	{ "late_ns", .pattern = "hw_counters/late_ns" },
+	{},
+};
 
-	if (!known)
-		glob(DEVICES
-		     "*/ports/*/{counters/port_xmit_packets,hw_counters/sent_pkts}",
-		     GLOB_BRACE, NULL, &files);
-	known = true;
-	for (size_t i = 0; i < files.gl_pathc; i++) {
-		const char *device = files.gl_pathv[i] + strlen(DEVICES);
+static void put_ports(struct rs_counters *tally,
+		      const struct port_counter *counter)
+{
+	for (size_t i = 0; i < counter->files.gl_pathc; i++) {
+		const char *path = counter->files.gl_pathv[i];
+		const char *device = path + strlen(DEVICES);
 		int length = strcspn(device, "/");
 		char name[sizeof(tally->item->name)];
 
-		snprintf(name, sizeof(name), "packets.%.*s.%d", length, device,
+		snprintf(name, sizeof(name), "%s.%.*s.%d", counter->name,
+			 length, device,
 			 atoi(device + length + strlen("/ports/")));
-		tally_put(tally, name, read_number(files.gl_pathv[i]));
+		tally_put(tally, name, read_number(path));
 	}
+}
+
+static void put_devices(struct rs_counters *tally)
+{
+	static bool known;
+
+	for (struct port_counter *each = port_counters; each->name; each++) {
+		char pattern[128];
+
+		snprintf(pattern, sizeof(pattern), DEVICES "*/ports/*/%s",
+			 each->pattern);
+		if (!known)
+			glob(pattern, 0, NULL, &each->files);
+		put_ports(tally, each);
+	}
+	known = true;
+}
+
+/* Those of devices: the line's total has the timer's and other CPUs' too. */
+static uint64_t interrupts(void)
+{
+	FILE *file = fopen("/proc/stat", "r");
+	unsigned long long count, sum = 0;
+	char word[8];
+
+	if (!file)
+		err(EXIT_FAILURE, "/proc/stat");
+	while (fscanf(file, "%7s %*u", word) == 1 && strcmp(word, "intr"))
+		if (fscanf(file, "%*[^\n]") == EOF)
+			break;
+	while (fscanf(file, "%llu", &count) == 1)
+		sum += count;
+	fclose(file);
+	return sum;
+}
+
+/* With their headers. rxe's packets are among them, but a NIC's are not. */
+static uint64_t interface_bytes(void)
+{
+	return sum_lines("/proc/net/dev",
+			 "%*s %*u %*u %*u %*u %*u %*u %*u %*u %llu");
 }
 
 /* These files hold pairs of lines: a group's names, then its values. */
@@ -133,7 +184,9 @@ void tally_read(struct rs_counters *tally, bool weigh)
 	if (rs_family() < 0 || rs_counters_read(tally))
 		tally->count = 0;
 	events_read(tally);
-	put_device_packets(tally);
+	put_devices(tally);
+	tally_put(tally, "interrupts", interrupts());
+	tally_put(tally, "interface_bytes", interface_bytes());
 	tally_put(tally, "tcp_segments",
 		  read_snmp("/proc/net/snmp", "Tcp:", "OutSegs"));
 	tally_put(tally, "tcp_data_segments",

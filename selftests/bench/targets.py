@@ -1,221 +1,255 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The project's targets for speed, each met or missed."""
 
+import operator
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
-from cells import (CPU, MEDIAN, P99, RATE, THROUGHPUT, Cell, Figure, Row,
-                   any_cell, select, size_text)
-from idle import link_cost, stream_cost
-from trials import NAMES, OPTIONAL, OURS, PEERS, RSOCKETS
+from cells import (CPU_A_BYTE, MEDIAN, P99, RATE, THROUGHPUT, Cell, Figure, Row,
+                   any_cell, number, select, size_text)
+from compare import (Finding, Unknown, absent, behind, best, between, find,
+                     sound)
+from trials import OURS, PEERS, RSOCKETS, SOCKET_PEERS
+from weights import link_cost, peer_bytes, stream_bytes
 
-# A stream may cost this much more among ten times as many, and be "linear".
-LINEAR = 1.25
+SMALLEST, LARGEST = 64, 16 << 20
+TCP = ("tcp",)
 
-Finding = tuple[bool, str]
 # Judges a cell of ours, given its row and all the rows.
 Check = Callable[[Cell, Row, list[Row]], Finding]
 
 
-class Unknown(Exception):
-    """The run lacks something to compare with."""
+@dataclass(frozen=True)
+class Target:
+    work: str
+    text: str
+    measure: str
+    check: Check
+    # Picks one of the measure's rows. The check of a sweep finds the others.
+    connections: int | None = None
 
 
 @dataclass(frozen=True)
 class Verdict:
-    measure: str
+    work: str
     target: str
     socket: str
     found: str
     verdict: str
 
 
-def expected(row: Row, stacks: tuple[str, ...]) -> list[str]:
-    return [stack for stack in stacks if stack in row or stack not in OPTIONAL]
-
-
-def sound(row: Row, stacks: tuple[str, ...]) -> list[Cell]:
-    cells = [row[stack] for stack in stacks
-             if stack in row and row[stack].carriage.sound]
-    if not cells:
-        raise Unknown("; ".join(
-            f"{NAMES[stack]} "
-            + (row[stack].carriage.text.partition(":")[0].partition(",")[0]
-               if stack in row else "was not run")
-            for stack in expected(row, stacks)))
-    return cells
-
-
-def against(cell: Cell, row: Row, figure: Figure,
-            stacks: tuple[str, ...]) -> tuple[float, str]:
-    """The ratio to the best of those stacks, and its description."""
-    cells = sound(row, stacks)
-    pick = min if figure.lower_is_better else max
-    best = pick(cells, key=lambda each: each.value(figure))
-    if best.value(figure) <= 0:
-        raise Unknown(f"the trials were too short to show {figure.name}")
-    times = cell.value(figure) / best.value(figure)
-    absent = [NAMES[stack] for stack in expected(row, stacks)
-              if stack not in [each.stack for each in cells]]
-    return times, (f"{times:.2f} × {best.name}"
-                   + (f" (no {', '.join(absent)})" if absent else ""))
-
-
-def ratio(figure: Figure, stacks: tuple[str, ...], bound: float) -> Check:
+def ratio(holds: Callable[[float, float], bool], bound: float, figure: Figure,
+          stacks: tuple[str, ...]) -> Check:
     def check(cell: Cell, row: Row, _: list[Row]) -> Finding:
-        times, text = against(cell, row, figure, stacks)
-        # A tie is not "ahead" or "better".
-        if times == bound == 1:
-            return False, text
-        return (times <= bound if figure.lower_is_better
-                else times >= bound), text
+        peer = best(row, figure, stacks)
+        found = between(cell, peer, figure)
+        text = str(found)
+        # Raw verbs would hide how we stand among the sockets.
+        if peer.stack == "verbs" and stacks == PEERS:
+            with suppress(Unknown):
+                socket = best(row, figure, SOCKET_PEERS)
+                text += f"; {between(cell, socket, figure)}"
+        if lacking := absent(row, stacks):
+            text += f" (no {', '.join(lacking)})"
+        return holds(found.times, bound), text
     return check
 
 
-def copied_under(bound: float, cell: Cell, *_: object) -> Finding:
-    sent, received = cell.copied()
-    return (max(sent, received) < bound,
-            f"{sent:.1%} by the sender, {received:.1%} by the receiver")
+at_most = partial(ratio, operator.le)
+under = partial(ratio, operator.lt)
+at_least = partial(ratio, operator.ge)
+ahead = partial(ratio, operator.gt, 1)
+
+# Each sweep takes in the sizes that other measures cover.
+SWEEPS = {MEDIAN: ("latency-sizes", "latency"),
+          THROUGHPUT: ("throughput-sizes", "rate", "throughput")}
 
 
-def one_send(cell: Cell, *_: object) -> Finding:
-    requests = sum(trial.operations for trial in cell.timed)
-    there, back = (sum(trial.count("tx_batches", trial.hosts[host])
-                       for trial in cell.timed) / requests for host in (0, 1))
-    return round(max(there, back), 2) <= 1, f"{there:.2f} and {back:.2f}"
+def sweep(figure: Figure, stack: str, rows: list[Row]) -> list[Row]:
+    by_size = {any_cell(row).size: row for row in select(rows, *SWEEPS[figure])
+               if stack in row}
+    return [by_size[size] for size in sorted(by_size)]
 
 
-def few_lone_acks(cell: Cell, *_: object) -> Finding:
-    acks = cell.each("tx_lone_acks") or 0
-    return acks <= 0.05, f"{acks:.3f}, both ways together"
+def over_sizes(flaws: Callable[[Figure, str, list[Row]], Iterator[str]],
+               figure: Figure) -> Check:
+    def check(cell: Cell, _: Row, rows: list[Row]) -> Finding:
+        swept = sweep(figure, cell.stack, rows)
+        cells = [row[cell.stack] for row in swept]
+        found = [f"{size_text(each.size)}: {each.carriage.text}"
+                 for each in cells if not each.carriage.sound
+                 ] or list(flaws(figure, cell.stack, swept))
+        if found:
+            return False, "; ".join(found)
+        text = (f"none at {len(cells)} sizes from {size_text(cells[0].size)} "
+                f"to {size_text(cells[-1].size)}")
+        if (cells[0].size, cells[-1].size) != (SMALLEST, LARGEST):
+            raise Unknown(text)
+        return True, text
+    return check
 
 
-def both_rails(cell: Cell, _: Row, rows: list[Row]) -> Finding:
-    singles = select(rows, "one-rail")
-    one = sound(singles[0] if singles else {}, (cell.stack,))[0]
-    times = cell.value(THROUGHPUT) / one.value(THROUGHPUT)
-    return times >= 1.8, f"{times:.2f} × one"
+def faster_peers(figure: Figure, stack: str, rows: list[Row]) -> Iterator[str]:
+    for row in rows:
+        cell = row[stack]
+        faster = tuple(peer.stack for peer in sound(row, PEERS)
+                       if behind(cell, peer, figure))
+        if faster:
+            peer = best(row, figure, faster)
+            yield f"{size_text(cell.size)}: {between(cell, peer, figure)}"
+
+
+def dips(figure: Figure, stack: str, rows: list[Row]) -> Iterator[str]:
+    """Where a size moves bytes more slowly than the one before it."""
+    speed = THROUGHPUT if figure == THROUGHPUT else Figure(
+        "speed", "B/s", False, lambda t: t.size / t.median_seconds)
+    for smaller, cell in pairwise(row[stack] for row in rows):
+        if behind(cell, smaller, speed):
+            name = f"the speed at {size_text(smaller.size)}"
+            yield (f"{size_text(cell.size)}: "
+                   f"{between(cell, smaller, speed, name)}")
+
+
+def fills_wire(cell: Cell, *_: object) -> Finding:
+    mbit = cell.timed[0].wire_mbit
+    if not mbit:
+        raise Unknown("the interface does not give its speed")
+    found = cell.summary(THROUGHPUT)
+    times = found.median * 8 / mbit
+    return times >= 0.95, f"{times:.2f} ±{found.share:.0%} × {mbit:,} Mbit/s"
+
+
+def more_rails(bound: float, cell: Cell, _: Row, rows: list[Row]) -> Finding:
+    found = between(cell, find(rows, "one-rail", cell.stack), THROUGHPUT,
+                    "one rail")
+    return found.times >= bound, str(found)
 
 
 def small_stream(cell: Cell, row: Row, _: list[Row]) -> Finding:
-    more = (stream_cost(cell.timed[0]).bytes_each
-            - stream_cost(sound(row, ("tcp",))[0].timed[0]).bytes_each)
-    return more <= 1024, f"{more:+,.0f} B, among {cell.connections:,}"
+    ours = stream_bytes(cell.timed[0])
+    tcp = stream_bytes(sound(row, TCP)[0].timed[0])
+    if min(ours, tcp) <= 0:
+        raise Unknown("other memory was freed meanwhile")
+    return ours <= 1.1 * tcp, f"{ours / tcp:.2f} × TCP's {number(tcp)} B"
 
 
-def nothing_pinned(cell: Cell, *_: object) -> Finding:
-    pages = stream_cost(cell.timed[0]).pinned_pages
-    return not pages, f"{pages} pages"
-
-
-def linear(cell: Cell, *_: object) -> Finding:
-    cost = stream_cost(cell.timed[0])
-    text = (f"{cost.bytes_each_at_a_tenth:,.0f} B each among "
-            f"{cell.connections // 10:,}, {cost.bytes_each:,.0f} among "
-            f"{cell.connections:,}")
-    if cell.connections != 10000:
-        raise Unknown(text)
-    return cost.bytes_each <= LINEAR * cost.bytes_each_at_a_tenth, text
-
-
-def cheap_link(in_memory: bool, cell: Cell, row: Row, _: list[Row]) -> Finding:
-    cost = link_cost(cell.timed[0], sound(row, ("tcp",))[0].timed[0])
+def small_link(cell: Cell, row: Row, _: list[Row]) -> Finding:
+    cost = link_cost(cell.timed[0], sound(row, TCP)[0].timed[0])
     if not cost:
         raise Unknown("there was a link already; reload the module")
-    if in_memory:
-        return cost.memory <= 256 << 10, (
-            f"{cost.memory >> 10} KiB; the module counts "
-            f"{cost.buffer_bytes >> 10} KiB of buffers")
-    return cost.cpu_share < 0.001, f"{cost.cpu_share:.3%}"
+    return cost.memory < 64 << 10, (f"{cost.memory >> 10} KiB, and "
+                                    f"{cost.cpu_share:.3%} of a CPU")
 
 
-# The measure that each needs, its title, the target and its check.
-TARGETS: list[tuple[str, str, str, Check]] = [
-    ("latency", "64 B round trip, median", "≤ 0.9 × best peer",
-     ratio(MEDIAN, PEERS, 0.9)),
-    ("latency", "64 B round trip, median", "≤ 0.6 × RDS",
-     ratio(MEDIAN, ("rds",), 0.6)),
-    ("latency", "64 B round trip, p99", "≤ 0.9 × best peer",
-     ratio(P99, PEERS, 0.9)),
-    ("latency", "64 B round trip, p99", "≤ 0.6 × RDS",
-     ratio(P99, ("rds",), 0.6)),
-    ("rate", "64 B one-way rate", "≥ 10 × best peer", ratio(RATE, PEERS, 10)),
-    ("connections", "64 connections of 64 B requests", "≥ 3 × best peer",
-     ratio(RATE, PEERS, 3)),
-    ("throughput", "1 MiB throughput", "≥ 0.95 × raw verbs",
-     ratio(THROUGHPUT, ("verbs",), 0.95)),
-    ("throughput", "1 MiB throughput", "under 1% copied",
-     partial(copied_under, 0.01)),
-    ("beside-bulk", "round trip beside bulk, p99", "better than every peer",
-     ratio(P99, PEERS, 1)),
-    ("busy", "round trip with every CPU busy, p99", "better than every peer",
-     ratio(P99, PEERS, 1)),
-    ("latency", "work per request and reply", "1 SEND each way", one_send),
-    ("latency", "work per request and reply", "≤ 0.05 lone acknowledgements",
-     few_lone_acks),
-    ("iperf3-zerocopy", "iperf3 with `--zerocopy`", "under 10% copied",
-     partial(copied_under, 0.1)),
-    ("redis", "Redis requests/s, 50 clients", "ahead of rsockets",
-     ratio(RATE, RSOCKETS, 1)),
-    ("redis", "Redis CPU time per request", "less than rsockets",
-     ratio(CPU, RSOCKETS, 1)),
-    ("connect", "connect, request, close (stays on TCP)", "≥ 0.9 × TCP",
-     ratio(RATE, ("tcp",), 0.9)),
-    ("connect-require", "connect, request, close, required", "≥ 3 × rsockets",
-     ratio(RATE, RSOCKETS, 3)),
-    ("idle-streams", "idle stream", "≤ 1 KiB more than TCP", small_stream),
-    ("idle-streams", "idle stream", "no pinned page", nothing_pinned),
-    ("idle-streams", "idle stream", "linear from 1,000 to 10,000", linear),
-    ("idle-link", "idle link", "≤ 256 KiB", partial(cheap_link, True)),
-    ("idle-link", "idle link", "under 0.1% of a CPU",
-     partial(cheap_link, False)),
-    ("two-rails", "two rate-limited rails", "≥ 1.8 × one", both_rails),
-    ("local-latency", "same host, round trips/s", "≥ 1.5 × TCP",
-     ratio(RATE, ("tcp",), 1.5)),
-    ("local-throughput", "same host, throughput", "≥ 1.5 × TCP",
-     ratio(THROUGHPUT, ("tcp",), 1.5)),
+def small_peers(cell: Cell, *_: object) -> Finding:
+    each = peer_bytes(cell.timed[0])
+    if each is None:
+        raise Unknown("the peers did not get a new link each")
+    if each <= 0:
+        raise Unknown("other memory was freed meanwhile")
+    return 1000 * each < 512 << 20, (
+        f"{number(1000 * each / (1 << 20))} MiB, by the slope from "
+        f"{cell.connections // 4} peers to {cell.connections}")
+
+
+BLOCKING = "64 B round trip, blocking"
+POLLING = "64 B round trip, polling"
+OUTRUN = "at least 1.2 × the best peer, TCP included"
+SIZES = "every size from 64 B to 16 MiB"
+NO_DIP = "no dip where the method changes"
+
+TARGETS = [
+    Target(BLOCKING, "at most 0.6 × TCP's", "latency",
+           at_most(0.6, MEDIAN, TCP)),
+    Target(BLOCKING, "at most 0.9 × the best peer that sleeps", "latency",
+           at_most(0.9, MEDIAN, PEERS)),
+    Target(POLLING, "at most 1.5 × spinning rsockets", "latency-polling",
+           at_most(1.5, MEDIAN, RSOCKETS)),
+    Target(POLLING, "at most 0.5 × polling TCP", "latency-polling",
+           at_most(0.5, MEDIAN, TCP)),
+    Target("99th percentile beside a bulk stream",
+           "at most 0.5 × the best peer, TCP included", "beside-bulk",
+           at_most(0.5, P99, SOCKET_PEERS)),
+    Target("64 B one way, on 1 connection", OUTRUN, "rate",
+           at_least(1.2, RATE, PEERS)),
+    Target("64 B one way, on 64 connections", OUTRUN, "rate-64",
+           at_least(1.2, RATE, SOCKET_PEERS)),
+    Target(f"{SIZES}, round trip", "no peer is faster", "latency-sizes",
+           over_sizes(faster_peers, MEDIAN)),
+    Target(f"{SIZES}, round trip", NO_DIP, "latency-sizes",
+           over_sizes(dips, MEDIAN)),
+    Target(f"{SIZES}, one way", "no peer is faster", "throughput-sizes",
+           over_sizes(faster_peers, THROUGHPUT)),
+    Target(f"{SIZES}, one way", NO_DIP, "throughput-sizes",
+           over_sizes(dips, THROUGHPUT)),
+    Target("iperf3, one stream", "0.95 × the wire", "iperf3", fills_wire),
+    Target("iperf3, one stream", "under 0.5 × TCP's CPU for each byte",
+           "iperf3", under(0.5, CPU_A_BYTE, TCP)),
+    Target("1 MiB blocking", "0.97 × raw verbs", "throughput",
+           at_least(0.97, THROUGHPUT, ("verbs",))),
+    Target("1 MiB blocking", "under 0.25 × TCP's CPU for each byte",
+           "throughput", under(0.25, CPU_A_BYTE, TCP)),
+    Target("two rails, one stream", "1.9 × one rail", "two-rails",
+           partial(more_rails, 1.9)),
+    Target("four rails, one stream", "3.6 × one rail", "four-rails",
+           partial(more_rails, 3.6)),
+    *(Target(f"Redis GET, {name}", text, "redis", check, clients)
+      for clients, name in ((1, "1 client"), (50, "50 clients"))
+      for text, check in (("at least 2 × TCP", at_least(2, RATE, TCP)),
+                          ("ahead of SMC-R", ahead(RATE, ("smc",))),
+                          ("ahead of rsockets", ahead(RATE, RSOCKETS)))),
+    Target("short connections", "at least 0.95 × TCP", "connect",
+           at_least(0.95, RATE, TCP)),
+    Target("same host, round trip", "at least 2 × loopback TCP",
+           "local-latency", at_least(2, RATE, TCP)),
+    Target("same host, bulk", "at least 3 × loopback TCP", "local-throughput",
+           at_least(3, THROUGHPUT, TCP)),
+    Target("memory", "an idle stream within 1.1 × TCP's", "idle-streams",
+           small_stream),
+    Target("memory", "an idle link under 64 KiB", "idle-link", small_link),
+    Target("memory", "1,000 busy peers under 512 MiB, by measured slope",
+           "busy-peers", small_peers),
 ]
 
-# Each sweep takes in the sizes that other measures cover.
-SWEEPS = [
-    ("round trip", MEDIAN, ("latency-sizes", "latency")),
-    ("throughput", THROUGHPUT, ("throughput-sizes", "rate", "throughput")),
+# The work, the target, and the command that measures it.
+ELSEWHERE = [
+    ("gRPC, TensorPipe, Ceph, MPI", "each faster than on TCP, with its figure",
+     "make test-apps"),
+    ("the library's barrier", "faster than on TCP, with its figure",
+     "make bench-groups"),
+    ("pause at a failover",
+     "under 100 ms if the device reports it, under 1 s if not",
+     "make bench-faults"),
 ]
 
 
-def never_behind(figure: Figure, cell: Cell, row: Row, _: list[Row]) -> Finding:
-    ours = cell.summary(figure)
-    sign = 1 if figure.lower_is_better else -1
-    peers = [peer.summary(figure) for peer in sound(row, PEERS)]
-    return (all(sign * (ours.median - peer.median) <= ours.spread + peer.spread
-                for peer in peers), against(cell, row, figure, PEERS)[1])
+def row_of(target: Target, rows: list[Row]) -> Row:
+    """Empty if the run has none with a socket of ours."""
+    return next((row for row in select(rows, target.measure)
+                 if target.connections in (None, any_cell(row).connections)
+                 and row.keys() & OURS), {})
 
 
-def judge_row(title: str, target: str, check: Check, row: Row,
-              rows: list[Row]) -> Iterator[Verdict]:
-    for cell in (row[stack] for stack in OURS if stack in row):
-        try:
-            met, found = (check(cell, row, rows) if cell.carriage.sound
-                          else (False, cell.carriage.text))
-            verdict = "met" if met else "MISSED"
-        except Unknown as lack:
-            found, verdict = str(lack), "NOT KNOWN"
-        yield Verdict(title, target, cell.stack, found, verdict)
+def not_run(rows: list[Row]) -> list[Target]:
+    return [target for target in TARGETS if not row_of(target, rows)]
 
 
 def judge(rows: list[Row]) -> Iterator[Verdict]:
-    """Leaves out the targets whose measures were not chosen."""
-    for measure, title, target, check in TARGETS:
-        for row in select(rows, measure):
-            if measure != "connections" or any_cell(row).connections == 64:
-                yield from judge_row(title, target, check, row, rows)
-    for name, figure, measures in SWEEPS:
-        if not select(rows, measures[0]):
-            continue
-        for row in sorted(select(rows, *measures),
-                          key=lambda each: any_cell(each).size):
-            yield from judge_row(
-                f"{size_text(any_cell(row).size)} {name}",
-                "within the spread of every peer",
-                partial(never_behind, figure), row, rows)
+    """Leaves out the targets that were not run."""
+    for target in TARGETS:
+        row = row_of(target, rows)
+        for cell in (row[stack] for stack in OURS if stack in row):
+            try:
+                met, found = (target.check(cell, row, rows)
+                              if cell.carriage.sound
+                              else (False, cell.carriage.text))
+                verdict = "met" if met else "MISSED"
+            except Unknown as lack:
+                found, verdict = str(lack), "NOT KNOWN"
+            yield Verdict(target.work, target.text, cell.stack, found, verdict)
+    for work, text, command in ELSEWHERE:
+        yield Verdict(work, text, "", f"not measured here; see `{command}`",
+                      "NOT KNOWN")

@@ -2,11 +2,9 @@
 /* The loops that every socket stack runs on open connections. */
 
 #include <math.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "bench.h"
@@ -40,16 +38,6 @@ static double quantile(const float *sorted, size_t count, double fraction)
 	double below = sorted[(size_t)floor(at)];
 
 	return below + (sorted[(size_t)ceil(at)] - below) * (at - floor(at));
-}
-
-static pthread_t start_thread(void *(*run)(void *), void *argument)
-{
-	pthread_t thread;
-	int err = pthread_create(&thread, NULL, run, argument);
-
-	if (err)
-		trial_fail("starting a thread", strerror(err));
-	return thread;
 }
 
 static _Noreturn void serve(struct channel *channel, size_t size,
@@ -186,68 +174,100 @@ void run_on_busy_cpus(const struct half *half)
 	time_round_trips(half, &channel, NULL);
 }
 
-/* Returns the seconds until the receiver says that it has everything. */
-static double burst(struct channel *channel, char *data, size_t size,
-		    uint32_t count)
+static void list_channels(const struct half *half,
+			  const struct channel *channels, struct pollfd *fds)
 {
-	double start = now();
-
-	while (count--)
-		channel_request(channel, data, size, !count);
-	channel_await(channel, data, SMALL);
-	return now() - start;
-}
-
-/*
- * Finds how many messages fill a trial. Sending until a clock says stop would
- * not do: a slow stack takes many seconds to empty its buffer.
- */
-static uint32_t warm_up(const struct trial *trial, struct channel *channel,
-			char *data)
-{
-	uint32_t count = 1;
-	double took;
-
-	if (trial->operations) {
-		burst(channel, data, trial->size,
-		      ceil(trial->operations * WARM_UP));
-		return trial->operations;
-	}
-	/* One slow burst may only have waited for a link, or for a CPU. */
-	for (int slow = 0; slow < 2;) {
-		took = burst(channel, data, trial->size, count);
-		slow = took < trial->seconds * WARM_UP ? 0 : slow + 1;
-		if (!slow)
-			count *= 3;
-	}
-	return count * trial->seconds / took;
-}
-
-void run_one_way(const struct half *half)
-{
-	size_t size = half->trial->size;
-	struct channel channel;
-	uint32_t count;
-	char *data;
-
-	stack_open(half, &channel, 1);
-	if (half->session.serving)
-		serve(&channel, size, SMALL);
-	data = allocate(size);
-	count = fmax(warm_up(half->trial, &channel, data),
-		     least_operations(size));
-
-	trial_mark();
-	half->outcome->seconds = burst(&channel, data, size, count);
-	half->outcome->operations = count;
-	trial_mark();
-	free(data);
+	for (unsigned int i = 0; i < half->trial->connections; i++)
+		fds[i] = (struct pollfd){ channels[i].fd, POLLIN, 0 };
 }
 
 static void await_any(const struct half *half, struct pollfd *fds)
 {
 	trial_check(half->stack->calls->poll(fds, half->trial->connections, -1),
 		    "poll");
+}
+
+/* One thread, around poll(): rsockets has no epoll. */
+static _Noreturn void serve_all(const struct half *half,
+				struct channel *channels)
+{
+	size_t size = half->trial->size;
+	struct pollfd fds[CONNECTIONS_MAX];
+	char *data = allocate(size);
+
+	list_channels(half, channels, fds);
+	for (;;) {
+		await_any(half, fds);
+		for (unsigned int i = 0; i < half->trial->connections; i++)
+			if (fds[i].revents)
+				channel_serve(&channels[i], data, size, SMALL);
+	}
+}
+
+/*
+ * Sends on each channel in turn, @rounds times. Returns the seconds until the
+ * receiver says that it has everything.
+ */
+static double burst(const struct trial *trial, struct channel *channels,
+		    char *data, uint32_t rounds)
+{
+	double start = now();
+
+	while (rounds--)
+		for (unsigned int i = 0; i < trial->connections; i++)
+			channel_request(&channels[i], data, trial->size,
+					!rounds);
+	for (unsigned int i = 0; i < trial->connections; i++)
+		channel_await(&channels[i], data, SMALL);
+	return now() - start;
+}
+
+/*
+ * Finds how many rounds fill a trial. Sending until a clock says stop would
+ * not do: a slow stack takes many seconds to empty its buffer.
+ */
+static uint32_t warm_up(const struct trial *trial, struct channel *channels,
+			char *data)
+{
+	uint32_t rounds = trial->operations / trial->connections;
+	double took;
+
+	if (rounds) {
+		burst(trial, channels, data, ceil(rounds * WARM_UP));
+		return rounds;
+	}
+	rounds = 1;
+	/* One slow burst may only have waited for a link, or for a CPU. */
+	for (int slow = 0; slow < 2;) {
+		took = burst(trial, channels, data, rounds);
+		slow = took < trial->seconds * WARM_UP ? 0 : slow + 1;
+		if (!slow)
+			rounds *= 3;
+	}
+	return rounds * trial->seconds / took;
+}
+
+void run_one_way(const struct half *half)
+{
+	const struct trial *trial = half->trial;
+	struct channel channels[CONNECTIONS_MAX];
+	uint32_t rounds;
+	char *data;
+
+	stack_open(half, channels, trial->connections);
+	if (half->session.serving && trial->connections > 1)
+		serve_all(half, channels);
+	if (half->session.serving)
+		serve(channels, trial->size, SMALL);
+	data = allocate(trial->size);
+	rounds = fmax(warm_up(trial, channels, data),
+		      least_operations(trial->size));
+
+	trial_mark();
+	half->outcome->seconds = burst(trial, channels, data, rounds);
+	half->outcome->operations = (double)rounds * trial->connections;
+	trial_mark();
+	free(data);
 }
 
 /* Keeps a request out on each channel for @seconds; returns how many. */
@@ -279,24 +299,16 @@ static unsigned long exchange(const struct half *half, struct channel *channels,
 	return answered;
 }
 
-/* One thread at each end, around poll(): rsockets has no epoll. */
 void run_connections(const struct half *half)
 {
-	unsigned int count = half->trial->connections;
 	struct channel channels[CONNECTIONS_MAX];
 	struct pollfd fds[CONNECTIONS_MAX];
 	double seconds = half->trial->seconds, start;
-	char data[SMALL];
 
-	stack_open(half, channels, count);
-	for (unsigned int i = 0; i < count; i++)
-		fds[i] = (struct pollfd){ channels[i].fd, POLLIN, 0 };
-	while (half->session.serving) {
-		await_any(half, fds);
-		for (unsigned int i = 0; i < count; i++)
-			if (fds[i].revents)
-				channel_serve(&channels[i], data, SMALL, SMALL);
-	}
+	stack_open(half, channels, half->trial->connections);
+	if (half->session.serving)
+		serve_all(half, channels);
+	list_channels(half, channels, fds);
 	exchange(half, channels, fds, seconds * WARM_UP);
 
 	trial_mark();

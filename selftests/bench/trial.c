@@ -79,7 +79,7 @@ static _Noreturn void run_half(const struct half *half)
 	alarm(half->trial->deadline_seconds);
 
 	if (half->stack->load)
-		half->stack->load();
+		half->stack->load(half->measure);
 	if (smc)
 		smc_new_fallback();
 	if (half->stack->socket)
@@ -310,6 +310,7 @@ static bool is_valid(const struct trial *trial)
 		return false;
 	measure = &measures[trial->measure];
 	return measure->stacks & 1U << trial->stack && trial->size >= SMALL &&
+	       trial->size <= LARGEST &&
 	       (measure->axis == AXIS_IDLE_STREAMS ||
 		trial->connections <= CONNECTIONS_MAX);
 }

@@ -10,7 +10,8 @@ Marks = list[dict[str, int]]
 
 OURS = ("stream", "message")
 RSOCKETS = ("rsockets", "rsockets2")
-PEERS = ("rds", *RSOCKETS, "smc")
+SOCKET_PEERS = ("rds", *RSOCKETS, "smc", "tcp")
+PEERS = (*SOCKET_PEERS, "verbs")
 # Those that a run need not have.
 OPTIONAL = ("rsockets2",)
 NAMES = {
@@ -38,6 +39,9 @@ class Trial:
     size: int
     connections: int
     traced: bool
+    # Each is 0 if the interface does not say.
+    wire_mbit: int
+    wire_delay_us: int
     error: str
     smc_fallback: int
     operations: float
