@@ -1,16 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash disable=SC2154
 # What carried a run's bytes, by our counters and by the kernel's own. Every
-# figure adds both directions. The caller sets $mode and $port.
+# figure adds both directions. The caller sets $program, $mode and $port.
 
-RXE_COUNTERS=/sys/class/infiniband/r0/ports/1/hw_counters
+COUNTERS=/sys/class/infiniband/r0/ports/1/hw_counters
 ROCE_MTU_MAX=4096
 RDMA_CM_PORT=978
 
 declare -A before moved
 
 device_kind() {
-	if [[ -e $RXE_COUNTERS/sent_pkts ]]; then echo rxe; else echo siw; fi
+	if [[ -e $COUNTERS/sent_bytes ]]; then
+		echo nic
+	elif [[ -e $COUNTERS/sent_pkts ]]; then
+		echo rxe
+	else
+		echo siw
+	fi
 }
 
 sum_files() {
@@ -32,14 +38,20 @@ totals() {
 		$1 ~ /^[tr]x_bytes_anchor$/ { anchor += $2 }
 		END { printf "rdma %.0f\nanchor %.0f\n", rdma, anchor }'
 
-	if [[ $(device_kind) == rxe ]]; then
-		echo "packets $(sum_files "$RXE_COUNTERS"/{sent,rcvd}_pkts)"
+	case $(device_kind) in
+	nic)
+		echo "device $(sum_files "$COUNTERS"/{sent,rcvd}_bytes)"
+		;;
+	rxe)
+		echo "packets $(sum_files "$COUNTERS"/{sent,rcvd}_pkts)"
 		echo "device $(sum_files /sys/class/net/eth0/statistics/[tr]x_bytes)"
-	else
+		;;
+	siw)
 		# siw has no counters, but runs on a TCP connection of its own.
 		echo "device $(ss -Htin "sport = :$RDMA_CM_PORT or dport = :$RDMA_CM_PORT" |
 			sum_tcp_payload)"
-	fi
+		;;
+	esac
 }
 
 # Whether anyone has joined a group of NETLINK_SOCK_DIAG.
@@ -89,21 +101,32 @@ rdma_share() {
 	echo "$((permille / 10)).$((permille % 10))%"
 }
 
+# A run that is meant to be on plain TCP.
+check_plain() {
+	((moved[tcp] > 0 && moved[rdma] + moved[anchor] == 0)) ||
+		fail "we carried $((moved[rdma] + moved[anchor])) bytes, TCP ${moved[tcp]}"
+	# What is left of the wire's bytes there is TCP's headers.
+	[[ $(device_kind) != rxe ]] || moved[device]=-
+}
+
+# check_evidence CONNECTIONS
 check_evidence() {
 	local rdma=${moved[rdma]} anchor=${moved[anchor]}
 	local device=${moved[device]} tcp=${moved[tcp]}
-	local least=95
+	local least=95 most=2 slack=$((16 * $1))
 
 	[[ $mode == prefer ]] || least=100
 	((rdma > 0 && 100 * rdma >= least * (rdma + anchor))) ||
 		fail "$(rdma_share) went by RDMA; at least $least% must"
 
 	# TCP counts a FIN as a byte, and a last word may go unread.
-	((tcp - anchor <= 16 && anchor - tcp <= 16)) ||
+	((tcp - anchor <= slack && anchor - tcp <= slack)) ||
 		fail "we count $anchor bytes on TCP, the kernel $tcp"
 	# The device also carries headers, acknowledgements and repeats, but
-	# not what was still queued when iperf3 hung up.
-	((100 * device >= 99 * rdma && device <= 2 * rdma)) ||
+	# not what was still queued when iperf3 hung up. A GET is smaller than
+	# its headers.
+	[[ $program != gets ]] || most=20
+	((100 * device >= 99 * rdma && device <= most * rdma)) ||
 		fail "we count $rdma bytes on RDMA, the kernel $device"
 	[[ $(device_kind) != rxe ]] || ((moved[packets] * ROCE_MTU_MAX >= rdma)) ||
 		fail "rxe's ${moved[packets]} packets cannot hold $rdma bytes"
