@@ -59,6 +59,9 @@ MEASURES: dict[str, tuple[str, tuple[Figure, ...]]] = {
     "busy-peers": ("Busy peers", ()),
 }
 
+# Counts of which perftest's start takes more than its work.
+SPOILT_BY_START = ("syscalls", "wakeups", "allocations")
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -111,6 +114,8 @@ class Cell:
 
     def each(self, counter: str) -> float | None:
         """Per operation, on both hosts together; None if nothing counted it."""
+        if self.stack == "verbs" and counter in SPOILT_BY_START:
+            return None
         trials = ([t for t in self.timed if t.names(counter)]
                   or [t for t in self.trials if t.names(counter)])
         operations = sum(trial.operations for trial in trials)

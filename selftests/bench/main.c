@@ -25,7 +25,7 @@ static const char help[] =
 	"  --measures LIST     of those below (all but those marked *)\n"
 	"  --repeats N         passes over the trials (5)\n"
 	"  --seconds S         scales the length of every trial (0.5)\n"
-	"  --sizes LIST        in bytes, K or M (1K,4K,16K,64K,256K,4M,16M)\n"
+	"  --sizes LIST        in bytes, K or M (1K,16K,64K,256K,4M,16M)\n"
 	"  --connections LIST  (8,64)\n"
 	"  --clients LIST      of Redis (1,50)\n"
 	"  --idle-streams N    (2000)\n"
@@ -218,7 +218,7 @@ int main(int argc, char **argv)
 		.seconds = 0.5,
 		.axes = {
 			[AXIS_NONE] = { 1, {} },
-			[AXIS_SIZES] = { 7, { KIB, 4 * KIB, 16 * KIB, 64 * KIB,
+			[AXIS_SIZES] = { 6, { KIB, 16 * KIB, 64 * KIB,
 					      256 * KIB, 4 * MIB, LARGEST } },
 			[AXIS_CONNECTIONS] = { 2, { 8, 64 } },
 			[AXIS_CLIENTS] = { 2, { 1, 50 } },

@@ -71,6 +71,9 @@ static void run_row(const struct session *session, struct row *row,
 	for (int turn = 0; turn < STACK_COUNT; turn++) {
 		int stack = (first + turn) % STACK_COUNT;
 
+		/* perftest is slow to start, and a sweep has many rows. */
+		if (traced && stack == STACK_VERBS && row->measure->axis)
+			continue;
 		if (row->stacks & 1U << stack)
 			run_trial(session, row, stack, traced);
 	}

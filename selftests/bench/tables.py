@@ -152,9 +152,8 @@ def heading(setting: Setting, rows: list[Row]) -> Iterator[str]:
                f"{', and are our own' if setting.device == 'nic' else ''}**: "
                "only ratios within this run, and counts,\nmean anything.")
     yield ("A figure is the median of interleaved trials, ± half their range. "
-           "CPU time and\ncounts are per operation, for both hosts together; "
-           "perftest's include its start.\nThe peers are TCP, RDS, SMC-R, "
-           "rsockets and raw verbs.")
+           "CPU time and\ncounts are per operation, for both hosts together. "
+           "The peers are TCP, RDS, SMC-R,\nrsockets and raw verbs.")
 
 
 def targets(rows: list[Row], verdicts: list[Verdict]) -> Iterator[str]:

@@ -10,8 +10,8 @@ from itertools import pairwise
 
 from cells import (CPU_A_BYTE, MEDIAN, P99, RATE, THROUGHPUT, Cell, Figure, Row,
                    any_cell, number, select, size_text)
-from compare import (Finding, Unknown, absent, behind, best, between, find,
-                     sound)
+from compare import (Finding, Ratio, Unknown, absent, behind, best, between,
+                     find, sound)
 from trials import OURS, PEERS, RSOCKETS, SOCKET_PEERS
 from weights import link_cost, peer_bytes, stream_bytes
 
@@ -119,7 +119,7 @@ def fills_wire(cell: Cell, *_: object) -> Finding:
         raise Unknown("the interface does not give its speed")
     found = cell.summary(THROUGHPUT)
     times = found.median * 8 / mbit
-    return times >= 0.95, f"{times:.2f} ±{found.share:.0%} × {mbit:,} Mbit/s"
+    return times >= 0.95, str(Ratio(times, found.share, f"{mbit:,} Mbit/s"))
 
 
 def more_rails(bound: float, cell: Cell, _: Row, rows: list[Row]) -> Finding:
