@@ -113,7 +113,7 @@ check_plain() {
 check_evidence() {
 	local rdma=${moved[rdma]} anchor=${moved[anchor]}
 	local device=${moved[device]} tcp=${moved[tcp]}
-	local least=95 most=2 slack=$((16 * $1))
+	local least=95 most=2 slack=$((14 + 2 * $1)) queued=0
 
 	[[ $mode == prefer ]] || least=100
 	((rdma > 0 && 100 * rdma >= least * (rdma + anchor))) ||
@@ -126,7 +126,9 @@ check_evidence() {
 	# not what was still queued when iperf3 hung up. A GET is smaller than
 	# its headers.
 	[[ $program != gets ]] || most=20
-	((100 * device >= 99 * rdma && device <= most * rdma)) ||
+	# Stopped by the clock, iperf3 leaves its send buffer full.
+	[[ $program != bulk ]] || queued=$((8 << 20))
+	((100 * (device + queued) >= 99 * rdma && device <= most * rdma)) ||
 		fail "we count $rdma bytes on RDMA, the kernel $device"
 	[[ $(device_kind) != rxe ]] || ((moved[packets] * ROCE_MTU_MAX >= rdma)) ||
 		fail "rxe's ${moved[packets]} packets cannot hold $rdma bytes"

@@ -34,7 +34,7 @@ heat() {
 
 	for mode in tcp require; do
 		speeds=$1.$mode
-		show "$2" $mode $((next_port++)) "$3"
+		show "$2" $mode $((next_port++)) "$3" "$1"
 	done
 }
 
@@ -48,7 +48,7 @@ race() {
 		cp checked table
 		for clients in 1 50; do
 			# One more connection asks for the server's settings.
-			heat gets$clients gets $((clients + 1))
+			heat get-$clients gets $((clients + 1))
 		done
 		heat bulk bulk 2
 	done
@@ -76,7 +76,7 @@ print_race() {
 	echo "Speed on an emulated device, $(device_kind): medians of $ROUNDS, and half their range."
 	# shellcheck disable=SC2059
 	printf "$RACE_ROW" '' TCP rdmasock ratio
-	race_row "Redis GETs/s, 1 client" gets1
-	race_row "Redis GETs/s, 50 clients" gets50
+	race_row "Redis GETs/s, 1 client" get-1
+	race_row "Redis GETs/s, 50 clients" get-50
 	race_row "iperf3, MB/s" bulk
 }
