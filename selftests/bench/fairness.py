@@ -3,7 +3,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 from cells import MEDIAN, THROUGHPUT, Cell, Row, gather, number, select
@@ -20,6 +20,8 @@ WIRE_TOLERANCE = 0.1
 COUNT_TOLERANCE = 0.2
 # Ethernet's, IPv4's, UDP's, the base transport header, and the checksum.
 ROCE_HEADERS = 14 + 20 + 8 + 12 + 4
+# Some packets have more: a WRITE's address, key and length, and immediate data.
+EXTENSIONS_MAX = 16 + 4
 
 
 @dataclass(frozen=True)
@@ -109,29 +111,37 @@ def true_delay(run: Run) -> Finding:
 
 
 def like_rxe(run: Run, stacks: tuple[str, ...], on_nic: str,
-             on_rxe: Callable[[Cell], float]) -> Finding:
+             on_rxe: Callable[[Cell], tuple[float, float]]) -> Finding:
+    """on_rxe gives the least and the most that the count was there."""
     rxe = run.beside("rxe")
-    pairs = [(f"`{measure}` on {NAMES[stack]}",
-              find(run.rows, measure, stack).each(on_nic) or 0,
-              on_rxe(find(rxe, measure, stack)))
-             for measure in MEASURES for stack in stacks]
-    apart = [f"{name}: {number(here)}, and {number(there)} on rxe"
-             for name, here, there in pairs
-             if not 0 < there or abs(here - there) > COUNT_TOLERANCE * there]
-    return not apart, ("; ".join(apart) or f"all {len(pairs)} are within "
-                                           f"{COUNT_TOLERANCE:.0%}")
+    apart = []
+    for measure, stack in product(MEASURES, stacks):
+        here = find(run.rows, measure, stack).each(on_nic) or 0
+        least, most = on_rxe(find(rxe, measure, stack))
+        if not (0 < least * (1 - COUNT_TOLERANCE) <= here
+                <= most * (1 + COUNT_TOLERANCE)):
+            there = " to ".join(dict.fromkeys(map(number, (least, most))))
+            apart.append(f"`{measure}` on {NAMES[stack]}: {number(here)}, and "
+                         f"{there} on rxe")
+    return not apart, ("; ".join(apart)
+                       or f"all {len(MEASURES) * len(stacks)} are within "
+                          f"{COUNT_TOLERANCE:.0%}")
 
 
 def same_requests(run: Run) -> Finding:
     """rxe does not count them, so there only the module's are known."""
-    return like_rxe(run, OURS, "device_requests",
-                    lambda cell: cell.each("work_requests") or 0)
+    def requests(cell: Cell) -> tuple[float, float]:
+        count = cell.each("work_requests") or 0
+        return count, count
+    return like_rxe(run, OURS, "device_requests", requests)
 
 
 def same_bytes(run: Run) -> Finding:
-    return like_rxe(run, (*OURS, *RDMA_PEERS), "device_bytes",
-                    lambda cell: (cell.each("interface_bytes") or 0)
-                    - ROCE_HEADERS * (cell.each("packets") or 0))
+    def payload(cell: Cell) -> tuple[float, float]:
+        packets = cell.each("packets") or 0
+        most = (cell.each("interface_bytes") or 0) - ROCE_HEADERS * packets
+        return most - EXTENSIONS_MAX * packets, most
+    return like_rxe(run, (*OURS, *RDMA_PEERS), "device_bytes", payload)
 
 
 def tcp_no_slower(run: Run) -> Finding:
