@@ -13,7 +13,7 @@
 /* Each way, for the stacks whose small defaults would hold them back. */
 #define BUFFER_SIZE (4 * MIB)
 #define BACKLOG CONNECTIONS_MAX
-#define CONNECT_SECONDS 5
+#define STALL_SECONDS 8
 
 /* For the shell, which finds it wherever the distribution put it. */
 #define RSPRELOAD \
@@ -214,17 +214,6 @@ struct channel stack_connect(const struct half *half)
 	return channel;
 }
 
-/* rsockets 44 hangs once it has a few, and the trial's own deadline is far off. */
-static struct channel connect_promptly(const struct half *half)
-{
-	struct channel channel;
-
-	alarm(CONNECT_SECONDS);
-	channel = stack_connect(half);
-	alarm(half->trial->deadline_seconds);
-	return channel;
-}
-
 /* The server takes @port, and the client the next. */
 static struct channel open_messages(const struct half *half, uint16_t port)
 {
@@ -262,8 +251,10 @@ void stack_open(const struct half *half, struct channel *channels,
 			channels[i] = open_messages(half,
 						    half->trial->port + 2 * i);
 		else
-			channels[i] = i ? connect_promptly(half) :
-					  stack_connect(half);
+			channels[i] = stack_connect(half);
+		/* rsockets 44 hangs with many, and the trial's deadline is far off. */
+		if (!serving && count > 2)
+			alarm(STALL_SECONDS + 5 * half->trial->seconds);
 	}
 	if (serving)
 		trial_ready();

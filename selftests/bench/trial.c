@@ -38,6 +38,7 @@ struct process {
 /* In a half's process: shared with its parent, and a socket to it. */
 static struct outcome *shared;
 static int parent_fd;
+static unsigned int deadline_seconds;
 
 _Noreturn void trial_fail(const char *what, const char *why)
 {
@@ -64,6 +65,8 @@ void trial_mark(void)
 {
 	char byte = MARK;
 
+	/* Setting up may have had a deadline of its own. */
+	alarm(deadline_seconds);
 	trial_check(write(parent_fd, &byte, 1), "telling the parent");
 	trial_check(read(parent_fd, &byte, 1), "awaiting the parent");
 }
@@ -76,7 +79,8 @@ static _Noreturn void run_half(const struct half *half)
 	setpgid(0, 0);
 	signal(SIGPIPE, SIG_IGN);
 	close(half->session.fd);
-	alarm(half->trial->deadline_seconds);
+	deadline_seconds = half->trial->deadline_seconds;
+	alarm(deadline_seconds);
 
 	if (half->stack->load)
 		half->stack->load(half->measure);
