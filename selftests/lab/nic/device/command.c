@@ -19,8 +19,8 @@ static void reset(struct port *port)
 	struct qp *qp;
 
 	LIST_FOREACH(qp, &port->all_qps, entry)
-	if (!qp->init.datagram)
-		qp_fail(qp);
+		if (!qp->init.datagram)
+			qp_fail(qp);
 	post_event(port, LABNIC_VECTOR_ASYNC, LABNIC_EVENT_FATAL, 0);
 }
 

@@ -199,8 +199,7 @@ void qps_check(struct port *port)
 {
 	struct qp *qp;
 
-	LIST_FOREACH(qp, &port->all_qps, entry)
-	{
+	LIST_FOREACH(qp, &port->all_qps, entry) {
 		if (qp->attr.state == IBV_QPS_ERR) {
 			flush(qp);
 		} else if (qp->attr.state == IBV_QPS_RTS &&
@@ -218,8 +217,7 @@ void qps_run_timers(struct port *port)
 	if (port->timer > now)
 		return;
 	port->timer = NEVER;
-	LIST_FOREACH(qp, &port->all_qps, entry)
-	{
+	LIST_FOREACH(qp, &port->all_qps, entry) {
 		if (qp->timer > now)
 			qp_set_timer(qp, qp->timer);
 		else if (qp->attr.state == IBV_QPS_ERR)

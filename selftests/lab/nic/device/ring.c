@@ -76,9 +76,9 @@ int ring_delete(struct port *port, uint32_t id)
 	if (ring == port->tx || ring == port->rx)
 		return EBUSY;
 	LIST_FOREACH(qp, &port->all_qps, entry)
-	if (ring == qp->sq || ring == qp->rq || ring == qp->send_cq ||
-	    ring == qp->recv_cq)
-		return EBUSY;
+		if (ring == qp->sq || ring == qp->rq || ring == qp->send_cq ||
+		    ring == qp->recv_cq)
+			return EBUSY;
 	munmap(ring->queue, ring->size);
 	free(ring);
 	port->rings[id] = NULL;

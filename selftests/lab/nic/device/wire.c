@@ -206,12 +206,19 @@ static bool is_awaited(struct port *port, const struct packet *packet)
 	return packet->opcode != ACK_OK || (qp && qp->req.signalled);
 }
 
+static bool is_tagged(const struct packet *packet)
+{
+	return packet->sgid.vlan != LABNIC_NO_VLAN;
+}
+
 static bool is_lost(struct port *port, const struct packet *packet)
 {
 	uint32_t size = MIN(packet->len, packet->mtu) + ROCE_OVERHEAD;
 	uint32_t drop_from = setting(port, LABNIC_DROP_FROM);
 	uint32_t loss = setting(port, LABNIC_LOSS_PERMILLE);
 
+	if (is_tagged(packet) && setting(port, LABNIC_SPARE_VLANS))
+		return false;
 	return (drop_from && size >= drop_from) ||
 	       (loss && random() % 1000 < loss);
 }
@@ -229,6 +236,8 @@ static void deliver(struct port *port, struct packet *packet)
 	} else {
 		count(port, LABNIC_RCVD_PKTS, roce_packets(packet));
 		count(port, LABNIC_RCVD_BYTES, packet->len);
+		if (is_tagged(packet))
+			count(port, LABNIC_RCVD_VLAN_BYTES, packet->len);
 		qp_receive(port, packet);
 	}
 }
@@ -255,8 +264,7 @@ uint64_t wire_deadline(struct port *port)
 	/* A packet that we have yet to make can arrive no sooner. */
 	if (!TAILQ_EMPTY(&port->senders))
 		deadline = port->free_at + MIN(delay(port), CATCH_UP_MAX / 2);
-	STAILQ_FOREACH(packet, &port->arrivals, entry)
-	{
+	STAILQ_FOREACH(packet, &port->arrivals, entry) {
 		if (packet->arrives >= deadline)
 			break;
 		if (is_awaited(port, packet))

@@ -120,7 +120,7 @@ static int labnic_req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags how)
 
 	if (!missed || !(how & IB_CQ_REPORT_MISSED_EVENTS))
 		return 0;
-	if (!labnic_profile->no_missed_events)
+	if (!labnic_profile(ib->device)->no_missed_events)
 		return 1;
 	ib->comp_handler(ib, ib->cq_context);
 	return 0;

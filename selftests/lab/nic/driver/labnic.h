@@ -121,6 +121,7 @@ struct labnic {
 struct labnic_dev {
 	struct ib_device ib;
 	struct labnic *nic;
+	const struct labnic_profile *profile;
 	atomic_t last_pd;
 };
 
@@ -181,6 +182,12 @@ static inline struct labnic *labnic_of(const struct ib_device *dev)
 	return to_labnic(dev, dev)->nic;
 }
 
+static inline const struct labnic_profile *
+labnic_profile(const struct ib_device *dev)
+{
+	return to_labnic(dev, dev)->profile;
+}
+
 static inline void *labnic_ring_at(const struct labnic_ring *ring, u32 index)
 {
 	return ring->queue->entries + ((size_t)index << ring->shift);
@@ -212,8 +219,7 @@ int labnic_command(struct labnic *nic, const struct labnic_command *command,
 void labnic_delete(struct labnic *nic, enum labnic_op op, u32 id);
 
 /* profile.c */
-extern const struct labnic_profile *labnic_profile;
-int labnic_choose_profile(void);
+const struct labnic_profile *labnic_next_profile(void);
 
 /* ring.c */
 int labnic_ring_create(struct labnic *nic, struct labnic_ring *ring,

@@ -13,6 +13,7 @@ static struct labnic_mr *labnic_mr_add(struct ib_pd *pd,
 				       const struct labnic_region *region,
 				       const u64 *pages)
 {
+	u32 max_keys = labnic_profile(pd->device)->max_keys;
 	struct labnic_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 	struct labnic *nic = labnic_of(pd->device);
 	struct labnic_command command = {
@@ -24,8 +25,8 @@ static struct labnic_mr *labnic_mr_add(struct ib_pd *pd,
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 	if (xa_alloc_cyclic(&nic->keys, &command.id, mr,
-			    XA_LIMIT(1, labnic_profile->max_keys - 1),
-			    &nic->next_key, GFP_KERNEL) < 0) {
+			    XA_LIMIT(1, max_keys - 1), &nic->next_key,
+			    GFP_KERNEL) < 0) {
 		kfree(mr);
 		return ERR_PTR(-ENOMEM);
 	}
@@ -161,8 +162,8 @@ static int labnic_map_mr_sg(struct ib_mr *ib, struct scatterlist *sg, int nents,
 	struct labnic_mr *mr = to_labnic(mr, ib);
 	int covered;
 
-	might_sleep_if(labnic_profile->map_sleeps);
-	if (!(ib->page_size & labnic_profile->page_sizes))
+	might_sleep_if(labnic_profile(ib->device)->map_sleeps);
+	if (!(ib->page_size & labnic_profile(ib->device)->page_sizes))
 		return -EINVAL;
 	dma_sync_single_for_cpu(dev, mr->pages_dma, labnic_list_size(mr),
 				DMA_TO_DEVICE);

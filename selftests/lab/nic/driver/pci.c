@@ -221,8 +221,7 @@ static struct pci_driver labnic_driver = {
 /* A guest keeps its NICs until it ends, so there is no way to unload. */
 static int __init labnic_init(void)
 {
-	int err = labnic_choose_profile() ?:
-					    pci_register_driver(&labnic_driver);
+	int err = pci_register_driver(&labnic_driver);
 
 	if (!err)
 		rdma_link_register(&labnic_link_ops);

@@ -99,7 +99,8 @@ static int labnic_fill(const struct labnic_qp *qp, struct rxe_send_wqe *wqe,
 		labnic_fill_reg(wqe, reg_wr(wr));
 		return 0;
 	case IB_WR_LOCAL_INV:
-		return labnic_profile->no_local_inv ? -EINVAL : 0;
+		return labnic_profile(qp->ib.device)->no_local_inv ? -EINVAL :
+								     0;
 	default:
 		return -EINVAL;
 	}

@@ -23,21 +23,33 @@ static const struct labnic_profile labnic_profiles[] = {
 	PROFILE(MLX5, "mlx5", .max_sgl_rd = 3, .no_missed_events = true),
 };
 
-static char *profile = "plain";
-module_param(profile, charp, 0444);
-MODULE_PARM_DESC(profile, "plain, few_keys, bnxt_re, hns, irdma or mlx5");
+static const struct labnic_profile *labnic_chosen = labnic_profiles;
 
-const struct labnic_profile *labnic_profile;
+const struct labnic_profile *labnic_next_profile(void)
+{
+	return READ_ONCE(labnic_chosen);
+}
 
-int labnic_choose_profile(void)
+static int labnic_set_profile(const char *name, const struct kernel_param *kp)
 {
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(labnic_profiles); i++)
-		if (!strcmp(profile, labnic_profiles[i].name))
-			labnic_profile = &labnic_profiles[i];
-	if (!labnic_profile)
-		pr_err("labnic: there is no profile '%s'; see modinfo labnic\n",
-		       profile);
-	return labnic_profile ? 0 : -EINVAL;
+	for (i = 0; i < ARRAY_SIZE(labnic_profiles); i++) {
+		if (sysfs_streq(name, labnic_profiles[i].name)) {
+			WRITE_ONCE(labnic_chosen, &labnic_profiles[i]);
+			return 0;
+		}
+	}
+	pr_err("labnic: there is no such profile; see modinfo labnic\n");
+	return -EINVAL;
 }
+
+static int labnic_get_profile(char *text, const struct kernel_param *kp)
+{
+	return sysfs_emit(text, "%s\n", labnic_next_profile()->name);
+}
+
+module_param_call(profile, labnic_set_profile, labnic_get_profile, NULL, 0644);
+MODULE_PARM_DESC(
+	profile,
+	"For new devices: plain, few_keys, bnxt_re, hns, irdma or mlx5");

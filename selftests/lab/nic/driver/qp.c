@@ -27,7 +27,7 @@ static int labnic_create_sq(struct ib_pd *pd, struct labnic_wq *sq,
 
 	if (cap->max_send_wr > LABNIC_MAX_WRS ||
 	    cap->max_send_sge > LABNIC_MAX_SGES ||
-	    cap->max_inline_data > labnic_profile->max_inline)
+	    cap->max_inline_data > labnic_profile(pd->device)->max_inline)
 		return -EINVAL;
 	spin_lock_init(&sq->lock);
 	sq->max_sge = cap->max_send_sge;

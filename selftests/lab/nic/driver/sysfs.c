@@ -52,12 +52,18 @@ static struct dev_ext_attribute labnic_settings[] = {
 	  (void *)LABNIC_DROP_FROM },
 	{ __ATTR(loss_permille, 0644, setting_show, setting_store),
 	  (void *)LABNIC_LOSS_PERMILLE },
+	{ __ATTR(spare_vlans, 0644, setting_show, setting_store),
+	  (void *)LABNIC_SPARE_VLANS },
 };
 
 static struct attribute *labnic_wire_attrs[] = {
-	&labnic_settings[0].attr.attr, &labnic_settings[1].attr.attr,
-	&labnic_settings[2].attr.attr, &labnic_settings[3].attr.attr,
-	&dev_attr_reset.attr,	       NULL
+	&labnic_settings[0].attr.attr,
+	&labnic_settings[1].attr.attr,
+	&labnic_settings[2].attr.attr,
+	&labnic_settings[3].attr.attr,
+	&labnic_settings[4].attr.attr,
+	&dev_attr_reset.attr,
+	NULL,
 };
 
 const struct attribute_group labnic_wire_group = {
@@ -70,6 +76,7 @@ static const struct rdma_stat_desc labnic_counters[LABNIC_COUNTERS] = {
 	[LABNIC_RCVD_PKTS].name = "rcvd_pkts",
 	[LABNIC_SENT_BYTES].name = "sent_bytes",
 	[LABNIC_RCVD_BYTES].name = "rcvd_bytes",
+	[LABNIC_RCVD_VLAN_BYTES].name = "rcvd_vlan_bytes",
 	[LABNIC_DROPPED].name = "dropped",
 	[LABNIC_RETRIES].name = "retries",
 	[LABNIC_WORK_REQUESTS].name = "work_requests",

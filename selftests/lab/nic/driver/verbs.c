@@ -27,8 +27,8 @@ static int labnic_query_device(struct ib_device *dev,
 				    IB_DEVICE_PORT_ACTIVE_EVENT,
 		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
 		.max_mr_size = (u64)LABNIC_MAX_PAGES * PAGE_SIZE,
-		.page_size_cap = labnic_profile->page_sizes,
-		.max_mr = labnic_profile->max_keys,
+		.page_size_cap = labnic_profile(dev)->page_sizes,
+		.max_mr = labnic_profile(dev)->max_keys,
 		.max_fast_reg_page_list_len = MAX_FAST_REG_PAGES,
 		.max_pd = INT_MAX,
 		.max_ah = INT_MAX,
@@ -37,7 +37,7 @@ static int labnic_query_device(struct ib_device *dev,
 		.max_send_sge = LABNIC_MAX_SGES,
 		.max_recv_sge = LABNIC_MAX_SGES,
 		.max_sge_rd = LABNIC_MAX_SGES,
-		.max_sgl_rd = labnic_profile->max_sgl_rd,
+		.max_sgl_rd = labnic_profile(dev)->max_sgl_rd,
 		.max_qp_rd_atom = LABNIC_MAX_READS,
 		.max_qp_init_rd_atom = LABNIC_MAX_READS,
 		.max_res_rd_atom = LABNIC_MAX_READS * LABNIC_MAX_QPS,
@@ -221,6 +221,7 @@ static int labnic_newlink(const char *name, struct net_device *netdev)
 	if (!dev)
 		return -ENOMEM;
 	dev->nic = nic;
+	dev->profile = labnic_next_profile();
 	ib = &dev->ib;
 	ib->node_type = RDMA_NODE_IB_CA;
 	ib->phys_port_cnt = 1;
@@ -228,7 +229,8 @@ static int labnic_newlink(const char *name, struct net_device *netdev)
 	ib->dev.parent = &nic->pdev->dev;
 	ib->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 			       BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
-	strscpy(ib->node_desc, KBUILD_MODNAME, sizeof(ib->node_desc));
+	snprintf(ib->node_desc, sizeof(ib->node_desc), KBUILD_MODNAME " %s",
+		 dev->profile->name);
 	addrconf_addr_eui48((u8 *)&ib->node_guid, netdev->dev_addr);
 	ib_set_device_ops(ib, &labnic_ops);
 	ib_set_device_ops(ib, &labnic_cq_ops);
@@ -236,7 +238,7 @@ static int labnic_newlink(const char *name, struct net_device *netdev)
 	ib_set_device_ops(ib, &labnic_qp_ops);
 	ib_set_device_ops(ib, &labnic_post_ops);
 	ib_set_device_ops(ib, &labnic_counter_ops);
-	ib->ops.driver_id = labnic_profile->driver;
+	ib->ops.driver_id = dev->profile->driver;
 
 	if (cmpxchg((struct labnic_dev __force **)&nic->rdma, NULL, dev))
 		err = -EEXIST;
