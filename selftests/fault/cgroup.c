@@ -84,7 +84,7 @@ FAULT_TEST(cgroup, full_clears_pollout, MSG)
 		CHECK_EQ(port_send(&p, PIECE, MSG_DONTWAIT), PIECE);
 	}
 	barrier();
-	pass_packets();
+	mend_wire();
 
 	if (is_client) {
 		tell(p.sent);
@@ -117,7 +117,7 @@ FAULT_TEST(cgroup, room_wakes_blocked_sender, MSG)
 		CHECK_EQ(reap(pid), 0);
 	}
 	barrier();
-	pass_packets();
+	mend_wire();
 	for (int i = 0; !is_client && i < PIECES; i++)
 		port_read(&p, PIECE);
 }
@@ -142,7 +142,7 @@ FAULT_TEST(cgroup, full_takes_little, PREFER)
 		CHECK_LE(s.sent, 224 * KIB);
 	}
 	barrier();
-	pass_packets();
+	mend_wire();
 	if (is_client)
 		stream_report(&s);
 	else

@@ -38,14 +38,24 @@ void await_carrier_failure(void)
 		await_recovery(start, "a carrier to fail");
 }
 
-long fault_queue_pair(bool here)
+static long fail_queue_pairs(void (*strike)(void), bool here)
 {
 	begin();
 	if (here)
-		break_queue_pairs();
+		strike();
 	await_carrier_failure();
 	traffic_await_rdma();
 	return unharmed(traffic_longest_stall());
+}
+
+long fault_queue_pair(bool here)
+{
+	return fail_queue_pairs(break_queue_pairs, here);
+}
+
+long fault_reset(bool here)
+{
+	return fail_queue_pairs(reset_devices, here);
 }
 
 static long await_fallback(void)
@@ -80,7 +90,7 @@ static long drop_and_heal(bool here, int longer_than)
 		drop_rdma(longer_than);
 	stall = await_fallback();
 	if (here)
-		pass_packets();
+		mend_wire();
 	return end(stall);
 }
 
@@ -145,7 +155,7 @@ static long cut_busy_rail(bool here)
 	begin();
 	silence_rail(rail);
 	stall = await_failover(rail);
-	pass_packets();
+	mend_wire();
 	return end(stall);
 }
 
@@ -161,7 +171,7 @@ static long take_busy_rail_down(bool here)
 		await_failover(0);
 		/* Once the first rail heals, a stripe may make it the busiest. */
 		rail = busy_rail();
-		pass_packets();
+		mend_wire();
 		end(0);
 	}
 	CHECK_GE(rail, 1);
@@ -208,7 +218,7 @@ static long cut_wire(int ms)
 	await_carrier_failure();
 	CHECK_EQ(counter("tcp_carriers"), 0);
 	barrier();
-	pass_packets();
+	mend_wire();
 	return end(ms);
 }
 

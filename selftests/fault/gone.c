@@ -85,7 +85,7 @@ FAULT_TEST(gone, unreachable, PREFER)
 		restore_settings();
 	}
 	barrier();
-	pass_packets();
+	mend_wire();
 	expect_new_link();
 }
 
@@ -113,7 +113,7 @@ FAULT_TEST(gone, link_lets_stream_go, PREFER)
 		restore_settings();
 	}
 	barrier();
-	pass_packets();
+	mend_wire();
 	if (!is_client)
 		FAILS(stream_recv(&s, 1, 0), ECONNRESET);
 	port_exchange(&p, 100);
@@ -148,7 +148,7 @@ FAULT_TEST(gone, reloaded, PREFER)
 		OK(bind(p.fd, &p.name.sa, p.name.len));
 	}
 	barrier();
-	pass_packets();
+	mend_wire();
 	lost = both_ends(is_client ? expect_loss(&s, &p) : 0);
 	if (!is_client)
 		p.received += lost;
@@ -205,7 +205,7 @@ FAULT_TEST(gone, address_taken_over, PREFER)
 	cut_rail(ALL_RAILS);
 	move_address();
 	follow_address(&p);
-	pass_packets();
+	mend_wire();
 }
 
 /* As with UDP, a socket with no address of its own takes one that is left. */
@@ -260,7 +260,7 @@ static int64_t time_close(int linger_seconds)
 		took = now_ms() - took;
 	}
 	barrier();
-	pass_packets();
+	mend_wire();
 
 	/* What was written is still delivered. */
 	if (is_client) {

@@ -12,8 +12,6 @@
 #define BULK (4 * MIB)
 
 #define HELLO_PORT "977"
-#define IWARP_PORT "978"
-#define ROCE_PORT "4791"
 
 void need_rails(int rails)
 {
@@ -37,7 +35,7 @@ void add_devices(void)
 	CHECK_EQ(shell(EACH_RAIL(ADD_DEVICE " || exit")), 0);
 }
 
-static void drop_port(const char *protocol, const char *port, int longer_than)
+void drop_port(const char *protocol, const char *port, int longer_than)
 {
 	char rules[160];
 
@@ -46,24 +44,6 @@ static void drop_port(const char *protocol, const char *port, int longer_than)
 		 "meta length > %1$d %2$s dport %3$s",
 		 longer_than, protocol, port);
 	drop_packets("input", rules);
-}
-
-void drop_rdma(int longer_than)
-{
-	if (strcmp(settings.device, "siw"))
-		drop_port("udp", ROCE_PORT, longer_than);
-	else
-		drop_port("tcp", IWARP_PORT, longer_than);
-}
-
-void drop_rdma_on(int rail)
-{
-	char match[96];
-
-	snprintf(match, sizeof(match),
-		 "iifname eth%d th dport { " ROCE_PORT ", " IWARP_PORT " }",
-		 rail);
-	drop_packets("input", match);
 }
 
 void drop_hellos(void)
@@ -83,18 +63,6 @@ void filter_stream(const struct stream *s, const char *statement)
 	barrier();
 }
 
-void cut_rail(int rail)
-{
-	struct address control = socket_name(peer_fd);
-	char match[128];
-
-	snprintf(match, sizeof(match),
-		 "iifname \"eth%c\" th dport != { %d, %d } th sport != %d",
-		 rail == ALL_RAILS ? '*' : '0' + rail, address_port(&control),
-		 settings.port, settings.port);
-	drop_packets("input", match);
-}
-
 /*
  * rxe stops a queue pair for good once its interface refuses a packet, even the
  * one that rdma_cm speaks through. Only a new device cures that.
@@ -108,22 +76,6 @@ void set_rail(int rail, bool up)
 	defer("ip link show eth%d up | grep -q . || { " RAIL_UP "; }", rail,
 	      rail);
 	CHECK_EQ(shell(up ? RAIL_UP : "ip link set eth%d down", rail), 0);
-}
-
-/* The suite script has put netem in place, as doing so refuses packets too. */
-#define NETEM(options)                                                         \
-	EACH_RAIL("tc qdisc change dev eth$r root netem limit 100000 " options \
-		  " || exit")
-
-void start_losing(void)
-{
-	defer(NETEM(""));
-	CHECK_EQ(shell(NETEM("loss 2%% delay 2ms reorder 25%%")), 0);
-}
-
-void stop_losing(void)
-{
-	CHECK_EQ(shell(NETEM("")), 0);
 }
 
 long sum_in_output(const char *command, const char *key)
@@ -140,11 +92,6 @@ long sum_in_output(const char *command, const char *key)
 	return sum;
 }
 
-long packets_lost(void)
-{
-	return sum_in_output("tc -s qdisc", "(dropped ");
-}
-
 long long read_number(const char *format, ...)
 {
 	char path[128], text[32];
@@ -156,11 +103,6 @@ long long read_number(const char *format, ...)
 	if (!read_text(path, text, sizeof(text)))
 		fail("then reading %s: %m", path);
 	return strtoull(text, NULL, 0);
-}
-
-long long rail_bytes(int rail)
-{
-	return read_number("/sys/class/net/eth%d/statistics/rx_bytes", rail);
 }
 
 void add_subnet(const char *interface)

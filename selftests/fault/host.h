@@ -8,6 +8,7 @@
 
 #include "../stream/stream.h"
 #include "settings.h"
+#include "wire.h"
 
 #define FAULTY (TWO_HOSTS | DISRUPTS | LAB_ONLY)
 #define FAULT_TEST(group, id, variants) \
@@ -18,7 +19,6 @@
 	TEST(group, id, variants, .flags = FAULTY | REPORTS, .seconds = 86400)
 #define STEP_SECONDS 240
 
-#define ALL_RAILS (-1)
 #define RAIL(number) (1 << (number))
 
 /* For addresses that a test adds. */
@@ -42,23 +42,13 @@ void delete_devices(void);
 void add_devices(void);
 
 /* These drop what arrives, without a word, until pass_packets(). */
-void drop_rdma(int longer_than);
-void drop_rdma_on(int rail);
+void drop_port(const char *protocol, const char *port, int longer_than);
 void drop_hellos(void);
-void cut_rail(int rail);
 
 /* The server drops what comes to the stream's port, after the nft @statement. */
 void filter_stream(const struct stream *s, const char *statement);
 
 void set_rail(int rail, bool up);
-
-/* 2% of what this host sends is lost, and a quarter overtakes the rest. */
-void start_losing(void);
-void stop_losing(void);
-long packets_lost(void);
-
-/* Bytes that this host has received on a rail. */
-long long rail_bytes(int rail);
 
 /* Gives @interface this host's address in SUBNET, which later sockets use. */
 void add_subnet(const char *interface);

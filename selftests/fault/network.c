@@ -24,24 +24,25 @@ static void move_to(const char *interface)
 	set_setting("max_rails", 1);
 }
 
-static long long bytes_on(const char *interface)
+#define ADD_VLAN "ip link add v5 link eth0 type vlan id 5"
+#define THE_VLAN (-1)
+
+static long long bytes_on(int rail)
 {
-	return read_number("/sys/class/net/%s/statistics/rx_bytes", interface);
+	return rail == THE_VLAN ? vlan_bytes(0, "v5") : rail_bytes(rail);
 }
 
 /* Nothing else uses it, and the anchor carries nothing. */
-static void await_rdma_on(const char *interface)
+static void await_rdma_on(int rail)
 {
-	long long before = bytes_on(interface);
+	long long before = bytes_on(rail);
 
 	counters_restart();
 	traffic_await_rdma();
 	traffic_await_rdma();
-	CHECK_GE(bytes_on(interface) - before, counted("rx_bytes_rdma") / 2);
+	CHECK_GE(bytes_on(rail) - before, counted("rx_bytes_rdma") / 2);
 	CHECK_EQ(counted("rx_bytes_anchor"), 0);
 }
-
-#define ADD_VLAN "ip link add v5 link eth0 type vlan id 5"
 
 FAULT_TEST(network, vlan, PREFER)
 {
@@ -49,7 +50,7 @@ FAULT_TEST(network, vlan, PREFER)
 	defer("ip link delete v5");
 	move_to("v5");
 	traffic_start();
-	await_rdma_on("v5");
+	await_rdma_on(THE_VLAN);
 	traffic_stop();
 }
 
@@ -60,6 +61,8 @@ FAULT_TEST(network, vlan, PREFER)
 FAULT_TEST(network, bond, PREFER)
 {
 	need_rails(3);
+	if (rdma_is_offloaded())
+		skip("the lab's NIC cannot serve a bond");
 	CHECK_EQ(shell("ip link add b0 mtu 9000 type bond mode active-backup"),
 		 0);
 	defer("rdma link delete rb; ip link delete b0; " RAILS_FROM(
@@ -71,13 +74,13 @@ FAULT_TEST(network, bond, PREFER)
 	CHECK_EQ(shell("rdma link delete r0"), 0);
 	move_to("b0");
 	traffic_start();
-	await_rdma_on("eth1");
+	await_rdma_on(1);
 
 	/* The rails are separate wires, so both hosts must change over. */
 	CHECK_EQ(shell("ip link set b0 type bond active_slave eth2"), 0);
 	barrier();
 	traffic_await_rdma();
-	await_rdma_on("eth2");
+	await_rdma_on(2);
 	traffic_stop();
 }
 
@@ -206,7 +209,7 @@ FAULT_TEST(network, interface_made_anew, PREFER)
 	counters_restart();
 	await_carrier_failure();
 	traffic_await_rdma();
-	await_rdma_on("v5");
+	await_rdma_on(THE_VLAN);
 	traffic_stop();
 	CHECK_EQ(counted("links_lost"), 0);
 }
@@ -215,6 +218,8 @@ static void count_class(void)
 {
 	if (!strcmp(settings.device, "siw"))
 		skip("siw ignores a queue pair's traffic class");
+	if (rdma_is_offloaded())
+		skip("the lab's NIC has no traffic classes");
 	CHECK_EQ(shell("nft '" CLASS_TABLE " { " CLASS_CHAIN "; }'", DSCP), 0);
 	defer("nft delete " CLASS_TABLE);
 }

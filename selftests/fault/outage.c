@@ -42,7 +42,7 @@ static void cut_wire(void)
 static void restore_wire(void)
 {
 	barrier();
-	pass_packets();
+	mend_wire();
 	barrier();
 }
 

@@ -187,7 +187,7 @@ FAULT_TEST(pages, shared_with_killed_sender, MSG)
 		memset(shared->data, 0, MIB);
 	}
 	barrier();
-	pass_packets();
+	mend_wire();
 	if (!is_client)
 		port_read(&p, MIB);
 }

@@ -191,6 +191,8 @@ static void send_text(void (*use)(void), bool encrypted, bool by_rdma)
 /* The capture does see what RDMA carries. */
 FAULT_TEST(protected, by_nothing, PREFER)
 {
+	if (rdma_is_offloaded())
+		skip("a capture does not see what a NIC offloads");
 	send_text(use_nothing, false, true);
 }
 

@@ -24,6 +24,7 @@ static const struct kind {
 } kinds[] = {
 	{ "queue pair error", fault_queue_pair, 160, 1, REPORTED },
 	{ "device deleted", fault_device, 6, 1, REPORTED },
+	{ "device reset", fault_reset, 6, 1, REPORTED },
 	{ "rail down", fault_rail_down, 1, 2, REPORTED },
 	{ "RDMA dropped", fault_rdma_dropped, 2, 1, SILENT },
 	{ "RDMA dropped one way", fault_rdma_dropped_one_way, 2, 1, SILENT },
@@ -45,6 +46,8 @@ static int draw(int bound)
 static bool is_possible(const struct kind *kind)
 {
 	if (kind->fault == fault_loss && !strcmp(settings.device, "rxe"))
+		return false;
+	if (kind->fault == fault_reset && !rdma_is_offloaded())
 		return false;
 	if (kind->fault == fault_long_outage &&
 	    settings.faults < FAULTS_PER_OUTAGE)

@@ -240,7 +240,7 @@ static int64_t linger_after_return(int seconds, bool cut)
 	}
 	barrier();
 	if (cut) {
-		pass_packets();
+		mend_wire();
 		if (!is_client)
 			set_linger(s.fd, 0);
 	} else if (!is_client) {

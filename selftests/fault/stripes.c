@@ -35,7 +35,7 @@ FAULT_TEST(stripes, rail_cut, PREFER)
 	barrier();
 	stream_transfer(&s, BULK);
 	await_carrier_failure();
-	pass_packets();
+	mend_wire();
 	await_rails_used(&s, RAIL(0) | RAIL(1));
 }
 

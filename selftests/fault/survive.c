@@ -68,6 +68,16 @@ FAULT_TEST(loss, with_reordering, PREFER)
 	survive(fault_loss, true);
 }
 
+FAULT_TEST(reset, of_each_host, PREFER)
+{
+	if (!rdma_is_offloaded())
+		skip("a soft device cannot be reset");
+	traffic_start();
+	fault_reset(is_client);
+	fault_reset(!is_client);
+	traffic_stop();
+}
+
 FAULT_TEST(survive, tcp_carrier_off, PREFER)
 {
 	/* Several times what a lane takes to fall back. */
