@@ -16,7 +16,7 @@ PORTS = ("control", "output", "sync")
 CHANNELS = ("console", "monitor", "shell", *PORTS)
 LONGEST_LINE = 1 << 16
 MEMORY_MIB = 2048
-DMA_ARGUMENTS = {
+DMA_ARGUMENTS: dict[str, list[str]] = {
     "direct": [],
     "iommu": ["intel_iommu=on", "iommu.strict=1"],
     # 512 MiB, in slots of 2 KiB.
@@ -40,15 +40,15 @@ def tsc_rate() -> list[str]:
 
 
 def kernel_arguments(host: int, options: Namespace) -> str:
+    # It is faster, but would put the NIC's doorbell over the I/O APIC.
+    pci = [] if options.device == "nic" else ["pci=noacpi"]
     return " ".join([
         "console=ttyS0", f"loglevel={8 if options.keep_logs else 5}",
         "oops=panic", "panic=-1", "sysrq_always_enabled", "printk.devkmsg=on",
         # A busy host must not make the guest distrust its clocks.
         "tsc=reliable", "no_timer_check", *tsc_rate(),
         # For speed. QEMU translates a library again at each new address.
-        "norandmaps", "mitigations=off", "cryptomgr.notests",
-        # Likewise, but it would put the NIC's doorbell over the I/O APIC.
-        *([] if options.device == "nic" else ["pci=noacpi"]),
+        "norandmaps", "mitigations=off", "cryptomgr.notests", *pci,
         f"LAB_HOST={host}", f"LAB_HOSTS={options.hosts}",
         f"LAB_DEVICE={options.device}", f"LAB_KERNEL={options.kernel}",
         f"LAB_RAILS={options.rails}", f"LAB_DMA={options.dma}",

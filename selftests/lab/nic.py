@@ -25,6 +25,11 @@ def memory(name: str, size: int) -> int:
     return fd
 
 
+def eventfd() -> int:
+    # Debian 12's mypy has not heard of it.
+    return int(os.eventfd(0, os.O_NONBLOCK))  # type: ignore[attr-defined]
+
+
 def tell(server: socket.socket, value: int, *fds: int) -> None:
     socket.send_fds(server, [value.to_bytes(8, "little", signed=True)], fds)
 
@@ -64,8 +69,7 @@ class Nics:
     def _add_port(self, host: int, rail: int, ram: int) -> int:
         """Returns QEMU's end of the server's socket."""
         regs = memory("regs", BAR2_SIZE)
-        doorbell, *vectors = (os.eventfd(0, os.EFD_NONBLOCK)
-                              for _ in range(1 + VECTORS))
+        doorbell, *vectors = (eventfd() for _ in range(1 + VECTORS))
         server, client = socket.socketpair()
         tell(server, VERSION)
         tell(server, GUEST_PEER)

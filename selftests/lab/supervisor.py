@@ -41,8 +41,9 @@ class Supervisor:
         self._overdue: asyncio.Queue[str] = asyncio.Queue()
 
     async def run(self, images: Path) -> bool:
-        network = (Nics(self._options, images) if self._options.device == "nic"
-                   else Wires(self._options))
+        network: Nics | Wires = (
+            Nics(self._options, images) if self._options.device == "nic"
+            else Wires(self._options))
         watcher = asyncio.create_task(self._watch(network))
         keep = self._options.keep_logs
         try:

@@ -56,6 +56,7 @@ struct labnic_queue {
 	__u32 armed;
 	__u32 armed_solicited;
 	__u32 state;
+
 	__u32 producer __attribute__((aligned(128)));
 	__u32 consumer __attribute__((aligned(128)));
 	__u8 entries[] __attribute__((aligned(128)));
@@ -200,6 +201,7 @@ struct labnic_event {
 /* The indexes run freely. */
 struct labnic_events {
 	__u32 producer;
+
 	__u32 consumer __attribute__((aligned(64)));
 	struct labnic_event at[LABNIC_MAX_EVENTS] __attribute__((aligned(64)));
 };

@@ -8,7 +8,7 @@
 static int set_gid(struct port *port, uint32_t index, struct labnic_gid gid)
 {
 	if (index >= LABNIC_MAX_GIDS)
-		return EINVAL;
+		return -EINVAL;
 	port->gids[index] = gid;
 	port->nr_gids = MAX(port->nr_gids, index + 1);
 	return 0;
@@ -57,7 +57,7 @@ static int execute(struct port *port, const struct labnic_command *command)
 		reset(port);
 		return 0;
 	default:
-		return EOPNOTSUPP;
+		return -EOPNOTSUPP;
 	}
 }
 
@@ -70,6 +70,6 @@ void command_check(struct port *port)
 	if (asked == regs->answered)
 		return;
 	command = regs->command;
-	regs->error = execute(port, &command);
+	regs->error = -execute(port, &command);
 	store(regs->answered, asked);
 }

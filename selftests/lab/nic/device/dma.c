@@ -36,7 +36,7 @@ int dma_use_iommu(struct port *port, uint64_t root, uint8_t bus, uint8_t devfn)
 		table_entry(port, (root & VTD_ADDRESS) + bus * VTD_ENTRY_SIZE);
 
 	if (!(entry & VTD_PRESENT))
-		return ENODEV;
+		return -ENODEV;
 	port->iommu_context = (entry & VTD_ADDRESS) + devfn * VTD_ENTRY_SIZE;
 	return 0;
 }

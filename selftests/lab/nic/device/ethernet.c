@@ -124,7 +124,7 @@ int ethernet_start(struct port *port, const struct labnic_command *command)
 
 	if (!tx || !rx ||
 	    1U << MIN(tx->shift, rx->shift) < sizeof(struct labnic_buffer))
-		return EINVAL;
+		return -EINVAL;
 	port->tx = tx;
 	port->rx = rx;
 	port->frames.send = send_frame;

@@ -32,7 +32,7 @@ int key_add(struct port *port, const struct labnic_command *command)
 	if (command->id >= LABNIC_MAX_KEYS || port->keys[command->id] ||
 	    region->pages > LABNIC_MAX_PAGES ||
 	    (type == LABNIC_KEY_USER && !region_fits(region, region->pages)))
-		return EINVAL;
+		return -EINVAL;
 	key = allocate(sizeof(*key) + list_size);
 	key->type = type;
 	key->pd = command->key.pd;
@@ -49,7 +49,7 @@ int key_add(struct port *port, const struct labnic_command *command)
 int key_delete(struct port *port, uint32_t id)
 {
 	if (id >= LABNIC_MAX_KEYS || !port->keys[id])
-		return ENOENT;
+		return -ENOENT;
 	free(port->keys[id]);
 	port->keys[id] = NULL;
 	return 0;

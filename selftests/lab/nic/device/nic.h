@@ -29,7 +29,7 @@
 #define load(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 #define store(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELEASE)
 #define container_of(pointer, type, member) \
-	((type *)((char *)(pointer)-offsetof(type, member)))
+	((type *)(-offsetof(type, member) + (uintptr_t)(pointer)))
 
 enum packet_type {
 	FRAME,
@@ -239,6 +239,8 @@ struct qp {
 	struct responder resp;
 };
 
+LIST_HEAD(qp_list, qp);
+
 /**
  * struct port - a NIC, and the switch's port that it is cabled to
  * @rail: which switch
@@ -282,7 +284,7 @@ struct port {
 	struct ring *rings[LABNIC_MAX_RINGS];
 	struct key *keys[LABNIC_MAX_KEYS];
 	struct qp *qps[LABNIC_MAX_QPS];
-	LIST_HEAD(, qp) all_qps;
+	struct qp_list all_qps;
 	uint64_t timer;
 	struct labnic_gid gids[LABNIC_MAX_GIDS];
 	uint32_t nr_gids;
@@ -295,6 +297,7 @@ struct port {
 
 	TAILQ_HEAD(, sender) senders;
 	uint64_t free_at;
+
 	STAILQ_HEAD(, packet) arrivals;
 	uint64_t busy_until;
 };

@@ -52,7 +52,7 @@ int qp_add(struct port *port, const struct labnic_command *command)
 	    !holds(rq, sizeof(struct rxe_recv_wqe)) ||
 	    !holds(send_cq, sizeof(struct ib_uverbs_wc)) ||
 	    !holds(recv_cq, sizeof(struct ib_uverbs_wc)))
-		return EINVAL;
+		return -EINVAL;
 
 	qp = allocate(sizeof(*qp));
 	qp->port = port;
@@ -83,7 +83,7 @@ int qp_delete(struct port *port, uint32_t number)
 	struct qp *qp = qp_find(port, number);
 
 	if (!qp)
-		return ENOENT;
+		return -ENOENT;
 	stop(qp);
 	LIST_REMOVE(qp, entry);
 	port->qps[number] = NULL;
@@ -135,7 +135,7 @@ int qp_modify(struct port *port, const struct labnic_command *command)
 	struct qp *qp = qp_find(port, command->id);
 
 	if (!qp)
-		return ENOENT;
+		return -ENOENT;
 	if (attr->state == IBV_QPS_ERR) {
 		qp_fail(qp);
 		return 0;
@@ -143,7 +143,7 @@ int qp_modify(struct port *port, const struct labnic_command *command)
 	if (attr->state == IBV_QPS_RESET)
 		reset(qp);
 	else if (qp->attr.state == IBV_QPS_ERR || attr->state > IBV_QPS_RTS)
-		return EINVAL;
+		return -EINVAL;
 
 	if (attr->state == IBV_QPS_RTR)
 		qp->resp.expected = attr->rq_psn;
@@ -180,11 +180,12 @@ static bool from_peer(const struct qp *qp, const struct packet *packet)
 void qp_receive(struct port *port, struct packet *packet)
 {
 	struct qp *qp = qp_find(port, packet->dest_qpn);
+	bool datagram = packet->type == DATAGRAM;
 
-	if (!qp || qp->init.datagram != (packet->type == DATAGRAM) ||
+	if (!qp || qp->init.datagram != datagram ||
 	    (qp->attr.state != IBV_QPS_RTR && qp->attr.state != IBV_QPS_RTS))
 		return;
-	if (packet->type == DATAGRAM)
+	if (datagram)
 		datagram_receive(qp, packet);
 	else if (!from_peer(qp, packet))
 		return;

@@ -52,14 +52,14 @@ int ring_add(struct port *port, const struct labnic_command *command)
 	if (ring.id >= LABNIC_MAX_RINGS || port->rings[ring.id] ||
 	    command->ring.pages > LABNIC_MAX_PAGES ||
 	    ring.vector >= LABNIC_VECTORS)
-		return EINVAL;
+		return -EINVAL;
 	ring.queue = mmap(NULL, ring.size, PROT_NONE,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (ring.queue == MAP_FAILED)
-		return ENOMEM;
+		return -ENOMEM;
 	if (!map_pages(port, &ring) || !take_shape(&ring)) {
 		munmap(ring.queue, ring.size);
-		return ENOMEM;
+		return -ENOMEM;
 	}
 	port->rings[ring.id] = allocate(sizeof(ring));
 	*port->rings[ring.id] = ring;
@@ -72,13 +72,13 @@ int ring_delete(struct port *port, uint32_t id)
 	struct qp *qp;
 
 	if (!ring)
-		return ENOENT;
+		return -ENOENT;
 	if (ring == port->tx || ring == port->rx)
-		return EBUSY;
+		return -EBUSY;
 	LIST_FOREACH(qp, &port->all_qps, entry)
 		if (ring == qp->sq || ring == qp->rq || ring == qp->send_cq ||
 		    ring == qp->recv_cq)
-			return EBUSY;
+			return -EBUSY;
 	munmap(ring->queue, ring->size);
 	free(ring);
 	port->rings[id] = NULL;

@@ -9,8 +9,9 @@ static_assert(IB_WR_REG_MR == LABNIC_WR_REG_MR);
 static bool labnic_ring_full(const struct labnic_ring *ring, u32 head)
 {
 	/* The NIC is done with an entry before we reuse it. */
-	return labnic_ring_next(ring, head) ==
-	       smp_load_acquire(&ring->queue->consumer);
+	u32 tail = smp_load_acquire(&ring->queue->consumer);
+
+	return labnic_ring_next(ring, head) == tail;
 }
 
 static void labnic_publish(struct labnic_ring *ring, u32 head)
