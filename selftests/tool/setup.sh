@@ -60,12 +60,11 @@ mtu_mismatch() {
 }
 
 rdma_filtered() {
-	on 2 filter 'meta l4proto . th dport { udp . 4791, tcp . 978 }'
-	on 1 filter 'meta l4proto . th dport { udp . 4791, tcp . 978 }'
+	filter_rdma
 	meet
 	on 1 check "doctor: RDMA packets filtered" finds rdma_filtered '' "$PEER"
 	meet
-	unfilter
+	unfilter_rdma
 }
 
 # The hosts' link has RDMA, by their first addresses.

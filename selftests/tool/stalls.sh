@@ -93,7 +93,7 @@ slow_lane() {
 	meet
 	make_link
 	start_stream 1 16000 10000
-	on 2 must tc qdisc change dev eth0 root netem delay 300ms
+	on 2 delay 300
 	meet
 	on 1 check "doctor: a slow lane is not stuck" \
 		shows 'Nothing is wrong' doctor --wait "$PATIENCE" "$PEER"
@@ -103,6 +103,7 @@ slow_lane() {
 	must await module_is_unused
 	meet
 	unload
+	on 2 delay 0
 	on 2 must tc qdisc delete dev eth0 root
 	must modprobe rdmasock
 }

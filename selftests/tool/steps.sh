@@ -139,3 +139,27 @@ filter() {
 unfilter() {
 	must nft delete table inet test
 }
+
+# set_wire SETTING VALUE: what the lab's NIC offloads meets no firewall or qdisc.
+set_wire() {
+	[[ $LAB_DEVICE != nic ]] || must eval "echo $2 >/sys/class/net/eth0/wire/$1"
+}
+
+filter_rdma() {
+	filter 'meta l4proto . th dport { udp . 4791, tcp . 978 }'
+	set_wire drop_from 1
+}
+
+unfilter_rdma() {
+	set_wire drop_from 0
+	unfilter
+}
+
+# delay MS: of what this host sends, once it has a netem qdisc.
+delay() {
+	if [[ $LAB_DEVICE == nic ]]; then
+		set_wire delay_us $(($1 * 1000))
+	else
+		must tc qdisc change dev eth0 root netem delay "$1ms"
+	fi
+}
