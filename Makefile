@@ -7,14 +7,15 @@
 #   make deb      Debian packages, in build/deb
 #   make demo     unmodified programs over RDMA between two emulated hosts
 #   make test     lint, then the tests on every kernel and device; narrow it
-#                 with KERNELS=..., DEVICES=... and STEPS=...
+#                 with KERNELS=..., DEVICES=... (rxe, siw, nic) and STEPS=...
 #   make check    lint, and the tests for what differs from SINCE=... (HEAD)
 #   make bench    every target for speed, beside RDS, rsockets, SMC-R, verbs and
 #                 TCP; narrow it with MEASURES=... and STACKS=...
 #   make bench-faults, make bench-groups
 #                 pauses at faults; barriers and broadcasts beside Open MPI
 #   make fuzz     fuzz each parser for FUZZ_SECONDS
-#   make soak     FAULTS faults under traffic, on the debug kernel; takes hours
+#   make soak     FAULTS faults under traffic, on the debug kernel; takes hours.
+#                 DMA=iommu or DMA=bounce runs it on the lab's NIC in that way
 #   make test-apps
 #                 real systems between guests; APPS=... picks some
 #   make test-packaging
@@ -128,7 +129,7 @@ fuzz: deps
 
 soak: deps
 	@selftests/fault/soak --faults $(FAULTS) --seed $(SEED) \
-		$(addprefix --device ,$(DEVICES))
+		$(addprefix --device ,$(DEVICES)) $(addprefix --dma ,$(DMA))
 
 clean:
 	rm -rf $(filter-out build/cache,$(wildcard build/*))

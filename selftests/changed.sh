@@ -29,6 +29,9 @@ choose_for() {
 	module/link/wire.[ch] | module/link/credit.h | module/tests/*)
 		steps+=(unit fuzz) ;;&
 	module/tests/*) ;;
+	# Only the lab's NIC does DMA, or has a wire of its own.
+	module/carrier/rdma/* | selftests/fault/wire.[ch]) devices+=(nic) ;;&
+	selftests/lab/nic/* | selftests/lab/nic.py) devices+=(nic) steps+=(labnic) ;;&
 	module/stream/*) suite_cases+=(stream require) ;;
 	module/message/*) suite_cases+=(message region congestion report) ;;
 	module/strict/* | selftests/strict/*) steps+=(strict) ;;
