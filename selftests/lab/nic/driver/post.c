@@ -117,14 +117,15 @@ static int labnic_post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
 	int err = 0;
 	u32 head;
 
-	*bad = wr;
 	/* A program has filled the ring itself. */
-	if (ring->mmap) {
+	if (ring->mmap && !wr) {
 		labnic_ring_doorbell(labnic_of(ib->device));
-		return wr ? -EINVAL : 0;
+		return 0;
 	}
-	if (READ_ONCE(ring->queue->state) < IB_QPS_RTS)
+	if (ring->mmap || READ_ONCE(ring->queue->state) < IB_QPS_RTS) {
+		*bad = wr;
 		return -EINVAL;
+	}
 
 	spin_lock_irqsave(&qp->sq.lock, flags);
 	for (head = ring->queue->producer; wr; wr = wr->next) {
@@ -138,7 +139,7 @@ static int labnic_post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
 	labnic_publish(ring, head);
 	labnic_ring_doorbell(labnic_of(ib->device));
 	spin_unlock_irqrestore(&qp->sq.lock, flags);
-	/* RDS insists that success leaves it at the first request. */
+	/* RDS insists that success leaves this alone. */
 	if (err)
 		*bad = wr;
 	return err;
@@ -170,16 +171,18 @@ static int labnic_post_to(struct labnic_wq *rq, const struct ib_recv_wr *wr,
 	}
 	labnic_publish(ring, head);
 	spin_unlock_irqrestore(&rq->lock, flags);
-	*bad = wr;
+	if (err)
+		*bad = wr;
 	return err;
 }
 
 static int labnic_post_recv(struct ib_qp *ib, const struct ib_recv_wr *wr,
 			    const struct ib_recv_wr **bad)
 {
+	if (!ib->srq)
+		return labnic_post_to(&to_labnic(qp, ib)->rq, wr, bad);
 	*bad = wr;
-	return ib->srq ? -EINVAL :
-			 labnic_post_to(&to_labnic(qp, ib)->rq, wr, bad);
+	return -EINVAL;
 }
 
 static int labnic_post_srq_recv(struct ib_srq *ib, const struct ib_recv_wr *wr,
