@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Mistakes that hardware punishes. Loading this runs one case, with its bug or
- * without, on a queue pair that is connected to itself.
+ * without, between two queue pairs of host 1.
  */
 
 #include <linux/delay.h>
@@ -28,7 +28,7 @@ module_param(outcome, charp, 0444);
 static struct ib_device *dev;
 static struct ib_pd *pd;
 static struct ib_cq *send_cq, *recv_cq;
-static struct ib_qp *qp;
+static struct ib_qp *sender, *receiver;
 static struct ib_mr *mr;
 /* A page each. The sink is mapped throughout, and the source by each case. */
 static void *source, *sink;
@@ -42,16 +42,16 @@ static bool expect(bool good, const char *otherwise)
 	return good;
 }
 
-static bool connect_to_self(u8 rnr_retry)
+static bool connect_qp(struct ib_qp *qp, const struct ib_qp *peer)
 {
 	struct ib_qp_attr attr = {
 		.qp_state = IB_QPS_INIT,
 		.port_num = 1,
 		.qp_access_flags = IB_ACCESS_REMOTE_WRITE,
 		.path_mtu = IB_MTU_4096,
-		.dest_qp_num = qp->qp_num,
+		.dest_qp_num = peer->qp_num,
 		.min_rnr_timer = IB_RNR_TIMER_001_28,
-		.rnr_retry = rnr_retry,
+		.rnr_retry = bug ? 1 : RNR_FOR_EVER,
 		.ah_attr = { .type = RDMA_AH_ATTR_TYPE_ROCE, .port_num = 1 },
 	};
 	const struct ib_gid_attr *gid;
@@ -113,7 +113,7 @@ static bool completes(struct ib_cq *cq)
 
 static bool post(const struct ib_send_wr *wr)
 {
-	int err = ib_post_send(qp, wr, NULL);
+	int err = ib_post_send(sender, wr, NULL);
 
 	return expect(err != -ENOMEM, "full send queue") &&
 	       expect(!err, "request refused");
@@ -130,7 +130,7 @@ static bool post_receive(void)
 	struct ib_sge sge = { sink_dma, PAGE_SIZE, pd->local_dma_lkey };
 	struct ib_recv_wr wr = { .sg_list = &sge, .num_sge = 1 };
 
-	return expect(!ib_post_recv(qp, &wr, NULL), "receive refused");
+	return expect(!ib_post_recv(receiver, &wr, NULL), "receive refused");
 }
 
 static bool post_send(u64 from, int flags)
@@ -322,16 +322,19 @@ static bool set_up(void)
 		return false;
 	init.send_cq = send_cq;
 	init.recv_cq = recv_cq;
-	qp = ib_create_qp(pd, &init);
+	sender = ib_create_qp(pd, &init);
+	receiver = ib_create_qp(pd, &init);
 	mr = ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, 1);
-	return !IS_ERR(qp) && !IS_ERR(mr) &&
-	       connect_to_self(bug ? 1 : RNR_FOR_EVER);
+	return !IS_ERR(sender) && !IS_ERR(receiver) && !IS_ERR(mr) &&
+	       connect_qp(sender, receiver) && connect_qp(receiver, sender);
 }
 
 static void tear_down(void)
 {
-	if (!IS_ERR_OR_NULL(qp))
-		ib_destroy_qp(qp);
+	if (!IS_ERR_OR_NULL(sender))
+		ib_destroy_qp(sender);
+	if (!IS_ERR_OR_NULL(receiver))
+		ib_destroy_qp(receiver);
 	if (!IS_ERR_OR_NULL(mr))
 		ib_dereg_mr(mr);
 	if (!IS_ERR_OR_NULL(recv_cq))
