@@ -30,7 +30,8 @@ choose_for() {
 		steps+=(unit fuzz) ;;&
 	module/tests/*) ;;
 	# Only the lab's NIC does DMA, or has a wire of its own.
-	module/carrier/rdma/* | selftests/fault/wire.[ch]) devices+=(nic) ;;&
+	module/carrier/rdma/* | selftests/fault/wire.[ch] | selftests/harness/nic.[ch])
+		devices+=(nic) ;;&
 	selftests/lab/nic/* | selftests/lab/nic.py) devices+=(nic) steps+=(labnic) ;;&
 	module/stream/*) suite_cases+=(stream require) ;;
 	module/message/*) suite_cases+=(message region congestion report) ;;

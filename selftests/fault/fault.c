@@ -55,7 +55,7 @@ long fault_queue_pair(bool here)
 
 long fault_reset(bool here)
 {
-	return fail_queue_pairs(reset_devices, here);
+	return fail_queue_pairs(nic_reset, here);
 }
 
 static long await_fallback(void)

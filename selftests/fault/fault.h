@@ -13,6 +13,7 @@
 #include "traffic.h"
 
 long fault_queue_pair(bool here);
+/* Only for a device that offloads. */
 long fault_reset(bool here);
 long fault_device(bool here);
 long fault_rdma_dropped(bool here);

@@ -11,51 +11,6 @@
 
 #define LOSS_PERCENT 2
 
-#define NIC_SETTING "/sys/class/net/eth%d/wire/%s"
-#define NIC_COUNTER "/sys/class/infiniband/r%d/ports/1/hw_counters/%s"
-
-bool rdma_is_offloaded(void)
-{
-	return !strcmp(settings.device, "nic");
-}
-
-static void nic_set(int rail, const char *name, int value)
-{
-	char path[64];
-
-	for (int i = 0; rdma_is_offloaded() && i < settings.rails; i++) {
-		if (rail != ALL_RAILS && rail != i)
-			continue;
-		snprintf(path, sizeof(path), NIC_SETTING, i, name);
-		write_text(path, "%d", value);
-	}
-}
-
-static void nic_clear_later(void)
-{
-	if (rdma_is_offloaded())
-		defer("for f in drop_from spare_vlans loss_permille; do " EACH_RAIL(
-			"echo 0 >/sys/class/net/eth$r/wire/$f") "; done");
-}
-
-static void nic_drop(int rail, int longer_than, bool spare_vlans)
-{
-	nic_clear_later();
-	nic_set(rail, "spare_vlans", spare_vlans);
-	nic_set(rail, "drop_from", longer_than + 1);
-}
-
-/* A rail whose device a test has deleted counts nothing. */
-static long long nic_count(int rail, const char *name)
-{
-	char device[64];
-
-	snprintf(device, sizeof(device), "/sys/class/infiniband/r%d", rail);
-	if (!rdma_is_offloaded() || access(device, F_OK))
-		return 0;
-	return read_number(NIC_COUNTER, rail, name);
-}
-
 void drop_rdma(int longer_than)
 {
 	if (strcmp(settings.device, "siw"))
@@ -91,7 +46,7 @@ void cut_rail(int rail)
 
 void mend_wire(void)
 {
-	nic_set(ALL_RAILS, "drop_from", 0);
+	nic_pass();
 	pass_packets();
 }
 
@@ -105,13 +60,12 @@ void start_losing(void)
 	defer(NETEM(""));
 	CHECK_EQ(shell(NETEM("loss %d%% delay 2ms reorder 25%%"), LOSS_PERCENT),
 		 0);
-	nic_clear_later();
-	nic_set(ALL_RAILS, "loss_permille", 10 * LOSS_PERCENT);
+	nic_lose(10 * LOSS_PERCENT);
 }
 
 void stop_losing(void)
 {
-	nic_set(ALL_RAILS, "loss_permille", 0);
+	nic_lose(0);
 	CHECK_EQ(shell(NETEM("")), 0);
 }
 
@@ -124,12 +78,6 @@ long packets_lost(void)
 	for (int rail = 0; rail < settings.rails; rail++)
 		lost += nic_count(rail, "dropped");
 	return lost;
-}
-
-void reset_devices(void)
-{
-	CHECK(rdma_is_offloaded());
-	nic_set(ALL_RAILS, "reset", 1);
 }
 
 long long rail_bytes(int rail)

@@ -6,12 +6,7 @@
 #ifndef SELFTESTS_WIRE_H
 #define SELFTESTS_WIRE_H
 
-#include <stdbool.h>
-
-#define ALL_RAILS (-1)
-
-/* Whether RDMA goes around this host's network stack, as on hardware. */
-bool rdma_is_offloaded(void);
+#include "nic.h"
 
 /* These drop what arrives, without a word, until mend_wire(). */
 void drop_rdma(int longer_than);
@@ -27,9 +22,6 @@ void mend_wire(void);
 void start_losing(void);
 void stop_losing(void);
 long packets_lost(void);
-
-/* Only for a device that offloads. */
-void reset_devices(void);
 
 /* Bytes that this host has received on a rail, and on its one VLAN. */
 long long rail_bytes(int rail);

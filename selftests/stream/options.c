@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
+#include "nic.h"
 #include "settings.h"
 #include "stream.h"
 
@@ -233,6 +234,7 @@ TEST(stream, silent_peer, TCP | PREFER, .flags = TWO_HOSTS | DISRUPTS)
 			 "ip saddr %s th dport != { %d, %d }", settings.ipv4[0],
 			 settings.port, address_port(&control));
 		drop_packets("input", match);
+		nic_drop(ALL_RAILS, 0, false);
 	}
 	barrier();
 	if (is_client) {
@@ -246,8 +248,10 @@ TEST(stream, silent_peer, TCP | PREFER, .flags = TWO_HOSTS | DISRUPTS)
 		set_option(idle.fd, SOL_TCP, TCP_USER_TIMEOUT, 0);
 	}
 	barrier();
-	if (!is_client)
+	if (!is_client) {
+		nic_pass();
 		pass_packets();
+	}
 }
 
 TEST(stream, inherited_options, TCP | PREFER | REQUIRE)
