@@ -113,7 +113,7 @@ long fault_small_mtu(bool here)
 
 int busy_rail(void)
 {
-	long long bytes[3] = {};
+	long long bytes[RAILS_MAX] = {};
 	int busiest = 0;
 
 	for (int rail = 0; rail < settings.rails; rail++)

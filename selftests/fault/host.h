@@ -19,6 +19,7 @@
 	TEST(group, id, variants, .flags = FAULTY | REPORTS, .seconds = 86400)
 #define STEP_SECONDS 240
 
+#define RAILS_MAX 4
 #define RAIL(number) (1 << (number))
 
 /* For addresses that a test adds. */
@@ -82,7 +83,7 @@ bool stream_settle(struct stream *s);
 
 /* Which rails, as RAIL()s, brought the server a fair share of @len bytes. */
 struct rail_counts {
-	long long bytes[3];
+	long long bytes[RAILS_MAX];
 };
 
 struct rail_counts rails_count(void);
