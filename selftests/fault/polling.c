@@ -15,7 +15,7 @@ static long reaped(void)
 	return sum_in_output("nstat -asz TcpExtBusyPollRxPackets", "Packets");
 }
 
-static long lose_events(void)
+static long stop_events(void)
 {
 	defer_module_reload();
 	barrier();
@@ -46,7 +46,7 @@ static struct stream polled_stream(void)
 FAULT_TEST(polling, read, REQUIRE)
 {
 	struct stream s = polled_stream();
-	long before = lose_events();
+	long before = stop_events();
 
 	if (!is_client)
 		set_option(s.fd, SOL_SOCKET, SO_BUSY_POLL, SPIN_US);
@@ -63,7 +63,7 @@ FAULT_TEST(polling, epoll, REQUIRE)
 
 	set_sysctl("net/core/busy_poll", is_client ? 0 : SPIN_US);
 	epoll = watch(s.fd, EPOLLIN);
-	before = lose_events();
+	before = stop_events();
 	for (int i = 0; i < ROUNDS; i++) {
 		if (!is_client)
 			CHECK_EQ(next_events(epoll, 10000), EPOLLIN);
@@ -80,7 +80,7 @@ FAULT_TEST(polling, message, MSG)
 	modules_restart();
 	p = port_open();
 	port_exchange(&p, 100);
-	before = lose_events();
+	before = stop_events();
 	if (!is_client)
 		set_option(p.fd, SOL_SOCKET, SO_BUSY_POLL, SPIN_US);
 	for (int i = 0; i < ROUNDS; i++)
