@@ -7,11 +7,10 @@
 
 #define TIGHT CGROUP "/rdmasock-test"
 #define TIGHT_BYTES (24 * MIB)
+#define RMEM "/proc/sys/net/ipv4/tcp_rmem"
 #define CROWD 1000
-/* The tight send buffer, and the write that crosses it. */
-#define TIGHT_SEND ((16 + 8) * KIB)
-/* What a stream holds beside the bytes that it has admitted. */
-#define OVERHEAD (40 * KIB)
+/* The first window, the tight send buffer, and the write that crosses it. */
+#define ADMITTED ((64 + 16 + 8) * KIB)
 #define BATCH 50
 #define ABORTS_PER_FAULT 10
 
@@ -35,22 +34,21 @@ static void open_streams(struct stream *streams, int count)
 static void open_in_tight_cgroup(struct stream *streams)
 {
 	struct rlimit files = { 2 * CROWD, 2 * CROWD };
+	char rmem[64];
 
 	OK(setrlimit(RLIMIT_NOFILE, &files));
+	/* The first window, which cannot be taken back, is a third more. */
+	CHECK(read_text(RMEM, rmem, sizeof(rmem)));
+	defer("echo '%s' >" RMEM, rmem);
+	write_text(RMEM, "4096 %ld", 48 * KIB);
 	enter_new_cgroup(TIGHT);
 	open_streams(streams, CROWD);
 	leave_cgroup();
 	write_text(TIGHT "/memory.max", "%ld", TIGHT_BYTES);
 }
 
-/* The first window opened before the limit came, and cannot be taken back. */
-static long admitted(const struct stream *s)
-{
-	return get_option(s->fd, SOL_SOCKET, SO_RCVBUF) * 4L / 3 + TIGHT_SEND;
-}
-
 /* Returns how many streams took anything. */
-static int offer_to_all(struct stream *streams, long at_most)
+static int offer_to_all(struct stream *streams)
 {
 	int took = 0;
 
@@ -59,7 +57,7 @@ static int offer_to_all(struct stream *streams, long at_most)
 
 		if (sent < 0 && errno != EAGAIN)
 			fail("stream %d: send: %m", i);
-		CHECK_LE(streams[i].sent, at_most);
+		CHECK_LE(streams[i].sent, ADMITTED);
 		took += sent > 0;
 	}
 	return took;
@@ -81,18 +79,16 @@ LONG_TEST(crowd, tight_cgroup, REQUIRE)
 {
 	struct stream outsider = stream_open();
 	static struct stream crowd[CROWD];
-	long each;
 
 	/* A guest that the crowd starves would rightly be taken for a dead path. */
 	set_setting("probe_timeout_ms", 30000);
 	alarm(STEP_SECONDS);
 	open_in_tight_cgroup(crowd);
-	each = admitted(crowd);
 	carriage_begin();
 	/* Like TCP's, each stream may overdraw a little so that it can move. */
-	while (both_ends(offer_to_all(crowd, each))) {
+	while (both_ends(offer_to_all(crowd))) {
 		CHECK_LE(tight_usage(),
-			 TIGHT_BYTES + slab_cost(CROWD * (each + OVERHEAD)));
+			 TIGHT_BYTES + slab_cost(CROWD * 128 * KIB));
 		alarm(STEP_SECONDS);
 	}
 	CHECK_GE(tight_usage(), TIGHT_BYTES - TIGHT_BYTES / 10);
@@ -120,7 +116,7 @@ static void abort_batch(void)
 		struct stream *s = &streams[i];
 
 		if (is_client) {
-			OK(stream_send(s, 100 * KIB, MSG_DONTWAIT));
+			OK(stream_send(s, 130 * KIB, MSG_DONTWAIT));
 			OK(setsockopt(s->fd, SOL_SOCKET, SO_LINGER, &abort,
 				      sizeof(abort)));
 		} else {
