@@ -16,6 +16,11 @@
 #error "rdmasock needs CONFIG_IPV6 and CONFIG_INFINIBAND_ADDR_TRANS"
 #endif
 
+/* Spares a large local variable the zeroing that hardened kernels give it. */
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
 #define iter_iov(iter) ((iter)->iov)
 #endif

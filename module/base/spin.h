@@ -31,4 +31,24 @@ static inline void rs_spin_on(struct sock *sk, unsigned int napi_id)
 #endif
 }
 
+/* SO_BUSY_POLL, in microseconds. */
+static inline unsigned int rs_spin_time(const struct sock *sk)
+{
+#ifdef CONFIG_NET_RX_BUSY_POLL
+	return READ_ONCE(sk->sk_ll_usec);
+#else
+	return 0;
+#endif
+}
+
+/* SO_PREFER_BUSY_POLL, which takes CAP_NET_ADMIN. */
+static inline bool rs_spin_preferred(const struct sock *sk)
+{
+#ifdef CONFIG_NET_RX_BUSY_POLL
+	return READ_ONCE(sk->sk_prefer_busy_poll);
+#else
+	return false;
+#endif
+}
+
 #endif /* _RS_SPIN_H */

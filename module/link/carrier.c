@@ -21,10 +21,12 @@ static void rs_carrier_destroy(struct work_struct *work)
 {
 	struct rs_carrier *carrier = container_of(work, struct rs_carrier,
 						  destroy_work);
-	struct rs_link *link = carrier->lane->link;
+	struct rs_lane *lane = carrier->lane;
 
 	carrier->ops->destroy(carrier);
-	rs_link_put(link);
+	/* Pairs with rs_lane_take_batches(). */
+	atomic_dec_return_release(&lane->discarded);
+	rs_link_put(lane->link);
 }
 
 void rs_carrier_init(struct rs_carrier *carrier,
@@ -63,6 +65,7 @@ void rs_carrier_set_state(struct rs_carrier *carrier,
 void rs_carrier_discard(struct rs_carrier *carrier)
 {
 	atomic_cmpxchg(&carrier->failure, 0, RS_CAUSE_REPLACED);
+	atomic_inc(&carrier->lane->discarded);
 	rs_carrier_lock(carrier);
 	rs_carrier_set_state(carrier, RS_CARRIER_STOPPED);
 	rs_carrier_unlock(carrier);

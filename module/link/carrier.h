@@ -81,7 +81,7 @@ enum rs_pull_state {
 
 /**
  * struct rs_pull - a fetch of offered bytes
- * @list: in the lane's queue, while it is RS_PULL_QUEUED
+ * @list: in the lane's queue for @stripe, while it is RS_PULL_QUEUED
  * @flow: held
  * @sink: held; all of it is to be filled
  * @addr: the peer's
@@ -122,11 +122,13 @@ enum rs_carrier_role {
  *	   rs_lane_sent() once the last batch has left.
  * @watch: optional; fails the carrier if a part of it has stood still for @limit
  * @inspect: optional; adds the state of its queues to @info
+ * @unmap: optional; lets go of every batch, unless a SEND may still use one
  * @expose: optional; gives @offer a key. -EAGAIN if there is none for now.
  * @revoke: takes the key back, then calls rs_offer_revoked()
  * @pull: starts @pull, which ends in rs_pull_done() unless this fails
  * @grow: optional; allocates what the calls above have found lacking, and offers
  *	  again a batch that rs_lane_receive() has left
+ * @shrink: with @unmap; frees spare keys, unless any is in use
  * @stop: ends all access to memory, and every pull. Keys go without a call.
  * @destroy: frees a stopped carrier
  */
@@ -139,10 +141,12 @@ struct rs_carrier_ops {
 	void (*flush)(struct rs_carrier *carrier, bool report);
 	void (*watch)(struct rs_carrier *carrier, unsigned long limit);
 	void (*inspect)(struct rs_carrier *carrier, struct rs_info *info);
+	bool (*unmap)(struct rs_carrier *carrier);
 	int (*expose)(struct rs_carrier *carrier, struct rs_offer *offer);
 	void (*revoke)(struct rs_carrier *carrier, struct rs_offer *offer);
 	int (*pull)(struct rs_carrier *carrier, struct rs_pull *pull);
 	void (*grow)(struct rs_carrier *carrier);
+	void (*shrink)(struct rs_carrier *carrier);
 	void (*stop)(struct rs_carrier *carrier);
 	void (*destroy)(struct rs_carrier *carrier);
 };
@@ -206,7 +210,7 @@ enum rs_carrier_state {
  * @rn: its namespace
  * @generation: a carrier replaces only one with a lower number
  * @max_offer: the longest offer that a key can cover
- * @max_pulls: how many pulls may be in flight
+ * @max_pulls: how many pulls may be in flight on it, and on each stripe
  * @napi_id: by which programs can poll it, or 0
  * @ifindex: for rdma, the interface of its route
  * @rails_lost: link->rails_lost when it was made; it fails if that changes
@@ -214,12 +218,14 @@ enum rs_carrier_state {
  * @owner: of a stripe, the carrier that fails with it, and outlives it
  * @state: enum rs_carrier_state
  * @credit: how many receive buffers each end has for the other
- * @pulls: in flight
+ * @pulls: in flight, by stripe; 0 is the carrier itself
+ * @pull_bytes: their length
  * @striped: pulls and registrations that are in flight on its stripes
  * @dialed: we asked for it
  * @loopback: both ends of its lane are this one
  * @deferred: the lane has taken only part of the last batch, for want of memory
  * @starved: the peer is short of credits, and wants more receive buffers
+ * @idle: no frames have come or gone for a while, so its ring is to shrink
  * @reads_late: offered pages can still reach the peer after ->stop()
  * @destroy_work: destroying can take long, and holds nothing up
  */
@@ -243,9 +249,11 @@ struct rs_carrier {
 	u8 state;
 	bool deferred;
 	bool starved;
+	bool idle;
 	bool reads_late;
 	struct rs_credit credit;
-	u32 pulls;
+	u32 pulls[RS_RAILS_MAX];
+	u32 pull_bytes[RS_RAILS_MAX];
 	u32 striped;
 
 	/* No lock. */
@@ -270,6 +278,7 @@ void rs_lane_queue_work(struct rs_lane *lane);
 u8 rs_lane_class(const struct rs_lane *lane);
 u32 rs_lane_generation(const struct rs_lane *lane);
 unsigned long rs_lane_last_heard(const struct rs_lane *lane);
+unsigned int rs_lane_take_irq_delay(struct rs_lane *lane);
 
 /*
  * Takes the lock of the carrier's lane. A carrier that gives the lane a batch, a
@@ -290,6 +299,9 @@ static inline void rs_carrier_unlock(struct rs_carrier *carrier)
 /* dial.c and add_stripes.c: whether the lane is to refuse a carrier, or a stripe. */
 bool rs_dial_held_down(const struct rs_lane *lane);
 bool rs_stripes_held_down(const struct rs_lane *lane);
+
+/* shrink.c */
+bool rs_carrier_shrink_ring(struct rs_carrier *carrier);
 
 /* recover.c */
 int rs_carrier_attach(struct rs_carrier *carrier,

@@ -70,4 +70,11 @@ static inline void rs_credit_grow(struct rs_credit *credit)
 	credit->owed++;
 }
 
+/* A buffer that a SEND has just used is not posted again. */
+static inline void rs_credit_shrink(struct rs_credit *credit)
+{
+	credit->ring--;
+	credit->owed--;
+}
+
 #endif /* _RS_CREDIT_H */

@@ -430,15 +430,23 @@ u8 rs_flow_carrier(struct rs_flow *flow)
 	return kind;
 }
 
-/* Has @sk poll the flow's carrier, if it is to spin. */
-void rs_flow_spin_on(struct rs_flow *flow, struct sock *sk)
+/*
+ * Bytes have come for @sk, which is to poll the flow's carrier if it spins. A
+ * reader that is @spinning is likely to be back soon, so interrupts can wait for
+ * it; but other sockets of the lane are made to wait only by a privileged option.
+ */
+void rs_flow_spin_on(struct rs_flow *flow, struct sock *sk, bool spinning)
 {
 	struct rs_lane *lane;
 
 	rcu_read_lock();
 	lane = rcu_dereference(flow->lane);
-	if (lane)
+	if (lane) {
 		rs_spin_on(sk, READ_ONCE(lane->napi_id));
+		if (rs_spin_preferred(sk) ||
+		    (spinning && rs_lane_load(lane) == 1))
+			WRITE_ONCE(lane->irq_delay, rs_spin_time(sk));
+	}
 	rcu_read_unlock();
 }
 

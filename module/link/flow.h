@@ -122,7 +122,7 @@ u64 rs_flow_arrived(struct rs_flow *flow);
 bool rs_flow_may_pin(struct rs_flow *flow, long timeo);
 void rs_flow_redial(struct rs_flow *flow);
 u8 rs_flow_carrier(struct rs_flow *flow);
-void rs_flow_spin_on(struct rs_flow *flow, struct sock *sk);
+void rs_flow_spin_on(struct rs_flow *flow, struct sock *sk, bool spinning);
 bool rs_flow_has_carrier(struct rs_flow *flow);
 bool rs_flow_has_feature(struct rs_flow *flow, u64 feature);
 int rs_flow_init(void);
@@ -232,6 +232,7 @@ struct page *rs_flow_take_page(struct rs_flow *flow, size_t *offset,
 bool rs_flow_peek(struct rs_flow *flow, void *buf, size_t len);
 void rs_flow_skip(struct rs_flow *flow, size_t len);
 void rs_flow_consume(struct rs_flow *flow, size_t len);
+bool rs_flow_grant_due(const struct rs_flow *flow, size_t window, size_t need);
 void rs_flow_grant(struct rs_flow *flow, size_t window, size_t need);
 void rs_flow_send_receipt(struct rs_flow *flow,
 			  const struct rs_receipt *receipt);

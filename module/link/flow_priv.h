@@ -160,6 +160,7 @@ struct rs_flow_tx {
  * @waited_for: see @waited
  * @epoch: counts the times that @pending was thrown away
  * @pulls: pulls queued or in flight
+ * @unreported: bytes that have been pulled since the last STATUS
  * @mark: the argument of the peer's MARK
  * @mark_code: its code
  * @state: enum rs_flow_rx_state
@@ -186,6 +187,7 @@ struct rs_flow_rx {
 	u64 waited_for;
 	u32 epoch;
 	u32 pulls;
+	u32 unreported;
 	u32 mark;
 	u8 mark_code;
 	u8 state;

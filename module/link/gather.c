@@ -8,9 +8,6 @@
 
 #include "link/internal.h"
 
-/* With so much on offer, the wire stays busy. */
-#define RS_AHEAD (2 * RS_CHUNK)
-
 static bool rs_flow_gathers(const struct rs_flow *flow)
 {
 	size_t enough = rs_setting(pull_threshold);
@@ -121,5 +118,5 @@ bool rs_tail_can_wait(const struct rs_flow *flow, const struct rs_seg *seg)
 
 	return seg->gathers && seg->len < seg->room &&
 	       rs_seg_end(seg) == tx->end && __rs_flow_writable(flow) &&
-	       !list_empty(&tx->offers) && tx->sent - tx->snd_una >= RS_AHEAD;
+	       !list_empty(&tx->offers) && tx->sent - tx->snd_una > RS_AHEAD;
 }

@@ -13,6 +13,7 @@
 #include "link/service.h"
 
 /* lane.c */
+void rs_batch_free(struct rs_batch *batch);
 struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id);
 void rs_lane_set_state(struct rs_lane *lane, enum rs_lane_state state,
 		       struct rs_carrier *carrier);
@@ -53,6 +54,10 @@ unsigned long rs_lane_give_up_time(struct rs_lane *lane);
 void rs_lane_timer(struct work_struct *work);
 void rs_lane_audit_now(struct rs_lane *lane);
 void rs_lane_audit(struct work_struct *work);
+
+/* shrink.c */
+void rs_lane_check_idle(struct rs_lane *lane, struct rs_carrier *carrier);
+void rs_lane_shrink(struct rs_lane *lane);
 
 /* info.c */
 void rs_carrier_info(struct rs_carrier *carrier, struct rs_info *info);
@@ -102,6 +107,10 @@ void rs_flow_deliver(struct rs_flow *flow, unsigned int events);
 struct rs_lane *rs_flow_hold_lane(struct rs_flow *flow);
 void rs_flow_note_acks(struct rs_flow *flow);
 
+/* sleep.c */
+int rs_flow_sleep(struct rs_flow *flow, bool (*ready)(void *arg), void *arg,
+		  unsigned int state, long *timeo);
+
 /* write.c */
 void rs_flow_appended(struct rs_flow *flow, size_t len);
 
@@ -135,6 +144,7 @@ void rs_opener_failed(struct rs_lane *lane, struct rs_flow *flow,
 		      enum rs_outcome outcome);
 
 /* read.c */
+void rs_flow_owe_status(struct rs_flow *flow);
 void rs_flow_count_read(struct rs_flow *flow, size_t len, bool copied);
 void rs_flow_advance(struct rs_flow *flow);
 void rs_flow_forget_pending(struct rs_flow *flow);
@@ -144,9 +154,13 @@ struct rs_seg *rs_flow_first_hole(struct rs_flow *flow);
 bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
 		   struct rs_seg *sink, u32 epoch);
 void rs_lane_run_pulls(struct rs_lane *lane);
+void rs_lane_fail_pulls(struct rs_lane *lane);
 void rs_flow_fetch_holes(struct rs_flow *flow);
+unsigned long rs_zc_wait_time(struct ewma_rs_delay *time);
+void rs_flow_end_zc_wait(struct rs_flow *flow);
+
+/* direct.c */
 ssize_t rs_flow_pull_direct(struct rs_flow *flow, struct iov_iter *iter,
 			    size_t len);
-unsigned long rs_zc_wait_time(struct ewma_rs_delay *time);
 
 #endif /* _RS_LINK_INTERNAL_H */

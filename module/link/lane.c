@@ -9,7 +9,6 @@
 #include "link/internal.h"
 #include "link/trace.h"
 
-#define RS_BATCHES_MIN 4
 /* Events that one caller delivers before it leaves the rest to a worker. */
 #define RS_EVENT_BUDGET 512
 /* Flows that a walk visits before it lets others have the lock. */
@@ -37,7 +36,7 @@ static struct rs_batch *rs_batch_alloc(void)
 	return batch;
 }
 
-static void rs_batch_free(struct rs_batch *batch)
+void rs_batch_free(struct rs_batch *batch)
 {
 	rs_buffer_free(batch->data);
 	kfree(batch);
@@ -89,6 +88,8 @@ static void rs_lane_work(struct work_struct *work)
 		rs_lane_grow_batches(lane);
 
 	down_read(&lane->carrier_sem);
+	if (READ_ONCE(lane->shrink_due))
+		rs_lane_shrink(lane);
 	carrier = lane->carrier;
 	if (carrier && carrier->ops->grow && !rs_carrier_failed(carrier))
 		carrier->ops->grow(carrier);
@@ -103,6 +104,7 @@ static void rs_lane_work(struct work_struct *work)
 struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id)
 {
 	struct rs_lane *lane = kzalloc(sizeof(*lane), GFP_KERNEL);
+	unsigned int i;
 
 	if (!lane)
 		return NULL;
@@ -134,7 +136,8 @@ struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id)
 	INIT_LIST_HEAD(&lane->events);
 	INIT_LIST_HEAD(&lane->revoking);
 	INIT_LIST_HEAD(&lane->lingering);
-	INIT_LIST_HEAD(&lane->pulls);
+	for (i = 0; i < RS_RAILS_MAX; i++)
+		INIT_LIST_HEAD(&lane->pulls[i]);
 	INIT_DELAYED_WORK(&lane->work, rs_lane_work);
 	INIT_DELAYED_WORK(&lane->timer, rs_lane_timer);
 	INIT_DELAYED_WORK(&lane->audit, rs_lane_audit);
@@ -212,6 +215,15 @@ u32 rs_lane_generation(const struct rs_lane *lane)
 unsigned long rs_lane_last_heard(const struct rs_lane *lane)
 {
 	return READ_ONCE(lane->rx.heard);
+}
+
+/*
+ * For how many microseconds interrupts may wait, if the spin that is under way
+ * ends now. It is 0 unless bytes have come for a spinner since the last call.
+ */
+unsigned int rs_lane_take_irq_delay(struct rs_lane *lane)
+{
+	return READ_ONCE(lane->irq_delay) ? xchg(&lane->irq_delay, 0) : 0;
 }
 
 /* Visits each flow that the lane has now, with both locks held. Sleeps. */

@@ -19,6 +19,8 @@
 /* In jiffies. */
 DECLARE_EWMA(rs_delay, 8, 4)
 
+/* The send buffers of a new or an idle lane. */
+#define RS_BATCHES_MIN 4
 /* What a pull or a settled offer adds to a lane's work, against a batch's 1. */
 #define RS_DONE_PULL 16
 
@@ -207,12 +209,16 @@ enum rs_lane_state {
  * @revoking: offers that the peer is done with, whose keys are being
  *	invalidated
  * @lingering: offers whose pages a stopped carrier may still be sending
+ * @activity: rs_lane_activity(), as of @audited
+ * @shrink_due: @work is to give back what load has added
  * @audited: when @audit was last asked for
- * @pulls: those that wait for room on the carrier
+ * @pulls: those that wait for room on the carrier, by stripe
  * @nr_pulls: those and the ones in flight
  * @pulled: when a pull last ended, or the first of those began
  * @pull_time: how long a pull takes
  * @offer_time: how long the peer takes to be done with an offer
+ * @irq_delay: see rs_lane_take_irq_delay()
+ * @discarded: carriers that it has given up, and that are yet to be destroyed
  * @work: does what atomic context could not
  * @timer: sends late acknowledgments and probes
  * @audit: walks the flows now and then
@@ -267,7 +273,9 @@ struct rs_lane {
 	struct list_head revoking;
 	struct list_head lingering;
 	unsigned long audited;
-	struct list_head pulls;
+	u32 activity;
+	bool shrink_due;
+	struct list_head pulls[RS_RAILS_MAX];
 	u32 nr_pulls;
 	unsigned long pulled;
 	struct ewma_rs_delay pull_time;
@@ -275,6 +283,8 @@ struct rs_lane {
 	struct rs_watchdog watchdog;
 
 	/* No lock, but see the dialers. Each pending work holds the link. */
+	unsigned int irq_delay;
+	atomic_t discarded;
 	struct delayed_work work;
 	struct delayed_work timer;
 	struct delayed_work audit;
@@ -299,6 +309,12 @@ static inline void rs_lane_unlock(struct rs_lane *lane) __releases(&lane->lock)
 static inline bool rs_lane_up(const struct rs_lane *lane)
 {
 	return READ_ONCE(lane->state) == RS_LANE_UP;
+}
+
+/* How many flows it has. Likewise. */
+static inline u32 rs_lane_load(const struct rs_lane *lane)
+{
+	return READ_ONCE(lane->nr_flows[0]) + READ_ONCE(lane->nr_flows[1]);
 }
 
 /* The carrier, if batches can be given to it. */

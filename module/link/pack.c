@@ -126,6 +126,7 @@ static void rs_pack_status(struct rs_batch *batch, struct rs_flow *flow)
 	status = rs_put_frame(batch, flow, RS_FRAME_STATUS,
 			      ended ? RS_STATUS_F_ENDED : 0, 0,
 			      sizeof(*status));
+	flow->rx.unreported = 0;
 	status->edge = cpu_to_be64(flow->rx.wnd_end);
 	/*
 	 * Offers that we will never pull count as fetched, or two ends that are

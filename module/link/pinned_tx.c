@@ -63,6 +63,11 @@ static bool rs_pinned_tx_stalled(struct rs_flow *flow, u64 base)
 	return stalled;
 }
 
+static bool rs_seg_is_back(void *seg)
+{
+	return rs_seg_unshared(seg);
+}
+
 /*
  * Waits until at most @keep segments are out. Returns the error of a signal or
  * of the timeout, or -ENOBUFS if TCP would have buffered rather than waited.
@@ -75,18 +80,18 @@ int rs_pinned_tx_wait(struct rs_flow *flow, struct rs_pinned_tx *pinned_tx,
 		struct rs_seg *seg = pinned_tx->segs[pinned_tx->nr - keep - 1];
 		long slice = min_t(long, *timeo, rs_pinned_tx_patience(flow));
 		u64 base = READ_ONCE(flow->tx.snd_una);
-		long left;
+		long left = slice;
+		int err;
 
 		if (!slice)
 			return -EAGAIN;
-		left = wait_event_interruptible_timeout(flow->wait,
-							rs_seg_unshared(seg),
-							slice);
-		if (left < 0)
+		err = rs_flow_sleep(flow, rs_seg_is_back, seg,
+				    TASK_INTERRUPTIBLE, &left);
+		if (err == -ERESTARTSYS)
 			return sock_intr_errno(*timeo);
 		if (*timeo != MAX_SCHEDULE_TIMEOUT)
 			*timeo -= slice - left;
-		if (!left && rs_pinned_tx_stalled(flow, base))
+		if (err && rs_pinned_tx_stalled(flow, base))
 			return -ENOBUFS;
 	}
 	return 0;

@@ -7,8 +7,6 @@
  * zero-copy wait, zc_wait.
  */
 
-#include <linux/sched/signal.h>
-
 #include "link/internal.h"
 #include "link/trace.h"
 
@@ -17,8 +15,9 @@
 #define RS_ZC_WAIT_TOTAL (2 * RS_ZC_WAIT_MAX)
 #define RS_ZC_WAIT_UNKNOWN (HZ / 25)
 #define RS_MISSES_MAX 6
-/* A shorter piece of a vector is not worth a READ of its own. */
-#define RS_DIRECT_MIN 4096
+/* A STATUS does not wait for more pulls if it is for so much, or one took so long. */
+#define RS_STATUS_BYTES (RS_PIN_CHUNKS / 2 * RS_CHUNK)
+#define RS_STATUS_DELAY (HZ / 50)
 
 /*
  * How long to wait for the other party to a zero-copy transfer: about what the
@@ -57,21 +56,17 @@ static void rs_flow_begin_zc_wait(struct rs_flow *flow, struct rs_lane *lane)
 					RS_ZC_WAIT_TOTAL - rx->waited);
 }
 
-/* The length of the hole that begins at @at, if one does. */
-static size_t rs_flow_hole_len(struct rs_flow *flow, u64 at)
+/* A reader has come. Notes how long the offers have waited for it. */
+void rs_flow_end_zc_wait(struct rs_flow *flow) __must_hold(&flow->lock)
 {
-	struct rs_seg *hole;
-	size_t len = 0;
+	struct rs_flow_rx *rx = &flow->rx;
 
-	spin_lock_bh(&flow->lock);
-	hole = rs_flow_first_hole(flow);
-	if (hole && hole->start == at)
-		len = hole->len;
-	spin_unlock_bh(&flow->lock);
-	return len;
+	if (rx->zc_waiting)
+		rx->waited = min_t(unsigned long, RS_ZC_WAIT_TOTAL,
+				   rx->waited + jiffies - rx->zc_wait_start);
 }
 
-/* See enum rs_pull_state. Keeps the lane's list, and the counts of pulls. */
+/* See enum rs_pull_state. Keeps the lane's lists, and the counts of pulls. */
 static void rs_pull_set_state(struct rs_lane *lane, struct rs_pull *pull,
 			      enum rs_pull_state state) __must_hold(&lane->lock)
 {
@@ -83,15 +78,17 @@ static void rs_pull_set_state(struct rs_lane *lane, struct rs_pull *pull,
 
 	switch (state) {
 	case RS_PULL_QUEUED:
-		list_add_tail(&pull->list, &lane->pulls);
+		list_add_tail(&pull->list, &lane->pulls[pull->stripe]);
 		if (!lane->nr_pulls++)
 			lane->pulled = jiffies;
 		break;
 	case RS_PULL_IN_FLIGHT:
-		lane->carrier->pulls++;
+		lane->carrier->pulls[pull->stripe]++;
+		lane->carrier->pull_bytes[pull->stripe] += pull->sink->len;
 		break;
 	case RS_PULL_DONE:
-		lane->carrier->pulls--;
+		lane->carrier->pulls[pull->stripe]--;
+		lane->carrier->pull_bytes[pull->stripe] -= pull->sink->len;
 		lane->nr_pulls--;
 		lane->pulled = jiffies;
 		break;
@@ -142,6 +139,19 @@ bool rs_pull_queue(struct rs_lane *lane, struct rs_flow *flow,
 	return found;
 }
 
+/*
+ * Each STATUS costs the sender two interrupts. While two more pulls are to end,
+ * a later one still reaches it before the wire falls idle. For a copied stream
+ * it must come one sooner, to release a tail: see rs_tail_can_wait().
+ */
+static bool rs_status_can_wait(const struct rs_flow *flow,
+			       const struct rs_pull *pull)
+{
+	return flow->rx.pulls >= (flow->rx.direct ? 2 : 3) &&
+	       flow->rx.unreported < RS_STATUS_BYTES &&
+	       time_before(jiffies, pull->started + RS_STATUS_DELAY);
+}
+
 /* Ends a pull. It fails only with its carrier, after which the peer resends. */
 void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 	__must_hold(&lane->lock)
@@ -157,7 +167,9 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 		ewma_rs_delay_add(&lane->pull_time,
 				  jiffies - pull->started + 1);
 		rs_stat_inc(lane->rn, RS_STAT_RX_PULLS);
-		if (!list_empty(&lane->pulls))
+		/* The worker then starts several, and the wire stays busy. */
+		if (!list_empty(&lane->pulls[pull->stripe]) &&
+		    lane->carrier->pull_bytes[pull->stripe] <= RS_AHEAD)
 			rs_lane_queue_work(lane);
 		rs_add_stripes_if_due(lane);
 	}
@@ -174,6 +186,8 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 	WRITE_ONCE(pull->sink->pulling, false);
 	rs_seg_put(pull->sink);
 	rs_flow_advance(flow);
+	if (flow->rx.unreported && !rs_status_can_wait(flow, pull))
+		rs_flow_owe_status(flow);
 	if (rcu_access_pointer(flow->lane) == lane)
 		rs_lane_schedule(lane, flow);
 	spin_unlock(&flow->lock);
@@ -181,6 +195,34 @@ void rs_pull_done(struct rs_lane *lane, struct rs_pull *pull, bool ok)
 	rs_lane_event(lane, flow, RS_EV_READ);
 	rs_flow_put(flow);
 	kfree(pull);
+}
+
+/* The carrier has gone, and with it the keys that the queued pulls name. */
+void rs_lane_fail_pulls(struct rs_lane *lane) __must_hold(&lane->lock)
+{
+	struct rs_pull *pull, *next;
+	unsigned int i;
+
+	for (i = 0; i < RS_RAILS_MAX; i++)
+		list_for_each_entry_safe(pull, next, &lane->pulls[i], list)
+			rs_pull_done(lane, pull, false);
+}
+
+/* The next pull for the least busy stripe that has one, and room for it. */
+static struct rs_pull *rs_lane_next_pull(struct rs_lane *lane,
+					 const struct rs_carrier *carrier)
+	__must_hold(&lane->lock)
+{
+	u32 i, least = carrier->max_pulls;
+	struct rs_pull *pull = NULL;
+
+	for (i = 0; i < RS_RAILS_MAX; i++) {
+		if (list_empty(&lane->pulls[i]) || carrier->pulls[i] >= least)
+			continue;
+		least = carrier->pulls[i];
+		pull = list_first_entry(&lane->pulls[i], struct rs_pull, list);
+	}
+	return pull;
 }
 
 /* Starts as many of the queued pulls as the carrier has room for. */
@@ -201,9 +243,8 @@ void rs_lane_run_pulls(struct rs_lane *lane)
 		return;
 	}
 	rs_lane_lock(lane);
-	while ((carrier = rs_lane_carrier(lane)) && !list_empty(&lane->pulls) &&
-	       carrier->pulls < carrier->max_pulls) {
-		pull = list_first_entry(&lane->pulls, struct rs_pull, list);
+	while ((carrier = rs_lane_carrier(lane)) &&
+	       (pull = rs_lane_next_pull(lane, carrier))) {
 		rs_pull_set_state(lane, pull, RS_PULL_IN_FLIGHT);
 		rs_lane_send_and_notify(lane);
 		rs_lane_unlock(lane);
@@ -316,142 +357,4 @@ void rs_flow_fetch_holes(struct rs_flow *flow)
 		rs_lane_run_pulls(lane);
 	}
 	rs_link_put(lane->link);
-}
-
-/**
- * struct rs_direct - a reader that is pulling into its own pages
- * @flow: its flow
- * @lane: that flow's lane
- * @ahead: the part of its buffer that has no pull yet
- * @at: the offset in the flow at which @ahead begins
- * @end: the offset at which the buffer ends
- * @epoch: of the flow, when the reader began
- * @sinks: a ring of the pulls that it has not taken yet
- * @head: the oldest of those
- * @tail: one past the newest
- * @stopped: start no more
- */
-struct rs_direct {
-	struct rs_flow *flow;
-	struct rs_lane *lane;
-	struct iov_iter ahead;
-	u64 at;
-	u64 end;
-	u32 epoch;
-	struct rs_seg *sinks[RS_PIN_CHUNKS];
-	unsigned int head;
-	unsigned int tail;
-	bool stopped;
-};
-
-/* How much the next pull could be for. */
-static size_t rs_direct_next(struct rs_direct *d)
-{
-	if (d->stopped || d->at == d->end || d->tail - d->head == RS_PIN_CHUNKS)
-		return 0;
-	return min_t(u64, rs_flow_hole_len(d->flow, d->at), d->end - d->at);
-}
-
-static void rs_direct_start(struct rs_direct *d)
-{
-	struct rs_seg *sink;
-	size_t len;
-
-	while ((len = rs_direct_next(d))) {
-		sink = NULL;
-		if (!signal_pending(current) &&
-		    rs_iter_span(&d->ahead) >=
-			    min_t(size_t, len, RS_DIRECT_MIN))
-			sink = rs_seg_pin(d->flow->rn, &d->ahead, len, NULL);
-		if (!sink) {
-			d->stopped = true;
-			break;
-		}
-
-		sink->start = d->at;
-		if (!rs_pull_queue(d->lane, d->flow, sink, d->epoch)) {
-			rs_seg_put_sink(sink);
-			d->stopped = true;
-			break;
-		}
-		d->at += sink->len;
-		d->sinks[d->tail++ % RS_PIN_CHUNKS] = sink;
-		rs_lane_run_pulls(d->lane);
-	}
-}
-
-/* Takes the bytes in @sink, unless they were thrown away. Returns how many. */
-static size_t rs_direct_take(struct rs_direct *d, struct rs_seg *sink)
-{
-	struct rs_flow *flow = d->flow;
-	size_t len = 0;
-
-	spin_lock_bh(&flow->lock);
-	if (rs_seg_first(&flow->rx.segs) == sink) {
-		len = sink->len;
-		rs_flow_count_read(flow, len, false);
-		flow->rx.misses = 0;
-		flow->rx.penalty = 0;
-	} else {
-		d->stopped = true;
-	}
-	spin_unlock_bh(&flow->lock);
-	return len;
-}
-
-/*
- * Pulls the offers that come next straight into @iter, and returns only once
- * no device can write there. A reader that is killed leaves its pages queued,
- * for any other to read from. Returns the bytes read; 0 if what comes next is
- * not an offer; or -EAGAIN if it has to be copied.
- */
-ssize_t rs_flow_pull_direct(struct rs_flow *flow, struct iov_iter *iter,
-			    size_t len)
-{
-	struct rs_direct d = { .flow = flow, .ahead = *iter };
-	struct rs_seg *sink;
-	size_t done = 0;
-	bool killed;
-
-	d.lane = rs_flow_hold_lane(flow);
-	if (!d.lane)
-		return 0;
-
-	spin_lock_bh(&flow->lock);
-	flow->rx.direct = true;
-	flow->rx.due = false;
-	if (flow->rx.zc_waiting)
-		flow->rx.waited = min_t(unsigned long, RS_ZC_WAIT_TOTAL,
-					flow->rx.waited + jiffies -
-						flow->rx.zc_wait_start);
-	d.epoch = flow->rx.epoch;
-	d.at = flow->rx.read;
-	d.end = d.at + len;
-	spin_unlock_bh(&flow->lock);
-
-	for (rs_direct_start(&d); d.head != d.tail; rs_direct_start(&d)) {
-		sink = d.sinks[d.head % RS_PIN_CHUNKS];
-		killed = wait_event_killable(flow->wait,
-					     !READ_ONCE(sink->pulling) ||
-						     rs_direct_next(&d));
-		if (killed)
-			d.stopped = true;
-		else if (READ_ONCE(sink->pulling))
-			continue;
-		else
-			done += rs_direct_take(&d, sink);
-		rs_seg_put_sink(sink);
-		d.head++;
-	}
-
-	spin_lock_bh(&flow->lock);
-	flow->rx.direct = false;
-	flow->rx.zc_waiting = false;
-	rs_flow_disarm(flow);
-	spin_unlock_bh(&flow->lock);
-	rs_flow_fetch(flow, true);
-	rs_link_put(d.lane->link);
-
-	iov_iter_advance(iter, done);
-	return done ?: d.stopped ? -EAGAIN : 0;
 }

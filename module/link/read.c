@@ -7,7 +7,7 @@
 
 #include "link/internal.h"
 
-static void rs_flow_owe_status(struct rs_flow *flow) __must_hold(&flow->lock)
+void rs_flow_owe_status(struct rs_flow *flow) __must_hold(&flow->lock)
 {
 	if (__rs_flow_closing(flow))
 		return;
@@ -54,7 +54,7 @@ void rs_flow_advance(struct rs_flow *flow) __must_hold(&flow->lock)
 			continue;
 		}
 		if (seg->kind != RS_SEG_INLINE)
-			rs_flow_owe_status(flow);
+			rx->unreported += seg->len;
 		WRITE_ONCE(rx->fetched, rs_seg_end(seg));
 		list_move_tail(&seg->list, &rx->segs);
 	}
@@ -239,6 +239,14 @@ ssize_t rs_flow_read(struct rs_flow *flow, struct iov_iter *iter, size_t skip,
 	return done;
 }
 
+/* Whether rs_flow_grant() might act. If not, it would not for less either. */
+bool rs_flow_grant_due(const struct rs_flow *flow, size_t window, size_t need)
+{
+	u64 read = READ_ONCE(flow->rx.read), edge = READ_ONCE(flow->rx.wnd_end);
+
+	return edge < read + need || read + window - window / 4 >= edge;
+}
+
 /*
  * Lets the peer send @window bytes past those read; but tells it only when that
  * is worth a frame, or when the next @need bytes would not fit otherwise.
@@ -246,9 +254,9 @@ ssize_t rs_flow_read(struct rs_flow *flow, struct iov_iter *iter, size_t skip,
 void rs_flow_grant(struct rs_flow *flow, size_t window, size_t need)
 {
 	struct rs_flow_rx *rx = &flow->rx;
-	u64 read = READ_ONCE(rx->read), edge = READ_ONCE(rx->wnd_end);
+	u64 edge;
 
-	if (edge >= read + need && read + window - window / 4 < edge)
+	if (!rs_flow_grant_due(flow, window, need))
 		return;
 
 	spin_lock_bh(&flow->lock);

@@ -423,6 +423,7 @@ static int rs_take_batch(struct rs_lane *lane, struct rs_carrier *carrier,
 	if (len == sizeof(*hdr))
 		return 0;
 
+	carrier->idle = false;
 	if (!rx->owed) {
 		rx->owed = true;
 		rx->owed_since = jiffies;
@@ -433,8 +434,8 @@ static int rs_take_batch(struct rs_lane *lane, struct rs_carrier *carrier,
 
 /*
  * Returns true once the batch is done with: the caller must then make its buffer
- * ready again before it unlocks the lane. If memory has run out, the caller keeps
- * this batch and those after it, to be offered again from ->grow().
+ * ready again, or shrink its ring, before it unlocks the lane. If memory has run
+ * out, it keeps this batch and those after it, to be offered again from ->grow().
  */
 bool rs_lane_receive(struct rs_carrier *carrier, const void *data, size_t len)
 	__must_hold(&carrier->lane->lock)

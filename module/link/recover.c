@@ -30,14 +30,11 @@ static void rs_flow_rewind(struct rs_lane *lane, struct rs_flow *flow)
 
 static void rs_lane_rewind(struct rs_lane *lane, bool reads_late)
 {
-	struct rs_pull *pull, *next;
-
 	rs_lane_walk(lane, rs_flow_rewind);
 
 	/* Until its flow was visited, a pull could be queued for a void offer. */
 	rs_lane_lock(lane);
-	list_for_each_entry_safe(pull, next, &lane->pulls, list)
-		rs_pull_done(lane, pull, false);
+	rs_lane_fail_pulls(lane);
 	rs_lane_keys_ready(lane);
 
 	/*

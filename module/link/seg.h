@@ -17,6 +17,8 @@ struct rs_net;
 #define RS_CHUNK_PAGES (RS_CHUNK / PAGE_SIZE + 1)
 /* What one call keeps pinned: a quarter of the usual RLIMIT_MEMLOCK. */
 #define RS_PIN_CHUNKS 8
+/* With so much still to be pulled, the wire stays busy. */
+#define RS_AHEAD (2 * RS_CHUNK)
 
 /* At most @most of @len bytes; if it can be, leaving none too few to offer. */
 static inline size_t rs_part_of(size_t len, size_t most)

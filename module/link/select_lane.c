@@ -9,11 +9,6 @@
 /* Once every lane has this many flows, a spare lane is added. */
 #define RS_LANE_CROWD 8
 
-static u32 rs_lane_load(const struct rs_lane *lane)
-{
-	return READ_ONCE(lane->nr_flows[0]) + READ_ONCE(lane->nr_flows[1]);
-}
-
 /* Lockless: a wrong answer only makes a stream wait, as it might for any lane. */
 static bool rs_lane_is_fast(const struct rs_lane *lane)
 {

@@ -114,8 +114,11 @@ static void rs_lane_audit_if_due(struct rs_lane *lane)
 		return;
 	lane->audited = jiffies;
 	rs_lane_audit_now(lane);
+	if (!carrier)
+		return;
+	rs_lane_check_idle(lane, carrier);
 	/* A stripe may never complete the invalidation of a key. */
-	if (carrier && rs_offers_overdue(&lane->revoking))
+	if (rs_offers_overdue(&lane->revoking))
 		rs_carrier_fail(carrier, RS_CAUSE_SILENT);
 }
 

@@ -111,10 +111,20 @@ static ssize_t rs_add_pinned(struct rs_flow *flow, struct rs_seg_list *seg_list,
 	return seg->len;
 }
 
+/*
+ * Whether @len copied bytes are to be offered. With none ahead of them, the peer
+ * may be waiting, and up to twice the threshold a pull costs more than it saves.
+ */
+static bool rs_worth_pulling(const struct rs_flow *flow, size_t len)
+{
+	return (__rs_flow_queued(flow) ? len : len / 2) >=
+	       rs_setting(pull_threshold);
+}
+
 static int rs_gather(struct rs_flow *flow, struct rs_seg_list *seg_list,
 		     struct iov_iter *iter, size_t len, bool pin, size_t spare)
 {
-	bool large = len >= rs_setting(pull_threshold);
+	bool large = rs_worth_pulling(flow, len);
 	size_t span;
 	ssize_t n;
 

@@ -95,6 +95,7 @@ static void rs_lane_transmit(struct rs_lane *lane, struct rs_carrier *carrier,
 
 	if (batch) {
 		tx->sent++;
+		carrier->idle = false;
 		/* Only an acknowledgment will give us a buffer back. */
 		tx->request_ack |= !tx->free && tx->sent == tx->next;
 		if (tx->send_now && carrier->credit.held <= 1)

@@ -269,7 +269,7 @@ int rs_message_recvmsg(struct socket *sock, struct msghdr *msg, size_t size,
 	if (timeo && !(flags & MSG_PEEK) && user_backed_iter(&msg->msg_iter) &&
 	    rs_worth_pinning(size, false))
 		direct = size;
-	if (flags & MSG_DONTWAIT)
+	if ((flags & MSG_DONTWAIT) && list_empty(&msk->binding.ready))
 		rs_spin_once(&msk->sk);
 
 	for (;;) {

@@ -398,7 +398,7 @@ static void rs_rx_conn_event(struct rs_flow *flow, void *owner,
 	b = conn->binding;
 	if (b) {
 		rs_flow_charge_to(flow, b->sk);
-		rs_flow_spin_on(flow, b->sk);
+		rs_flow_spin_on(flow, b->sk, false);
 		rs_stamp_arrival(conn);
 		expect = READ_ONCE(b->expect);
 		if (conn->queued_on == &b->ready ||

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Sending a message. */
 
+#include "base/compat.h"
 #include "message/rma/rma.h"
 
 /* The flags that are allowed, with those that the socket layer adds by itself. */
@@ -251,7 +252,7 @@ static int rs_send_tracked_msg(struct rs_sending *call, struct rs_tx_conn *conn)
 static int rs_send_to(struct rs_sending *call, struct rs_tx_conn *conn)
 {
 	struct rs_flow *flow = conn->flow;
-	struct rs_pinned_tx pinned_tx;
+	struct rs_pinned_tx pinned_tx __uninitialized;
 	bool pin, hold;
 	int err;
 

@@ -24,6 +24,17 @@ static bool rs_sleeper_woken(void *arg)
 	return READ_ONCE(sleeper->wait.flags) & WQ_FLAG_WOKEN;
 }
 
+static void rs_sleeper_spin(struct sock *sk, struct rs_sleeper *sleeper)
+{
+	struct rs_stream *s = rs_stream_of(sk);
+
+	if (!sk_can_busy_loop(sk))
+		return;
+	set_bit(RS_S_SPINNING, &s->flags);
+	rs_spin_until(sk, rs_sleeper_woken, sleeper);
+	clear_bit(RS_S_SPINNING, &s->flags);
+}
+
 /*
  * Sleeps for at most @most, for a call that could do nothing. Returns 0 when
  * the call should try again, or its error. The first time, it only joins the
@@ -52,7 +63,7 @@ int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
 	/* No SIGIO announces bytes that a reader is waiting for. */
 	if (sleeper->events & EPOLLIN) {
 		sk_set_bit(SOCKWQ_ASYNC_WAITDATA, sk);
-		rs_spin_until(sk, rs_sleeper_woken, sleeper);
+		rs_sleeper_spin(sk, sleeper);
 	}
 	left = wait_woken(&sleeper->wait, TASK_INTERRUPTIBLE, slice);
 	if (sleeper->events & EPOLLIN)
@@ -60,12 +71,6 @@ int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
 	if (*timeo != MAX_SCHEDULE_TIMEOUT)
 		*timeo -= slice - left;
 	return 0;
-}
-
-void rs_sleep_end(struct sock *sk, struct rs_sleeper *sleeper)
-{
-	if (sleeper->queued)
-		remove_wait_queue(sk_sleep(sk), &sleeper->wait);
 }
 
 /* The low-water mark counts as reached if the flow can be given no more. */

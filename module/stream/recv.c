@@ -8,6 +8,7 @@
  * copy.
  */
 
+#include "base/settings.h"
 #include "base/spin.h"
 #include "base/stamp.h"
 #include "stream/stream.h"
@@ -27,7 +28,8 @@ static size_t rs_window_limit(const struct sock *sk)
 		       RS_WINDOW_FIRST, RS_WINDOW_GROWN);
 }
 
-static size_t rs_stream_window(struct rs_stream *s, struct rs_flow *flow)
+/* Unless memory is short. */
+static size_t rs_stream_window(const struct rs_stream *s)
 {
 	size_t window = READ_ONCE(s->sk->sk_rcvbuf);
 
@@ -35,18 +37,21 @@ static size_t rs_stream_window(struct rs_stream *s, struct rs_flow *flow)
 	if (!(s->sk->sk_userlocks & SOCK_RCVBUF_LOCK))
 		window = max3(window + window / 3, (size_t)READ_ONCE(s->window),
 			      (size_t)RS_WINDOW_FIRST);
-	return rs_flow_under_pressure(flow) ?
-		       min_t(size_t, window, RS_PRESSURE_WINDOW) :
-		       window;
+	return window;
 }
 
 void rs_stream_grant(struct rs_stream *s, struct rs_flow *flow)
 {
-	if (rs_rx_window_open(s))
-		rs_flow_grant(flow, rs_stream_window(s, flow),
-			      rs_flow_under_pressure(flow) ?
-				      1 :
-				      READ_ONCE(s->sk->sk_rcvlowat));
+	size_t window = rs_stream_window(s);
+	size_t need = READ_ONCE(s->sk->sk_rcvlowat);
+
+	if (!rs_rx_window_open(s) || !rs_flow_grant_due(flow, window, need))
+		return;
+	if (rs_flow_under_pressure(flow))
+		rs_flow_grant(flow, min_t(size_t, window, RS_PRESSURE_WINDOW),
+			      1);
+	else
+		rs_flow_grant(flow, window, need);
 }
 
 static void rs_window_grow(struct rs_stream *s, size_t wanted)
@@ -59,13 +64,14 @@ static void rs_window_grow(struct rs_stream *s, size_t wanted)
 /* The window doubles each time that the reader has got through it. */
 static void rs_stream_consumed(struct rs_stream *s, struct rs_flow *flow)
 {
-	size_t window = rs_stream_window(s, flow);
+	size_t window = rs_stream_window(s);
 	u32 read = rs_flow_rcv_read(flow);
 
-	if (read - s->grown_at >= window) {
-		s->grown_at = read;
+	if (read - s->grown_at < window)
+		return;
+	s->grown_at = read;
+	if (!rs_flow_under_pressure(flow))
 		rs_window_grow(s, 2 * window);
-	}
 }
 
 /* Cuts @len down to the bytes that came before a shutdown of both directions. */
@@ -504,13 +510,14 @@ static long rs_recv_max_sleep(const struct rs_recv *call, size_t fresh)
 /* Waits for @target bytes. */
 static int rs_recv_all(struct rs_recv *call, size_t target)
 {
-	struct rs_sleeper sleeper = { .events = EPOLLIN | RS_POLL_PRIVATE };
+	struct rs_sleeper sleeper __uninitialized;
 	struct sock *sk = call->s->sk;
 	long timeo = sock_rcvtimeo(sk, call->flags & MSG_DONTWAIT);
 	int disconnects = READ_ONCE(sk->sk_disconnects);
 	size_t had;
 	int ret;
 
+	rs_sleeper_init(&sleeper, EPOLLIN | RS_POLL_PRIVATE);
 	for (;; rs_recv_restart_peek(call)) {
 		had = call->copied;
 		ret = rs_recv_once(call);
@@ -561,7 +568,8 @@ static void rs_recv_expect(struct rs_recv *call)
 	u8 expect = READ_ONCE(s->expect);
 
 	/* A shorter read may be for the rest of a block. */
-	call->direct = (asked || !(call->flags & MSG_DONTWAIT)) &&
+	call->direct = call->len >= rs_setting(pull_threshold) &&
+		       (asked || !(call->flags & MSG_DONTWAIT)) &&
 		       rs_worth_pinning(call->len, asked || expect) &&
 		       rs_recv_can_pin(call);
 	if (call->direct && rs_worth_pinning(call->len, asked)) {
@@ -589,7 +597,8 @@ int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
 		return rs_stack(sk)->proto->recvmsg(sk, msg, len, flags,
 						    addr_len);
 
-	if (flags & MSG_DONTWAIT)
+	if ((flags & MSG_DONTWAIT) && sk_can_busy_loop(sk) &&
+	    !(rs_recv_switched(&call) && rs_flow_readable(call.flow)))
 		rs_spin_once(sk);
 	rs_recv_expect(&call);
 	/* A peek makes no room, so all that it waits for has to fit. */

@@ -9,6 +9,7 @@
 #include <net/inet_common.h>
 
 #include "base/rules.h"
+#include "base/settings.h"
 #include "stream/stream.h"
 #include "base/work.h"
 
@@ -260,11 +261,13 @@ static int rs_send_cut_short(struct rs_send *call)
  */
 static int rs_send_wait_pinned(struct rs_send *call, unsigned int keep)
 {
-	int err = rs_pinned_tx_wait(call->flow, &call->pinned_tx, keep,
-				    call->may_wait ? &call->wait_left :
-						     &call->timeo);
 	size_t taken;
+	int err;
 
+	rs_send_queued(call, false);
+	err = rs_pinned_tx_wait(call->flow, &call->pinned_tx, keep,
+				call->may_wait ? &call->wait_left :
+						 &call->timeo);
 	if (!err)
 		return 0;
 	taken = rs_pinned_tx_take_back(call->flow, &call->pinned_tx);
@@ -288,7 +291,7 @@ static ssize_t rs_send_pinned(struct rs_send *call)
 {
 	struct iov_iter *iter = &call->msg->msg_iter;
 	size_t len = rs_chunk_of(iov_iter_count(iter));
-	unsigned int keep = RS_PIN_CHUNKS - 1;
+	unsigned int keep = RS_PIN_CHUNKS - 1, out = call->pinned_tx.nr;
 	int err;
 
 	err = rs_flow_write(call->flow, NULL, 0, iter, len, &call->pinned_tx);
@@ -297,12 +300,14 @@ static ssize_t rs_send_pinned(struct rs_send *call)
 
 	call->sent += len;
 	call->has_pinned = true;
-	rs_send_queued(call, false);
+	/* The first chunk keeps the wire busy, and the next go together. */
+	if (!out || call->pinned_tx.nr == out)
+		rs_send_queued(call, false);
 	if (!iov_iter_count(iter))
 		return rs_send_wait_pinned(call, 0);
 	if (call->may_wait && call->sent >= RS_NONBLOCK_WAIT_BYTES)
 		return rs_send_wait_pinned(call, 0) ?: rs_send_cut_short(call);
-	return rs_send_wait_pinned(call, keep);
+	return call->pinned_tx.nr > keep ? rs_send_wait_pinned(call, keep) : 0;
 }
 
 static ssize_t rs_send_buffered(struct rs_send *call, size_t room)
@@ -315,8 +320,12 @@ static ssize_t rs_send_buffered(struct rs_send *call, size_t room)
 
 	if (msg->msg_flags & MSG_SPLICE_PAGES)
 		ret = rs_flow_splice(call->flow, iter, len);
-	else if (rs_notif_pins(call->notif))
+	else if (call->notif && rs_notif_pins(call->notif))
 		ret = rs_notif_write(call->notif, call->flow, iter, len) ?: len;
+	else if (
+		call->sent) /* The end of a long write does not wait for more. */
+		ret = rs_flow_write(call->flow, NULL, 0, iter, len, NULL) ?:
+									    len;
 	else
 		ret = rs_flow_gather(call->flow, iter, len) ?: len;
 
@@ -374,11 +383,13 @@ static bool rs_send_pins(const struct rs_send *call)
 {
 	bool asked = call->has_pinned || READ_ONCE(call->s->zerocopy);
 
-	if (!(call->timeo || call->may_wait) || rs_notif_pins(call->notif))
+	if (!(call->timeo || call->may_wait) ||
+	    (call->notif && rs_notif_pins(call->notif)))
 		return false;
 	/* A chunk that cannot be pinned is copied, whatever room there is. */
 	return call->pinned_tx.nr ||
-	       (rs_flow_worth_pinning(call->flow, &call->msg->msg_iter,
+	       (msg_data_left(call->msg) >= rs_setting(pull_threshold) &&
+		rs_flow_worth_pinning(call->flow, &call->msg->msg_iter,
 				      asked) &&
 		!rs_flow_under_pressure(call->flow) &&
 		(call->may_wait || rs_flow_may_pin(call->flow, call->timeo)));
@@ -418,11 +429,12 @@ static ssize_t rs_send_flow(struct rs_send *call)
 
 static ssize_t rs_send_all(struct rs_send *call)
 {
-	struct rs_sleeper sleeper = { .events = EPOLLOUT };
+	struct rs_sleeper sleeper __uninitialized;
 	struct sock *sk = call->s->sk;
 	int disconnects = READ_ONCE(sk->sk_disconnects);
 	ssize_t ret;
 
+	rs_sleeper_init(&sleeper, EPOLLOUT);
 	do {
 		call->most = MAX_SCHEDULE_TIMEOUT;
 		ret = rs_tx_on_flow(call->s) ? rs_send_flow(call) :
@@ -444,7 +456,7 @@ static ssize_t rs_send_all(struct rs_send *call)
 int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 {
 	unsigned int flags = msg->msg_flags;
-	struct rs_send call;
+	struct rs_send call __uninitialized;
 	ssize_t ret;
 
 	/* Field by field, as pinned_tx is large and small writes never use it. */
@@ -456,7 +468,7 @@ int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 	call.sent = 0;
 	call.has_pinned = false;
 	call.pinned_tx.nr = 0;
-	call.notif = rs_notif_begin(call.s, msg);
+	call.notif = flags & MSG_ZEROCOPY ? rs_notif_begin(call.s, msg) : NULL;
 	if (IS_ERR(call.notif))
 		return PTR_ERR(call.notif);
 	call.may_wait = !call.timeo && !call.notif &&

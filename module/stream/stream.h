@@ -33,6 +33,7 @@ enum rs_stream_flag {
 	RS_S_COUNTED, /* it has been counted as staying on TCP */
 	RS_S_SHUT_RDWR, /* shut down both ways, so more bytes draw a reset */
 	RS_S_WROTE_LATE, /* a write came after the peer had closed */
+	RS_S_SPINNING, /* a blocking read is busy polling */
 	RS_S_LINGERING, /* close() is waiting, for SO_LINGER */
 
 	/* Requests */
@@ -369,6 +370,13 @@ struct rs_sleeper {
 	bool queued;
 };
 
+/* Most calls never sleep, so @wait is left until one does. */
+static inline void rs_sleeper_init(struct rs_sleeper *sleeper, __poll_t events)
+{
+	sleeper->events = events;
+	sleeper->queued = false;
+}
+
 /* state.c */
 bool rs_stream_set_state(struct rs_stream *s, unsigned long from,
 			 enum rs_stream_state to);
@@ -471,7 +479,6 @@ int rs_stream_disconnect(struct sock *sk, int flags);
 /* poll.c */
 int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
 	     long most);
-void rs_sleep_end(struct sock *sk, struct rs_sleeper *sleeper);
 __poll_t rs_stream_poll(struct file *file, struct socket *sock,
 			poll_table *wait);
 void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
@@ -479,6 +486,12 @@ void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
 void rs_stream_want_space(struct rs_stream *s);
 void rs_stream_wake_writers(struct rs_stream *s);
 void rs_stream_wake_if_writable(struct rs_stream *s);
+
+static inline void rs_sleep_end(struct sock *sk, struct rs_sleeper *sleeper)
+{
+	if (sleeper->queued)
+		remove_wait_queue(sk_sleep(sk), &sleeper->wait);
+}
 
 /* send.c */
 bool rs_stream_writable(struct rs_stream *s, struct rs_flow *flow);

@@ -226,7 +226,7 @@ void rs_stream_event(struct rs_flow *flow, void *owner, unsigned int events)
 		rs_flow_fetch(flow,
 			      READ_ONCE(s->expect) || READ_ONCE(s->zerocopy));
 	if (arrived) {
-		rs_flow_spin_on(flow, sk);
+		rs_flow_spin_on(flow, sk, rs_is(s, RS_S_SPINNING));
 		rs_stream_wake_readers(s, flow, events);
 	}
 	/* END changes more of the poll mask than data does. */

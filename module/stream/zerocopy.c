@@ -69,13 +69,13 @@ static bool rs_notif_number(struct rs_notif *notif, struct sock *sk,
 	return true;
 }
 
-/* Returns NULL if the call wants no notification. */
+/* For a call with MSG_ZEROCOPY. Returns NULL if it gets no notification. */
 struct rs_notif *rs_notif_begin(struct rs_stream *s, struct msghdr *msg)
 {
 	size_t size = msg_data_left(msg);
 	struct rs_notif *notif;
 
-	if (!(msg->msg_flags & MSG_ZEROCOPY) || !size)
+	if (!size)
 		return NULL;
 	/* Make TCP copy: it would number each piece, and notify out of order. */
 	msg->msg_flags &= ~MSG_ZEROCOPY;
@@ -104,7 +104,7 @@ struct rs_notif *rs_notif_begin(struct rs_stream *s, struct msghdr *msg)
 
 bool rs_notif_pins(const struct rs_notif *notif)
 {
-	return notif && notif->may_pin;
+	return notif->may_pin;
 }
 
 /* As rs_flow_write(), pinning what can be pinned. */

@@ -200,7 +200,7 @@ FAULT_TEST(cgroup, idle_stream_keeps_no_pages, PREFER)
 	leave_cgroup();
 	before = read_number(FIRST "/memory.current");
 	for (int i = 0; i < 100; i++)
-		stream_transfer(&s, 100 * KIB);
+		stream_transfer(&s, 150 * KIB);
 	barrier();
 	start = now_ms();
 	/* Each CPU keeps some of a cgroup's charge in hand. */

@@ -87,3 +87,40 @@ FAULT_TEST(polling, message, MSG)
 		port_exchange(&p, 100);
 	check_reaped(before);
 }
+
+/* Interrupts wait for a reader that has just spun, but not for ever. */
+FAULT_TEST(polling, then_sleeps, REQUIRE)
+{
+	struct stream s = polled_stream();
+	int epoll = watch(s.fd, EPOLLIN);
+
+	set_option(s.fd, SOL_SOCKET, SO_BUSY_POLL, SPIN_US);
+	for (int i = 0; i < ROUNDS; i++) {
+		stream_exchange(&s, 100);
+		if (!is_client)
+			CHECK_EQ(next_events(epoll, 10000), EPOLLIN);
+		stream_exchange(&s, i % 4 ? 100 : MIB);
+	}
+	CHECK_EQ(counted("carriers_failed"), 0);
+}
+
+/* The queue pair goes while its completion queue is left to the spinner. */
+FAULT_TEST(polling, beside_others, REQUIRE)
+{
+	struct stream s = polled_stream(), other = stream_open();
+
+	set_option(s.fd, SOL_SOCKET, SO_BUSY_POLL, SPIN_US);
+	set_option(s.fd, SOL_SOCKET, SO_PREFER_BUSY_POLL, 1);
+	for (int i = 0; i < ROUNDS; i++) {
+		stream_exchange(&s, 100);
+		stream_exchange(&other, 100);
+	}
+	CHECK_EQ(counted("carriers_failed"), 0);
+
+	carriage_end();
+	if (is_client)
+		break_queue_pairs();
+	while (!both_ends(counted("carriers_failed")))
+		stream_exchange(&s, 100);
+	stream_exchange(&s, MIB);
+}

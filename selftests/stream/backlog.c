@@ -12,7 +12,7 @@
 /* Too short to be pulled alone, and odd, so that writes straddle pages. */
 #define PIECE 5003
 /* Too short to be read without a copy. */
-#define COPIED (100 * KIB)
+#define COPIED (150 * KIB)
 
 static void read_copied(struct stream *s, uint64_t end)
 {

@@ -120,6 +120,39 @@ TEST(stream, below_zerocopy_threshold, PREFER, .flags = TWO_HOSTS)
 		CHECK_EQ(counted("tx_bytes_copied"), len);
 }
 
+/* With nothing ahead of it, a write is pulled only from twice the threshold. */
+TEST(stream, lone_write, PREFER, .flags = TWO_HOSTS)
+{
+	struct stream s;
+
+	if (settings.zerocopy)
+		skip("zerocopy mode pulls every large write");
+	s = stream_open();
+	stream_exchange(&s, 128 * KIB - 1);
+	CHECK_EQ(counted("tx_offers"), 0);
+	stream_exchange(&s, 128 * KIB);
+	barrier();
+	CHECK_GE(counted("tx_offers"), 1);
+}
+
+/* One read takes several windows. */
+TEST(stream, read_past_window, TCP | PREFER | LOCAL, .seconds = 120)
+{
+	const size_t len = 9 * MIB + 1;
+	struct stream s = stream_open();
+	char *data = buffer(len);
+
+	set_option(s.fd, SOL_SOCKET, SO_RCVBUFFORCE, 300 * KIB);
+	barrier();
+	if (is_client) {
+		stream_fill(&s, data, len);
+		CHECK_EQ(send(s.fd, data, len, 0), len);
+	} else {
+		CHECK_EQ(recv(s.fd, data, len, MSG_WAITALL), len);
+		stream_take(&s, data, len);
+	}
+}
+
 /* A process that is killed would leave us pages that others go on to use. */
 TEST(stream, shared_memory, PREFER, .flags = TWO_HOSTS)
 {

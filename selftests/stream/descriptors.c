@@ -117,7 +117,7 @@ TEST(stream, splice_waits, PHASES)
 	stream_exchange(&s, 10);
 	if (is_client) {
 		barrier();
-		stream_write(&s, 100 * KIB);
+		stream_write(&s, 130 * KIB);
 		barrier();
 		OK(setsockopt(s.fd, SOL_SOCKET, SO_LINGER, &abort,
 			      sizeof(abort)));
@@ -135,7 +135,7 @@ TEST(stream, splice_waits, PHASES)
 	barrier();
 
 	/* The pipe has one buffer, so each call fills it. */
-	while (s.received < 10 + 100 * KIB) {
+	while (s.received < 10 + 130 * KIB) {
 		len = OK(splice(s.fd, NULL, pipes[1], NULL, sizeof(data), 0));
 		FAILS(splice(s.fd, NULL, pipes[1], NULL, 1, SPLICE_F_NONBLOCK),
 		      EAGAIN);

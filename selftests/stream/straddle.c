@@ -9,7 +9,7 @@
 /* Enough to set the switch off; then a small write, and one that is pulled. */
 #define EARLY (16 * KIB)
 #define SMALL 1000
-#define TOTAL (EARLY + SMALL + 80 * KIB)
+#define TOTAL (EARLY + SMALL + 130 * KIB)
 
 typedef void (*reader_fn)(struct stream *s, char *data);
 

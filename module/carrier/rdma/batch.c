@@ -44,6 +44,15 @@ static int rs_rdma_post_recv(struct rs_rdma *rdma, struct rs_rdma_recv *recv)
 	return err;
 }
 
+static void rs_rdma_free_recv(struct rs_rdma *rdma, struct rs_rdma_recv *recv)
+{
+	ib_dma_unmap_single(rdma->dev, recv->dma, RS_BATCH_SIZE,
+			    DMA_FROM_DEVICE);
+	rs_buffer_free(recv->data);
+	/* Pairs with rs_rdma_add_recv(), which may then take the slot. */
+	smp_store_release(&recv->data, NULL);
+}
+
 static void rs_rdma_deliver(struct rs_rdma *rdma)
 	__must_hold(rdma->carrier.lock)
 {
@@ -54,6 +63,10 @@ static void rs_rdma_deliver(struct rs_rdma *rdma)
 		    !rs_lane_receive(&rdma->carrier, recv->data, recv->len))
 			break;
 		list_del(&recv->list);
+		if (rs_carrier_shrink_ring(&rdma->carrier)) {
+			rs_rdma_free_recv(rdma, recv);
+			continue;
+		}
 		ib_dma_sync_single_for_device(rdma->dev, recv->dma, recv->len,
 					      DMA_FROM_DEVICE);
 		rs_rdma_post_recv(rdma, recv);
@@ -78,29 +91,35 @@ static void rs_rdma_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	rs_carrier_unlock(&rdma->carrier);
 }
 
-/* Allocates and posts one more receive buffer. */
+/* Allocates and posts one more receive buffer. Never two calls at once. */
 static int rs_rdma_add_recv(struct rs_rdma *rdma)
 {
-	struct rs_rdma_recv *recv = &rdma->recvs[rdma->nr_recvs];
+	struct rs_rdma_recv *recv = rdma->recvs;
+	void *data;
 
-	recv->cqe.done = rs_rdma_recv_done;
-	recv->data = rs_buffer_alloc();
-	if (!recv->data)
+	/* Pairs with rs_rdma_free_recv(). */
+	while (smp_load_acquire(&recv->data))
+		if (++recv == rdma->recvs + RS_RING_MAX)
+			return -ENOSPC;
+
+	data = rs_buffer_alloc();
+	if (!data)
 		return -ENOMEM;
-	recv->dma = ib_dma_map_single(rdma->dev, recv->data, RS_BATCH_SIZE,
+	recv->dma = ib_dma_map_single(rdma->dev, data, RS_BATCH_SIZE,
 				      DMA_FROM_DEVICE);
 	if (ib_dma_mapping_error(rdma->dev, recv->dma)) {
-		rs_buffer_free(recv->data);
+		rs_buffer_free(data);
 		return -ENOMEM;
 	}
-	rdma->nr_recvs++;
+	recv->data = data;
+	recv->cqe.done = rs_rdma_recv_done;
 	return rs_rdma_post_recv(rdma, recv);
 }
 
 void rs_rdma_grow_ring(struct rs_rdma *rdma)
 {
-	u32 target = min_t(u32, 2 * rdma->nr_recvs, RS_RING_MAX);
 	struct rs_carrier *carrier = &rdma->carrier;
+	u32 wanted = READ_ONCE(carrier->credit.ring), added = 0;
 
 	if (READ_ONCE(carrier->deferred)) {
 		rs_carrier_lock(carrier);
@@ -110,12 +129,12 @@ void rs_rdma_grow_ring(struct rs_rdma *rdma)
 	}
 	if (!READ_ONCE(carrier->starved))
 		return;
-	while (rdma->nr_recvs < target && !rs_buffers_under_pressure())
-		if (rs_rdma_add_recv(rdma))
-			break;
+	while (added < wanted && !rs_buffers_under_pressure() &&
+	       !rs_rdma_add_recv(rdma))
+		added++;
 
 	rs_carrier_lock(carrier);
-	while (carrier->credit.ring < rdma->nr_recvs)
+	while (added--)
 		rs_credit_grow(&carrier->credit);
 	carrier->starved = false;
 	rs_lane_send_and_notify(carrier->lane);
@@ -175,9 +194,30 @@ int rs_rdma_rings_init(struct rs_rdma *rdma)
 	}
 	rdma->headers = headers;
 
-	while (!err && rdma->nr_recvs < RS_RING_MIN)
+	for (i = 0; !err && i < RS_RING_MIN; i++)
 		err = rs_rdma_add_recv(rdma);
 	return err;
+}
+
+static void __rs_rdma_unmap_batches(struct rs_rdma *rdma)
+{
+	unsigned int i;
+
+	for_each_set_bit(i, rdma->batch_mapped, RS_RING_MAX)
+		ib_dma_unmap_single(rdma->dev, rdma->batch_dma[i],
+				    RS_BATCH_SIZE, DMA_TO_DEVICE);
+	bitmap_zero(rdma->batch_mapped, RS_RING_MAX);
+}
+
+/* The peer's acknowledgment is not enough: the NIC may have missed its own. */
+bool rs_rdma_unmap_batches(struct rs_carrier *carrier)
+{
+	struct rs_rdma *rdma = rs_rdma_of(carrier);
+
+	if (rdma->posted - rdma->framed < rdma->posted - rdma->reaped)
+		return false;
+	__rs_rdma_unmap_batches(rdma);
+	return true;
 }
 
 /* The queue pair has gone. */
@@ -185,14 +225,10 @@ void rs_rdma_rings_free(struct rs_rdma *rdma)
 {
 	unsigned int i;
 
-	for (i = 0; i < rdma->nr_recvs; i++) {
-		ib_dma_unmap_single(rdma->dev, rdma->recvs[i].dma,
-				    RS_BATCH_SIZE, DMA_FROM_DEVICE);
-		rs_buffer_free(rdma->recvs[i].data);
-	}
-	for_each_set_bit(i, rdma->batch_mapped, RS_RING_MAX)
-		ib_dma_unmap_single(rdma->dev, rdma->batch_dma[i],
-				    RS_BATCH_SIZE, DMA_TO_DEVICE);
+	for (i = 0; i < RS_RING_MAX; i++)
+		if (rdma->recvs[i].data)
+			rs_rdma_free_recv(rdma, &rdma->recvs[i]);
+	__rs_rdma_unmap_batches(rdma);
 	if (rdma->headers)
 		ib_dma_unmap_single(rdma->dev, rdma->headers_dma,
 				    rs_rdma_headers_size(rdma), DMA_TO_DEVICE);
@@ -258,6 +294,7 @@ void rs_rdma_send(struct rs_carrier *carrier, const struct rs_wire_batch *hdr,
 		data = batch->data;
 		dma = rdma->batch_dma[batch->index];
 		rdma->last_batch = send;
+		rdma->framed = rdma->posted;
 	} else {
 		data = &rdma->headers[slot];
 		dma = rdma->headers_dma + slot * sizeof(*hdr);
@@ -280,7 +317,8 @@ void rs_rdma_send(struct rs_carrier *carrier, const struct rs_wire_batch *hdr,
 	}
 
 	/* Some NICs free a slot only when a later completion is polled. */
-	if (rdma->posted - rdma->signalled >= rdma->max_sends / 4)
+	if (rdma->posted - rdma->signalled >= rdma->max_sends / 4 ||
+	    (carrier->idle && rs_seq_before(rdma->signalled, rdma->framed)))
 		rs_rdma_signal(rdma, send);
 	rs_rdma_chain(rdma, &send->wr);
 }
@@ -304,6 +342,8 @@ void rs_rdma_flush(struct rs_carrier *carrier, bool report)
 	struct rs_rdma *rdma = rs_rdma_of(carrier), *stripe;
 	unsigned int i;
 
+	if (report || rdma->keys_out)
+		rs_rdma_busy_poll_end(rdma);
 	rs_for_each_stripe(stripe, rdma, i)
 		rs_rdma_ring_doorbell(stripe);
 	/* Nothing orders two queue pairs, and an offer must not pass its key. */

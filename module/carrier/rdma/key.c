@@ -153,6 +153,33 @@ void rs_rdma_grow_keys(struct rs_rdma *rdma)
 	} while (key && rdma->nr_keys < target);
 }
 
+/*
+ * From the lane's work, as rs_rdma_grow_keys() is. One key stays, so that the next
+ * offer neither waits for the device nor depends on its having one.
+ */
+void rs_rdma_shrink_keys(struct rs_rdma *rdma)
+{
+	struct rs_key *key, *next;
+	LIST_HEAD(spare);
+
+	rs_carrier_lock(&rdma->carrier);
+	if (!rdma->keys_out) {
+		for (; rdma->nr_keys > 1; rdma->nr_keys--) {
+			key = list_first_entry(&rdma->keys, struct rs_key,
+					       member);
+			list_move(&key->member, &spare);
+			list_del(&key->free);
+		}
+		rdma->max_keys = rdma->key_slots;
+	}
+	rs_carrier_unlock(&rdma->carrier);
+
+	list_for_each_entry_safe(key, next, &spare, member) {
+		ib_dereg_mr(key->mr);
+		kfree(key);
+	}
+}
+
 int rs_rdma_expose(struct rs_carrier *carrier, struct rs_offer *offer)
 {
 	struct rs_rdma *rdma = rs_stripe_pick(rs_rdma_of(carrier));

@@ -226,6 +226,7 @@ int rs_rdma_pull(struct rs_carrier *carrier, struct rs_pull *pull)
 	}
 	rs_stat_add(carrier->rn, RS_STAT_WORK_REQUESTS, wrs);
 	rs_stat_inc(carrier->rn, RS_STAT_DOORBELLS);
+	rs_rdma_busy_poll_end(rs_rdma_of(carrier));
 	/* Part of a chain that fails has been posted, so stopping ends it. */
 	if (ib_post_send(rdma->qp, first, NULL))
 		rs_carrier_fail(&rdma->carrier, RS_CAUSE_TRANSPORT);

@@ -13,10 +13,13 @@ struct rs_rdma_shape {
 	u32 inline_bytes;
 };
 
+/* With so many entries in a READ, four fetch any chunk. */
+#define RS_RDMA_SGES 17
+
 /* A device may refuse what is within all its limits, so we try less and less. */
 static const struct rs_rdma_shape rs_rdma_shapes[] = {
-	{ RS_RDMA_SENDS, RS_RDMA_KEYS, 16, 256 },
-	{ RS_RDMA_SENDS, RS_RDMA_KEYS, 16, 80 },
+	{ RS_RDMA_SENDS, RS_RDMA_KEYS, RS_RDMA_SGES, 256 },
+	{ RS_RDMA_SENDS, RS_RDMA_KEYS, RS_RDMA_SGES, 80 },
 	{ RS_RDMA_SENDS, RS_RDMA_KEYS, 16, 0 },
 	{ 16, 4, 4, 0 },
 };
@@ -92,7 +95,7 @@ static int rs_rdma_try_shape(struct rs_rdma *rdma,
 	rdma->cq = cq;
 	rdma->qp = rdma->id->qp;
 	rdma->max_sends = shape->sends;
-	rdma->max_keys = shape->keys;
+	rdma->key_slots = shape->keys;
 	rdma->max_inline = min(attr.cap.max_inline_data, inline_bytes);
 	rdma->reads_per_pull = reads;
 	rs_stat_inc(rdma->carrier.rn, RS_STAT_QUEUE_PAIRS);
@@ -117,7 +120,8 @@ static void rs_rdma_size_keys(struct rs_rdma *rdma)
 	if (!(limits->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
 	    !sizes || rdma->quirks->no_keys ||
 	    rdma->carrier.max_offer < RS_OFFER_MIN)
-		rdma->max_keys = 0;
+		rdma->key_slots = 0;
+	rdma->max_keys = rdma->key_slots;
 }
 
 /* The longest entry that a scatterlist may have. */
@@ -186,6 +190,16 @@ static void rs_rdma_grow(struct rs_carrier *carrier)
 	if (READ_ONCE(rdma->poll_due))
 		rs_rdma_poll(rdma);
 	rs_rdma_inject_faults(rdma);
+}
+
+static void rs_rdma_shrink(struct rs_carrier *carrier)
+{
+	struct rs_rdma *rdma = rs_rdma_of(carrier), *stripe;
+	unsigned int i;
+
+	rs_for_each_stripe(stripe, rdma, i)
+		rs_rdma_shrink_keys(stripe);
+	rs_rdma_shrink_keys(rdma);
 }
 
 /* Nothing posts any more, and completions are ignored. */
@@ -265,10 +279,12 @@ const struct rs_carrier_ops rs_rdma_ops = {
 	.flush = rs_rdma_flush,
 	.watch = rs_stripes_watch,
 	.inspect = rs_rdma_inspect,
+	.unmap = rs_rdma_unmap_batches,
 	.expose = rs_rdma_expose,
 	.revoke = rs_rdma_revoke,
 	.pull = rs_rdma_pull,
 	.grow = rs_rdma_grow,
+	.shrink = rs_rdma_shrink,
 	.stop = rs_rdma_stop,
 	.destroy = rs_rdma_destroy,
 };

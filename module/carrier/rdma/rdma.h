@@ -70,7 +70,7 @@ struct rs_bounce {
  * @cqe: its completion
  * @list: in those that the lane is yet to take
  * @len: of the batch in it
- * @data: RS_BATCH_SIZE bytes
+ * @data: RS_BATCH_SIZE bytes; NULL in a slot that is not in use
  * @dma: mapped for as long as it lives
  */
 struct rs_rdma_recv {
@@ -109,6 +109,8 @@ struct rs_rdma_send {
  * @cq: for both queues
  * @qp: the queue pair
  * @napi: for programs that poll @cq
+ * @polling: they have it, and its interrupts are ignored; @napi guards this
+ * @irq_delay: likewise; what their last poll got from rs_lane_take_irq_delay()
  * @steps: rdma_cm's steps that have succeeded, while we dial
  * @wait: for those
  * @carry: the peer's connection request, or its answer to ours
@@ -129,6 +131,7 @@ struct rs_rdma_send {
  * @posted: SENDs so far
  * @reaped: of those, how many are known to have left the queue
  * @signalled: the count at the last that was signalled
+ * @framed: the count at the last that had frames
  * @first: the chain of requests that the next doorbell posts
  * @last: where that chain ends
  * @chained: its length
@@ -136,12 +139,12 @@ struct rs_rdma_send {
  * @batch_dma: the lane's batches, each mapped when it is first sent
  * @batch_mapped: which are
  * @recvs: the ring; carrier.credit.ring of them are posted
- * @nr_recvs: how many are allocated
  * @received: those that the lane is yet to take, oldest first
  * @keys: all of them
  * @free_keys: those that are invalid
  * @nr_keys: how many there are
- * @max_keys: how many there may be
+ * @key_slots: how many the send queue has room for
+ * @max_keys: how many there may be: fewer, once the device has refused one
  * @keys_out: how many are not free
  * @short_of_keys: more are wanted
  * @reads: pulls in flight
@@ -168,6 +171,8 @@ struct rs_rdma {
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 	struct napi_struct napi;
+	bool polling;
+	unsigned int irq_delay;
 	atomic_t steps;
 	wait_queue_head_t wait;
 	struct rs_wire_carry carry;
@@ -192,6 +197,7 @@ struct rs_rdma {
 	u32 posted;
 	u32 reaped;
 	u32 signalled;
+	u32 framed;
 	struct ib_send_wr *first;
 	struct ib_send_wr *last;
 	u32 chained;
@@ -199,11 +205,11 @@ struct rs_rdma {
 	u64 batch_dma[RS_RING_MAX];
 	DECLARE_BITMAP(batch_mapped, RS_RING_MAX);
 	struct rs_rdma_recv recvs[RS_RING_MAX];
-	u32 nr_recvs;
 	struct list_head received;
 	struct list_head keys;
 	struct list_head free_keys;
 	u32 nr_keys;
+	u32 key_slots;
 	u32 max_keys;
 	u32 keys_out;
 	bool short_of_keys;
@@ -254,6 +260,7 @@ void rs_bounce_free(struct rs_bounce *bounce);
 /* busy_poll.c */
 void rs_rdma_busy_poll_add(struct rs_rdma *rdma);
 void rs_rdma_busy_poll_del(struct rs_rdma *rdma);
+void rs_rdma_busy_poll_end(struct rs_rdma *rdma);
 int rs_rdma_busy_poll_init(void);
 void rs_rdma_busy_poll_exit(void);
 
@@ -329,6 +336,7 @@ int rs_rdma_rings_init(struct rs_rdma *rdma);
 void rs_rdma_rings_free(struct rs_rdma *rdma);
 void rs_rdma_grow_ring(struct rs_rdma *rdma);
 bool rs_rdma_reserve(struct rs_carrier *carrier, struct rs_batch *batch);
+bool rs_rdma_unmap_batches(struct rs_carrier *carrier);
 void rs_rdma_send(struct rs_carrier *carrier, const struct rs_wire_batch *hdr,
 		  struct rs_batch *batch);
 void rs_rdma_flush(struct rs_carrier *carrier, bool report);
@@ -337,6 +345,7 @@ void rs_rdma_flush(struct rs_carrier *carrier, bool report);
 int rs_rdma_expose(struct rs_carrier *carrier, struct rs_offer *offer);
 void rs_rdma_revoke(struct rs_carrier *carrier, struct rs_offer *offer);
 void rs_rdma_grow_keys(struct rs_rdma *rdma);
+void rs_rdma_shrink_keys(struct rs_rdma *rdma);
 void rs_rdma_drop_keys(struct rs_rdma *rdma);
 void rs_rdma_keys_free(struct rs_rdma *rdma);
 
