@@ -285,6 +285,7 @@ void events_read(struct rs_counters *tally);
 
 /* wire.c */
 struct wire wire_of(const union address *local);
+void wire_set_realtime(const union address *local, bool on);
 
 /* calibrate.c */
 void calibrate(void);

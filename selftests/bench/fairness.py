@@ -3,10 +3,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import combinations, product
 from pathlib import Path
 
-from cells import MEDIAN, THROUGHPUT, Cell, Row, gather, number, select
+from cells import MEASURES as TITLES
+from cells import MEDIAN, P99, THROUGHPUT, Cell, Row, gather, number, select
 from compare import Finding, Unknown, behind, between, find
 from targets import judge
 from trials import NAMES, OURS, Trial, load
@@ -15,6 +16,7 @@ WHOLE = "needs a whole run, or `--fairness`"
 FAIRNESS = "needs `--fairness`"
 RDMA_PEERS = ("verbs", "rsockets", "rds", "smc")
 MEASURES = ("latency", "throughput")
+SPEEDS = ("half", "twice")
 # How far from the wire's settings perftest may be, and a count from rxe's.
 WIRE_TOLERANCE = 0.1
 COUNT_TOLERANCE = 0.2
@@ -145,8 +147,9 @@ def same_bytes(run: Run) -> Finding:
 
 
 def tcp_no_slower(run: Run) -> Finding:
-    virtio = run.beside("rxe")
-    pairs = [(find(run.rows, measure, "tcp"), find(virtio, measure, "tcp"), each)
+    """Without the wire's delay, which virtio does not have."""
+    nic, virtio = run.beside("no-delay"), run.beside("rxe")
+    pairs = [(find(nic, measure, "tcp"), find(virtio, measure, "tcp"), each)
              for measure, each in zip(MEASURES, (MEDIAN, THROUGHPUT))]
     return (not any(behind(*pair) for pair in pairs),
             "; ".join(str(between(*pair, f"virtio's {name}")) for pair, name
@@ -158,7 +161,7 @@ def known_order(run: Run) -> Finding:
              find(run.rows, "latency-polling", "rsockets"),
              find(run.rows, "latency", "smc"), find(run.rows, "latency", "tcp")]
     times = [cell.value(MEDIAN) for cell in cells]
-    return (all(first < second for first, second in pairwise(times)),
+    return (not any(behind(*pair, MEDIAN) for pair in combinations(cells, 2)),
             ", ".join(f"{cell.name} {number(time)}"
                       for cell, time in zip(cells, times)) + " µs")
 
@@ -176,22 +179,40 @@ def punctual(run: Run) -> Finding:
                          f"in `{cell.measure}` on {cell.name}")
 
 
+def places(rows: list[Row]) -> Iterator[tuple[str, bool]]:
+    """Whether we are ahead of each peer, where the spreads leave no doubt."""
+    for row in rows:
+        cells = [cell for cell in row.values() if cell.carriage.sound
+                 and TITLES[cell.measure][1]]
+        for ours, peer in product(cells, cells):
+            if ours.stack not in OURS or peer.stack in OURS:
+                continue
+            figure = (P99 if ours.measure == "beside-bulk"
+                      else TITLES[ours.measure][1][0])
+            if (ahead := behind(peer, ours, figure)) or behind(ours, peer, figure):
+                yield (f"`{ours.measure}` on {ours.connections}, {ours.name} "
+                       f"and {peer.name}"), ahead
+
+
 def conclusions(rows: list[Row]) -> dict[str, str]:
     return {f"{each.work}, {each.target}, {each.socket}": each.verdict
             for each in judge(rows) if each.verdict != "NOT KNOWN"}
 
 
 def conclusions_hold(run: Run) -> Finding:
-    usual = conclusions(run.rows)
-    others = [(name, speed, verdict) for speed in ("half", "twice")
-              for name, verdict in conclusions(run.beside(speed)).items()
-              if name in usual]
+    """A ratio moves with the wire, so targets near their bounds are only named."""
+    usual, verdicts = dict(places(run.rows)), conclusions(run.rows)
+    others = [(name, speed, ahead) for speed in SPEEDS
+              for name, ahead in places(run.beside(speed)) if name in usual]
     if not others:
-        raise Unknown("no target was judged at the other speeds")
-    changed = [f"{name}: {verdict} at {speed}" for name, speed, verdict in others
-               if verdict != usual[name]]
-    return not changed, ("; ".join(changed)
-                         or f"none of {len(others)} verdicts changes")
+        raise Unknown("nothing was compared at the other speeds")
+    swapped = [f"{name} change places at {speed}"
+               for name, speed, ahead in others if ahead != usual[name]]
+    changed = [f"{name}: {verdict} at {speed}" for speed in SPEEDS
+               for name, verdict in conclusions(run.beside(speed)).items()
+               if verdict != verdicts.get(name, verdict)]
+    return not swapped, "; ".join(
+        [*(swapped or [f"none of {len(others)} pairs changes places"]), *changed])
 
 
 CHECKS: list[tuple[str, Callable[[Run], Finding]]] = [

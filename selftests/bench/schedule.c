@@ -45,6 +45,8 @@ static void run_trial(const struct session *session, struct row *row, int stack,
 	trial.traced = traced;
 	if (traced)
 		trial.seconds *= TRACED_SHARE;
+	wire_set_realtime(&session->local,
+			  row->measure->waiting == WAIT_POLLING);
 	trial_run(session, &trial, &result);
 	record_trial(&trial, &result, wire_of(&session->local));
 

@@ -217,7 +217,7 @@ TARGETS = [
 # The work, the target, and the command that measures it.
 ELSEWHERE = [
     ("gRPC, TensorPipe, Ceph, MPI", "each faster than on TCP, with its figure",
-     "make test-apps"),
+     "make bench-apps"),
     ("the library's barrier", "faster than on TCP, with its figure",
      "make bench-groups"),
     ("pause at a failover",

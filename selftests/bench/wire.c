@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What the interface under the trials says of its wire. */
+/* The wire of the interface under the trials. */
 
 #include <err.h>
 #include <ifaddrs.h>
 #include <limits.h>
+#include <net/if.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,21 +33,43 @@ static uint32_t attribute(const char *interface, const char *name)
 	return value > INT_MAX ? 0 : value;
 }
 
-struct wire wire_of(const union address *local)
+/* Gives an empty name if no interface has the address. */
+static void find_interface(const union address *local, char name[IFNAMSIZ])
 {
-	struct wire wire = {};
 	struct ifaddrs *all;
 
 	if (getifaddrs(&all))
 		err(EXIT_FAILURE, "cannot list the interfaces");
-	for (struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
-		if (!holds(entry, local))
-			continue;
-		wire.mbit = attribute(entry->ifa_name, "wire/rate_mbit");
-		if (!wire.mbit)
-			wire.mbit = attribute(entry->ifa_name, "speed");
-		wire.delay_us = attribute(entry->ifa_name, "wire/delay_us");
-	}
+	name[0] = 0;
+	for (struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
+		if (holds(entry, local))
+			snprintf(name, IFNAMSIZ, "%s", entry->ifa_name);
 	freeifaddrs(all);
-	return wire;
+}
+
+struct wire wire_of(const union address *local)
+{
+	char name[IFNAMSIZ];
+
+	find_interface(local, name);
+	return (struct wire){
+		.mbit = attribute(name, "wire/rate_mbit") ?:
+				attribute(name, "speed"),
+		.delay_us = attribute(name, "wire/delay_us"),
+	};
+}
+
+/* Only the lab's NIC, which needs a core of its own, has this setting. */
+void wire_set_realtime(const union address *local, bool on)
+{
+	char name[IFNAMSIZ], path[PATH_MAX];
+	FILE *file;
+
+	find_interface(local, name);
+	snprintf(path, sizeof(path), "/sys/class/net/%s/wire/realtime", name);
+	file = fopen(path, "r+");
+	if (file) {
+		fprintf(file, "%d\n", on);
+		fclose(file);
+	}
 }

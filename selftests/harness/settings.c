@@ -62,7 +62,7 @@ void settings_read(void)
 	settings.seed = read_number("RDMASOCK_TEST_SEED", 1, 0, 1000000);
 	settings.faults = read_number("RDMASOCK_TEST_FAULTS", 15, 1, 1000000);
 	settings.rounds = read_number("RDMASOCK_TEST_ROUNDS", 200, 1, 1000000);
-	settings.rails = read_number("LAB_RAILS", 0, 1, 3);
+	settings.rails = read_number("LAB_RAILS", 0, 1, 4);
 	settings.device = getenv("LAB_DEVICE") ?: "none";
 	settings.load = getenv("RDMASOCK_TEST_LOAD") ?: "modprobe rdmasock";
 	settings.demo = getenv("RDMASOCK_TEST_DEMO");

@@ -4,6 +4,7 @@
 #include <err.h>
 #include <errno.h>
 #include <malloc.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -138,6 +139,25 @@ static void answer_doorbell(struct port *port)
 	qps_check(port);
 }
 
+/*
+ * Guests that spin leave us no core, unless we may preempt them. Not always, as
+ * our copying would then be done in a guest's time. A refusal shows as lateness.
+ */
+static void set_policy(void)
+{
+	static bool realtime;
+	bool wanted = false;
+
+	for (struct port **port = ports; *port; port++)
+		wanted |= setting(*port, LABNIC_REALTIME);
+	if (wanted == realtime)
+		return;
+	realtime = wanted;
+	sched_setscheduler(0, wanted ? SCHED_FIFO : SCHED_OTHER,
+			   &(struct sched_param){ wanted });
+	prctl(PR_SET_TIMERSLACK, 1);
+}
+
 static void each_port(void (*step)(struct port *port))
 {
 	for (struct port **port = ports; *port; port++)
@@ -169,5 +189,6 @@ int main(int argc, char **argv)
 		each_port(ethernet_run_timer);
 		each_port(wire_transmit);
 		each_port(raise_interrupts);
+		set_policy();
 	}
 }

@@ -54,16 +54,15 @@ static struct dev_ext_attribute labnic_settings[] = {
 	  (void *)LABNIC_LOSS_PERMILLE },
 	{ __ATTR(spare_vlans, 0644, setting_show, setting_store),
 	  (void *)LABNIC_SPARE_VLANS },
+	{ __ATTR(realtime, 0644, setting_show, setting_store),
+	  (void *)LABNIC_REALTIME },
 };
 
 static struct attribute *labnic_wire_attrs[] = {
-	&labnic_settings[0].attr.attr,
-	&labnic_settings[1].attr.attr,
-	&labnic_settings[2].attr.attr,
-	&labnic_settings[3].attr.attr,
-	&labnic_settings[4].attr.attr,
-	&dev_attr_reset.attr,
-	NULL,
+	&labnic_settings[0].attr.attr, &labnic_settings[1].attr.attr,
+	&labnic_settings[2].attr.attr, &labnic_settings[3].attr.attr,
+	&labnic_settings[4].attr.attr, &labnic_settings[5].attr.attr,
+	&dev_attr_reset.attr,	       NULL,
 };
 
 const struct attribute_group labnic_wire_group = {
