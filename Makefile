@@ -11,8 +11,9 @@
 #   make check    lint, and the tests for what differs from SINCE=... (HEAD)
 #   make bench    every target for speed, beside RDS, rsockets, SMC-R, verbs and
 #                 TCP; narrow it with MEASURES=... and STACKS=...
-#   make bench-faults, make bench-groups
-#                 pauses at faults; barriers and broadcasts beside Open MPI
+#   make bench-apps, make bench-faults, make bench-groups
+#                 real systems beside TCP; pauses at faults; barriers and
+#                 broadcasts beside Open MPI
 #   make fuzz     fuzz each parser for FUZZ_SECONDS
 #   make soak     FAULTS faults under traffic, on the debug kernel; takes hours.
 #                 DMA=iommu or DMA=bounce runs it on the lab's NIC in that way
@@ -54,7 +55,7 @@ INSTALL = VERSION="$(VERSION)" DESTDIR="$(DESTDIR)" PREFIX="$(PREFIX)" \
 
 .PHONY: all module userspace install install-module install-tools \
 	install-library install-dev install-dkms uninstall deb \
-	deps lint format demo bench bench-faults \
+	deps lint format demo bench bench-apps bench-faults \
 	bench-groups check test test-apps test-packaging test-wireshark fuzz \
 	soak clean distclean
 
@@ -99,12 +100,16 @@ bench:
 	@selftests/bench/run $(addprefix --measures ,$(MEASURES)) \
 		$(addprefix --stacks ,$(STACKS))
 
+bench-apps:
+	@scripts/deps --apps
+	@selftests/apps/run --race $(APPS)
+
 bench-faults: deps
-	@selftests/fault/soak --measure
+	@selftests/fault/soak --measure $(addprefix --device ,$(or $(DEVICES),nic))
 
 bench-groups:
 	@scripts/deps --apps
-	@selftests/library/bench
+	@selftests/library/bench --tcp
 
 test: deps
 	@selftests/matrix $(addprefix --kernel ,$(KERNELS)) \

@@ -10,6 +10,8 @@ export CLIENT=192.0.2.1 SERVER=192.0.2.2 SELF=192.0.2.$LAB_HOST
 export MIB=$((1 << 20))
 PATIENCE=120
 PAUSE=0.3
+# A race empties this for its heats on plain TCP.
+wrapper=(/opt/rdmasock/bin/rdmasock run --require ${ZEROCOPY:+--zerocopy})
 
 # step client|server|all COMMAND...: any command that fails inside fails it.
 step() {
@@ -30,7 +32,7 @@ step() {
 }
 
 on_rdma() {
-	timeout $((3 * PATIENCE)) rdmasock run --require ${ZEROCOPY:+--zerocopy} "$@"
+	timeout $((3 * PATIENCE)) "${wrapper[@]}" "$@"
 }
 
 # start NAME COMMAND...: runs it on RDMA in the background, with NAME.log.
@@ -39,7 +41,7 @@ start() {
 	{
 		trap - ERR
 		set +e
-		rdmasock run --require ${ZEROCOPY:+--zerocopy} "${@:2}" &
+		"${wrapper[@]}" "${@:2}" &
 		echo $! >"$1.pid"
 		wait $!
 		echo $? >"$1.status"

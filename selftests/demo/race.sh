@@ -4,6 +4,8 @@
 # adds its speed to the file that $speeds names.
 
 ROUNDS=3
+WIRE_RATE=/sys/class/net/eth0/wire/rate_mbit
+RACE_MBIT=12000
 RACE_ROW='%-28s %14s %14s %8s\n'
 
 gets_server() {
@@ -41,6 +43,8 @@ heat() {
 race() {
 	local round clients next_port=7000
 
+	# Or on a fast machine both stacks would fill the wire, and tie.
+	[[ ! -e $WIRE_RATE ]] || echo $RACE_MBIT >$WIRE_RATE
 	cp table checked
 	for ((round = 1; round <= ROUNDS; round++)); do
 		on 2 echo "Racing TCP, round $round of $ROUNDS"
@@ -74,6 +78,7 @@ print_race() {
 	((!failures)) || return 0
 	echo
 	echo "Speed on an emulated device, $(device_kind): medians of $ROUNDS, and half their range."
+	[[ ! -e $WIRE_RATE ]] || echo "Its wire carries $(<$WIRE_RATE) Mbit/s."
 	# shellcheck disable=SC2059
 	printf "$RACE_ROW" '' TCP rdmasock ratio
 	race_row "Redis GETs/s, 1 client" get-1

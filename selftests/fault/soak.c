@@ -4,6 +4,8 @@
 #include "fault.h"
 
 #define PAUSE_MAX_MS 200
+/* A carrier that fails sooner than this is dialed again only after a pause. */
+#define SETTLE_MS 600
 #define FAULTS_PER_RELOAD 10
 /* A shorter run has no time for a long outage. */
 #define FAULTS_PER_OUTAGE 100
@@ -125,8 +127,10 @@ static void measure(const struct kind *kind)
 	int count = settings.faults;
 	long *stalls = (long *)buffer(count * sizeof(*stalls));
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++) {
+		poll(NULL, 0, SETTLE_MS);
 		stalls[i] = strike(kind, i + 1);
+	}
 	qsort(stalls, count, sizeof(*stalls), compare_times);
 	if (is_client)
 		dprintf(STDOUT_FILENO,

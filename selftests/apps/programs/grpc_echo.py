@@ -1,10 +1,11 @@
 #!/usr/bin/python3 -B
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""usage: grpc_echo.py serve|call ADDRESS"""
+"""usage: grpc_echo.py serve|call|time ADDRESS"""
 
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -75,5 +76,20 @@ def call(address: str) -> None:
     echo(channel, MIB)
 
 
+def rate(work: Callable[[], object], seconds: float) -> float:
+    start, count = time.monotonic(), 0
+    while (took := time.monotonic() - start) < seconds:
+        work()
+        count += 1
+    return count / took
+
+
+def race(address: str) -> None:
+    method = connect(address).unary_unary("/Test/Echo")
+    for name, message in ("64 B", bytes(64)), ("1 MiB", bytes(MIB)):
+        rate(lambda: method(message), 0.5)
+        print(f"echoes of {name}: {rate(lambda: method(message), 1.5):.1f}")
+
+
 if __name__ == "__main__":
-    {"serve": serve, "call": call}[sys.argv[1]](sys.argv[2])
+    {"serve": serve, "call": call, "time": race}[sys.argv[1]](sys.argv[2])

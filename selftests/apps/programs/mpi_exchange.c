@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Rounds of point-to-point and collective calls, with every word checked, until
- * STOP_FILE exists; or just a few long messages round the ring.
+ * STOP_FILE exists; or just a few long messages round the ring; or times
+ * messages between the first two ranks.
  *
- * usage: mpi-exchange STOP_FILE | --bulk
+ * usage: mpi-exchange STOP_FILE | --bulk | --time
  */
 
 #include <mpi.h>
@@ -94,12 +95,43 @@ static void all_to_all(int each)
 		expect("Alltoall", i, word(i / each, rank * each + i % each));
 }
 
+/* Round trips a second. */
+static double ping_pong(int count, int times)
+{
+	double start = MPI_Wtime();
+
+	for (int i = 0; rank < 2 && i < 2 * times; i++) {
+		if (i % 2 == rank)
+			MPI_Send(out, count, MPI_UNSIGNED, !rank, 0,
+				 MPI_COMM_WORLD);
+		else
+			MPI_Recv(in, count, MPI_UNSIGNED, !rank, 0,
+				 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+	}
+	return times / (MPI_Wtime() - start);
+}
+
+static void race(const char *size, int count, int times)
+{
+	double rate;
+
+	ping_pong(count, times / 4);
+	rate = ping_pong(count, times);
+	if (!rank)
+		printf("round trips of %s: %.1f\n", size, rate);
+}
+
 int main(int argc, char **argv)
 {
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 
+	if (argc > 1 && !strcmp(argv[1], "--time")) {
+		race("64 B", 16, 2000);
+		race("1 MiB", WORDS, 100);
+		return MPI_Finalize();
+	}
 	if (argc > 1 && !strcmp(argv[1], "--bulk")) {
 		for (; turn < BULK_TURNS; turn++)
 			relay(BULK_WORDS);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 // Sends tensors to a server that returns them, over the uv transport and one
-// channel, and compares.
+// channel, and compares. The roles "echo" and "time" do that against the clock.
 //
-// usage: tensorpipe-echo serve|call basic|mpt OWN_ADDRESS SERVER:PORT
+// usage: tensorpipe-echo serve|call|echo|time basic|mpt OWN_ADDRESS SERVER:PORT
 
 #include <algorithm>
 #include <cassert>
+#include <chrono>
 #include <future>
 #include <iostream>
 #include <random>
@@ -66,16 +67,16 @@ static std::shared_ptr<tp::channel::Context> multiplexed(const char *address)
 	return tp::channel::mpt::create(lanes, listeners);
 }
 
-static void serve(tp::Context &context, const std::string &url)
+// Returns tensors up to the first of the @last length.
+static void serve(tp::Context &context, const std::string &url, size_t last)
 {
 	auto listener = context.listen({ url });
 	auto [pipe] = await<std::shared_ptr<tp::Pipe> >(
 		[&](auto done) { listener->accept(done); });
 	std::promise<void> closed;
 
-	for (size_t i = 0; i < std::size(lengths); i++) {
-		Tensor tensor = receive(*pipe);
-
+	for (Tensor tensor; tensor.size() != last;) {
+		tensor = receive(*pipe);
 		send(*pipe, tensor);
 	}
 	// Closing first would abort the client's last read.
@@ -99,15 +100,52 @@ static void call(tp::Context &context, const std::string &url)
 	context.join();
 }
 
+static double rate(tp::Pipe &pipe, size_t length, double seconds)
+{
+	auto start = std::chrono::steady_clock::now();
+	std::chrono::duration<double> took{};
+	Tensor tensor(length);
+	int count = 0;
+
+	for (; took.count() < seconds; count++) {
+		send(pipe, tensor);
+		assert(receive(pipe).size() == length);
+		took = std::chrono::steady_clock::now() - start;
+	}
+	return count / took.count();
+}
+
+static void race(tp::Context &context, const std::string &url)
+{
+	auto pipe = context.connect(url);
+	Tensor last(1);
+
+	for (auto [name, length] :
+	     { std::pair{ "64 B", 16 }, std::pair{ "1 MiB", 1 << 18 } }) {
+		rate(*pipe, length, 0.3);
+		std::cout << "echoes of " << name << ": "
+			  << rate(*pipe, length, 1) << std::endl;
+	}
+	send(*pipe, last);
+	receive(*pipe);
+	context.join();
+}
+
 int main(int argc, char **argv)
 {
 	assert(argc == 5);
 	const std::string role = argv[1], channel = argv[2];
+	const std::string url = std::string("uv://") + argv[4];
 	tp::Context context;
 
 	context.registerTransport(0, "uv", tp::transport::uv::create());
 	context.registerChannel(0, channel,
 				channel == "mpt" ? multiplexed(argv[3]) :
 						   tp::channel::basic::create());
-	(role == "serve" ? serve : call)(context, std::string("uv://") + argv[4]);
+	if (role == "serve")
+		serve(context, url, *std::rbegin(lengths));
+	else if (role == "echo")
+		serve(context, url, 1);
+	else
+		(role == "call" ? call : race)(context, url);
 }

@@ -12,7 +12,7 @@ configure() {
 	cat >ceph.conf <<-EOF
 		[global]
 		fsid = $FSID
-		mon_host = v2:$SERVER:3300
+		mon_host = v2:$SERVER:$((3300 + ${shift-0}))
 		public_addr = $SELF
 		auth_cluster_required = none
 		auth_service_required = none
@@ -38,10 +38,10 @@ configure() {
 
 serve() {
 	mkdir mon osd
-	monmaptool --create --fsid $FSID --addv a "[v2:$SERVER:3300]" monmap
+	monmaptool --create --fsid $FSID --addv a "[v2:$SERVER:$((3300 + ${shift-0}))]" monmap
 	ceph-mon --id a --mkfs --monmap monmap
 	start mon ceph-mon --id a --foreground
-	await listening 3300
+	await listening $((3300 + ${shift-0}))
 	printf '%s\n' "osd new $OSD" "osd pool create data 1" | on_rdma ceph
 	on_rdma ceph-osd --id 0 --mkfs --osd-uuid $OSD
 	start osd ceph-osd --id 0 --foreground
@@ -91,6 +91,32 @@ put_and_get() {
 	on_rdma rados --pool data get object copy
 	cmp object copy
 }
+
+# Each stack has a cluster of its own.
+in_cluster() {
+	mkdir -p "$stack"
+	cd "$stack" && CEPH_CONF=$PWD/ceph.conf "$@"
+}
+
+# write_rate NAME BYTES
+write_rate() {
+	on_rdma rados --pool data bench 2 write -b "$2" -t 1 |
+		awk -v name="$1" '/^Total time run/ { time = $NF }
+			/^Total writes made/ { print "writes of " name ": " $NF / time }'
+}
+
+heat() {
+	CEPH_CONF=$stack/ceph.conf step client timed write_rate "4 KiB" 4096
+	CEPH_CONF=$stack/ceph.conf step client timed write_rate "1 MiB" "$MIB"
+}
+
+if [[ $RACE ]]; then
+	for each in on_tcp on_ours; do
+		$each step all in_cluster configure
+		$each step server in_cluster serve
+	done
+	race heat
+fi
 
 step all configure
 step server serve

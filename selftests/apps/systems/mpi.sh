@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # Open MPI's TCP transport: four ranks on each of two hosts, or one on each of
 # more. Only the ranks are wrapped; they reach PMIx over loopback.
 
@@ -20,8 +20,7 @@ launch() {
 		--mca plm_rsh_no_tree_spawn 1 --mca mpi_yield_when_idle 1 \
 		--mca pml ob1 --mca btl tcp,self --mca osc pt2pt \
 		--mca btl_tcp_if_include eth0 --mca oob_tcp_if_include eth0 \
-		/opt/rdmasock/bin/rdmasock run --require ${ZEROCOPY:+--zerocopy} \
-		"${@:2}"
+		"${wrapper[@]}" "${@:2}"
 }
 
 # The ranks repeat their work until the file exists.
@@ -45,8 +44,20 @@ stop_job() {
 	finish mpi
 }
 
+# The ranks spin, and would leave the lab's NIC no core.
+set_realtime() {
+	[[ $LAB_DEVICE != nic ]] || echo "$1" >/sys/class/net/eth0/wire/realtime
+}
+
+heat() {
+	step client set_realtime 1
+	step client timed launch 1 /share/bin/mpi-exchange --time
+	step client set_realtime 0
+}
+
 step client ssh-keygen -q -t ed25519 -N '' -f /share/mpi.key
 step all serve_ssh
+[[ ! $RACE ]] || race heat anchor
 step client launch 1 /share/bin/mpi-exchange --bulk
 step all carried "bulk transfers" $((64 * MIB / LAB_HOSTS)) anchor
 step client start_job

@@ -14,5 +14,19 @@ exchange() {
 	step all carried "the $1 channel" $((8 * MIB))
 }
 
+serve_race() {
+	start server tensorpipe-echo echo basic "$SELF" "$SERVER:$port"
+	await listening "$port"
+}
+
+heat() {
+	port=$((${port-29500} + 1))
+	step server serve_race
+	step client timed on_rdma tensorpipe-echo time basic "$SELF" "$SERVER:$port"
+	step server finish server
+}
+
+[[ ! $RACE ]] || race heat
+
 exchange basic 29500
 exchange mpt 29501

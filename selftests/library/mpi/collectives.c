@@ -25,9 +25,9 @@ static const struct measure {
 	int len; /* 0 for a barrier */
 	int calls;
 } measures[] = {
-	{ "barrier", 0, 20 },
-	{ "broadcast, 64 B", 64, 20 },
-	{ "broadcast, 1 MiB", LARGEST, 4 },
+	{ "barrier", 0, 100 },
+	{ "broadcast, 64 B", 64, 100 },
+	{ "broadcast, 1 MiB", LARGEST, 8 },
 };
 
 static struct rdmasock_group *group;
