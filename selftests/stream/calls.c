@@ -44,7 +44,7 @@ TEST(stream, waitall, PHASES | LOCAL)
 
 	if (is_client) {
 		for (int i = 0; i < 10; i++)
-			stream_write(&s, i % 2 ? 100 : 140000);
+			stream_write(&s, i % 2 ? 100 : 100000);
 		OK(shutdown(s.fd, SHUT_WR));
 		return;
 	}

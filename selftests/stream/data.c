@@ -66,6 +66,8 @@ TEST(stream, switch_midstream, ALL_STREAMS)
 			CHECK(keep_waiting(start));
 	}
 	stream_read(&s, len);
+	/* A busy lane may hold the last write back, and it counts once it is sent. */
+	barrier();
 	if (is_ours())
 		check_accounts(&s);
 }
