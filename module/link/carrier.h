@@ -275,6 +275,7 @@ static inline bool rs_carrier_failed(const struct rs_carrier *carrier)
 void rs_lane_send_and_notify(struct rs_lane *lane);
 void rs_lane_put(struct rs_lane *lane);
 void rs_lane_queue_work(struct rs_lane *lane);
+int rs_lane_cpu(const struct rs_lane *lane);
 u8 rs_lane_class(const struct rs_lane *lane);
 u32 rs_lane_generation(const struct rs_lane *lane);
 unsigned long rs_lane_last_heard(const struct rs_lane *lane);

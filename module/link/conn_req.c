@@ -57,7 +57,7 @@ struct rs_lane *rs_conn_req_admit(struct rs_net *rn, const void *data,
 	    be16_to_cpu(carry->lane) < RS_LANE_SPARE + RS_SPARE_LANES)
 		link = rs_link_by_token(rn, carry);
 	if (link) {
-		lane = rs_link_lane(link, be16_to_cpu(carry->lane), false);
+		lane = rs_link_lane(link, be16_to_cpu(carry->lane), false, -1);
 		if (!IS_ERR(lane))
 			return lane;
 		rs_link_put(link);

@@ -151,14 +151,19 @@ static bool rs_batch_acked(const struct rs_lane *lane, u32 batch)
 	return batch - acked > READ_ONCE(lane->tx.next) - acked;
 }
 
+static struct rs_lane *rs_flow_lane(struct rs_flow *flow)
+	__must_hold(&flow->lock)
+{
+	return rcu_dereference_protected(flow->lane,
+					 lockdep_is_held(&flow->lock));
+}
+
 /* Acknowledgments name batches, not flows, so each flow looks for its own. */
 void rs_flow_note_acks(struct rs_flow *flow) __must_hold(&flow->lock)
 {
 	struct rs_flow_tx *tx = &flow->tx;
-	struct rs_lane *lane;
+	struct rs_lane *lane = rs_flow_lane(flow);
 
-	lane = rcu_dereference_protected(flow->lane,
-					 lockdep_is_held(&flow->lock));
 	if (!lane || flow->state != RS_FLOW_OPEN)
 		return;
 	if (rs_batch_acked(lane, tx->batch))
@@ -237,6 +242,9 @@ void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 		return;
 	trace_rdmasock_flow(flow->id, state, outcome);
 
+	if (state == RS_FLOW_OPENING || flow->state == RS_FLOW_OPENING)
+		rs_lane_count_opening(rs_flow_lane(flow), &flow->opener->how,
+				      state == RS_FLOW_OPENING);
 	if (state >= RS_FLOW_OPEN) {
 		kfree(flow->opener);
 		flow->opener = NULL;
@@ -275,8 +283,7 @@ struct rs_lane *rs_flow_hold_lane(struct rs_flow *flow)
 	struct rs_lane *lane;
 
 	spin_lock_bh(&flow->lock);
-	lane = rcu_dereference_protected(flow->lane,
-					 lockdep_is_held(&flow->lock));
+	lane = rs_flow_lane(flow);
 	if (lane)
 		rs_link_get(lane->link);
 	spin_unlock_bh(&flow->lock);
@@ -468,8 +475,7 @@ bool rs_flow_has_feature(struct rs_flow *flow, u64 feature)
 	bool has;
 
 	spin_lock_bh(&flow->lock);
-	lane = rcu_dereference_protected(flow->lane,
-					 lockdep_is_held(&flow->lock));
+	lane = rs_flow_lane(flow);
 	has = lane && rs_lane_has(lane, feature);
 	spin_unlock_bh(&flow->lock);
 	return has;

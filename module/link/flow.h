@@ -87,9 +87,11 @@ enum rs_bar {
  * @peer: the address whose link it goes on
  * @body: for the peer's service
  * @patience: how long to go on trying, in jiffies; 0 for no limit
+ * @cpu: the one that uses its socket
  * @service: enum rs_service
  * @tos: the traffic class; 0 for the default
- * @any_lane: it need not open in order with others, so a spare lane will do
+ * @any_lane: a spare lane will do
+ * @ordered: its OPEN must not overtake an earlier one between the same ports
  * @need_rdma: only on a lane that has had an rdma or local carrier
  * @eager: send a hello even if one has lately failed
  * @persistent: go on after a hello fails
@@ -98,9 +100,11 @@ struct rs_opening {
 	struct rs_addr peer;
 	struct rs_wire_open body;
 	unsigned long patience;
+	int cpu;
 	u8 service;
 	u8 tos;
 	bool any_lane;
+	bool ordered;
 	bool need_rdma;
 	bool eager;
 	bool persistent;

@@ -204,13 +204,13 @@ static enum rs_outcome rs_opener_try(struct rs_opener *opener)
 	if (IS_ERR(link))
 		return rs_outcome_of(PTR_ERR(link));
 
-	lane = rs_link_lane(link, link->local ? 0 : rs_class_of(how->tos),
-			    true);
+	lane = rs_link_lane(link, link->local ? 0 : rs_class_of(how->tos), true,
+			    how->cpu);
 	/* With every lane taken, the class of the first will have to do. */
 	if (lane == ERR_PTR(-ENOSPC))
 		lane = link->lanes[0];
 	if (!IS_ERR(lane) && !lane->id && how->any_lane && !opener->first_lane)
-		lane = rs_select_lane(lane, flow);
+		lane = rs_select_lane(lane, opener);
 	if (IS_ERR(lane))
 		outcome = lane == ERR_PTR(-ENOLINK) ? RS_OUT_LINK_RESET :
 						      RS_OUT_RESOURCES;

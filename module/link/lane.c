@@ -116,6 +116,7 @@ struct rs_lane *rs_lane_alloc(struct rs_link *link, u16 id)
 	lane->link = link;
 	lane->rn = link->rn;
 	lane->id = id;
+	lane->made = jiffies;
 	lane->next_flow = 2;
 	lane->generation = rs_origin;
 	lane->dialer.generation = rs_origin;

@@ -178,6 +178,7 @@ enum rs_lane_state {
  * @link: its link, as long as which it lives
  * @rn: its namespace
  * @id: its name on the wire: see RS_LANE_SPARE
+ * @made: when
  * @carrier_sem: held for writing to change @carrier, for reading to sleep on it
  * @walk_mutex: lets one rs_lane_walk() run at a time
  * @lock: also guards most of its carrier, and the lists that its flows are on
@@ -201,6 +202,8 @@ enum rs_lane_state {
  *	visit
  * @nr_flows: how many we opened, and how many the peer did
  * @refusals: of the latter, how many exist only to send REFUSE
+ * @nr_opening: how many of ours are ordered, and in RS_FLOW_OPENING
+ * @opening: a bit for the ports of each, until there are none
  * @next_flow: the id of the next that we open
  * @control: flows with control frames to send
  * @ready: flows with data, which take turns
@@ -217,6 +220,7 @@ enum rs_lane_state {
  * @pulled: when a pull last ended, or the first of those began
  * @pull_time: how long a pull takes
  * @offer_time: how long the peer takes to be done with an offer
+ * @cpu: see rs_lane_cpu()
  * @irq_delay: see rs_lane_take_irq_delay()
  * @discarded: carriers that it has given up, and that are yet to be destroyed
  * @work: does what atomic context could not
@@ -233,6 +237,7 @@ struct rs_lane {
 	struct rs_link *link;
 	struct rs_net *rn;
 	u16 id;
+	unsigned long made;
 
 	/* Taken in this order. */
 	struct rw_semaphore carrier_sem;
@@ -263,6 +268,8 @@ struct rs_lane {
 	struct list_head members;
 	u32 nr_flows[2];
 	u32 refusals;
+	u32 nr_opening;
+	u64 opening;
 	u64 next_flow;
 	struct list_head control;
 	struct list_head ready;
@@ -283,6 +290,7 @@ struct rs_lane {
 	struct rs_watchdog watchdog;
 
 	/* No lock, but see the dialers. Each pending work holds the link. */
+	int cpu;
 	unsigned int irq_delay;
 	atomic_t discarded;
 	struct delayed_work work;

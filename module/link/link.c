@@ -432,11 +432,19 @@ static struct rs_lane *rs_link_place_lane(struct rs_link *link, u16 id,
 	return lane;
 }
 
+struct rs_lane *rs_link_find_lane(struct rs_link *link, u16 id)
+{
+	struct rs_lane *lane = rs_link_place_lane(link, id, NULL);
+
+	return IS_ERR(lane) ? NULL : lane;
+}
+
 /*
  * Finds or makes a lane. With @dial it is we who want it, and otherwise the
- * peer, which is about to bring a carrier.
+ * peer, which is about to bring a carrier. A new one serves @cpu, unless that
+ * is -1.
  */
-struct rs_lane *rs_link_lane(struct rs_link *link, u16 id, bool dial)
+struct rs_lane *rs_link_lane(struct rs_link *link, u16 id, bool dial, int cpu)
 {
 	struct rs_lane *lane = rs_link_place_lane(link, id, NULL), *fresh;
 
@@ -448,6 +456,7 @@ struct rs_lane *rs_link_lane(struct rs_link *link, u16 id, bool dial)
 	fresh = rs_lane_alloc(link, id);
 	if (!fresh)
 		return ERR_PTR(-ENOMEM);
+	fresh->cpu = cpu;
 	lane = rs_link_place_lane(link, id, fresh);
 	if (lane != fresh) {
 		rs_lane_free(fresh);

@@ -230,7 +230,8 @@ struct rs_link *rs_link_by_id(struct rs_net *rn, u64 id);
 struct rs_link *rs_link_by_token(struct rs_net *rn,
 				 const struct rs_wire_carry *carry);
 struct rs_link *rs_link_local(struct rs_net *rn);
-struct rs_lane *rs_link_lane(struct rs_link *link, u16 id, bool dial);
+struct rs_lane *rs_link_find_lane(struct rs_link *link, u16 id);
+struct rs_lane *rs_link_lane(struct rs_link *link, u16 id, bool dial, int cpu);
 
 /* peer_addr.c */
 bool rs_link_has_name(struct rs_link *link, const struct rs_addr *addr);

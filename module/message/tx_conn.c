@@ -393,8 +393,11 @@ static int __rs_msock_open(struct rs_msock *msk, struct rs_flow *flow,
 		.body.tuple.dport = route->dport,
 		.body.tuple.scope = cpu_to_be32(route->remote.scope ?:
 							route->local.scope),
+		.cpu = raw_smp_processor_id(),
 		.service = service,
 		.tos = msk->tos,
+		.any_lane = true,
+		.ordered = true,
 		.eager = true,
 		.persistent = true,
 	};

@@ -241,6 +241,7 @@ void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len)
 	    !rs_reason_is_transient(READ_ONCE(s->reason)) ||
 	    time_before(jiffies, READ_ONCE(s->retry)))
 		return;
+	WRITE_ONCE(s->cpu, raw_smp_processor_id());
 	rs_stream_want_proposal(s);
 }
 
@@ -252,6 +253,7 @@ static int rs_stream_open(struct rs_stream *s, struct rs_flow *flow,
 	struct rs_opening how = {
 		.patience = require ? rs_timeout(require_timeout_ms) :
 				      RS_PROPOSE_TIMEOUT,
+		.cpu = READ_ONCE(s->cpu),
 		.service = service,
 		.tos = (s->sk->sk_family == AF_INET6 &&
 					!ipv6_addr_v4mapped(

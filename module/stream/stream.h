@@ -92,6 +92,7 @@ struct rs_probe {
  * @reason: enum rdmasock_reason, once a proposal has failed
  * @expect: for how many more reads offers are left for the reader to pull
  * @calls: data calls so far, up to the number that causes a proposal
+ * @cpu: the one that made the socket, or the call that last caused a proposal
  * @window: how much the peer may send ahead of the reader
  * @tx_anchor: payload written to TCP
  * @rx_anchor: payload read from TCP
@@ -135,6 +136,7 @@ struct rs_stream {
 	u8 reason;
 	u8 expect;
 	u8 calls;
+	int cpu;
 	u32 window;
 	atomic64_t tx_anchor;
 	atomic64_t rx_anchor;

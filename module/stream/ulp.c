@@ -37,6 +37,7 @@ static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 	s->sk = sk;
 	s->rn = rs_net_of(sock_net(sk));
 	rs_net_get(s->rn);
+	s->cpu = raw_smp_processor_id();
 	s->grown_at = rs_origin;
 	refcount_set(&s->ref, 1);
 	spin_lock_init(&s->lock);

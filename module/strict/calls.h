@@ -58,7 +58,8 @@ void rs_strict_mr_pool_destroy(struct ib_qp *qp, struct list_head *pool);
 
 /* qp.c */
 struct ib_cq *rs_strict_alloc_cq(struct ib_device *dev, void *context,
-				 int entries, enum ib_poll_context poll);
+				 int entries, int vector,
+				 enum ib_poll_context poll);
 void rs_strict_free_cq(struct ib_cq *cq);
 int rs_strict_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 			struct ib_qp_init_attr *attr);

@@ -88,8 +88,10 @@ static inline struct ib_pd *rs_strict_alloc_pd(struct ib_device *dev,
 #define ib_alloc_pd(...) \
 	RS_TRY_PTR("ib_alloc_pd", rs_strict_alloc_pd(__VA_ARGS__))
 #define ib_dealloc_pd(pd) ib_dealloc_pd(rs_strict_untrack(pd))
-#define ib_alloc_cq_any(...) \
-	RS_TRY_PTR("ib_alloc_cq_any", rs_strict_alloc_cq(__VA_ARGS__))
+#define ib_alloc_cq(...) \
+	RS_TRY_PTR("ib_alloc_cq", rs_strict_alloc_cq(__VA_ARGS__))
+#define ib_alloc_cq_any(dev, context, entries, poll) \
+	ib_alloc_cq(dev, context, entries, -1, poll)
 #define ib_req_notify_cq rs_strict_req_notify_cq
 #define ib_free_cq rs_strict_free_cq
 #define rdma_create_qp(...) \

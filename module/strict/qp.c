@@ -57,8 +57,10 @@ struct rs_strict_qp *rs_strict_qp_of(const struct ib_qp *qp)
 	return NULL;
 }
 
+/* A @vector of -1 stands for any. */
 struct ib_cq *rs_strict_alloc_cq(struct ib_device *dev, void *context,
-				 int entries, enum ib_poll_context poll)
+				 int entries, int vector,
+				 enum ib_poll_context poll)
 {
 	struct rs_cq *record = kzalloc(sizeof(*record), GFP_KERNEL);
 	struct ib_cq *cq;
@@ -67,13 +69,14 @@ struct ib_cq *rs_strict_alloc_cq(struct ib_device *dev, void *context,
 		return ERR_PTR(-ENOMEM);
 	rs_strict_rule(poll != IB_POLL_UNBOUND_WORKQUEUE,
 		       "polls where mlx5 cannot drain");
-	cq = ib_alloc_cq_any(dev, context, entries, poll);
+	cq = vector < 0 ? ib_alloc_cq_any(dev, context, entries, poll) :
+			  ib_alloc_cq(dev, context, entries, vector, poll);
 	if (IS_ERR(cq)) {
 		kfree(record);
 		return cq;
 	}
 
-	record->cq = rs_strict_track(cq, "ib_alloc_cq_any");
+	record->cq = rs_strict_track(cq, "ib_alloc_cq");
 	record->room = entries;
 	INIT_LIST_HEAD(&record->qps);
 	spin_lock_bh(&rs_strict_lock);

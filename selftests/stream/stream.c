@@ -186,6 +186,21 @@ void stream_switch(struct stream *streams, int count)
 	}
 }
 
+void stream_open_many(int listener, const struct address *server,
+		      struct stream *streams, int count)
+{
+	for (int i = 0; i < count; i++) {
+		context("stream %d", i);
+		if (is_client) {
+			streams[i].fd = stream_socket();
+			OK(connect(streams[i].fd, &server->sa, server->len));
+		} else {
+			streams[i].fd = OK(accept(listener, NULL, NULL));
+		}
+	}
+	stream_switch(streams, count);
+}
+
 struct stream stream_fresh(void)
 {
 	return stream_join(stream_socket());

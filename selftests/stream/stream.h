@@ -29,6 +29,10 @@ struct stream stream_join(int fd);
 /* Exchanges bytes until every stream is on the link, both ways. */
 void stream_switch(struct stream *streams, int count);
 
+/* Connects to, or accepts from, the @listener at @server; and switches. */
+void stream_open_many(int listener, const struct address *server,
+		      struct stream *streams, int count);
+
 /* A connection that has carried nothing yet. */
 struct stream stream_fresh(void);
 

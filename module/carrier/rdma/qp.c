@@ -42,6 +42,21 @@ static void rs_rdma_qp_event(struct ib_event *event, void *context)
 	}
 }
 
+/*
+ * Drivers give their vectors to the CPUs in order. A stripe only completes
+ * pulls, whose work is better spread.
+ */
+static struct ib_cq *rs_rdma_alloc_cq(struct rs_rdma *rdma, int entries)
+{
+	int cpu = rs_lane_cpu(rdma->carrier.lane);
+	struct ib_device *dev = rdma->dev;
+
+	if (cpu < 0 || rdma->stripe)
+		return ib_alloc_cq_any(dev, rdma, entries, IB_POLL_SOFTIRQ);
+	return ib_alloc_cq(dev, rdma, entries, cpu % dev->num_comp_vectors,
+			   IB_POLL_SOFTIRQ);
+}
+
 static int rs_rdma_try_shape(struct rs_rdma *rdma,
 			     const struct rs_rdma_shape *shape)
 {
@@ -80,8 +95,7 @@ static int rs_rdma_try_shape(struct rs_rdma *rdma,
 		return -EINVAL;
 
 	/* A flush completes unsignalled requests too. */
-	cq = ib_alloc_cq_any(dev, rdma, slots + attr.cap.max_recv_wr,
-			     IB_POLL_SOFTIRQ);
+	cq = rs_rdma_alloc_cq(rdma, slots + attr.cap.max_recv_wr);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	attr.send_cq = cq;
