@@ -40,8 +40,10 @@ def tsc_rate() -> list[str]:
 
 
 def kernel_arguments(host: int, options: Namespace) -> str:
-    # It is faster, but would put the NIC's doorbell over the I/O APIC.
-    pci = [] if options.device == "nic" else ["pci=noacpi"]
+    # It is faster, but would put the NIC's doorbell over the I/O APIC. The debug
+    # kernel, which reads no MP table, would be left with one CPU.
+    pci = ([] if options.device == "nic" or options.kernel == "debug" else
+           ["pci=noacpi"])
     return " ".join([
         "console=ttyS0", f"loglevel={8 if options.keep_logs else 5}",
         "oops=panic", "panic=-1", "sysrq_always_enabled", "printk.devkmsg=on",
@@ -52,6 +54,7 @@ def kernel_arguments(host: int, options: Namespace) -> str:
         f"LAB_HOST={host}", f"LAB_HOSTS={options.hosts}",
         f"LAB_DEVICE={options.device}", f"LAB_KERNEL={options.kernel}",
         f"LAB_RAILS={options.rails}", f"LAB_DMA={options.dma}",
+        f"LAB_CPUS={options.cpus}",
         *DMA_ARGUMENTS[options.dma],
         f"LAB_SHARE={'/share' if options.share else ''}", *options.boot,
     ])

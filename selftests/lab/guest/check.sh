@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
-# What a guest checks once every script has ended.
+# What a guest checks of itself, mostly once every script has ended.
 
 # Closing sockets hold the module until their peers have answered.
 UNLOAD_SECONDS=30
@@ -9,6 +9,12 @@ MODULE=/sys/module/rdmasock
 
 problem() {
 	tell problem "$@"
+}
+
+# A kernel that finds fewer boots all the same, and its tests show no races.
+check_cpus() {
+	(($(nproc) == LAB_CPUS)) ||
+		problem "the kernel has started $(nproc) of $LAB_CPUS CPUs"
 }
 
 check_unload() {
