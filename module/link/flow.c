@@ -242,9 +242,6 @@ void rs_flow_set_state(struct rs_flow *flow, enum rs_flow_state state,
 		return;
 	trace_rdmasock_flow(flow->id, state, outcome);
 
-	if (state == RS_FLOW_OPENING || flow->state == RS_FLOW_OPENING)
-		rs_lane_count_opening(rs_flow_lane(flow), &flow->opener->how,
-				      state == RS_FLOW_OPENING);
 	if (state >= RS_FLOW_OPEN) {
 		kfree(flow->opener);
 		flow->opener = NULL;

@@ -91,7 +91,7 @@ enum rs_bar {
  * @service: enum rs_service
  * @tos: the traffic class; 0 for the default
  * @any_lane: a spare lane will do
- * @ordered: its OPEN must not overtake an earlier one between the same ports
+ * @ordered: it must not overtake an earlier flow from the same port
  * @need_rdma: only on a lane that has had an rdma or local carrier
  * @eager: send a hello even if one has lately failed
  * @persistent: go on after a hello fails

@@ -85,8 +85,6 @@ struct rs_flow *rs_service_accept(struct rs_lane *lane,
 				  enum rs_outcome *refusal);
 
 /* select_lane.c */
-void rs_lane_count_opening(struct rs_lane *lane, const struct rs_opening *how,
-			   bool enters);
 struct rs_lane *rs_select_lane(struct rs_lane *first, struct rs_opener *opener);
 bool rs_lane_dispensable(struct rs_lane *lane);
 

@@ -202,8 +202,6 @@ enum rs_lane_state {
  *	visit
  * @nr_flows: how many we opened, and how many the peer did
  * @refusals: of the latter, how many exist only to send REFUSE
- * @nr_opening: how many of ours are ordered, and in RS_FLOW_OPENING
- * @opening: a bit for the ports of each, until there are none
  * @next_flow: the id of the next that we open
  * @control: flows with control frames to send
  * @ready: flows with data, which take turns
@@ -268,8 +266,6 @@ struct rs_lane {
 	struct list_head members;
 	u32 nr_flows[2];
 	u32 refusals;
-	u32 nr_opening;
-	u64 opening;
 	u64 next_flow;
 	struct list_head control;
 	struct list_head ready;

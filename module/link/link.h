@@ -90,6 +90,8 @@ struct rs_rail {
 	struct rs_addr remote;
 };
 
+#define RS_PORT_LANES 64
+
 /**
  * struct rs_link - a link
  * @ref: held by the namespace's list, carriers, resolutions and pending work
@@ -134,6 +136,7 @@ struct rs_rail {
  * @rails_stamp: rs_path_stamp() when they were last looked at
  * @rails_lost: counts the times that one came to be protected or steered
  * @lanes: filled from the start; none goes before the link does
+ * @port_lanes: that of ordered flows, by the low bits of their source port
  * @work: drops the link when it is idle, and takes it apart when it is dead
  * @free_work: frees it
  */
@@ -160,6 +163,7 @@ struct rs_link {
 	atomic_t names_lost;
 	unsigned long used;
 	atomic_t path_rounds;
+	struct rs_lane *port_lanes[RS_PORT_LANES];
 	struct delayed_work work;
 	struct work_struct free_work;
 

@@ -7,8 +7,6 @@
  * Nothing here takes a lane's lock. A stale value only makes a worse choice.
  */
 
-#include <linux/hash.h>
-
 #include "link/internal.h"
 
 /* Once every lane has this many flows, a spare lane is added. */
@@ -46,48 +44,6 @@ static bool rs_lane_is_coming(const struct rs_lane *lane)
 	       !READ_ONCE(lane->dialer.rdma_failed);
 }
 
-static u64 rs_opening_bit(const struct rs_opening *how)
-{
-	const struct rs_wire_tuple *tuple = &how->body.tuple;
-
-	return BIT_ULL(hash_32(ntohs(tuple->sport) << 16 | ntohs(tuple->dport),
-			       ilog2(BITS_PER_TYPE(u64))));
-}
-
-/* A flow is entering or leaving RS_FLOW_OPENING. */
-void rs_lane_count_opening(struct rs_lane *lane, const struct rs_opening *how,
-			   bool enters) __must_hold(&lane->lock)
-{
-	lockdep_assert_held(&lane->lock);
-	if (!how->ordered)
-		return;
-	if (enters) {
-		lane->nr_opening++;
-		WRITE_ONCE(lane->opening, lane->opening | rs_opening_bit(how));
-	} else if (!--lane->nr_opening) {
-		WRITE_ONCE(lane->opening, 0);
-	}
-}
-
-/*
- * The lane on which an earlier flow between the same ports may still await its
- * answer. The peer can only keep the order of flows that it has heard of.
- */
-static struct rs_lane *rs_lane_to_follow(struct rs_lane *first,
-					 const struct rs_opening *how)
-{
-	u64 bit = how->ordered ? rs_opening_bit(how) : 0;
-	struct rs_lane *lane;
-	unsigned int i;
-
-	for (i = 0; bit && i < RS_SPARE_LANES; i++) {
-		lane = rs_link_find_lane(first->link, RS_LANE_SPARE + i);
-		if (lane && (READ_ONCE(lane->opening) & bit))
-			return lane;
-	}
-	return READ_ONCE(first->opening) & bit ? first : NULL;
-}
-
 static void rs_survey_lane(struct rs_lane_survey *survey, struct rs_lane *lane,
 			   int cpu)
 {
@@ -102,7 +58,7 @@ static void rs_survey_lane(struct rs_lane_survey *survey, struct rs_lane *lane,
 		survey->own = lane;
 	if (!READ_ONCE(lane->nr_flows[0]) && !survey->vacant)
 		survey->vacant = lane;
-	if (rs_lane_load(lane) < rs_lane_load(survey->least))
+	if (!survey->least || rs_lane_load(lane) < rs_lane_load(survey->least))
 		survey->least = lane;
 }
 
@@ -110,7 +66,7 @@ static struct rs_lane_survey rs_survey_lanes(struct rs_lane *first, int cpu)
 {
 	unsigned int i, spare = min_t(unsigned int, num_online_cpus() - 1,
 				      RS_SPARE_LANES);
-	struct rs_lane_survey survey = { .least = first };
+	struct rs_lane_survey survey = {};
 	struct rs_lane *lane;
 
 	rs_survey_lane(&survey, first, cpu);
@@ -145,19 +101,19 @@ static bool rs_opener_waits_for(struct rs_opener *opener, struct rs_lane *lane)
 	return true;
 }
 
-/* The lane for a flow of the default class, whose own is @first. */
-struct rs_lane *rs_select_lane(struct rs_lane *first, struct rs_opener *opener)
+static struct rs_lane *rs_lane_for_cpu(struct rs_lane *first,
+				       struct rs_opener *opener)
 {
-	struct rs_lane *lane = rs_lane_to_follow(first, &opener->how);
 	struct rs_lane_survey survey;
 	int cpu = opener->how.cpu;
+	struct rs_lane *lane;
 
-	if (lane)
-		return lane;
-	if (!rs_lane_is_ready(first))
+	if (!rs_lane_is_ready(first) && !rs_lane_dispensable(first))
 		return first;
 
 	survey = rs_survey_lanes(first, cpu);
+	if (!survey.least)
+		return first;
 	if (survey.own && rs_lane_load(survey.own) < RS_LANE_CROWD)
 		return survey.own;
 	if (!survey.own && survey.vacant) {
@@ -177,6 +133,34 @@ struct rs_lane *rs_select_lane(struct rs_lane *first, struct rs_opener *opener)
 	    rs_lane_load(survey.own) < 2 * rs_lane_load(survey.least))
 		return survey.own;
 	return survey.least;
+}
+
+/*
+ * The peer keeps the order of a port's flows only if they come by one lane, and
+ * so do we when a link dies. So the first flow from a port chooses for all that
+ * follow, unless its lane comes to have neither a carrier nor flows.
+ */
+static struct rs_lane *rs_lane_for_port(struct rs_lane *first,
+					struct rs_opener *opener)
+{
+	struct rs_link *link = first->link;
+	u16 port = ntohs(opener->how.body.tuple.sport);
+	struct rs_lane **slot = &link->port_lanes[port % RS_PORT_LANES];
+	/* Pairs with the cmpxchg() below. */
+	struct rs_lane *old = smp_load_acquire(slot), *lane, *found;
+
+	if (old && (rs_lane_up(old) || !rs_lane_dispensable(old)))
+		return old;
+	lane = rs_lane_for_cpu(first, opener);
+	found = cmpxchg(slot, old, lane);
+	return found == old ? lane : found;
+}
+
+/* The lane for a flow of the default class, whose own is @first. */
+struct rs_lane *rs_select_lane(struct rs_lane *first, struct rs_opener *opener)
+{
+	return opener->how.ordered ? rs_lane_for_port(first, opener) :
+				     rs_lane_for_cpu(first, opener);
 }
 
 /* The CPU on which the lane's completions are wanted, or -1 for any. */

@@ -6,6 +6,22 @@
 #include "lanes.h"
 
 #define LEN 100
+/* Ports that are equal modulo this share a lane. */
+#define PORT_LANES 64
+
+/* As port_open(), for a port whose lane is yet to be chosen. */
+static struct port fresh_port(void)
+{
+	static bool used[PORT_LANES];
+	struct port p = port_open();
+	int slot = both_ends(is_client ? address_port(&p.name) % PORT_LANES :
+					 0);
+
+	if (used[slot])
+		return fresh_port();
+	used[slot] = true;
+	return p;
+}
 
 /* The client sends a socket's first message. Gives the lane that it takes. */
 static int send_on(int cpu, struct port *p)
@@ -20,12 +36,21 @@ static int send_on(int cpu, struct port *p)
 /* Both ends call this, for a new pair of sockets. */
 static int transfer_on(int cpu)
 {
-	struct port p = port_open();
+	struct port p = fresh_port();
 
 	if (is_client)
 		return both_ends(send_on(cpu, &p));
 	port_read(&p, LEN);
 	return both_ends(0);
+}
+
+static bool second_lane_is_up(void)
+{
+	struct capture links;
+
+	capture(&links, STDIN_FILENO,
+		"rdmasock links | awk '$2 == 256 && $3 == \"rdma\"'");
+	return both_ends(is_client && links.out[0]);
 }
 
 /* A message waits for no lane, so only a later socket gets the new one. */
@@ -37,8 +62,10 @@ static void claim_two_lanes(void)
 		skip("needs two CPUs on each host");
 	modules_restart();
 	CHECK_EQ(transfer_on(0), 0);
-	while (transfer_on(1) != 1)
+	transfer_on(1);
+	while (!second_lane_is_up())
 		await_recovery(start, "a second lane");
+	CHECK_EQ(transfer_on(1), 1);
 }
 
 FAULT_TEST(lanes, messages_by_cpu, MSG)
@@ -48,23 +75,53 @@ FAULT_TEST(lanes, messages_by_cpu, MSG)
 	CHECK_EQ(transfer_on(1), 1);
 }
 
+/* The client's socket is closed, and its port bound again on the other CPU. */
+static void send_from_successor(struct port *p)
+{
+	OK(close(p->fd));
+	p->fd = message_socket();
+	OK(bind(p->fd, &p->name.sa, p->name.len));
+	CHECK_EQ(send_on(0, p), 1);
+}
+
 FAULT_TEST(lanes, successor_follows, MSG)
 {
 	struct port p;
 
 	claim_two_lanes();
-	p = port_open();
+	p = fresh_port();
 	/* After a long cut, the first carrier to come back may be TCP. */
 	carriage_end();
 	cut_rail(ALL_RAILS);
 	barrier();
 	if (is_client) {
-		int lane = send_on(1, &p);
+		CHECK_EQ(send_on(1, &p), 1);
+		send_from_successor(&p);
+	}
+	barrier();
+	mend_wire();
+	for (int i = 0; !is_client && i < 2; i++)
+		port_read(&p, LEN);
+}
 
-		OK(close(p.fd));
-		p.fd = message_socket();
-		OK(bind(p.fd, &p.name.sa, p.name.len));
-		CHECK_EQ(send_on(0, &p), lane);
+/* The peer has accepted the first flow, but cannot finish with it. */
+FAULT_TEST(lanes, successor_follows_open_flow, MSG)
+{
+	struct port p;
+
+	claim_two_lanes();
+	p = fresh_port();
+	if (is_client)
+		CHECK_EQ(send_on(1, &p), 1);
+	else
+		port_read(&p, LEN);
+	carriage_end();
+	barrier();
+	cut_rail(ALL_RAILS);
+	barrier();
+	if (is_client) {
+		port_write(&p, LEN);
+		send_from_successor(&p);
 	}
 	barrier();
 	mend_wire();
