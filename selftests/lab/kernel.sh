@@ -9,6 +9,8 @@
 
 # shellcheck source=selftests/lab/debug-kernel.sh
 . "$TOP/selftests/lab/debug-kernel.sh"
+# shellcheck source=selftests/lab/toolchain.sh
+. "$TOP/selftests/lab/toolchain.sh"
 
 # The part of Debian's modules that guests get, with all that it needs.
 GUEST_MODULES='^kernel/(arch/x86/crypto/crc|crypto/|lib/'
@@ -18,60 +20,96 @@ GUEST_MODULES+='|net/(bonding/|dummy|ifb|macsec|macvlan|tun|veth|virtio|vrf|wire
 GUEST_MODULES+='|net/(8021q|9p|bridge|ipv[46]|key|mptcp|netfilter|netlink'
 GUEST_MODULES+='|packet|rds|sched|smc|tls|unix|xfrm)/)'
 
-# kernel 6.1|6.12|debug: prints that kernel's directory.
-kernel() {
-	case $1 in
-	6.1) debian_kernel 6.1 linux-headers-amd64 ;;
-	6.12) debian_kernel 6.12 linux-headers-6.12-amd64 ;;
-	debug) debug_kernel ;;
-	*) die "unknown kernel '$1'; choose 6.1, 6.12 or debug" ;;
+# debian_package NAME ARCH: the suite that has that kernel, and the package that
+# depends on its latest headers.
+debian_package() {
+	case $1-$2 in
+	5.10-amd64) echo bullseye linux-headers-amd64 ;;
+	6.1-amd64 | 6.1-s390x) echo bookworm "linux-headers-$2" ;;
+	6.12-amd64 | 6.12-arm64) echo bookworm "linux-headers-6.12-$2" ;;
+	6.12-ppc64el) echo bookworm linux-headers-6.12-powerpc64le-64k ;;
+	16k-arm64) echo bookworm linux-headers-6.12-arm64-16k ;;
+	rt-amd64) echo bookworm linux-headers-6.12-rt-amd64 ;;
+	newest-amd64) echo trixie-backports linux-headers-amd64 ;;
+	*) die "there is no kernel '$1' for $2; Documentation/lab.md lists them" ;;
 	esac
 }
 
-# dependencies PACKAGE REGEX: those of its dependencies that match.
-dependencies() {
-	apt-cache depends --important "$1" |
-		sed -n 's/^ *Depends: //p' | grep -E "$2" ||
-		die "apt does not know $1; enable Debian 12's security" \
-			"updates and run 'apt-get update'"
+# debian_part BUILDER NAME ARCH: prints the directory that BUILDER fills. That
+# finds the kernel's suite, arch and release in variables.
+debian_part() {
+	local arch=$3 suite package release recipe
+
+	package=$(debian_package "$2" "$arch")
+	read -r suite package <<<"$package"
+	use_archive "$suite" "$arch"
+	release=$(dependencies "$package:$arch" ^linux-headers-)
+	release=${release#linux-headers-}
+	recipe=$(cat "$TOP"/selftests/lab/{kernel,toolchain}.sh | digest)
+	cached "${1#build_}-$release-$recipe" "$@"
 }
 
-# debian_kernel SERIES METAPACKAGE
-debian_kernel() {
-	local headers release recipe
-
-	headers=$(dependencies "$2" ^linux-headers-)
-	release=${headers#linux-headers-}
-	recipe=$(digest <"${BASH_SOURCE[0]}")
-	cached "kernel-$release-$recipe" build_debian_kernel "$1" "$release"
+# kernel NAME [ARCH]: prints that kernel's directory.
+kernel() {
+	if [[ $1-${2-amd64} == debug-amd64 ]]; then
+		debug_kernel
+	else
+		debian_part build_kernel "$1" "${2-amd64}"
+	fi
 }
 
-build_debian_kernel() {
-	local series=$1 release=$2
+# headers NAME [ARCH]: prints its tree to build modules against, and no more.
+headers() {
+	local entry
 
-	echo "$release" >release
-	unpack_debian_kernel "$release"
-	say "building siw, which Debian's $series leaves out"
-	build_siw "$series" "lib/modules/$release/kernel/drivers/infiniband/sw"
-	prune_modules "$release"
+	entry=$(debian_part build_headers "$1" "${2-amd64}")
+	echo "$entry/headers"
 }
 
-unpack_debian_kernel() {
-	local release=$1 parts deb
+build_headers() {
+	local package=linux-headers-$release:$arch parts run
 
-	parts=$(dependencies "linux-headers-$release" '^linux-(kbuild|headers)')
+	run=$(toolchain "$suite" "$arch")
+	parts=$(dependencies "$package" '^linux-(kbuild|headers|base)-')
 	# shellcheck disable=SC2086 # one package a word
-	slow "fetching Linux $release, once" log apt-get download \
-		"linux-image-$release" "linux-headers-$release" $parts
-	for deb in *.deb; do
-		dpkg-deb --fsys-tarfile "$deb" |
-			tar -x --no-same-owner --keep-directory-symlink
-		rm "$deb"
-	done
-	[[ -d lib/modules ]] || { mkdir -p lib && mv usr/lib/modules lib; }
-	decompress_image "boot/vmlinuz-$release" >vmlinuz
-	ln -s "usr/src/linux-headers-$release" headers
-	sed -i "s|/usr/src/|$PWD&|" headers/Makefile
+	download "$package" $parts
+	unpack_downloads
+	sed -i "s|/usr/src/|$PWD&|" "usr/src/linux-headers-$release/Makefile"
+	if [[ $run == env ]]; then
+		ln -s "usr/src/linux-headers-$release" headers
+		return
+	fi
+	mkdir headers
+	cat >headers/Makefile <<-EOF
+		\$(or \$(MAKECMDGOALS),modules): in-toolchain ; @:
+		in-toolchain: ; +@$run make -C ../usr/src/linux-headers-$release \\
+			CROSS_COMPILE=$(triplet "$arch")- \$(MAKECMDGOALS)
+	EOF
+}
+
+build_kernel() {
+	local package=linux-image-$release:$arch tree parts strip
+
+	tree=$(headers "$@")
+	ln -s "$tree" headers
+	echo "$release" >release
+	# From Linux 7 on, the image's package only depends on these.
+	parts=$(dependencies "$package" '^linux-(base|binary|modules)-[0-9]' 2>/dev/null) ||
+		parts=$package
+	# shellcheck disable=SC2086 # one package a word
+	download $parts
+	unpack_downloads
+	if [[ $arch == amd64 ]]; then
+		decompress_image "$(find . -type f -name 'vmlinuz*')" >image
+	else
+		mv boot/vmlinu[xz]-* image
+	fi
+	mv image vmlinuz
+
+	strip=("$(toolchain "$suite" "$arch")" "$(triplet "$arch")-strip" -g)
+	say "building siw, which Debian leaves out"
+	build_siw "lib/modules/$release/kernel/drivers/infiniband/sw"
+	prune_modules "$release"
 }
 
 # QEMU can start the ELF file inside a bzImage, which saves seconds a boot.
@@ -93,17 +131,28 @@ mend_siw() {
 		drivers/infiniband/sw/siw/siw_cm.c
 }
 
-# build_siw SERIES DESTINATION
+# build_siw DESTINATION
 build_siw() {
-	local siw=drivers/infiniband/sw/siw
+	local siw=drivers/infiniband/sw/siw source
 
-	source_version "$1" >/dev/null
-	unpack_source "$1" $siw
+	[[ $release =~ ^[0-9]+\.[0-9]+ ]]
+	source=$(cached "siw-${release%%-[a-z]*}" fetch_siw "${BASH_REMATCH[0]}")
+	cp -r "$source/drivers" .
 	mend_siw
-	logged log make -C headers -j"$(nproc)" M="$PWD/$siw" \
+	logged log make -C headers/ -j"$(nproc)" M="$PWD/$siw" \
 		CONFIG_RDMA_SIW=m CONFIG_DEBUG_INFO_BTF_MODULES= modules
-	strip -g -o "$2/siw.ko" $siw/siw.ko
+	rm -rf "$1/siw"
+	"${strip[@]}" -o "$1/siw.ko" $siw/siw.ko
 	rm -r drivers
+}
+
+# fetch_siw SERIES
+fetch_siw() {
+	download "linux-source-$1"
+	unpack_downloads
+	tar -I 'xz -T0' -xf "usr/src/linux-source-$1.tar.xz" --no-same-owner \
+		--strip-components=1 "linux-source-$1/drivers/infiniband/sw/siw"
+	rm -r usr
 }
 
 # Guests also load modules faster without compression, signatures and BTF.
@@ -114,7 +163,7 @@ prune_modules() {
 		grep -E "$GUEST_MODULES" modules.dep | tr -s ': ' '\n' >wanted
 		find kernel -type f | grep -vxFf wanted | xargs rm -f wanted
 		find kernel -name '*.xz' -exec unxz {} +
-		find kernel -name '*.ko' -exec strip -g -R .BTF {} +
+		find kernel -name '*.ko' -exec "${strip[@]}" -R .BTF {} +
 		find kernel -type d -empty -delete
 	)
 	depmod -b . "$1"

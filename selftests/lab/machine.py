@@ -12,6 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from options import system_of
+
 PORTS = ("control", "output", "sync")
 CHANNELS = ("console", "monitor", "shell", *PORTS)
 LONGEST_LINE = 1 << 16
@@ -21,6 +23,25 @@ DMA_ARGUMENTS: dict[str, list[str]] = {
     "iommu": ["intel_iommu=on", "iommu.strict=1"],
     # 512 MiB, in slots of 2 KiB.
     "bounce": ["swiotlb=262144,force"],
+}
+
+
+@dataclass
+class Board:
+    """What differs between architectures."""
+    qemu: str
+    arguments: str
+    console: str
+
+
+BOARDS = {
+    # Five-level paging and byte-wise string copies are slow to emulate. After a
+    # failed CMPXCHG16B, QEMU 7.2 can leave a pointer's bits in the flags.
+    "amd64": Board("x86_64", "-cpu max,la57=off,erms=off,cx16=off", "ttyS0"),
+    # It has 16 KiB pages, and none of the extensions that are slow to emulate.
+    "arm64": Board("aarch64", "-machine virt -cpu neoverse-n1", "ttyAMA0"),
+    "ppc64el": Board("ppc64", "-machine pseries,cap-cfpc=broken,cap-sbbc=broken,"
+                     "cap-ibs=broken,cap-ccf-assist=off -cpu power9", "hvc0"),
 }
 
 
@@ -39,20 +60,25 @@ def tsc_rate() -> list[str]:
     return [f"tsc_early_khz={float(found[1]) * 500:.0f}"] if found else []
 
 
-def kernel_arguments(host: int, options: Namespace) -> str:
+def x86_arguments(kernel: str, options: Namespace) -> list[str]:
     # It is faster, but would put the NIC's doorbell over the I/O APIC. The debug
     # kernel, which reads no MP table, would be left with one CPU.
-    pci = ([] if options.device == "nic" or options.kernel == "debug" else
-           ["pci=noacpi"])
+    pci = [] if options.device == "nic" or kernel == "debug" else ["pci=noacpi"]
+    # A busy host must not make the guest distrust its clocks.
+    return ["tsc=reliable", "no_timer_check", *tsc_rate(), *pci]
+
+
+def kernel_arguments(host: int, options: Namespace) -> str:
+    kernel, arch = system_of(host, options)
     return " ".join([
-        "console=ttyS0", f"loglevel={8 if options.keep_logs else 5}",
+        f"console={BOARDS[arch].console}",
+        f"loglevel={8 if options.keep_logs else 5}",
         "oops=panic", "panic=-1", "sysrq_always_enabled", "printk.devkmsg=on",
-        # A busy host must not make the guest distrust its clocks.
-        "tsc=reliable", "no_timer_check", *tsc_rate(),
+        *(x86_arguments(kernel, options) if arch == "amd64" else []),
         # For speed. QEMU translates a library again at each new address.
-        "norandmaps", "mitigations=off", "cryptomgr.notests", *pci,
+        "norandmaps", "mitigations=off", "cryptomgr.notests",
         f"LAB_HOST={host}", f"LAB_HOSTS={options.hosts}",
-        f"LAB_DEVICE={options.device}", f"LAB_KERNEL={options.kernel}",
+        f"LAB_DEVICE={options.device}", f"LAB_KERNEL={kernel}",
         f"LAB_RAILS={options.rails}", f"LAB_DMA={options.dma}",
         f"LAB_CPUS={options.cpus}",
         *DMA_ARGUMENTS[options.dma],
@@ -62,13 +88,12 @@ def kernel_arguments(host: int, options: Namespace) -> str:
 
 def qemu_arguments(host: int, options: Namespace,
                    network: Attachment) -> list[str]:
-    # Five-level paging and byte-wise string copies are slow to emulate. After a
-    # failed CMPXCHG16B, QEMU 7.2 can leave a pointer's bits in the flags.
-    accel, cpu = (("kvm", "host") if options.kvm else
-                  ("tcg", "max,la57=off,erms=off,cx16=off"))
+    board = BOARDS[system_of(host, options)[1]]
+    machine = ("-accel kvm -cpu host" if options.kvm else
+               f"-accel tcg {board.arguments}")
     # An IOMMU must come before the devices behind it.
     arguments = network.arguments + f"""
-        -accel {accel} -cpu {cpu} -smp {options.cpus} -m {MEMORY_MIB}
+        {machine} -smp {options.cpus} -m {MEMORY_MIB}
         -nodefaults -no-user-config -display none -no-reboot
         -kernel vmlinuz -initrd initrd
         -drive file=root.img,format=raw,if=virtio,snapshot=on
@@ -95,7 +120,8 @@ class Machine:
         self._sockets: dict[str, socket.socket] = {}
 
         # QEMU must not outlive the lab, even one that is killed outright.
-        command = ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64"]
+        command = ["setpriv", "--pdeathsig", "KILL",
+                   f"qemu-system-{BOARDS[system_of(host, options)[1]].qemu}"]
         theirs = [*network.fds]
         for name in CHANNELS:
             self._sockets[name], end = socket.socketpair()

@@ -19,6 +19,9 @@ module unloads; 1 if not; 2 if the lab could not start. Kernels and root images
 are kept in build/cache, or in $LAB_CACHE. See Documentation/lab.md.
 """
 
+KERNELS = ("5.10", "6.1", "6.12", "newest", "rt", "16k", "debug")
+ARCHES = ("amd64", "arm64", "ppc64el")
+
 
 def number(highest: int) -> Callable[[str], int]:
     def convert(text: str) -> int:
@@ -27,6 +30,21 @@ def number(highest: int) -> Callable[[str], int]:
                 f"'{text}' is not a number from 1 to {highest}")
         return int(text)
     return convert
+
+
+def for_each_host(*choices: str) -> Callable[[str], list[str]]:
+    def convert(text: str) -> list[str]:
+        for name in text.split(","):
+            if name not in choices:
+                raise argparse.ArgumentTypeError(
+                    f"'{name}' is not one of {', '.join(choices)}")
+        return text.split(",")
+    return convert
+
+
+def system_of(host: int, options: argparse.Namespace) -> tuple[str, str]:
+    """Its kernel and architecture. The last in each list serves the rest."""
+    return (options.kernel[:host][-1], options.arch[:host][-1])
 
 
 def packages(text: str) -> list[str]:
@@ -56,8 +74,13 @@ def parse() -> argparse.Namespace:
         description=DESCRIPTION, epilog=EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("--kernel", choices=["6.1", "6.12", "debug"], default="6.12",
-        help="one of Debian's, or 6.12 with checkers (default: 6.12)")
+    add("--kernel", type=for_each_host(*KERNELS), default="6.12",
+        metavar="NAME[,NAME]",
+        help=f"{', '.join(KERNELS)}; a list gives each host its own "
+             "(default: 6.12)")
+    add("--arch", type=for_each_host(*ARCHES), default="amd64",
+        metavar="NAME[,NAME]",
+        help=f"{', '.join(ARCHES)}; or a list, likewise (default: amd64)")
     add("--device", choices=["rxe", "siw", "nic", "none"], default="rxe",
         help="soft RoCE, soft iWARP, an emulated RoCE NIC that offloads, or "
              "no RDMA device (default: rxe)")
@@ -97,7 +120,14 @@ def parse() -> argparse.Namespace:
         parser.error(f"SCRIPT '{options.command[0]}' is not a file")
     if options.dma != "direct" and options.device != "nic":
         parser.error("only --device nic does DMA")
-    if options.dma == "iommu" and options.kernel == "debug":
+    if options.device == "nic" and (
+            {*options.arch} != {"amd64"} or
+            not {*options.kernel} <= {"6.1", "6.12", "debug"}):
+        parser.error("the NIC has a driver only for 6.1, 6.12 and debug on "
+                     "amd64; use --device rxe")
+    if options.kvm and {*options.arch} != {"amd64"}:
+        parser.error("only amd64 guests can use KVM")
+    if options.dma == "iommu" and "debug" in options.kernel:
         parser.error("the debug kernel has no IOMMU; use --kernel 6.12")
     if options.timeout is None:
         options.timeout = 3600 if options.shell else 600

@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 # Builds the guests' root file system: one image for each set of packages.
 
+# shellcheck source=selftests/lab/toolchain.sh
+. "$TOP/selftests/lab/toolchain.sh"
+
 # All that "make test" needs, so that it builds one image.
 BASE_PACKAGES=(
 	ethtool ibverbs-providers ibverbs-utils iproute2 iputils-ping jq kmod
@@ -10,27 +13,23 @@ BASE_PACKAGES=(
 	wireguard-tools
 )
 
-# rootfs [PACKAGE...]: prints the directory that holds root.img.
+# rootfs ARCH [PACKAGE...]: prints the directory that holds root.img.
 rootfs() {
-	local packages key
+	local arch=$1 packages key
 
+	shift
 	packages=$(printf '%s\n' "${BASE_PACKAGES[@]}" "$@" | sort -u |
 		paste -sd,)
 	key=$(cat - "${BASH_SOURCE[0]}" <<<"$packages" | digest)
-	cached "root-$key" build_rootfs "$packages" "$*"
-}
-
-# Guests use the Debian mirrors that the host uses.
-debian_sources() {
-	# shellcheck disable=SC2016 # apt expands these
-	apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' \
-		'Identifier: Packages' 'Origin: Debian' 'Component: main' |
-		grep ' bookworm' | sort -u
+	if [[ $arch == amd64 ]]; then
+		cached "root-$key" build_rootfs "$packages" "$*"
+	else
+		cached "root-$arch-$key" unpack_rootfs "$arch" "$packages"
+	fi
 }
 
 build_rootfs() {
-	debian_sources >sources.list ||
-		die "apt knows no Debian 12 mirror; run 'make deps'"
+	debian_sources "$GUEST_SUITE" >sources.list
 	apt-config dump Acquire::http Acquire::https >apt.conf
 
 	# mmdebstrap starts no service, and needs no privilege.
@@ -40,7 +39,7 @@ build_rootfs() {
 		--dpkgopt='path-exclude=/usr/share/doc/*' \
 		--dpkgopt='path-exclude=/usr/share/locale/*' \
 		--dpkgopt='path-exclude=/usr/share/man/*' \
-		bookworm root.tar sources.list
+		"$GUEST_SUITE" root.tar sources.list
 	mkdir tree
 	logged log fakeroot sh -ec '
 		tar -C tree --numeric-owner -xpf root.tar
@@ -48,4 +47,28 @@ build_rootfs() {
 			root.img 8G'
 	chmod -R u+rwX tree
 	rm -rf tree root.tar
+}
+
+# This host cannot run another architecture's install scripts, so the little of
+# their work that guests need is done here.
+unpack_rootfs() {
+	local packages
+
+	IFS=, read -ra packages <<<"$2"
+	use_archive "$GUEST_SUITE" "$1"
+	mkdir tree
+	(
+		cd tree || exit
+		download_with_dependencies "$1" \
+			"?and(?essential,?architecture($1))" "${packages[@]}"
+		unpack_downloads
+		cp usr/share/base-passwd/passwd.master etc/passwd
+		cp usr/share/base-passwd/group.master etc/group
+		ln -s mawk usr/bin/awk
+		ln -s which.debianutils usr/bin/which
+		mkdir -p opt
+	)
+	logged log fakeroot mke2fs -t ext4 -O ^has_journal,^metadata_csum \
+		-d tree root.img 8G
+	rm -rf tree
 }

@@ -40,15 +40,17 @@ class Supervisor:
         self._aborted = False
         self._overdue: asyncio.Queue[str] = asyncio.Queue()
 
-    async def run(self, images: Path) -> bool:
+    async def run(self, images: list[Path]) -> bool:
+        """Takes the folder that each host boots from."""
         network: Nics | Wires = (
-            Nics(self._options, images) if self._options.device == "nic"
+            Nics(self._options, images[0]) if self._options.device == "nic"
             else Wires(self._options))
         watcher = asyncio.create_task(self._watch(network))
         keep = self._options.keep_logs
         try:
             for host, attachment in enumerate(network.attachments, 1):
-                machine = Machine(host, self._options, images, attachment)
+                machine = Machine(host, self._options, images[host - 1],
+                                  attachment)
                 self._machines.append(machine)
                 self._logs[machine] = KernelLog(
                     keep / f"host{host}.log" if keep else None)
