@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-ccflags-y := -I$(src)/module -I$(src)/uapi
+ccflags-y := -I$(src)/module -I$(obj)/module -I$(src)/uapi
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
 obj-m := rdmasock.o
@@ -16,3 +16,5 @@ parts += tests strict
 endif
 
 include $(parts:%=$(src)/module/%/Kbuild.include)
+# Last, as it needs the list of objects.
+include $(src)/module/compat/Kbuild.include

@@ -54,6 +54,8 @@ endif
 
 STANDARD := gnu11
 INCLUDES := -I../uapi -I../userspace/common -Iharness -isystem $(KSELFTEST)
+# __u64 is then long long on POWER too, as it is in the kernel.
+INCLUDES += -D__SANE_USERSPACE_TYPES__
 LDLIBS += -lmnl
 
 # The objects of these folders and files. Tests run in this order.

@@ -8,6 +8,7 @@
 
 #include "base/account.h"
 #include "base/settings.h"
+#include "compat/net.h"
 
 #define RS_ACCOUNTS_MAX 16384
 #define RS_SCOPE_OWNER 0
@@ -173,7 +174,7 @@ struct rs_account *rs_account_of_user(const struct net *net, kuid_t uid)
 		ns = ns->parent;
 	if (ns->level && !uid_eq(ns->owner, GLOBAL_ROOT_UID))
 		return rs_account_find(RS_SCOPE_OWNER, __kuid_val(ns->owner));
-	return rs_account_find(net->net_cookie, __kuid_val(uid));
+	return rs_account_find(rs_net_cookie(net), __kuid_val(uid));
 }
 
 struct rs_account *rs_account_of_memcg(const struct mem_cgroup *memcg)

@@ -8,8 +8,8 @@
 #include <net/route.h>
 #include <net/xfrm.h>
 
-#include "base/compat.h"
 #include "base/path.h"
+#include "compat/tcp.h"
 
 atomic_t rs_devices_changed;
 
@@ -101,8 +101,8 @@ static void rs_flowi_init(struct flowi *fl, const struct rs_route *route)
 		fl->u.ip4.fl4_sport = route->sport;
 		fl->u.ip4.fl4_dport = route->dport;
 		if (stream)
-			fl->u.ip4.flowi4_tos = READ_ONCE(inet_sk(sk)->tos) &
-					       ~INET_ECN_MASK;
+			rs_flowi4_set_tos(&fl->u.ip4,
+					  READ_ONCE(inet_sk(sk)->tos));
 		return;
 	}
 	fl->u.ip6.saddr = route->local.ip;
@@ -224,7 +224,7 @@ static bool rs_socket_is_protected(const struct rs_route *route)
 	    rcu_access_pointer(sk->sk_policy[1]))
 		return true;
 #endif
-	return rs_tcp_is_signed(sk);
+	return rs_tcp_is_secured(sk);
 }
 
 static enum rs_path_kind rs_path_judge(struct net *net,

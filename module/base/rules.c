@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Holding each namespace's rules, and judging peers and streams by them. */
 
+#include <net/net_namespace.h>
 #include <net/netns/generic.h>
 #include <rdmasock_netlink.h>
 

@@ -5,8 +5,8 @@
 #include <linux/sysctl.h>
 #include <net/net_namespace.h>
 
-#include "base/compat.h"
 #include "base/settings.h"
+#include "compat/net.h"
 
 struct rs_settings rs_settings __read_mostly = {
 	.close_timeout_ms = 120000,

@@ -19,7 +19,7 @@ static bool rs_spin_over(const struct rs_spin *spin)
 	       sk_busy_loop_timeout(spin->sk, spin->start);
 }
 
-static bool __maybe_unused rs_spin_turn_over(void *spin, unsigned long start)
+static bool rs_spin_turn_over(void *spin, unsigned long start)
 {
 	return rs_spin_over(spin) ||
 	       time_after(busy_loop_current_time(), start + RS_SPIN_TURN);
@@ -31,12 +31,7 @@ void __rs_spin_until(struct sock *sk, bool (*done)(void *arg), void *arg)
 
 	/* With nothing to poll, as within one host, spinning still saves a sleep. */
 	while (!rs_spin_over(&spin)) {
-#ifdef CONFIG_NET_RX_BUSY_POLL
-		napi_busy_loop(READ_ONCE(sk->sk_napi_id), rs_spin_turn_over,
-			       &spin, READ_ONCE(sk->sk_prefer_busy_poll),
-			       READ_ONCE(sk->sk_busy_poll_budget) ?:
-				       BUSY_POLL_BUDGET);
-#endif
+		rs_napi_busy_loop(sk, rs_spin_turn_over, &spin);
 		cond_resched();
 		cpu_relax();
 	}

@@ -3,7 +3,7 @@
 #ifndef _RS_SPIN_H
 #define _RS_SPIN_H
 
-#include <net/busy_poll.h>
+#include "compat/napi.h"
 
 void __rs_spin_until(struct sock *sk, bool (*done)(void *arg), void *arg);
 
@@ -38,16 +38,6 @@ static inline unsigned int rs_spin_time(const struct sock *sk)
 	return READ_ONCE(sk->sk_ll_usec);
 #else
 	return 0;
-#endif
-}
-
-/* SO_PREFER_BUSY_POLL, which takes CAP_NET_ADMIN. */
-static inline bool rs_spin_preferred(const struct sock *sk)
-{
-#ifdef CONFIG_NET_RX_BUSY_POLL
-	return READ_ONCE(sk->sk_prefer_busy_poll);
-#else
-	return false;
 #endif
 }
 

@@ -4,6 +4,7 @@
 #include <linux/errqueue.h>
 
 #include "base/stamp.h"
+#include "compat/net.h"
 
 /* For SO_TIMESTAMP, the only form that RDS has. */
 int rs_stamp_put(struct sock *sk, struct msghdr *msg, ktime_t time)
@@ -34,17 +35,16 @@ static void rs_stamp_put_ns(struct sock *sk, struct msghdr *msg,
 /* In each form that the socket has asked for, as TCP does. */
 void rs_stamps_put(struct sock *sk, struct msghdr *msg, ktime_t time)
 {
-	struct scm_timestamping_internal tss = {
-		.ts[0] = ktime_to_timespec64(time),
-	};
+	struct scm_timestamping_internal tss = {};
 
 	if (sock_flag(sk, SOCK_RCVTSTAMPNS))
-		rs_stamp_put_ns(sk, msg, tss.ts[0]);
+		rs_stamp_put_ns(sk, msg, ktime_to_timespec64(time));
 	else if (sock_flag(sk, SOCK_RCVTSTAMP))
 		rs_stamp_put(sk, msg, time);
 
 	if (!(READ_ONCE(sk->sk_tsflags) & SOF_TIMESTAMPING_SOFTWARE))
 		return;
+	rs_set_software_stamp(&tss, time);
 	if (sock_flag(sk, SOCK_TSTAMP_NEW))
 		put_cmsg_scm_timestamping64(msg, &tss);
 	else

@@ -4,6 +4,7 @@
 #include <linux/rcupdate.h>
 
 #include "base/work.h"
+#include "compat/lib.h"
 
 struct workqueue_struct *rs_wq __read_mostly;
 struct workqueue_struct *rs_slow_wq __read_mostly;
@@ -30,7 +31,7 @@ void rs_work_exit(void)
 
 int __init rs_work_init(void)
 {
-	rs_wq = alloc_workqueue("rdmasock", WQ_HIGHPRI, 0);
+	rs_wq = alloc_workqueue("rdmasock", WQ_HIGHPRI | WQ_PERCPU, 0);
 	rs_slow_wq = alloc_workqueue("rdmasock_slow", WQ_UNBOUND,
 				     WQ_MAX_ACTIVE);
 	rs_dial_wq = alloc_workqueue("rdmasock_dial", WQ_UNBOUND,

@@ -2,8 +2,8 @@
 /* Who pays for a flow's memory, and how much of it the flow may have. */
 
 #include <linux/memcontrol.h>
-#include <linux/sched/mm.h>
 
+#include "compat/memcg.h"
 #include "link/internal.h"
 
 /* A window of this size is granted whatever others have been promised. */
@@ -191,7 +191,7 @@ struct rs_seg *rs_flow_alloc_new(struct rs_flow *flow, enum rs_seg_kind kind,
 				 size_t len, gfp_t gfp)
 {
 	struct mem_cgroup *memcg = rs_flow_hold_memcg(flow);
-	struct mem_cgroup *old = set_active_memcg(memcg);
+	struct mem_cgroup *old = rs_set_active_memcg(memcg);
 	struct rs_seg *seg;
 
 	gfp |= __GFP_NORETRY | __GFP_NOWARN | (memcg ? __GFP_ACCOUNT : 0);
@@ -204,7 +204,7 @@ struct rs_seg *rs_flow_alloc_new(struct rs_flow *flow, enum rs_seg_kind kind,
 		gfp &= ~__GFP_DIRECT_RECLAIM;
 		seg = rs_seg_of_kind(kind, len, gfp | __GFP_HIGH);
 	}
-	set_active_memcg(old);
+	rs_set_active_memcg(old);
 	mem_cgroup_put(memcg);
 	if (seg && kind != RS_SEG_HOLE)
 		rs_seg_charge(seg, READ_ONCE(flow->payer.user));

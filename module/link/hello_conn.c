@@ -6,6 +6,7 @@
 
 #include <net/tcp.h>
 
+#include "compat/net.h"
 #include "link/carrier.h"
 #include "link/hello.h"
 
@@ -49,7 +50,7 @@ static int rs_hello_conn_bind(struct socket *sock, const struct rs_addr *local)
 	union rs_sockaddr sa;
 	int len = rs_addr_to_sockaddr(local, 0, &sa);
 
-	return kernel_bind(sock, &sa.sa, len);
+	return kernel_bind(sock, (struct sockaddr_unsized *)&sa, len);
 }
 
 /*
@@ -59,7 +60,8 @@ static int rs_hello_conn_bind(struct socket *sock, const struct rs_addr *local)
 static int rs_hello_conn_connect(struct socket *sock, union rs_sockaddr *sa,
 				 int len)
 {
-	int err = kernel_connect(sock, &sa->sa, len, O_NONBLOCK);
+	int err = kernel_connect(sock, (struct sockaddr_unsized *)sa, len,
+				 O_NONBLOCK);
 	struct sock *sk = sock->sk;
 	long left;
 
@@ -127,7 +129,7 @@ struct socket *rs_hello_conn_self(struct rs_net *rn)
 		.sin_family = AF_INET,
 		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
 	};
-	struct sockaddr *sa = (struct sockaddr *)&self;
+	struct sockaddr_unsized *sa = (struct sockaddr_unsized *)&self;
 	struct socket *sock;
 	int err;
 

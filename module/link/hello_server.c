@@ -6,6 +6,7 @@
 
 #include <net/tcp.h>
 
+#include "compat/net.h"
 #include "link/hello.h"
 #include "base/work.h"
 #include "link/trace.h"
@@ -279,7 +280,7 @@ int rs_hello_server_start(struct rs_net *rn)
 	sock->sk->sk_data_ready = rs_hello_server_ready;
 	sock->sk->sk_ipv6only = false;
 	sock_set_reuseaddr(sock->sk);
-	err = kernel_bind(sock, &sa.sa, len) ?:
+	err = kernel_bind(sock, (struct sockaddr_unsized *)&sa, len) ?:
 		      kernel_listen(sock, RS_HELLO_CONNS_MAX);
 	if (!err)
 		return 0;

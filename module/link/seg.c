@@ -6,7 +6,7 @@
 
 #include <linux/highmem.h>
 
-#include "base/compat.h"
+#include "compat/lib.h"
 #include "link/seg.h"
 #include "link/pernet.h"
 #include "base/work.h"
@@ -176,7 +176,7 @@ static size_t rs_iter_next(const struct iov_iter *iter, unsigned long *addr)
 	if (!user_backed_iter(iter) || !iov_iter_count(iter))
 		return 0;
 	if (iter_is_ubuf(iter)) {
-		*addr = (unsigned long)iter->ubuf + skip;
+		*addr = (unsigned long)rs_iter_ubuf(iter) + skip;
 		return iov_iter_count(iter);
 	}
 	/* Bytes are left, so an entry that is not empty follows. */

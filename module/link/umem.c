@@ -7,6 +7,7 @@
 #include <linux/highmem.h>
 #include <linux/sched/signal.h>
 
+#include "compat/lib.h"
 #include "link/umem.h"
 #include "link/pernet.h"
 

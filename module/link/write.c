@@ -3,6 +3,7 @@
 
 #include <linux/bvec.h>
 
+#include "compat/lib.h"
 #include "link/internal.h"
 
 /* Spliced pieces shorter than this are cheaper to copy. */

@@ -16,6 +16,8 @@
 #include <net/sock.h>
 #include <rdmasock.h>
 
+#include "compat/lib.h"
+#include "compat/net.h"
 #include "link/service.h"
 #include "link/pernet.h"
 #include "message/state.h"

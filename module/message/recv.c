@@ -100,7 +100,7 @@ static int rs_rx_conn_stash(struct rs_rx_conn *conn, struct iov_iter *iter,
 
 	back = *iter;
 	iov_iter_revert(&back, done);
-	back.data_source = ITER_SOURCE;
+	rs_iter_make_source(&back);
 	if (!copy_from_iter_full(stash, done, &back)) {
 		kvfree(stash);
 		return -EFAULT;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Sending a message. */
 
-#include "base/compat.h"
 #include "message/rma/rma.h"
 
 /* The flags that are allowed, with those that the socket layer adds by itself. */

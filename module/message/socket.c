@@ -51,13 +51,14 @@ static int rs_message_transport(struct rs_msock *msk,
 	}
 }
 
-static int rs_message_bind(struct socket *sock, struct sockaddr *sa, int len)
+static int rs_message_bind(struct socket *sock, struct sockaddr_unsized *sa,
+			   int len)
 {
 	struct rs_msock *msk = rs_msock_of(sock->sk);
 	struct rs_endpoint name;
 	int err, transport;
 
-	err = rs_endpoint_parse(&name, sa, len);
+	err = rs_endpoint_parse(&name, (struct sockaddr *)sa, len);
 	if (err == -EDESTADDRREQ && rs_addr_is_any(&name.addr))
 		err = 0;
 	if (err || ntohs(name.port) == RS_PROBE_PORT)
@@ -76,12 +77,12 @@ static int rs_message_bind(struct socket *sock, struct sockaddr *sa, int len)
 	return err;
 }
 
-static int rs_message_connect(struct socket *sock, struct sockaddr *sa, int len,
-			      int flags)
+static int rs_message_connect(struct socket *sock, struct sockaddr_unsized *sa,
+			      int len, int flags)
 {
 	struct rs_msock *msk = rs_msock_of(sock->sk);
 	struct rs_endpoint peer;
-	int err = rs_endpoint_parse(&peer, sa, len);
+	int err = rs_endpoint_parse(&peer, (struct sockaddr *)sa, len);
 
 	if (err == -EDESTADDRREQ && sa->sa_family == AF_INET6)
 		return -EPROTOTYPE;

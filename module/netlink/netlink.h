@@ -8,6 +8,7 @@
 #include <rdmasock_netlink.h>
 
 #include "base/addr.h"
+#include "compat/netlink.h"
 #include "netlink/gen.h"
 
 static inline void *rs_dump_begin(struct sk_buff *skb,

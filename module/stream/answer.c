@@ -7,8 +7,6 @@
 
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
-#include <net/inet6_hashtables.h>
-#include <net/inet_hashtables.h>
 
 #include "stream/stream.h"
 
@@ -37,7 +35,6 @@ static struct sock *rs_anchor_lookup(struct rs_lane *lane,
 				     const struct rs_addr *local)
 {
 	struct net *net = rs_lane_net(lane)->net;
-	struct inet_hashinfo *hashinfo = net->ipv4.tcp_death_row.hashinfo;
 	int dif;
 
 	if (rs_lane_is_local(lane))
@@ -46,14 +43,25 @@ static struct sock *rs_anchor_lookup(struct rs_lane *lane,
 		dif = rs_lane_bound_ifindex(lane) ?: rs_owner_of(net, local);
 
 	if (ipv6_addr_v4mapped(&tuple->daddr))
-		return __inet_lookup_established(net, hashinfo,
+		return __inet_lookup_established(RS_TCP_TABLE(net),
 						 tuple->saddr.s6_addr32[3],
 						 tuple->sport,
 						 tuple->daddr.s6_addr32[3],
 						 ntohs(tuple->dport), dif, 0);
-	return __inet6_lookup_established(net, hashinfo, &tuple->saddr,
+	return __inet6_lookup_established(RS_TCP_TABLE(net), &tuple->saddr,
 					  tuple->sport, &tuple->daddr,
 					  ntohs(tuple->dport), dif, 0);
+}
+
+/* As tcp_rtx_synack(), which is not exported. The count spoils the RTT sample. */
+static void rs_request_repeat(struct request_sock *req)
+{
+	const struct tcp_request_sock_ops *ops = tcp_rsk(req)->af_specific;
+	struct flowi fl;
+
+	if (!ops->send_synack(req->rsk_listener, NULL, &fl, req, NULL,
+			      TCP_SYNACK_NORMAL, NULL))
+		WRITE_ONCE(req->num_retrans, req->num_retrans + 1);
 }
 
 /*
@@ -84,7 +92,7 @@ static enum rs_outcome rs_request_check(struct request_sock *req,
 	}
 	/* TCP shifts a u64 by this count. More rounds would take two hours. */
 	req->num_timeout = min_t(u8, rounds, 63);
-	inet_rtx_syn_ack(req->rsk_listener, req);
+	rs_request_repeat(req);
 	return RS_OUT_NOT_YET;
 }
 

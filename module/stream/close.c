@@ -105,9 +105,9 @@ static void rs_close_abortively(struct rs_stream *s, struct rs_flow *flow)
 	/* After our FIN, TIME_WAIT may yet need the hash entry and the port. */
 	if ((1 << sk->sk_state) &
 	    (TCPF_ESTABLISHED | TCPF_CLOSE_WAIT | TCPF_CLOSE)) {
-		inet_unhash(sk);
+		sk->sk_prot->unhash(sk);
 		if (inet_csk(sk)->icsk_bind_hash)
-			inet_put_port(sk);
+			rs_put_port(sk);
 	}
 	release_sock(sk);
 }
@@ -195,6 +195,9 @@ int rs_stream_disconnect(struct sock *sk, int flags)
 	int flag;
 
 	rs_stream_count(s);
+	/* Otherwise a call that waits for the connection would miss its error. */
+	if (sk->sk_state != TCP_SYN_SENT && sk->sk_state != TCP_CLOSE)
+		WRITE_ONCE(s->disconnects, s->disconnects + 1);
 	/* The state goes before the flow, so that no new flow can be made. */
 	spin_lock_bh(&s->lock);
 	rs_stream_set_state(s, ~0UL, RS_STREAM_UNCONNECTED);

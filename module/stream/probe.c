@@ -235,7 +235,7 @@ static unsigned long rs_retry_time(const struct sock *sk)
 
 	do {
 		total += rto;
-		rto = min_t(unsigned long, 2 * rto, TCP_RTO_MAX);
+		rto = min_t(unsigned long, 2 * rto, tcp_rto_max(sk));
 	} while (retries--);
 	return total;
 }
@@ -293,8 +293,8 @@ static void rs_postpone_keepalive(struct sock *sk, unsigned long delay)
 		return;
 	if (tcp_write_queue_empty(sk))
 		inet_csk(sk)->icsk_probes_out = 0;
-	inet_csk_reset_keepalive_timer(sk,
-				       delay + keepalive_time_when(tcp_sk(sk)));
+	sk_reset_timer(sk, rs_keepalive_timer(sk),
+		       jiffies + delay + keepalive_time_when(tcp_sk(sk)));
 }
 
 /* Polls for the end of memory pressure, which no event announces. */

@@ -171,10 +171,10 @@ static int rs_anchor_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
 			     int flags)
 {
 	struct msghdr saved = *msg;
-	int addr_len, ret;
+	int ret;
 
-	ret = rs_stack(sk)->proto->recvmsg(sk, msg, len, flags | MSG_DONTWAIT,
-					   &addr_len);
+	ret = rs_proto_recvmsg(rs_stack(sk)->proto, sk, msg, len,
+			       flags | MSG_DONTWAIT);
 	/* TCP_CM_INQ is ours to give, once, with the flow's bytes in it. */
 	if (tcp_sk(sk)->recvmsg_inq) {
 		saved.msg_iter = msg->msg_iter;
@@ -494,6 +494,7 @@ static void rs_recv_restart_peek(struct rs_recv *call)
 static long rs_recv_max_sleep(const struct rs_recv *call, size_t fresh)
 {
 	struct rs_flow *flow = call->flow;
+	struct sock *sk = call->s->sk;
 
 	/*
 	 * No event says that memory allows a wider window again, so poll for
@@ -503,8 +504,11 @@ static long rs_recv_max_sleep(const struct rs_recv *call, size_t fresh)
 		return flow && rs_flow_full(flow) ? RS_MEMORY_POLL :
 						    MAX_SCHEDULE_TIMEOUT;
 	/* TCP wakes nobody for less than a whole low-water mark. */
-	return fresh && rs_anchor_unread(call->s->sk) ? 1 :
-							MAX_SCHEDULE_TIMEOUT;
+	if (fresh && rs_anchor_unread(sk))
+		return 1;
+	if (!flow && call->copied && READ_ONCE(sk->sk_rcvlowat) > 1)
+		return RS_MEMORY_POLL;
+	return MAX_SCHEDULE_TIMEOUT;
 }
 
 /* Waits for @target bytes. */
@@ -513,7 +517,7 @@ static int rs_recv_all(struct rs_recv *call, size_t target)
 	struct rs_sleeper sleeper __uninitialized;
 	struct sock *sk = call->s->sk;
 	long timeo = sock_rcvtimeo(sk, call->flags & MSG_DONTWAIT);
-	int disconnects = READ_ONCE(sk->sk_disconnects);
+	int disconnects = rs_sk_disconnects(sk, &call->s->disconnects);
 	size_t had;
 	int ret;
 
@@ -528,7 +532,8 @@ static int rs_recv_all(struct rs_recv *call, size_t target)
 			ret = rs_sleep(sk, &sleeper, &timeo,
 				       rs_recv_max_sleep(call,
 							 call->copied - had));
-		if (!ret && READ_ONCE(sk->sk_disconnects) != disconnects)
+		if (!ret &&
+		    rs_sk_disconnects(sk, &call->s->disconnects) != disconnects)
 			ret = -EPIPE;
 		if (ret)
 			break;
@@ -542,19 +547,20 @@ static void rs_recv_inq(struct rs_recv *call)
 	struct msghdr *msg = call->msg;
 	struct sock *sk = call->s->sk;
 	bool cmsg = tcp_sk(sk)->recvmsg_inq;
+	int inq;
 
-	if (!cmsg && !msg->msg_get_inq)
+	if (!cmsg && !rs_msg_wants_inq(msg))
 		return;
 
 	rs_recv_switched(call);
-	msg->msg_inq = rs_stream_readable(call->s, call->flow);
+	inq = rs_stream_readable(call->s, call->flow);
 	/* As with TCP, the end counts as one, so that the reader comes back. */
 	if (sock_flag(sk, SOCK_DONE) ||
 	    (call->flow && rs_flow_peer_ended(call->flow)))
-		msg->msg_inq++;
+		inq++;
+	rs_msg_set_inq(msg, inq);
 	if (cmsg)
-		put_cmsg(msg, SOL_TCP, TCP_CM_INQ, sizeof(msg->msg_inq),
-			 &msg->msg_inq);
+		put_cmsg(msg, SOL_TCP, TCP_CM_INQ, sizeof(inq), &inq);
 }
 
 /*
@@ -582,7 +588,7 @@ static void rs_recv_expect(struct rs_recv *call)
 }
 
 int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
-		      int flags, int *addr_len)
+		      int flags)
 {
 	struct rs_recv call = {
 		.s = rs_stream_of(sk),
@@ -594,8 +600,8 @@ int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
 
 	/* Neither ever waits, nor touches the stream's bytes. */
 	if (flags & (MSG_ERRQUEUE | MSG_OOB))
-		return rs_stack(sk)->proto->recvmsg(sk, msg, len, flags,
-						    addr_len);
+		return rs_proto_recvmsg(rs_stack(sk)->proto, sk, msg, len,
+					flags);
 
 	if ((flags & MSG_DONTWAIT) && sk_can_busy_loop(sk) &&
 	    !(rs_recv_switched(&call) && rs_flow_readable(call.flow)))

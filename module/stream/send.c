@@ -6,8 +6,6 @@
  * for the peer to pull, and waits until that is done.
  */
 
-#include <net/inet_common.h>
-
 #include "base/rules.h"
 #include "base/settings.h"
 #include "stream/stream.h"
@@ -431,7 +429,7 @@ static ssize_t rs_send_all(struct rs_send *call)
 {
 	struct rs_sleeper sleeper __uninitialized;
 	struct sock *sk = call->s->sk;
-	int disconnects = READ_ONCE(sk->sk_disconnects);
+	int disconnects = rs_sk_disconnects(sk, &call->s->disconnects);
 	ssize_t ret;
 
 	rs_sleeper_init(&sleeper, EPOLLOUT);
@@ -443,7 +441,8 @@ static ssize_t rs_send_all(struct rs_send *call)
 			call->sent += ret;
 		else if (ret == -EAGAIN)
 			ret = rs_sleep(sk, &sleeper, &call->timeo, call->most);
-		if (ret >= 0 && READ_ONCE(sk->sk_disconnects) != disconnects)
+		if (ret >= 0 &&
+		    rs_sk_disconnects(sk, &call->s->disconnects) != disconnects)
 			ret = -EPIPE;
 	} while (ret >= 0 && msg_data_left(call->msg));
 	rs_sleep_end(sk, &sleeper);
@@ -482,15 +481,3 @@ int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 	msg->msg_flags = flags;
 	return ret;
 }
-
-#ifdef RS_HAVE_SENDPAGE
-int rs_stream_sendpage(struct sock *sk, struct page *page, int offset,
-		       size_t size, int flags)
-{
-	struct msghdr msg = { .msg_flags = flags | MSG_SPLICE_PAGES };
-	struct bio_vec bvec = { page, size, offset };
-
-	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, &bvec, 1, size);
-	return rs_stream_sendmsg(sk, &msg, size);
-}
-#endif

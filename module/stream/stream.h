@@ -10,7 +10,7 @@
 #include <net/tcp.h>
 #include <rdmasock.h>
 
-#include "base/compat.h"
+#include "compat/tcp.h"
 #include "link/service.h"
 #include "link/pernet.h"
 #include "stream/state.h"
@@ -89,6 +89,7 @@ struct rs_probe {
  * @state: of the negotiation
  * @rx_state: whether the peer may send on the flow
  * @zerocopy: RDMASOCK_ZEROCOPY_MODE
+ * @disconnects: see rs_sk_disconnects()
  * @reason: enum rdmasock_reason, once a proposal has failed
  * @expect: for how many more reads offers are left for the reader to pull
  * @calls: data calls so far, up to the number that causes a proposal
@@ -133,6 +134,7 @@ struct rs_stream {
 	enum rs_stream_state state;
 	enum rs_stream_rx_state rx_state;
 	bool zerocopy;
+	u8 disconnects;
 	u8 reason;
 	u8 expect;
 	u8 calls;
@@ -499,8 +501,6 @@ static inline void rs_sleep_end(struct sock *sk, struct rs_sleeper *sleeper)
 bool rs_stream_writable(struct rs_stream *s, struct rs_flow *flow);
 void rs_stream_uncork(struct work_struct *work);
 int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size);
-int rs_stream_sendpage(struct sock *sk, struct page *page, int offset,
-		       size_t size, int flags);
 
 /* zerocopy.c */
 struct rs_notif *rs_notif_begin(struct rs_stream *s, struct msghdr *msg);
@@ -513,7 +513,7 @@ void rs_notif_end(struct rs_notif *notif, bool sent);
 void rs_stream_grant(struct rs_stream *s, struct rs_flow *flow);
 size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow);
 int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
-		      int flags, int *addr_len);
+		      int flags);
 ssize_t rs_stream_splice_read(struct socket *sock, loff_t *pos,
 			      struct pipe_inode_info *pipe, size_t len,
 			      unsigned int flags);

@@ -2,8 +2,8 @@
 /* Attaching to a TCP socket, and leaving it as we found it. */
 
 #include <linux/module.h>
-#include <net/transp_v6.h>
 
+#include "compat/zerocopy.h"
 #include "stream/stream.h"
 
 struct rs_tcp_stack rs_tcp_stacks[2] __ro_after_init;
@@ -103,7 +103,7 @@ static int rs_ulp_attach(struct sock *sk)
 		return -ENOMEM;
 
 	rs_stream_take_ops(sk);
-	set_bit(SOCK_SUPPORT_ZC, &sock->flags);
+	rs_sock_support_zc(sock);
 	return 0;
 }
 
@@ -230,7 +230,7 @@ static int rs_stream_unlisten(struct socket *sock, int how)
 	return err;
 }
 
-static int rs_stream_connect(struct socket *sock, struct sockaddr *addr,
+static int rs_stream_connect(struct socket *sock, struct sockaddr_unsized *addr,
 			     int len, int flags)
 {
 	int err = rs_stack(sock->sk)->ops->connect(sock, addr, len, flags);
@@ -293,13 +293,15 @@ int rs_stream_create(struct net *net, struct socket *sock, int protocol)
 	if (!err) {
 		sock->ops = donor->ops;
 		sock->state = SS_UNCONNECTED;
-		set_bit(SOCK_SUPPORT_ZC, &sock->flags);
+		rs_sock_support_zc(sock);
 		sock_graft(donor->sk, sock);
 		donor->sk = NULL;
 	}
 	sock_release(donor);
 	return err;
 }
+
+RS_DEFINE_RECVMSG(rs_ulp_recvmsg, rs_stream_recvmsg)
 
 static void __init rs_stack_override(struct rs_tcp_stack *stack)
 {
@@ -308,7 +310,7 @@ static void __init rs_stack_override(struct rs_tcp_stack *stack)
 
 	*proto = *stack->proto;
 	proto->sendmsg = rs_stream_sendmsg;
-	proto->recvmsg = rs_stream_recvmsg;
+	proto->recvmsg = rs_ulp_recvmsg;
 	proto->ioctl = rs_stream_ioctl;
 	proto->shutdown = rs_stream_shutdown;
 	proto->close = rs_stream_close;
@@ -329,14 +331,10 @@ static void __init rs_stack_override(struct rs_tcp_stack *stack)
 	/* These would reach TCP's queues alone. */
 	ops->mmap = sock_no_mmap;
 	ops->read_sock = NULL;
-	ops->read_skb = NULL;
 	ops->peek_len = NULL;
 	ops->set_peek_off = NULL;
 	ops->sendmsg_locked = NULL;
-#ifdef RS_HAVE_SENDPAGE
-	proto->sendpage = rs_stream_sendpage;
-	ops->sendpage_locked = NULL;
-#endif
+	rs_override_optional(proto, ops);
 }
 
 /* Much of TCP is not exported, so we learn it from a socket. */

@@ -6,6 +6,7 @@
  */
 
 #include "base/settings.h"
+#include "compat/zerocopy.h"
 #include "stream/stream.h"
 
 /*
@@ -61,7 +62,7 @@ static void rs_notif_due(struct rs_zc_ref *zc_ref)
 static bool rs_notif_number(struct rs_notif *notif, struct sock *sk,
 			    size_t size)
 {
-	notif->uarg = msg_zerocopy_realloc(sk, size, NULL);
+	notif->uarg = rs_zerocopy_alloc(sk, size);
 	if (!notif->uarg)
 		return false;
 	notif->numbered = uarg_to_msgzc(notif->uarg);
@@ -72,6 +73,7 @@ static bool rs_notif_number(struct rs_notif *notif, struct sock *sk,
 /* For a call with MSG_ZEROCOPY. Returns NULL if it gets no notification. */
 struct rs_notif *rs_notif_begin(struct rs_stream *s, struct msghdr *msg)
 {
+	struct ubuf_info *given = rs_msg_ubuf(msg);
 	size_t size = msg_data_left(msg);
 	struct rs_notif *notif;
 
@@ -79,14 +81,14 @@ struct rs_notif *rs_notif_begin(struct rs_stream *s, struct msghdr *msg)
 		return NULL;
 	/* Make TCP copy: it would number each piece, and notify out of order. */
 	msg->msg_flags &= ~MSG_ZEROCOPY;
-	if (!msg->msg_ubuf && !sock_flag(s->sk, SOCK_ZEROCOPY))
+	if (!given && !sock_flag(s->sk, SOCK_ZEROCOPY))
 		return NULL;
 
 	notif = kzalloc(sizeof(*notif), GFP_KERNEL_ACCOUNT);
 	if (!notif)
 		return ERR_PTR(-ENOBUFS);
-	if (msg->msg_ubuf) {
-		notif->uarg = msg->msg_ubuf;
+	if (given) {
+		notif->uarg = given;
 		net_zcopy_get(notif->uarg);
 	} else if (!rs_notif_number(notif, s->sk, size)) {
 		kfree(notif);

@@ -160,21 +160,25 @@ TEST(message, zerocopy_under_shim, MSG, .flags = SOLO)
 {
 	int (*shimmed)(int fd, int level, int name, const void *value,
 		       socklen_t len);
-	int fd = message_socket(), on = 1;
+	int fd = message_socket(), other = socket(AF_UNIX, SOCK_STREAM, 0);
 	struct capture preload;
+	int on = 1, refusal;
 
 	capture(&preload, STDIN_FILENO,
 		"exec rdmasock run sh -c 'printf %s \"$LD_PRELOAD\"'");
 	shimmed = dlsym(dlopen(preload.out, RTLD_NOW), "setsockopt");
 	CHECK(shimmed && shimmed != setsockopt);
 
+	/* Kernels differ in the errno. */
+	CHECK_EQ(setsockopt(other, SOL_SOCKET, SO_ZEROCOPY, &on, sizeof(on)),
+		 -1);
+	refusal = errno;
 	FAILS(setsockopt(fd, SOL_SOCKET, SO_ZEROCOPY, &on, sizeof(on)),
-	      EOPNOTSUPP);
+	      refusal);
 	OK(shimmed(fd, SOL_SOCKET, SO_ZEROCOPY, &on, sizeof(on)));
 	CHECK_EQ(get_option(fd, SOL_SOCKET, SO_ZEROCOPY), 1);
-	FAILS(shimmed(socket(AF_UNIX, SOCK_STREAM, 0), SOL_SOCKET, SO_ZEROCOPY,
-		      &on, sizeof(on)),
-	      EOPNOTSUPP);
+	FAILS(shimmed(other, SOL_SOCKET, SO_ZEROCOPY, &on, sizeof(on)),
+	      refusal);
 }
 
 static struct address wildcard(int port)

@@ -492,8 +492,10 @@ TEST(region, bad_arguments, MSG, .flags = SOLO)
 
 TEST(region, memlock, MSG, .flags = SOLO)
 {
-	struct region r = { port_bind(), buffer(MIB), LEN, 0 };
-	struct rlimit limit = { 3 * LEN, 3 * LEN };
+	/* Whole pages, of any size. */
+	const size_t len = 128 * KIB;
+	struct region r = { port_bind(), buffer(MIB), len, 0 };
+	struct rlimit limit = { 3 * len, 3 * len };
 	pid_t child = spawn();
 
 	if (child) {
@@ -503,13 +505,13 @@ TEST(region, memlock, MSG, .flags = SOLO)
 	r.port.peer = r.port.name;
 	OK(setrlimit(RLIMIT_MEMLOCK, &limit));
 	OK(setuid(65534));
-	FAILS(region_try(r.port.fd, r.data, 4 * LEN, 0, NULL), ENOMEM);
-	OK(region_try(r.port.fd, r.data, LEN, 0, &r.cookie));
-	FAILS(region_start(&r, 0, r.data + LEN, 3 * LEN, 0, 0), ENOBUFS);
+	FAILS(region_try(r.port.fd, r.data, 4 * len, 0, NULL), ENOMEM);
+	OK(region_try(r.port.fd, r.data, len, 0, &r.cookie));
+	FAILS(region_start(&r, 0, r.data + len, 3 * len, 0, 0), ENOBUFS);
 
 	/* There is room for one at a time, so each waits for the last. */
 	for (int i = 0; i < 4; i++)
-		OK(region_start(&r, 0, r.data + LEN, LEN, QUIETLY, i));
+		OK(region_start(&r, 0, r.data + len, len, QUIETLY, i));
 	for (int i = 0; i < 4; i++)
 		CHECK_EQ(region_status(&r, i), 0);
 	_exit(0);

@@ -106,6 +106,25 @@ TEST(stream, rcvlowat, PHASES | LOCAL)
 	CHECK_EQ(stream_recv(&s, 2000, 0), 5);
 }
 
+/* A read that has taken most of its mark gets the rest. TCP's would sleep on. */
+TEST(stream, rcvlowat_in_parts, BEFORE | PREFER)
+{
+	struct stream s = stream_open();
+
+	if (is_client) {
+		stream_write(&s, 999);
+		barrier();
+		poll(NULL, 0, 200);
+		stream_write(&s, 1);
+	} else {
+		set_option(s.fd, SOL_SOCKET, SO_RCVLOWAT, 1000);
+		stream_await_queued(&s, 999);
+		barrier();
+		CHECK_EQ(stream_recv(&s, 2000, 0), 1000);
+	}
+	barrier();
+}
+
 /* Set before connecting, they bound what a reader that has stopped is sent. */
 TEST(stream, buffer_sizes, TCP | BEFORE | PREFER)
 {

@@ -18,6 +18,17 @@ static void start_ring(void)
 		skip("this kernel gives no io_uring: %s", strerror(-err));
 }
 
+/* Multishot receives, which cannot be probed for, came with these sends. */
+static void need_send_zc(void)
+{
+	struct io_uring_probe *probe = io_uring_get_probe_ring(&ring);
+
+	CHECK(probe);
+	if (!io_uring_opcode_supported(probe, IORING_OP_SEND_ZC))
+		skip("needs the io_uring of Linux 6.0");
+	io_uring_free_probe(probe);
+}
+
 static struct io_uring_sqe *request(void)
 {
 	struct io_uring_sqe *sqe = io_uring_get_sqe(&ring);
@@ -115,6 +126,7 @@ TEST(stream, uring_multishot, PHASES)
 	int len;
 
 	start_ring();
+	need_send_zc();
 	if (is_client) {
 		stream_write(&s, 100);
 		stream_write(&s, LEN);
@@ -149,6 +161,7 @@ TEST(stream, uring_send_zc, PHASES)
 	unsigned int flags;
 
 	start_ring();
+	need_send_zc();
 	stream_exchange(&s, 10);
 	if (!is_client) {
 		barrier();

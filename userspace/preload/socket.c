@@ -26,6 +26,9 @@
 #define __exported __attribute__((visibility("default")))
 #define __on_load __attribute__((constructor))
 
+/* Older kernels refuse SO_ZEROCOPY with this, which libc has no name for. */
+#define KERNEL_ENOTSUPP 524
+
 static int (*next_socket)(int domain, int type, int protocol);
 static int (*next_setsockopt)(int fd, int level, int name, const void *value,
 			      socklen_t len);
@@ -169,16 +172,18 @@ __exported int socket(int domain, int type, int protocol)
 __exported int setsockopt(int fd, int level, int name, const void *value,
 			  socklen_t len)
 {
-	int caller_errno = errno;
+	int caller_errno = errno, refusal;
 
 	configure_once();
 	if (!next_setsockopt(fd, level, name, value, len))
 		return 0;
-	if (level != SOL_SOCKET || name != SO_ZEROCOPY || errno != EOPNOTSUPP)
+	refusal = errno;
+	if (level != SOL_SOCKET || name != SO_ZEROCOPY ||
+	    (refusal != EOPNOTSUPP && refusal != KERNEL_ENOTSUPP))
 		return -1;
 
 	if (next_setsockopt(fd, SOL_RDMASOCK, RDMASOCK_ZEROCOPY, value, len)) {
-		errno = EOPNOTSUPP;
+		errno = refusal;
 		return -1;
 	}
 	errno = caller_errno;

@@ -9,6 +9,7 @@
 #include <linux/highmem.h>
 
 #include "carrier/rdma/rdma.h"
+#include "compat/lib.h"
 
 static int rs_bounce_page(struct rs_bounce_page *end, struct scatterlist *sg,
 			  enum dma_data_direction dir, gfp_t gfp)

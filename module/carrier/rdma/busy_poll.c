@@ -9,8 +9,8 @@
  * comes back in time takes no interrupts.
  */
 
-#include "base/compat.h"
 #include "carrier/rdma/rdma.h"
+#include "compat/napi.h"
 
 /* In microseconds. */
 #define RS_IRQ_DELAY_MAX 1000
@@ -93,7 +93,7 @@ void rs_rdma_busy_poll_end(struct rs_rdma *rdma)
 void rs_rdma_busy_poll_add(struct rs_rdma *rdma)
 {
 	mutex_lock(&rs_napi_mutex);
-	netif_napi_add(rs_napi_dev, &rdma->napi, rs_rdma_busy_poll);
+	rs_napi_add(rs_napi_dev, &rdma->napi, rs_rdma_busy_poll);
 	mutex_unlock(&rs_napi_mutex);
 	napi_enable(&rdma->napi);
 	rdma->carrier.napi_id = rdma->napi.napi_id;

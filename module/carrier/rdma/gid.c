@@ -9,6 +9,7 @@
 #include <rdma/ib_cache.h>
 
 #include "carrier/rdma/rdma.h"
+#include "compat/verbs.h"
 
 /* The entries in the tables of the ports before @port. */
 static unsigned int rs_gids_before(struct ib_device *dev, u32 port)
