@@ -19,6 +19,8 @@
 #                 DMA=iommu or DMA=bounce runs it on the lab's NIC in that way
 #   make test-apps
 #                 real systems between guests; APPS=... picks some
+#   make test-kernels
+#                 the suite on the other kernels and architectures
 #   make test-packaging
 #                 reproducible builds, and installs in a clean Debian 12
 #   make test-wireshark
@@ -56,8 +58,8 @@ INSTALL = VERSION="$(VERSION)" DESTDIR="$(DESTDIR)" PREFIX="$(PREFIX)" \
 .PHONY: all module userspace install install-module install-tools \
 	install-library install-dev install-dkms uninstall deb \
 	deps lint format demo bench bench-apps bench-faults \
-	bench-groups check test test-apps test-packaging test-wireshark fuzz \
-	soak clean distclean
+	bench-groups check test test-apps test-kernels test-packaging \
+	test-wireshark fuzz soak clean distclean
 
 all: module userspace
 
@@ -121,6 +123,10 @@ check: deps
 test-apps:
 	@scripts/deps --apps
 	@selftests/apps/run $(APPS)
+
+test-kernels:
+	@scripts/deps --machines
+	@selftests/kernels/run $(SYSTEMS)
 
 test-packaging: deps
 	@selftests/packaging/run $(STEPS)

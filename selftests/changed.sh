@@ -29,6 +29,8 @@ choose_for() {
 	module/link/wire.[ch] | module/link/credit.h | module/tests/*)
 		steps+=(unit fuzz) ;;&
 	module/tests/*) ;;
+	selftests/kernels/*) steps+=(builds) ;;
+	module/compat/*) steps+=(builds) ;;&
 	# Only the lab's NIC does DMA, or has a wire of its own.
 	module/carrier/rdma/* | selftests/fault/wire.[ch] | selftests/harness/nic.[ch])
 		devices+=(nic) ;;&
