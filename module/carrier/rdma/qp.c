@@ -51,7 +51,7 @@ static struct ib_cq *rs_rdma_alloc_cq(struct rs_rdma *rdma, int entries)
 	int cpu = rs_lane_cpu(rdma->carrier.lane);
 	struct ib_device *dev = rdma->dev;
 
-	if (cpu < 0 || rdma->stripe)
+	if (cpu < 0 || rdma->stripe || dev->num_comp_vectors < 2)
 		return ib_alloc_cq_any(dev, rdma, entries, IB_POLL_SOFTIRQ);
 	return ib_alloc_cq(dev, rdma, entries, cpu % dev->num_comp_vectors,
 			   IB_POLL_SOFTIRQ);
