@@ -155,6 +155,9 @@ TEST(message, zerocopy_flag, MESSAGES)
 		CHECK_LE(counted("tx_bytes_copied"), 100 * KIB);
 }
 
+/* Older kernels' errno, which libc has no name for. */
+#define KERNEL_ENOTSUPP 524
+
 /* The shim is loaded into this process, and its setsockopt() called by hand. */
 TEST(message, zerocopy_under_shim, MSG, .flags = SOLO)
 {
@@ -173,6 +176,7 @@ TEST(message, zerocopy_under_shim, MSG, .flags = SOLO)
 	CHECK_EQ(setsockopt(other, SOL_SOCKET, SO_ZEROCOPY, &on, sizeof(on)),
 		 -1);
 	refusal = errno;
+	CHECK(refusal == EOPNOTSUPP || refusal == KERNEL_ENOTSUPP);
 	FAILS(setsockopt(fd, SOL_SOCKET, SO_ZEROCOPY, &on, sizeof(on)),
 	      refusal);
 	OK(shimmed(fd, SOL_SOCKET, SO_ZEROCOPY, &on, sizeof(on)));
