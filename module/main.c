@@ -9,6 +9,7 @@
 #include "message/message.h"
 #include "link/pernet.h"
 #include "base/rules.h"
+#include "base/scope.h"
 #include "base/settings.h"
 #include "stream/stream.h"
 #include "base/work.h"
@@ -96,11 +97,13 @@ static const struct {
 	{ rs_work_init, rs_work_exit },
 	{ rs_rdma_init, rs_rdma_exit },
 	{ rs_rules_init, rs_rules_exit },
+	{ rs_scope_init, rs_scope_exit },
 	{ rs_path_start, rs_path_exit },
 	{ rs_net_init, rs_net_exit },
 	{ rs_rdma_addresses_init, rs_rdma_addresses_exit },
 	{ rs_netlink_init, rs_netlink_exit },
 	{ rs_message_start, rs_message_exit },
+	{ rs_adopt_init, rs_adopt_exit },
 	{ rs_family_init, rs_family_exit },
 	{ rs_ulp_init, rs_ulp_exit },
 };

@@ -243,7 +243,7 @@ def module_source(spec: Spec) -> str:
             opening = f"static const struct nla_policy {op_policy_name(op)}[]"
             policies.append(policy(spec, opening, op["attribute-set"], attrs))
     return c_source(
-        '#include "netlink/gen.h"', *policies,
+        "#include <rdmasock.h>", '#include "netlink/gen.h"', *policies,
         block("static const struct genl_ops rs_genl_ops[] =",
               [op_entry(spec, op) for op in spec.ops]),
         block("struct genl_family rs_genl_family __ro_after_init =", [

@@ -19,6 +19,15 @@
 /* Set TCP_ULP to this on an unconnected or listening TCP socket. */
 #define RDMASOCK_ULP_NAME "rdmasock"
 
+/*
+ * Bits of personality(2), which children inherit. With the first, the TCP sockets
+ * on which a thread calls connect() or listen() become streams. The others add
+ * RDMASOCK_MODE_REQUIRE and RDMASOCK_ZEROCOPY_MODE.
+ */
+#define RDMASOCK_PERSONA_STREAMS 0x04000
+#define RDMASOCK_PERSONA_REQUIRE 0x08000
+#define RDMASOCK_PERSONA_ZEROCOPY 0x10000
+
 #define RDMASOCK_MESSAGE_MAX (16 << 20)
 
 #define SOL_RDMASOCK 0x5253
@@ -68,6 +77,8 @@ enum rdmasock_reason {
 	RDMASOCK_REASON_UNANSWERED,
 	/* A limit was reached, or memory ran out. */
 	RDMASOCK_REASON_RESOURCES,
+	/* The kernel itself uses the socket, as NFS and nbd do. */
+	RDMASOCK_REASON_KERNEL,
 };
 
 /**

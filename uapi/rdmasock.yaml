@@ -19,6 +19,10 @@ definitions:
     type: const
     value: 64
   -
+    name: scopes-max
+    type: const
+    value: 64
+  -
     name: rule-mode
     type: enum
     entries: [ "off", prefer, require ]
@@ -55,7 +59,7 @@ definitions:
     type: enum
     header: rdmasock.h
     entries: [ none, brief, rule, no-link, no-rdma, plain-peer, bypass,
-               unanswered, resources ]
+               unanswered, resources, kernel ]
   -
     name: lane-carrier
     type: enum
@@ -506,6 +510,28 @@ attribute-sets:
         name: bypass
         type: u32
         enum: bypass
+  -
+    name: scope
+    doc: The TCP sockets of the namespace, or of one cgroup there.
+    attributes:
+      -
+        name: cgroup
+        type: string
+        doc: |
+          Its path from the root of the unified hierarchy, such as /a/b. It need
+          not exist. Absent or empty for the whole namespace.
+        checks:
+          max-len: 255
+      -
+        name: mode
+        type: u32
+        enum: mode
+  -
+    name: release
+    attributes:
+      -
+        name: released
+        type: flag
 
 operations:
   list:
@@ -600,3 +626,39 @@ operations:
           attributes: [ local, remote, scope ]
         reply:
           attributes: [ bypass ]
+    -
+      name: scope-get
+      doc: Dump the scopes that are enabled. Needs no privilege.
+      attribute-set: scope
+      dump:
+        reply:
+          attributes: [ cgroup, mode ]
+    -
+      name: scope-set
+      doc: |
+        Make streams of a scope's new TCP connections, or without a mode, stop
+        that. Up to scopes-max can be enabled. With neither attribute, it stops
+        them all.
+      attribute-set: scope
+      flags: [ uns-admin-perm ]
+      do:
+        request:
+          attributes: [ cgroup, mode ]
+    -
+      name: release-get
+      doc: Whether the host's streams are released. Needs no privilege.
+      attribute-set: release
+      do:
+        reply:
+          attributes: [ released ]
+    -
+      name: release-set
+      doc: |
+        Begin to make plain TCP sockets of the streams in every namespace, and
+        make no new ones; or without the flag, make new ones again. It does not
+        wait, and a stream that is made during the call needs another.
+      attribute-set: release
+      flags: [ admin-perm ]
+      do:
+        request:
+          attributes: [ released ]

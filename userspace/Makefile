@@ -16,7 +16,7 @@ all: $(TOOL) $(SHIM)
 $(TOOL): $(wildcard tool/*.c tool/*/*.c common/*.c) $(HEADERS) Makefile
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -Itool $(LDFLAGS) -o $@ $(filter %.c,$^) -lmnl \
-		-ljson-c -lseccomp
+		-ljson-c
 
 # The shim enters other people's programs, so it needs nothing but libc.
 $(SHIM): $(wildcard preload/*.c) common/family.c common/mode.c $(HEADERS) \

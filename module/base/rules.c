@@ -23,6 +23,16 @@ const struct rs_rules *rs_rules_of(struct net *net)
 	return rcu_dereference(slot->rules) ?: &none;
 }
 
+u32 rs_rules_generation(struct net *net)
+{
+	u32 generation;
+
+	rcu_read_lock();
+	generation = rs_rules_of(net)->generation;
+	rcu_read_unlock();
+	return generation;
+}
+
 /* Takes @rules, unless @generation is given and is not the one in force. */
 int rs_rules_replace(struct net *net, struct rs_rules *rules,
 		     const u32 *generation)

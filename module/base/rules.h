@@ -45,6 +45,7 @@ bool rs_rules_require(struct net *net, const struct rs_addr *peer, u16 port);
 bool rs_rules_may_require(struct net *net);
 
 const struct rs_rules *rs_rules_of(struct net *net);
+u32 rs_rules_generation(struct net *net);
 int rs_rules_replace(struct net *net, struct rs_rules *rules,
 		     const u32 *generation);
 

@@ -30,6 +30,7 @@
 	X(STAYED_TCP_BYPASS, stayed_tcp_bypass)			\
 	X(STAYED_TCP_UNANSWERED, stayed_tcp_unanswered)		\
 	X(STAYED_TCP_RESOURCES, stayed_tcp_resources)		\
+	X(STAYED_TCP_KERNEL, stayed_tcp_kernel)			\
 	X(STREAMS_RESET, streams_reset)				\
 	X(STREAMS_HELD, streams_held)				\
 	X(STREAMS_RETURNED, streams_returned)			\

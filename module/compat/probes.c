@@ -36,6 +36,17 @@ NEED(RDMA_CM, "CONFIG_INFINIBAND_ADDR_TRANS")
 	static_assert(IS_ENABLED(CONFIG_INFINIBAND_ADDR_TRANS));
 }
 
+NEED(TRACEPOINTS, "CONFIG_TRACEPOINTS")
+{
+	static_assert(IS_ENABLED(CONFIG_TRACEPOINTS));
+}
+
+NEED(TASKS_RCU, "CONFIG_TASKS_RCU")
+{
+	static_assert(IS_ENABLED(CONFIG_TASKS_RCU) ||
+		      !IS_ENABLED(CONFIG_PREEMPTION));
+}
+
 NEED(SOCKPTR, "socket options by sockptr_t, as in Linux 5.10")
 {
 	sk->sk_prot->setsockopt(sk, 0, 0, KERNEL_SOCKPTR(NULL), 0);

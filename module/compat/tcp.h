@@ -20,15 +20,25 @@
 #define MSG_SPLICE_PAGES 0x8000000
 #endif
 
-static inline int rs_sendpage(struct sock *sk, struct page *page, int offset,
-			      size_t size, int flags)
+static inline int rs_sendpage_by(int (*sendmsg)(struct sock *, struct msghdr *,
+						size_t),
+				 struct sock *sk, struct page *page, int offset,
+				 size_t size, int flags)
 {
 	struct msghdr msg = { .msg_flags = flags | MSG_SPLICE_PAGES };
 	struct bio_vec bvec = { page, size, offset };
 
 	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, &bvec, 1, size);
-	return READ_ONCE(sk->sk_prot)->sendmsg(sk, &msg, size);
+	return sendmsg(sk, &msg, size);
 }
+
+#define RS_DEFINE_SENDPAGE(name, sendmsg)                                      \
+	static int name(struct sock *sk, struct page *page, int offset,        \
+			size_t size, int flags)                                \
+	{                                                                      \
+		return rs_sendpage_by(sendmsg, sk, page, offset, size, flags); \
+	}
+#define rs_set_sendpage(proto, name) ((proto)->sendpage = (name))
 
 static inline int rs_tcp_sendmsg_locked(struct sock *sk, struct msghdr *msg)
 {
@@ -52,6 +62,8 @@ static inline int rs_tcp_sendmsg_locked(struct sock *sk, struct msghdr *msg)
 #else
 
 #define RS_MSG_NOT_LAST 0
+#define RS_DEFINE_SENDPAGE(name, sendmsg)
+#define rs_set_sendpage(proto, name) ((void)(proto))
 
 static inline int rs_tcp_sendmsg_locked(struct sock *sk, struct msghdr *msg)
 {
@@ -60,12 +72,10 @@ static inline int rs_tcp_sendmsg_locked(struct sock *sk, struct msghdr *msg)
 
 #endif
 
-/* Overrides those ways to TCP's queues that only some kernels have. */
-static inline void rs_override_optional(struct proto *proto,
-					struct proto_ops *ops)
+/* Shuts those ways to TCP's queues that only some kernels have. */
+static inline void rs_shut_optional(struct proto_ops *ops)
 {
 #ifdef RS_HAVE_SENDPAGE
-	proto->sendpage = rs_sendpage;
 	ops->sendpage_locked = NULL;
 #endif
 #ifdef RS_HAVE_READ_SKB

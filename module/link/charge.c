@@ -110,6 +110,20 @@ static struct mem_cgroup *rs_flow_hold_memcg(const struct rs_flow *flow)
 	return memcg;
 }
 
+/* A page for bytes that are to outlive the flow, charged to its cgroup. Sleeps. */
+struct page *rs_flow_alloc_page(struct rs_flow *flow)
+{
+	struct mem_cgroup *memcg = rs_flow_hold_memcg(flow);
+	struct mem_cgroup *old = rs_set_active_memcg(memcg);
+	struct page *page;
+
+	page = alloc_page(GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN |
+			  (memcg ? __GFP_ACCOUNT : 0));
+	rs_set_active_memcg(old);
+	mem_cgroup_put(memcg);
+	return page;
+}
+
 /* Pages until the flow's cgroup, or one above it, reaches either of its limits. */
 static long rs_flow_margin(const struct rs_flow *flow)
 {

@@ -349,14 +349,9 @@ void rs_flow_end(struct rs_flow *flow)
 	spin_unlock_bh(&flow->lock);
 }
 
-/*
- * Sends CLOSE with @code; with @flush, after the bytes that the window admits.
- * The flow is finished when the peer has answered. A second call can drop the
- * @flush.
- */
-void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush)
+static void __rs_flow_close(struct rs_flow *flow, enum rs_outcome code,
+			    bool flush) __must_hold(&flow->lock)
 {
-	spin_lock_bh(&flow->lock);
 	if (!__rs_flow_closing(flow)) {
 		rs_flow_set_close_state(flow, flush ? RS_FLOW_CLOSE_FLUSHING :
 						      RS_FLOW_CLOSE_DUE);
@@ -377,8 +372,32 @@ void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush)
 		else
 			rs_flow_set_state(flow, RS_FLOW_FINISHED, code);
 	}
+}
+
+/*
+ * Sends CLOSE with @code; with @flush, after the bytes that the window admits.
+ * The flow is finished when the peer has answered. A second call can drop the
+ * @flush.
+ */
+void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush)
+{
+	spin_lock_bh(&flow->lock);
+	__rs_flow_close(flow, code, flush);
 	spin_unlock_bh(&flow->lock);
 	wake_up_all(&flow->wait);
+}
+
+/* Closes a flow unless the peer has heard of it. Returns whether it has done so. */
+bool rs_flow_withdraw(struct rs_flow *flow)
+{
+	bool waiting;
+
+	spin_lock_bh(&flow->lock);
+	waiting = flow->state == RS_FLOW_WAITING;
+	if (waiting)
+		__rs_flow_close(flow, RS_OUT_WITHDRAWN, false);
+	spin_unlock_bh(&flow->lock);
+	return waiting;
 }
 
 /* Lets no new byte at or past offset @limit go. U64_MAX lifts that. */

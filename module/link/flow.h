@@ -121,6 +121,7 @@ void rs_flow_push_later(struct rs_flow *flow);
 void rs_flow_mark(struct rs_flow *flow, u8 code, u32 arg);
 void rs_flow_end(struct rs_flow *flow);
 void rs_flow_close(struct rs_flow *flow, enum rs_outcome code, bool flush);
+bool rs_flow_withdraw(struct rs_flow *flow);
 void rs_flow_limit(struct rs_flow *flow, u64 limit);
 u64 rs_flow_arrived(struct rs_flow *flow);
 bool rs_flow_may_pin(struct rs_flow *flow, long timeo);
@@ -135,6 +136,7 @@ void rs_flow_exit(void);
 /* charge.c */
 void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk);
 struct rs_account *rs_flow_account(struct rs_flow *flow);
+struct page *rs_flow_alloc_page(struct rs_flow *flow);
 bool rs_flow_under_pressure(const struct rs_flow *flow);
 
 /* flow_path.c */
@@ -155,6 +157,7 @@ bool rs_flow_abandon(struct rs_flow *flow);
 bool rs_flow_drop_if_ends(struct rs_flow *flow, u64 at);
 void rs_flow_reset_at(struct rs_flow *flow, u64 from);
 bool rs_flow_return(struct rs_flow *flow);
+void rs_flow_recall(struct rs_flow *flow);
 void rs_flow_allow_return(struct rs_flow *flow);
 ssize_t rs_flow_peek_unsent(struct rs_flow *flow, void *buf, size_t len);
 void rs_flow_drop_unsent(struct rs_flow *flow, size_t len);
@@ -299,6 +302,7 @@ u32 rs_flow_peer_mark(const struct rs_flow *flow);
 bool rs_flow_receiving(const struct rs_flow *flow, u8 code);
 bool rs_flow_rcv_returning(const struct rs_flow *flow);
 bool rs_flow_rcv_returned(const struct rs_flow *flow);
+bool rs_flow_recalled(const struct rs_flow *flow);
 
 /* The offset of every flow's first byte: 0, but for tests of wrapping counters. */
 #ifdef RDMASOCK_TESTING

@@ -108,8 +108,9 @@ enum rs_flow_close_state {
  * @stalled: a sender gave up waiting, and the window has not moved since
  * @ending: the owner will write no more
  * @delivered: the peer is known to have every byte that there will be
- * @keeps: unsent bytes outlast the flow's finish, for rs_flow_reset_at()
+ * @keeps: unsent bytes outlast the flow's finish, to be sent another way
  * @returns: the bytes past @cut are to go over the stream's own TCP connection
+ * @recalled: the peer has asked for that
  */
 struct rs_flow_tx {
 	struct list_head segs;
@@ -141,6 +142,7 @@ struct rs_flow_tx {
 	bool delivered;
 	bool keeps;
 	bool returns;
+	bool recalled;
 };
 
 /**
@@ -171,6 +173,7 @@ struct rs_flow_tx {
  * @direct: a reader is pulling into its own pages
  * @zc_waiting: offers are waiting for a reader
  * @due: a worker is to pull them now, and no later wait undoes that
+ * @recalling: our STATUS asks the peer to send the rest over TCP
  */
 struct rs_flow_rx {
 	struct list_head segs;
@@ -198,6 +201,7 @@ struct rs_flow_rx {
 	bool direct;
 	bool zc_waiting;
 	bool due;
+	bool recalling;
 };
 
 /**

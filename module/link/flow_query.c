@@ -286,8 +286,7 @@ u32 rs_flow_peer_mark(const struct rs_flow *flow)
 bool rs_flow_receiving(const struct rs_flow *flow, u8 code)
 {
 	return rs_flow_peer_marked(flow) && flow->rx.mark_code == code &&
-	       (likely(!rs_flow_rcv_returned(flow)) ||
-		__rs_flow_readable(flow));
+	       likely(!rs_flow_rcv_returned(flow));
 }
 
 /* Whether the peer has asked to send the rest another way. */
@@ -302,4 +301,10 @@ bool rs_flow_rcv_returning(const struct rs_flow *flow)
 bool rs_flow_rcv_returned(const struct rs_flow *flow)
 {
 	return READ_ONCE(flow->rx.state) == RS_FLOW_RX_RETURNED;
+}
+
+/* Whether either end has called rs_flow_recall(). */
+bool rs_flow_recalled(const struct rs_flow *flow)
+{
+	return READ_ONCE(flow->rx.recalling) || READ_ONCE(flow->tx.recalled);
 }

@@ -36,10 +36,13 @@ static bool rs_end_due(const struct rs_flow *flow)
 {
 	const struct rs_flow_tx *tx = &flow->tx;
 
-	/* The first window shows that the peer is ready for this direction. */
+	/*
+	 * The first window shows that the peer is ready for this direction. A
+	 * return does not wait for one, which may depend on the peer's reader.
+	 */
 	return (tx->ending || __rs_flow_is_cut(flow)) &&
 	       tx->state == RS_FLOW_TX_OPEN && !__rs_flow_closing(flow) &&
-	       tx->wnd_end > rs_flow_first(flow) &&
+	       (tx->returns || tx->wnd_end > rs_flow_first(flow)) &&
 	       tx->snd_una == min(tx->end, tx->cut);
 }
 
@@ -119,12 +122,13 @@ static void rs_pack_status(struct rs_batch *batch, struct rs_flow *flow)
 {
 	bool ended = flow->rx.state == RS_FLOW_RX_ENDED ||
 		     flow->rx.state == RS_FLOW_RX_RETURNED;
+	u8 code = (ended ? RS_STATUS_F_ENDED : 0) |
+		  (flow->rx.recalling ? RS_STATUS_F_RECALL : 0);
 	struct rs_wire_status *status;
 
 	if (!rs_take_todo(flow, RS_FRAME_STATUS) || rs_flow_close_sent(flow))
 		return;
-	status = rs_put_frame(batch, flow, RS_FRAME_STATUS,
-			      ended ? RS_STATUS_F_ENDED : 0, 0,
+	status = rs_put_frame(batch, flow, RS_FRAME_STATUS, code, 0,
 			      sizeof(*status));
 	flow->rx.unreported = 0;
 	status->edge = cpu_to_be64(flow->rx.wnd_end);

@@ -242,9 +242,16 @@ static int rs_take_status(struct rs_lane *lane, struct rs_flow *flow,
 	rs_offers_settle(lane, flow, fetched);
 	rs_flow_release_sent(lane, flow);
 
+	if ((frame->code & RS_STATUS_F_RECALL) && !tx->recalled) {
+		WRITE_ONCE(tx->recalled, true);
+		rs_lane_event(lane, flow, RS_EV_STATE);
+	}
 	if (!ended || tx->state != RS_FLOW_TX_END_SENT)
 		return 0;
 	if (__rs_flow_is_cut(flow)) {
+		/* The peer now needs the flow no more, and may close it. */
+		if (tx->returns && !__rs_flow_closing(flow))
+			WRITE_ONCE(tx->keeps, true);
 		rs_flow_set_tx_state(flow, RS_FLOW_TX_CUT_ACKED);
 	} else {
 		tx->delivered = true;
@@ -277,15 +284,17 @@ static int rs_take_receipt(struct rs_lane *lane, struct rs_flow *flow,
 static int rs_take_end(struct rs_lane *lane, struct rs_flow *flow,
 		       const struct rs_wire_frame *frame)
 {
+	bool returns = frame->code == RS_END_RETURN;
 	struct rs_flow_rx *rx = &flow->rx;
 
 	if (__rs_flow_closing(flow))
 		return 0;
-	if (rx->state != RS_FLOW_RX_OPEN || rx->wnd_end == rs_origin ||
+	if (rx->state != RS_FLOW_RX_OPEN ||
+	    (rx->wnd_end == rs_origin && !returns) ||
 	    rx->fetched != rx->next || be32_to_cpu(frame->arg) != (u32)rx->next)
 		return -EPROTO;
 
-	if (frame->code == RS_END_RETURN) {
+	if (returns) {
 		rs_flow_set_rx_state(flow, RS_FLOW_RX_RETURNING);
 		rs_lane_event(lane, flow, RS_EV_STATE);
 		return 0;

@@ -177,7 +177,18 @@ bool rs_flow_return(struct rs_flow *flow)
 	return done;
 }
 
-/* Agrees to the same request from the peer. Only once rs_flow_rcv_returning(). */
+/* Asks the peer to do so. Only of one that has RS_FEATURE_RETURN. */
+void rs_flow_recall(struct rs_flow *flow)
+{
+	spin_lock_bh(&flow->lock);
+	if (!flow->rx.recalling) {
+		WRITE_ONCE(flow->rx.recalling, true);
+		rs_flow_owe_status(flow);
+	}
+	spin_unlock_bh(&flow->lock);
+}
+
+/* Agrees to the peer's return, once every byte before it has been read. */
 void rs_flow_allow_return(struct rs_flow *flow)
 {
 	spin_lock_bh(&flow->lock);
@@ -201,7 +212,7 @@ ssize_t rs_flow_peek_unsent(struct rs_flow *flow, void *buf, size_t len)
 
 	spin_lock_bh(&flow->lock);
 	seg = rs_seg_first(&tx->segs);
-	if (__rs_flow_closing(flow)) {
+	if (!tx->keeps) {
 		ret = -EPIPE;
 	} else if (seg) {
 		ret = min_t(u64, len, rs_seg_end(seg) - tx->snd_una);
@@ -216,7 +227,7 @@ ssize_t rs_flow_peek_unsent(struct rs_flow *flow, void *buf, size_t len)
 void rs_flow_drop_unsent(struct rs_flow *flow, size_t len)
 {
 	spin_lock_bh(&flow->lock);
-	if (!__rs_flow_closing(flow)) {
+	if (flow->tx.keeps) {
 		WRITE_ONCE(flow->tx.snd_una, flow->tx.snd_una + len);
 		rs_flow_free_sent(flow);
 	}

@@ -15,7 +15,7 @@
 #define RS_WIRE_VERSION 1
 /* A feature is in use on a link when both hellos name it. */
 #define RS_FEATURE_REGIONS 0x1ULL
-/* A stream's direction may return from its flow to its anchor. */
+/* A stream may return from its flow to its anchor. */
 #define RS_FEATURE_RETURN 0x2ULL
 /* The hello's flags PINNED and TCP_ONLY are understood. */
 #define RS_FEATURE_PINNED 0x4ULL
@@ -230,6 +230,8 @@ struct rs_wire_offer {
 
 /* END has taken effect. */
 #define RS_STATUS_F_ENDED 0x01
+/* A stream's STATUS: please return your direction. Needs RS_FEATURE_RETURN. */
+#define RS_STATUS_F_RECALL 0x02
 
 struct rs_wire_status {
 	__be64 edge; /* the end of the window */

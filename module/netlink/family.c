@@ -9,6 +9,7 @@
 #include "link/pernet.h"
 #include "netlink/netlink.h"
 #include "base/rules.h"
+#include "stream/stream.h"
 
 #define RS_STAT_NAME(id, name) #name,
 
@@ -195,6 +196,8 @@ int rs_rules_set(struct sk_buff *request, struct genl_info *info)
 				       expected ? nla_data(expected) : NULL);
 	if (err)
 		kfree(rules);
+	else
+		rs_streams_review(genl_info_net(info));
 	return err;
 }
 

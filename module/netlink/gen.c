@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Generated from rdmasock.yaml by gen-netlink. Do not edit. */
 
+#include <rdmasock.h>
+
 #include "netlink/gen.h"
 
 const struct nla_policy rs_rule_policy[RDMASOCK_A_RULE_MAX + 1] = {
@@ -31,6 +33,16 @@ static const struct nla_policy rs_route_get_policy[] = {
 	[RDMASOCK_A_ROUTE_LOCAL] = NLA_POLICY_EXACT_LEN(16),
 	[RDMASOCK_A_ROUTE_REMOTE] = NLA_POLICY_EXACT_LEN(16),
 	[RDMASOCK_A_ROUTE_SCOPE] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy rs_scope_set_policy[] = {
+	[RDMASOCK_A_SCOPE_CGROUP] = { .type = NLA_NUL_STRING, .len = 255 },
+	[RDMASOCK_A_SCOPE_MODE] = NLA_POLICY_MAX(NLA_U32,
+						 RDMASOCK_MODE_REQUIRE),
+};
+
+static const struct nla_policy rs_release_set_policy[] = {
+	[RDMASOCK_A_RELEASE_RELEASED] = { .type = NLA_FLAG },
 };
 
 static const struct genl_ops rs_genl_ops[] = {
@@ -80,6 +92,28 @@ static const struct genl_ops rs_genl_ops[] = {
 		.doit = rs_route_get,
 		.policy = rs_route_get_policy,
 		.maxattr = ARRAY_SIZE(rs_route_get_policy) - 1,
+	},
+	{
+		.cmd = RDMASOCK_CMD_SCOPE_GET,
+		.dumpit = rs_scope_dump,
+	},
+	{
+		.cmd = RDMASOCK_CMD_SCOPE_SET,
+		.doit = rs_scope_set,
+		.policy = rs_scope_set_policy,
+		.maxattr = ARRAY_SIZE(rs_scope_set_policy) - 1,
+		.flags = GENL_UNS_ADMIN_PERM,
+	},
+	{
+		.cmd = RDMASOCK_CMD_RELEASE_GET,
+		.doit = rs_release_get,
+	},
+	{
+		.cmd = RDMASOCK_CMD_RELEASE_SET,
+		.doit = rs_release_set,
+		.policy = rs_release_set_policy,
+		.maxattr = ARRAY_SIZE(rs_release_set_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
 	},
 };
 

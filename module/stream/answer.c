@@ -79,7 +79,8 @@ static enum rs_outcome rs_request_check(struct request_sock *req,
 	    be32_to_cpu(open->tx_first) != tcp_rsk(req)->rcv_isn + 1 ||
 	    be32_to_cpu(open->rx_first) != tcp_rsk(req)->snt_isn + 1)
 		return RS_OUT_NOT_YET;
-	if (READ_ONCE(listener->icsk_ulp_ops) != &rs_ulp_ops)
+	if (READ_ONCE(listener->icsk_ulp_ops) != &rs_ulp_ops &&
+	    !rs_adopt_covers(req->rsk_listener))
 		return RS_OUT_PLAIN;
 
 	/*
@@ -104,6 +105,8 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 				       const struct rs_wire_open *open,
 				       struct rs_stream **stream)
 {
+	enum rdmasock_reason reason;
+	const struct proto *proto;
 	struct rs_route route;
 	struct rs_stream *s;
 
@@ -112,8 +115,11 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 	if (sk->sk_state == TCP_TIME_WAIT)
 		return RS_OUT_GONE;
 
+	proto = READ_ONCE(sk->sk_prot);
+	if (proto == &rs_stack(sk)->pending_proto)
+		return RS_OUT_NOT_YET;
 	s = rs_stream_of(sk);
-	if (!s || READ_ONCE(sk->sk_prot) != &rs_stack(sk)->our_proto)
+	if (!s || proto != &rs_stack(sk)->our_proto)
 		return sock_flag(sk, SOCK_DEAD) ? RS_OUT_GONE : RS_OUT_PLAIN;
 	if (!rs_stream_established(s))
 		return RS_OUT_NOT_YET;
@@ -127,12 +133,16 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 	if (!refcount_inc_not_zero(&s->ref))
 		return RS_OUT_GONE;
 	*stream = s;
-	/* To the peer, a socket that the rules keep on TCP is a plain one. */
-	if (!rs_stream_admitted(s)) {
-		WRITE_ONCE(s->reason, RDMASOCK_REASON_RULE);
+	reason = rs_is(s, RS_S_REQUIRE) ? 0 : rs_stream_needs_tcp(s);
+	if (!rs_stream_admitted(s))
+		reason = RDMASOCK_REASON_RULE;
+	/* To the peer, a socket that is kept on TCP is a plain one. */
+	if (reason) {
+		WRITE_ONCE(s->reason, reason);
 		return RS_OUT_PLAIN;
 	}
-	if (!rs_lane_had_rdma(lane))
+	/* Each return could otherwise add a window to an unread anchor. */
+	if (!rs_lane_had_rdma(lane) || READ_ONCE(s->requeued))
 		return RS_OUT_NOT_YET;
 	rs_stream_route(s, &route);
 	return rs_route_admit(&route, lane);

@@ -50,6 +50,10 @@ static bool rs_stream_begin_close(struct rs_stream *s)
 	bool wait;
 
 	lock_sock(sk);
+	if (rs_stream_detached(s)) {
+		release_sock(sk);
+		return false;
+	}
 	spin_lock_bh(&s->lock);
 	flow = rcu_dereference_protected(s->flow, lockdep_is_held(&s->lock));
 	wait = sk->sk_state != TCP_CLOSE &&
@@ -154,12 +158,10 @@ static void rs_close_linger(struct rs_stream *s, struct rs_flow *flow,
 	}
 }
 
-void rs_stream_close(struct sock *sk, long timeout)
+void rs_stream_close(struct rs_stream *s, long timeout)
 {
-	struct rs_stream *s = rs_stream_of(sk);
 	struct rs_flow *flow;
 
-	refcount_inc(&s->ref);
 	if (timeout)
 		set_bit(RS_S_LINGERING, &s->flags);
 	if (!rs_stream_begin_close(s)) {
@@ -168,7 +170,6 @@ void rs_stream_close(struct sock *sk, long timeout)
 						RS_OUT_DONE :
 						RS_OUT_WITHDRAWN);
 		rs_stream_detach(s, timeout);
-		rs_stream_put(s);
 		return;
 	}
 
@@ -185,7 +186,6 @@ void rs_stream_close(struct sock *sk, long timeout)
 		rs_flow_put(flow);
 	if (test_and_clear_bit(RS_S_LINGERING, &s->flags))
 		rs_stream_run(s);
-	rs_stream_put(s);
 }
 
 /* Atomic: TCP also calls this for the children of a listener that closes. */
@@ -213,7 +213,10 @@ int rs_stream_disconnect(struct sock *sk, int flags)
 	WRITE_ONCE(s->calls, 0);
 	WRITE_ONCE(s->window, 0);
 	s->grown_at = rs_origin;
+	WRITE_ONCE(s->requeued, 0);
 	memset(&s->probe, 0, sizeof(s->probe));
+	memset(&s->earlier, 0, sizeof(s->earlier));
+	s->reported = s->earlier;
 	atomic64_set(&s->tx_anchor, 0);
 	atomic64_set(&s->rx_anchor, 0);
 	return rs_stack(sk)->proto->disconnect(sk, flags);

@@ -37,8 +37,11 @@ static void rs_connection_info(struct rs_stream *s, struct rs_socket_info *info)
 	info->remote_port = ntohs(s->sk->sk_dport);
 	info->recv_queue = rs_anchor_unread(s->sk);
 	info->send_queue = max_t(s32, READ_ONCE(tp->write_seq) - acked, 0);
-	info->bytes_sent = info->opt.tx_bytes_anchor;
-	info->bytes_read = info->opt.rx_bytes_anchor;
+	info->bytes_sent = info->opt.tx_bytes_anchor +
+			   READ_ONCE(s->earlier.sent);
+	info->bytes_read = info->opt.rx_bytes_anchor +
+			   READ_ONCE(s->earlier.received) -
+			   READ_ONCE(s->requeued);
 	if (flow) {
 		rs_stream_flow_info(s, flow, info);
 		rs_flow_put(flow);

@@ -30,13 +30,14 @@ int rs_reset_error(struct rs_stream *s, struct rs_flow *flow)
 }
 
 /* The error, if any, with which the flow's finish leaves a switched stream. */
-static int rs_stream_flow_error(struct rs_stream *s, struct rs_flow *flow)
+int rs_stream_flow_error(struct rs_stream *s, struct rs_flow *flow)
 {
 	bool peer_closed = rs_flow_outcome(flow) == RS_OUT_DONE ||
 			   rs_flow_outcome(flow) == RS_OUT_WITHDRAWN ||
 			   rs_flow_outcome(flow) == RS_OUT_GONE;
 	bool rx_whole = !rs_rx_unfinished(flow);
-	bool tx_whole = !rs_tx_on_flow(s) || rs_flow_end_acked(flow);
+	bool tx_whole = !rs_tx_on_flow(s) || rs_flow_end_acked(flow) ||
+			rs_flow_keeps_unsent(flow);
 
 	if (rs_stream_resetting(s))
 		return -ECONNRESET;
@@ -64,7 +65,7 @@ void rs_stream_flow_finished(struct rs_stream *s, struct rs_flow *flow,
 			     struct rs_plan *plan)
 {
 	if (!rs_stream_switched(s))
-		rs_stream_stay(s, rs_flow_outcome(flow));
+		rs_stream_stay(s, rs_reason_of(rs_flow_outcome(flow)));
 
 	if (rs_tx_on_flow(s) || rs_peer_sends_on_flow(flow) ||
 	    rs_stream_resetting(s) || rs_stream_switched(s))
@@ -150,8 +151,12 @@ void rs_stream_end(struct rs_stream *s, struct rs_flow *flow,
 
 	rs_stream_note_order(s, flow);
 	if (rs_tx_on_flow(s)) {
+		bool finished = rs_flow_finished(flow);
+
 		rs_flow_end(flow);
-		if (!rs_flow_end_acked(flow) && !rs_flow_finished(flow)) {
+		/* Bytes that a flow keeps are yet to be written to TCP. */
+		if (!rs_flow_end_acked(flow) &&
+		    (!finished || rs_flow_keeps_unsent(flow))) {
 			if (closing && rs_flow_opened(flow) &&
 			    !rs_is(s, RS_S_LINGERING) &&
 			    rs_stream_stuck(s, flow, plan))

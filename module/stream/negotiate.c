@@ -18,8 +18,10 @@
 #define RS_BRIEF_BYTES 16384
 #define RS_BRIEF_CALLS 16
 #define RS_PROPOSE_TIMEOUT (10 * HZ)
-/* A busy stream that found no link, or no RDMA, asks again this often. */
+/* A busy stream that stays on TCP asks again this often. */
 #define RS_PROPOSE_AGAIN (5 * HZ)
+/* After a return, the wait starts at this and doubles. */
+#define RS_PROPOSE_SOON (HZ / 4)
 /* While both ends are silent, an invitation waits for the peer's own proposal. */
 #define RS_INVITE_DELAY (HZ / 25)
 
@@ -98,24 +100,35 @@ static struct rs_flow *rs_stream_new_flow(struct rs_stream *s,
 	return flow;
 }
 
-/* As rs_stream_flow(), but makes the flow if it can. */
-struct rs_flow *rs_stream_make_flow(struct rs_stream *s)
+static struct rs_flow *__rs_stream_make_flow(struct rs_stream *s, bool any_mode)
 {
 	struct rs_flow *flow;
 
 	spin_lock_bh(&s->lock);
 	flow = rcu_dereference_protected(s->flow, lockdep_is_held(&s->lock));
-	if (!flow) {
+	if (!flow && (any_mode || rs_is(s, RS_S_REQUIRE))) {
 		flow = rs_stream_new_flow(s, &rs_stream_flow_ops);
-		/* A stream that requires the link has switched before byte 0. */
+		/* A stream that requires the link has switched from the start. */
 		if (flow && rs_is(s, RS_S_REQUIRE))
-			rs_flow_mark(flow, RS_MARK_SWITCH, s->tx_first);
+			rs_flow_mark(flow, RS_MARK_SWITCH, s->tx_required);
 		rcu_assign_pointer(s->flow, flow);
 	}
 	if (flow)
 		rs_flow_get(flow);
 	spin_unlock_bh(&s->lock);
 	return flow;
+}
+
+/* As rs_stream_flow(), but makes the flow if it can. */
+struct rs_flow *rs_stream_make_flow(struct rs_stream *s)
+{
+	return __rs_stream_make_flow(s, true);
+}
+
+/* The same for a writer, which only in require mode can come before the flow. */
+struct rs_flow *rs_stream_required_flow(struct rs_stream *s)
+{
+	return __rs_stream_make_flow(s, false);
 }
 
 static void rs_flow_close_and_put(struct rs_flow *flow, enum rs_outcome code)
@@ -151,35 +164,41 @@ void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code)
 }
 
 /* Rules name a connection by the port of its listening end. */
-static u16 rs_stream_service_port(const struct rs_stream *s)
+static u16 rs_service_port(const struct sock *sk, bool passive)
 {
-	const struct inet_sock *inet = inet_sk(s->sk);
+	return passive ? ntohs(inet_sk(sk)->inet_sport) : ntohs(sk->sk_dport);
+}
 
-	return ntohs(rs_is(s, RS_S_PASSIVE) ? inet->inet_sport :
-					      inet->inet_dport);
+bool rs_sock_admitted(const struct sock *sk, bool passive)
+{
+	struct rs_addr local, remote;
+
+	rs_addr_of_sock(sk, &local, &remote);
+	return rs_rules_admit(sock_net(sk), &remote,
+			      rs_service_port(sk, passive));
 }
 
 bool rs_stream_admitted(const struct rs_stream *s)
 {
-	struct rs_addr local, remote;
-
-	rs_addr_of_sock(s->sk, &local, &remote);
-	return rs_rules_admit(s->rn->net, &remote, rs_stream_service_port(s));
+	return rs_sock_admitted(s->sk, rs_is(s, RS_S_PASSIVE));
 }
 
 static bool rs_stream_required(const struct rs_stream *s)
 {
+	u16 port = rs_service_port(s->sk, rs_is(s, RS_S_PASSIVE));
 	struct rs_addr local, remote;
 
 	rs_addr_of_sock(s->sk, &local, &remote);
-	if (s->mode == RDMASOCK_MODE_REQUIRE && !rs_addr_is_loopback(&remote))
+	if (!rs_addr_is_loopback(&remote) &&
+	    (s->mode == RDMASOCK_MODE_REQUIRE ||
+	     (rs_adopt_requires(s->sk) && rs_stream_admitted(s))))
 		return true;
 	/*
 	 * If Fast Open has already written to TCP, it is too late for a rule to
 	 * apply.
 	 */
-	return tcp_sk(s->sk)->write_seq == s->tx_first &&
-	       rs_rules_require(s->rn->net, &remote, rs_stream_service_port(s));
+	return s->tx_required == s->tx_first &&
+	       rs_rules_require(sock_net(s->sk), &remote, port);
 }
 
 /* TCP's handshake is done. The socket is locked, perhaps in a softirq. */
@@ -191,7 +210,9 @@ void rs_stream_connected(struct rs_stream *s)
 	/* The connecting end counts its SYN among the bytes acknowledged. */
 	s->tx_first = tp->snd_una - tp->bytes_acked + !rs_is(s, RS_S_PASSIVE);
 	s->rx_first = tp->rcv_nxt - tp->bytes_received;
+	s->tx_required = tp->write_seq;
 	s->retry = jiffies;
+	s->backoff = RS_PROPOSE_AGAIN;
 
 	if (rs_stream_required(s)) {
 		s->deadline = jiffies + rs_timeout(require_timeout_ms);
@@ -207,16 +228,6 @@ static bool rs_stream_brief(const struct rs_stream *s)
 	return READ_ONCE(s->calls) < RS_BRIEF_CALLS &&
 	       atomic64_read(&s->tx_anchor) + atomic64_read(&s->rx_anchor) <
 		       RS_BRIEF_BYTES;
-}
-
-/* Whether a proposal that failed for this reason may fare better later. */
-static bool rs_reason_is_transient(enum rdmasock_reason reason)
-{
-	return reason == RDMASOCK_REASON_NONE ||
-	       reason == RDMASOCK_REASON_NO_LINK ||
-	       reason == RDMASOCK_REASON_NO_RDMA ||
-	       reason == RDMASOCK_REASON_UNANSWERED ||
-	       reason == RDMASOCK_REASON_RESOURCES;
 }
 
 /* Has the worker propose, unless a proposal is due or has been made. */
@@ -238,7 +249,7 @@ void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len)
 
 	if (rs_is(s, RS_S_PASSIVE) || rs_stream_state(s) != RS_STREAM_ON_TCP ||
 	    rs_stream_brief(s) ||
-	    !rs_reason_is_transient(READ_ONCE(s->reason)) ||
+	    READ_ONCE(s->requeued) ||
 	    time_before(jiffies, READ_ONCE(s->retry)))
 		return;
 	WRITE_ONCE(s->cpu, raw_smp_processor_id());
@@ -312,9 +323,15 @@ static bool rs_invite_can_wait(const struct rs_stream *s,
  */
 unsigned long rs_stream_propose(struct rs_stream *s)
 {
-	struct rs_flow *flow = rs_stream_make_flow(s);
+	enum rdmasock_reason reason = rs_stream_needs_tcp(s);
+	struct rs_flow *flow;
 	int err = 0;
 
+	if (reason && !rs_is(s, RS_S_REQUIRE)) {
+		rs_stream_stay(s, reason);
+		return 0;
+	}
+	flow = rs_stream_make_flow(s);
 	if (flow && rs_invite_can_wait(s, flow)) {
 		rs_flow_put(flow);
 		return rs_until(s->retry + RS_INVITE_DELAY);
@@ -322,7 +339,7 @@ unsigned long rs_stream_propose(struct rs_stream *s)
 
 	rs_stream_set_state(s, BIT(RS_STREAM_PROPOSAL_DUE), RS_STREAM_PROPOSED);
 	if (!flow) {
-		rs_stream_stay(s, RS_OUT_RESOURCES);
+		rs_stream_stay(s, RDMASOCK_REASON_RESOURCES);
 		return 0;
 	}
 	if (rs_flow_state(flow) == RS_FLOW_WAITING && !rs_stream_admitted(s))
@@ -353,7 +370,7 @@ void rs_stream_check_invite(struct rs_stream *s, struct rs_flow *flow)
 	rs_stream_drop_invite(s);
 }
 
-static enum rdmasock_reason rs_reason_of(enum rs_outcome outcome)
+enum rdmasock_reason rs_reason_of(enum rs_outcome outcome)
 {
 	switch (outcome) {
 	case RS_OUT_RULE:
@@ -401,15 +418,23 @@ void rs_stream_count(struct rs_stream *s)
 }
 
 /* A proposal has failed. In prefer mode, the stream may propose again later. */
-void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome)
+void rs_stream_stay(struct rs_stream *s, enum rdmasock_reason reason)
 {
-	WRITE_ONCE(s->reason, rs_reason_of(outcome));
+	WRITE_ONCE(s->reason, reason);
 	rs_stream_count(s);
 	if (rs_is(s, RS_S_REQUIRE))
 		return;
-	WRITE_ONCE(s->retry, jiffies + RS_PROPOSE_AGAIN);
+	s->backoff = min_t(unsigned long, 2 * s->backoff, RS_PROPOSE_AGAIN);
+	WRITE_ONCE(s->retry, jiffies + s->backoff);
 	rs_stream_set_state(s,
 			    BIT(RS_STREAM_PROPOSAL_DUE) |
 				    BIT(RS_STREAM_PROPOSED),
 			    RS_STREAM_ON_TCP);
+}
+
+/* The stream has returned, perhaps for a cause that has already passed. */
+void rs_stream_retry_soon(struct rs_stream *s)
+{
+	s->backoff = RS_PROPOSE_SOON;
+	WRITE_ONCE(s->retry, jiffies + s->backoff);
 }

@@ -24,9 +24,9 @@ static bool rs_sleeper_woken(void *arg)
 	return READ_ONCE(sleeper->wait.flags) & WQ_FLAG_WOKEN;
 }
 
-static void rs_sleeper_spin(struct sock *sk, struct rs_sleeper *sleeper)
+static void rs_sleeper_spin(struct rs_stream *s, struct rs_sleeper *sleeper)
 {
-	struct rs_stream *s = rs_stream_of(sk);
+	struct sock *sk = s->sk;
 
 	if (!sk_can_busy_loop(sk))
 		return;
@@ -40,10 +40,11 @@ static void rs_sleeper_spin(struct sock *sk, struct rs_sleeper *sleeper)
  * the call should try again, or its error. The first time, it only joins the
  * wait queue, so that the next try can miss no wake-up.
  */
-int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
+int rs_sleep(struct rs_stream *s, struct rs_sleeper *sleeper, long *timeo,
 	     long most)
 {
 	long slice = min(*timeo, most), left;
+	struct sock *sk = s->sk;
 
 	if (!slice)
 		return -EAGAIN;
@@ -63,7 +64,7 @@ int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
 	/* No SIGIO announces bytes that a reader is waiting for. */
 	if (sleeper->events & EPOLLIN) {
 		sk_set_bit(SOCKWQ_ASYNC_WAITDATA, sk);
-		rs_sleeper_spin(sk, sleeper);
+		rs_sleeper_spin(s, sleeper);
 	}
 	left = wait_woken(&sleeper->wait, TASK_INTERRUPTIBLE, slice);
 	if (sleeper->events & EPOLLIN)
@@ -73,12 +74,23 @@ int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
 	return 0;
 }
 
+/*
+ * Whether a call that has done nothing, and would now sleep for @timeo, is to be
+ * made again in TCP's own code. It then no longer keeps the module loaded. Threads
+ * that never return to user space cannot do that.
+ */
+bool rs_call_must_restart(const struct rs_stream *s, long timeo)
+{
+	return unlikely(rs_anchor_state(s) == RS_ANCHOR_LEFT) && timeo &&
+	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER));
+}
+
 /* The low-water mark counts as reached if the flow can be given no more. */
 static bool rs_stream_has_enough(struct rs_stream *s, struct rs_flow *flow)
 {
 	return rs_stream_readable(s, flow) >=
 		       sock_rcvlowat(s->sk, 0, INT_MAX) ||
-	       rs_flow_full(flow) || rs_flow_rcv_returned(flow);
+	       rs_flow_full(flow);
 }
 
 /*
@@ -175,16 +187,11 @@ static bool rs_poll_out(struct rs_stream *s, struct rs_flow *flow)
 	return rs_stream_writable(s, flow);
 }
 
-__poll_t rs_stream_poll(struct file *file, struct socket *sock,
-			poll_table *wait)
+/* Adds the flow's part to TCP's @mask. */
+__poll_t rs_stream_poll(struct rs_stream *s, __poll_t mask, poll_table *wait)
 {
-	__poll_t mask = tcp_poll(file, sock, wait);
-	struct sock *sk = sock->sk;
-	struct rs_stream *s = rs_stream_of(sk);
+	struct sock *sk = s->sk;
 	struct rs_flow *flow;
-
-	if (!s)
-		return mask;
 
 	rcu_read_lock();
 	flow = rcu_dereference(s->flow);

@@ -49,9 +49,10 @@ static void rs_anchor_seek_error(struct sock *sk)
  * A count that grows with the anchor's payload but not with FIN, and is never
  * 0.
  */
-static u64 rs_anchor_received(const struct sock *sk)
+static u64 rs_anchor_received(const struct rs_stream *s)
 {
-	return tcp_sk(sk)->bytes_received + !sock_flag(sk, SOCK_DONE);
+	return tcp_sk(s->sk)->bytes_received - s->reported.received +
+	       !sock_flag(s->sk, SOCK_DONE);
 }
 
 /*
@@ -63,7 +64,7 @@ static u32 rs_probe_answered(const struct rs_stream *s)
 	const struct tcp_sock *tp = tcp_sk(s->sk);
 
 	if (before(tp->snd_wl1, tp->rcv_nxt) &&
-	    rs_anchor_received(s->sk) == READ_ONCE(s->probe.received))
+	    rs_anchor_received(s) == READ_ONCE(s->probe.received))
 		return READ_ONCE(s->probe.answered);
 	return tp->rcv_tstamp;
 }
@@ -77,7 +78,7 @@ static void rs_probe_note_answer(struct rs_stream *s)
 	struct tcp_sock *tp = tcp_sk(s->sk);
 
 	WRITE_ONCE(s->probe.answered, rs_probe_answered(s));
-	WRITE_ONCE(s->probe.received, rs_anchor_received(s->sk));
+	WRITE_ONCE(s->probe.received, rs_anchor_received(s));
 	/*
 	 * Lowering snd_wl1 lets rs_probe_answered() see the next ACK. TCP only
 	 * orders window updates by it, and we write nothing more to the anchor.
@@ -116,6 +117,9 @@ void rs_stream_write_space(struct sock *sk)
 		return;
 	}
 	rs_probe_note_answer(s);
+	if (s->probe.sent_us)
+		rs_stream_report_rtt(s, tcp_clock_us() - s->probe.sent_us);
+	s->probe.sent_us = 0;
 	if (test_and_clear_bit(RS_S_AWAITING, &s->flags))
 		rs_stream_kick(s, 0);
 	else
@@ -149,6 +153,7 @@ static void rs_probe_settle(struct rs_stream *s, struct rs_flow *flow,
 	if (!rs_is(s, RS_S_PROBING))
 		return;
 	if (answered || (!pending && waited > RS_PROBE_FRESH)) {
+		s->probe.sent_us = 0;
 		clear_bit(RS_S_PROBING, &s->flags);
 		clear_bit(RS_S_AWAITING, &s->flags);
 	}
@@ -183,6 +188,8 @@ static void rs_probe_send(struct rs_stream *s)
 	if (sock && rs_tx_on_flow(s))
 		set_bit(SOCK_NOSPACE, &sock->flags);
 	s->probe.sent = jiffies;
+	/* The answer to a repeated probe may be for an earlier one. */
+	s->probe.sent_us = rs_is(s, RS_S_PROBING) ? 0 : tcp_clock_us();
 	if (!rs_is(s, RS_S_PROBING)) {
 		WRITE_ONCE(s->probe.asked, s->probe.sent);
 		rs_become(s, RS_S_PROBING);
@@ -223,7 +230,8 @@ static bool rs_probe_path(struct rs_stream *s, struct rs_plan *plan,
 /* A number that grows whenever bytes reach the peer's host. */
 u64 rs_stream_progress(struct rs_stream *s, struct rs_flow *flow)
 {
-	return rs_flow_arrived(flow) + tcp_sk(s->sk)->bytes_acked;
+	return rs_flow_arrived(flow) + tcp_sk(s->sk)->bytes_acked -
+	       s->reported.acked;
 }
 
 /* How long TCP goes on retransmitting: tcp_retries2 doublings of its timeout. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Reading from a stream: the anchor's bytes, then the flow's, and after a
- * return the anchor's again.
+ * Reading from a stream: the anchor's bytes, and then the flow's.
  *
  * The peer offers large writes, and we pull them. A large read pulls straight
  * into its own pages; otherwise the kernel pulls into pages of its own, and we
@@ -84,6 +83,12 @@ static size_t rs_stream_before_shut(struct rs_stream *s, struct rs_flow *flow,
 		return len;
 	read = rs_flow_rcv_read(flow);
 	return min(len, rs_flow_gap(&read, &s->shut_at));
+}
+
+/* What a reader may yet take of the bytes that have arrived on @flow. */
+size_t rs_stream_flow_left(struct rs_stream *s, struct rs_flow *flow)
+{
+	return rs_stream_before_shut(s, flow, rs_flow_readable(flow));
 }
 
 /* In zerocopy mode, bytes count from when they are offered. */
@@ -199,6 +204,7 @@ static int rs_recv_anchor(struct rs_recv *call, size_t most)
 {
 	size_t len = min(most, call->len - call->copied);
 	struct rs_stream *s = call->s;
+	u32 counted;
 	int ret;
 
 	if (rs_recv_at_mark(call))
@@ -212,10 +218,12 @@ static int rs_recv_anchor(struct rs_recv *call, size_t most)
 
 	call->copied += ret;
 	call->stamp = 0;
-	if (!(call->flags & MSG_PEEK)) {
-		rs_stat_add(s->rn, RS_STAT_RX_BYTES_ANCHOR, ret);
-		rs_stream_account(s, &s->rx_anchor, ret);
-	}
+	if (call->flags & MSG_PEEK)
+		return ret;
+	counted = min_t(u32, ret, s->requeued);
+	WRITE_ONCE(s->requeued, s->requeued - counted);
+	rs_stat_add(s->rn, RS_STAT_RX_BYTES_ANCHOR, ret - counted);
+	rs_stream_account(s, &s->rx_anchor, ret - counted);
 	return ret;
 }
 
@@ -322,46 +330,6 @@ static ssize_t rs_recv_offered(struct rs_recv *call, size_t len)
 	return ret;
 }
 
-/*
- * Reads after a return: the anchor up to the peer's mark, then the flow, and
- * then the rest of the anchor. Returns as rs_recv_both() does.
- */
-static int rs_recv_returned(struct rs_recv *call)
-{
-	size_t left = rs_flow_readable(call->flow);
-	u32 next = READ_ONCE(tcp_sk(call->s->sk)->copied_seq);
-	u32 mark = rs_flow_peer_mark(call->flow);
-	u32 early = left && before(next, mark) ? mark - next : 0;
-	struct sock *sk = call->s->sk;
-	ssize_t ret;
-
-	if (early) {
-		ret = rs_recv_anchor(call, early);
-		if (ret < (ssize_t)early)
-			goto out;
-	}
-	ret = rs_recv_flow(call,
-			   rs_stream_before_shut(call->s, call->flow,
-						 call->len - call->copied));
-	if (ret < (ssize_t)left)
-		return min_t(ssize_t, ret, 0);
-	if (call->copied == call->len || !rs_anchor_unread(sk))
-		return 0;
-
-	if (early && (call->flags & MSG_PEEK)) {
-		ret = rs_anchor_peek_at(sk, mark, call->msg,
-					call->len - call->copied, call->flags);
-		call->copied += max_t(ssize_t, ret, 0);
-	} else {
-		ret = rs_recv_anchor(call, SIZE_MAX);
-	}
-out:
-	if (ret == -EFAULT)
-		return ret;
-	rs_recv_keep_error(sk, ret);
-	return 0;
-}
-
 /* Takes what has arrived, in order. Never returns the socket's own error. */
 static int rs_recv_both(struct rs_recv *call)
 {
@@ -371,10 +339,6 @@ static int rs_recv_both(struct rs_recv *call)
 	ssize_t ret = 0;
 	size_t len;
 
-	/* Whoever sees anchor bytes that follow a return also sees the return. */
-	smp_rmb();
-	if (rs_flow_rcv_returned(call->flow))
-		return rs_recv_returned(call);
 	if (unread) {
 		ret = rs_recv_anchor(call, unread);
 		if (ret == -EFAULT)
@@ -417,6 +381,10 @@ static int rs_recv_switched_once(struct rs_recv *call)
 
 	if (mutex_lock_killable(&s->reader))
 		return -ERESTARTSYS;
+	if (unlikely(!rs_peer_sends_on_flow(flow))) {
+		mutex_unlock(&s->reader);
+		return 0;
+	}
 	err = rs_recv_both(call);
 	mutex_unlock(&s->reader);
 
@@ -432,7 +400,7 @@ static int rs_recv_switched_once(struct rs_recv *call)
 		return -EAGAIN;
 	if (call->copied || ended)
 		return 1;
-	/* Another reader has had the flow's last bytes, and the rest is TCP's. */
+	/* The peer has just returned, and the rest is TCP's. */
 	if (!rs_peer_sends_on_flow(flow))
 		return 0;
 	/* A reset sets the error before it shuts the socket down. */
@@ -525,11 +493,14 @@ static int rs_recv_all(struct rs_recv *call, size_t target)
 	for (;; rs_recv_restart_peek(call)) {
 		had = call->copied;
 		ret = rs_recv_once(call);
-		if (unlikely(rs_is(call->s, RS_S_RETURN_DUE)))
+		if (unlikely(rs_is(call->s, RS_S_REQUEUE_DUE)))
 			rs_stream_kick(call->s, 0);
-		if (ret == -EAGAIN && call->copied < target &&
-		    !rs_recv_at_mark(call))
-			ret = rs_sleep(sk, &sleeper, &timeo,
+		if (ret == -EAGAIN && !call->copied &&
+		    rs_call_must_restart(call->s, timeo))
+			ret = restart_syscall();
+		else if (ret == -EAGAIN && call->copied < target &&
+			 !rs_recv_at_mark(call))
+			ret = rs_sleep(call->s, &sleeper, &timeo,
 				       rs_recv_max_sleep(call,
 							 call->copied - had));
 		if (!ret &&
@@ -587,21 +558,17 @@ static void rs_recv_expect(struct rs_recv *call)
 	}
 }
 
-int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
+int rs_stream_recvmsg(struct rs_stream *s, struct msghdr *msg, size_t len,
 		      int flags)
 {
 	struct rs_recv call = {
-		.s = rs_stream_of(sk),
+		.s = s,
 		.msg = msg,
 		.flags = flags,
 		.len = len,
 	};
+	struct sock *sk = s->sk;
 	int ret;
-
-	/* Neither ever waits, nor touches the stream's bytes. */
-	if (flags & (MSG_ERRQUEUE | MSG_OOB))
-		return rs_proto_recvmsg(rs_stack(sk)->proto, sk, msg, len,
-					flags);
 
 	if ((flags & MSG_DONTWAIT) && sk_can_busy_loop(sk) &&
 	    !(rs_recv_switched(&call) && rs_flow_readable(call.flow)))
@@ -620,22 +587,18 @@ int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
 	return ret;
 }
 
-ssize_t rs_stream_splice_read(struct socket *sock, loff_t *pos,
-			      struct pipe_inode_info *pipe, size_t len,
-			      unsigned int flags)
+ssize_t rs_stream_splice_read(struct rs_stream *s, struct pipe_inode_info *pipe,
+			      size_t len, int flags)
 {
 	struct rs_recv call = {
-		.s = rs_stream_of(sock->sk),
+		.s = s,
 		.pipe = pipe,
-		.flags = sock->file->f_flags & O_NONBLOCK ? MSG_DONTWAIT : 0,
+		.flags = flags,
 		.len = len,
 	};
 	int ret;
 
-	if (!call.s || *pos)
-		return rs_stack(sock->sk)->ops->splice_read(sock, pos, pipe,
-							    len, flags);
-	WRITE_ONCE(call.s->expect, 0);
+	WRITE_ONCE(s->expect, 0);
 	ret = rs_recv_all(&call, 1);
 	if (call.flow)
 		rs_flow_put(call.flow);

@@ -1,36 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Returning a direction from the flow to the anchor, for good. That happens
- * when its path has become protected (as by IPsec) or steered (as by a policy
- * route), which a flow would bypass, or when its writer wants TCP's timestamps.
+ * Returning a stream from its flow to its anchor. Either end may recall it, and
+ * both directions then return:
  *
- * The sender ends the flow where it has got to, by an END with the code RETURN.
- * Once the peer has agreed, the bytes that the flow has not sent are written to
- * TCP.
+ * 1. The sender ends the flow where it has got to, by an END with the code RETURN.
+ * 2. The receiver moves the flow's unread bytes to TCP's queue, and agrees.
+ * 3. The sender writes the flow's unsent bytes to TCP.
+ *
+ * The flow is then closed, and the stream is as if it had never switched.
  */
 
+#include "base/rules.h"
 #include "stream/stream.h"
 
-#define RS_RETURN_PIECE SZ_16K
-
-/*
- * Agrees to the peer's return, unless a read is under way, which could take the
- * anchor's new bytes ahead of the flow's. It also waits for urgent data to be
- * read: TCP skips that byte, so a read could overshoot the switch point.
- */
-static void rs_return_agree(struct rs_stream *s, struct rs_flow *flow,
-			    struct rs_plan *plan)
+/* Why the stream may not switch, whatever its peer and its path; or 0. */
+enum rdmasock_reason rs_stream_needs_tcp(const struct rs_stream *s)
 {
-	rs_become(s, RS_S_RETURN_DUE);
-	if ((tcp_sk(s->sk)->urg_data && rs_anchor_unread(s->sk)) ||
-	    mutex_is_locked(&s->reader)) {
-		rs_plan_again(plan, HZ);
-		return;
-	}
-	clear_bit(RS_S_RETURN_DUE, &s->flags);
-	rs_flow_allow_return(flow);
-	if (rs_flow_readable(flow))
-		rs_stream_wake_readers(s, flow, RS_EV_READ);
+	if (rs_sock_is_taken(s->sk))
+		return RDMASOCK_REASON_KERNEL;
+	if (rs_is(s, RS_S_NEEDS_TCP) || rs_is(s, RS_S_LEAVING))
+		return RDMASOCK_REASON_BYPASS;
+	return RDMASOCK_REASON_NONE;
+}
+
+static bool rs_peer_cannot_return(struct rs_flow *flow)
+{
+	/* A flow that finishes meanwhile loses its lane, and its features. */
+	return rs_flow_opened(flow) &&
+	       !rs_flow_has_feature(flow, RS_FEATURE_RETURN) &&
+	       !rs_flow_finished(flow);
+}
+
+bool rs_return_impossible(struct rs_stream *s)
+{
+	struct rs_flow *flow = rs_stream_flow(s);
+	bool impossible = flow && rs_peer_cannot_return(flow);
+
+	if (flow)
+		rs_flow_put(flow);
+	return impossible;
 }
 
 /* Whether bytes wait because the socket's path is no longer the link's. */
@@ -42,163 +50,168 @@ static bool rs_return_diverted(struct rs_flow *flow)
 	return rs_flow_bar(flow) == RS_BAR_DIVERTED;
 }
 
-/* For the worker, once the stream has switched. */
-void rs_return_step(struct rs_stream *s, struct rs_flow *flow,
-		    struct rs_plan *plan)
+/* Only new rules are looked at: a peer seems far while its interface is down. */
+static bool rs_return_ruled_out(struct rs_stream *s)
 {
-	bool diverted;
+	u32 generation = rs_rules_generation(sock_net(s->sk));
 
-	if (rs_flow_rcv_returning(flow) && !rs_flow_rcv_returned(flow))
-		rs_return_agree(s, flow, plan);
+	return xchg(&s->rules, generation) != generation &&
+	       !rs_stream_admitted(s);
+}
 
-	if (!rs_tx_on_flow(s) || rs_stream_resetting(s))
-		return;
-	if (rs_tx_returning(s)) {
-		plan->return_unsent = rs_flow_cut_acked(flow);
-		if (plan->return_unsent)
-			rs_plan_again(plan, RS_MEMORY_POLL);
-		return;
-	}
-
-	diverted = rs_return_diverted(flow);
-	if (!diverted && !rs_is(s, RS_S_NEEDS_TCP))
-		return;
-	if (!rs_flow_has_feature(flow, RS_FEATURE_RETURN)) {
+/* Why a stream whose flow has opened is to return, or 0. */
+static enum rdmasock_reason rs_return_cause(struct rs_stream *s,
+					    struct rs_flow *flow,
+					    struct rs_plan *plan)
+{
+	if (rs_tx_on_flow(s) && rs_return_diverted(flow)) {
 		/* The next connection will stay on TCP. */
-		if (diverted)
+		if (rs_peer_cannot_return(flow))
 			plan->abort = -ECONNRESET;
-		return;
+		return RDMASOCK_REASON_BYPASS;
 	}
-	rs_stream_set_tx_state(s, RS_STREAM_TX_RETURNING);
-	if (!rs_flow_return(flow))
-		rs_stream_set_tx_state(s, RS_STREAM_TX_FLOW);
+	if (rs_return_ruled_out(s))
+		return RDMASOCK_REASON_RULE;
+	if (rs_is(s, RS_S_RECALL) || rs_flow_recalled(flow))
+		return rs_stream_needs_tcp(s) ?: RDMASOCK_REASON_BYPASS;
+	return rs_stream_needs_tcp(s);
 }
 
-/* Returns 0 once TCP has every byte. */
-static int rs_return_copy(struct rs_stream *s, struct rs_flow *flow, void *buf)
-{
-	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
-	struct kvec vec = { .iov_base = buf };
-	ssize_t n;
-
-	while ((n = rs_flow_peek_unsent(flow, buf, RS_RETURN_PIECE)) > 0) {
-		vec.iov_len = n;
-		iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &vec, 1, n);
-		n = tcp_sendmsg_locked(s->sk, &msg, n);
-		if (n < 0)
-			break;
-		rs_flow_drop_unsent(flow, n);
-		rs_stat_add(s->rn, RS_STAT_TX_BYTES_ANCHOR, n);
-		atomic64_add(n, &s->tx_anchor);
-		cond_resched();
-	}
-	/* TCP has handed us an error that was meant for the application. */
-	if (n && n != -EAGAIN && n != -EPIPE)
-		cmpxchg(&s->sk->sk_err, 0, -n);
-	return n;
-}
-
-/*
- * send() has already accepted these bytes, so TCP's buffer limits and any later
- * shutdown are lifted while they are written.
- */
-static int rs_return_force(struct rs_stream *s, struct rs_flow *flow, void *buf)
+/* TCP has every byte that the flow has not delivered. The socket is locked. */
+void rs_return_tx_done(struct rs_stream *s)
 {
 	struct sock *sk = s->sk;
-	struct tcp_sock *tp = tcp_sk(sk);
-	u8 shut = sk->sk_shutdown & SEND_SHUTDOWN;
-	u32 lowat = tp->notsent_lowat;
-	int sndbuf = sk->sk_sndbuf;
-	int err;
 
-	WRITE_ONCE(sk->sk_shutdown, sk->sk_shutdown & ~SEND_SHUTDOWN);
-	WRITE_ONCE(sk->sk_sndbuf, INT_MAX);
-	WRITE_ONCE(tp->notsent_lowat, U32_MAX);
-	err = rs_return_copy(s, flow, buf);
-	WRITE_ONCE(tp->notsent_lowat, lowat);
-	WRITE_ONCE(sk->sk_sndbuf, sndbuf);
-	WRITE_ONCE(sk->sk_shutdown, sk->sk_shutdown | shut);
-	return err;
-}
-
-static void rs_anchor_set_socket(struct sock *sk, struct socket *sock)
-{
-	write_lock_bh(&sk->sk_callback_lock);
-	sk_set_socket(sk, sock);
-	rcu_assign_pointer(sk->sk_wq, sock ? &sock->wq : NULL);
-	write_unlock_bh(&sk->sk_callback_lock);
-}
-
-/* TCP cannot be written to without a socket, so a closed stream borrows one. */
-static int rs_return_closed(struct rs_stream *s, struct rs_flow *flow,
-			    void *buf)
-{
-	struct socket *sock;
-	int err;
-
-	err = sock_create_lite(s->sk->sk_family, SOCK_STREAM, IPPROTO_TCP,
-			       &sock);
-	if (err)
-		return err;
-	rs_anchor_set_socket(s->sk, sock);
-	err = rs_return_force(s, flow, buf);
-	rs_anchor_set_socket(s->sk, NULL);
-	sock_release(sock);
-	return err;
-}
-
-/* For the worker, which comes back if this could not be done now. */
-void rs_return_unsent(struct rs_stream *s, struct rs_flow *flow)
-{
-	void *buf = kmalloc(RS_RETURN_PIECE, GFP_KERNEL | __GFP_NOWARN);
-	struct sock *sk = s->sk;
-
-	if (!buf)
-		return;
-	lock_sock(sk);
-	if (rcu_access_pointer(s->flow) != flow || sk->sk_state == TCP_CLOSE ||
-	    !rs_tx_returning(s))
-		goto unlock;
-	if (sk->sk_socket ? rs_return_force(s, flow, buf) :
-			    rs_return_closed(s, flow, buf))
-		goto unlock;
-
-	rs_stream_set_tx_state(s, RS_STREAM_TX_RETURNED);
+	rs_stream_set_tx_state(s, RS_STREAM_TX_ANCHOR);
 	rs_stat_inc(s->rn, RS_STAT_STREAMS_RETURNED);
-	if (sk->sk_shutdown & SEND_SHUTDOWN)
-		rs_stack(sk)->proto->shutdown(sk, SEND_SHUTDOWN);
 	/* A poller that waited for the flow has not asked TCP for a wake-up. */
 	if (sk->sk_socket)
 		set_bit(SOCK_NOSPACE, &sk->sk_socket->flags);
 	rs_stream_wake_writers(s);
-	rs_stream_kick(s, 0);
-unlock:
-	release_sock(sk);
-	kfree(buf);
 }
 
-/* Peeks from sequence number @seq on, which TCP's own call cannot do. */
-int rs_anchor_peek_at(struct sock *sk, u32 seq, struct msghdr *msg, size_t len,
-		      int flags)
+/* This and the next return whether their direction needs the flow no more. */
+static bool rs_return_tx(struct rs_stream *s, struct rs_flow *flow,
+			 struct rs_plan *plan)
 {
-	struct sk_buff *skb;
-	size_t copied = 0;
-	int err = 0;
+	bool finished = rs_flow_finished(flow);
+	bool agreed = rs_flow_cut_acked(flow);
 
-	lock_sock(sk);
-	skb_queue_walk(&sk->sk_receive_queue, skb) {
-		u32 offset = seq + copied - TCP_SKB_CB(skb)->seq;
-		size_t n;
-
-		if (offset >= skb->len)
-			continue;
-		n = min_t(size_t, len - copied, skb->len - offset);
-		if (!(flags & MSG_TRUNC))
-			err = skb_copy_datagram_msg(skb, offset, msg, n);
-		if (err)
-			break;
-		copied += n;
+	if (!rs_tx_on_flow(s))
+		return rs_flow_mark_made(flow) || finished;
+	if (finished && rs_stream_flow_error(s, flow))
+		return false;
+	if (agreed && rs_flow_queued(flow)) {
+		plan->return_unsent = true;
+		rs_plan_again(plan, RS_MEMORY_POLL);
+		return false;
 	}
-	release_sock(sk);
-	return copied ?: err;
+	if (agreed || finished || rs_flow_end_acked(flow)) {
+		rs_return_tx_done(s);
+		plan->fin = s->sk->sk_shutdown & SEND_SHUTDOWN;
+		return true;
+	}
+	if (!rs_tx_returning(s)) {
+		rs_stream_set_tx_state(s, RS_STREAM_TX_RETURNING);
+		if (!rs_flow_return(flow))
+			rs_stream_set_tx_state(s, RS_STREAM_TX_FLOW);
+	}
+	return false;
+}
+
+static bool rs_return_rx(struct rs_stream *s, struct rs_flow *flow,
+			 struct rs_plan *plan)
+{
+	bool dead = s->sk->sk_state == TCP_CLOSE;
+	bool fin = sock_flag(s->sk, SOCK_DONE);
+	bool over = rs_flow_peer_ended(flow) || dead;
+
+	/* TCP would give its reader a clean end of file. */
+	if (fin && rs_rx_unfinished(flow))
+		return false;
+	if (rs_flow_rcv_returned(flow))
+		return true;
+	if ((rs_flow_rcv_returning(flow) && !rs_flow_closing(flow)) ||
+	    (over && rs_stream_flow_left(s, flow))) {
+		plan->requeue = true;
+		rs_plan_again(plan, RS_MEMORY_POLL);
+		return false;
+	}
+	/* A reader that has seen the end of the flow must find TCP's. */
+	if (over)
+		return fin || dead;
+	return (rs_flow_finished(flow) || rs_flow_peer_marked(flow)) &&
+	       !rs_peer_sends_on_flow(flow);
+}
+
+static void rs_return_finish(struct rs_stream *s, struct rs_flow *flow)
+{
+	static const u8 flags[] = {
+		RS_S_REQUIRE, RS_S_INVITED, RS_S_RECALL,
+		RS_S_AWAITING, RS_S_WATCHED, RS_S_TIMED,
+		RS_S_PROBING, RS_S_HELD, RS_S_PACED, RS_S_REQUEUE_DUE,
+	};
+	unsigned int i;
+
+	rs_stream_report(s, flow);
+	s->earlier = s->reported;
+	s->shut_at = rs_origin;
+	s->grown_at = rs_origin;
+	WRITE_ONCE(s->window, 0);
+	memset(&s->probe, 0, sizeof(s->probe));
+	rs_become(s, RS_S_COUNTED);
+	rs_stream_retry_soon(s);
+
+	/* These go before the flow, so that the next is not taken for this one. */
+	for (i = 0; i < ARRAY_SIZE(flags); i++)
+		clear_bit(flags[i], &s->flags);
+	rs_stream_set_tx_state(s, RS_STREAM_TX_ANCHOR);
+	rs_stream_set_rx_state(s, RS_STREAM_RX_ANCHOR);
+	rs_stream_set_end_state(s, RS_STREAM_END_NONE);
+	rs_stream_set_state(s, ~BIT(RS_STREAM_UNCONNECTED), RS_STREAM_ON_TCP);
+	rs_stream_drop_flows(s, RS_OUT_DONE);
+}
+
+/* A proposal need not be waited for, unless the peer has it or writes do. */
+static void rs_return_unopened(struct rs_stream *s, struct rs_flow *flow)
+{
+	enum rdmasock_reason reason = rs_stream_needs_tcp(s);
+	bool dead = s->sk->sk_state == TCP_CLOSE;
+
+	if (!reason || (!dead && (rs_tx_on_flow(s) || !rs_flow_withdraw(flow))))
+		return;
+	rs_stream_stay(s, reason);
+	rs_stream_set_tx_state(s, RS_STREAM_TX_ANCHOR);
+	rs_stream_drop_flows(s, RS_OUT_WITHDRAWN);
+}
+
+/* For the worker, unless it is to reset the stream. This may drop @flow. */
+void rs_return_step(struct rs_stream *s, struct rs_flow *flow,
+		    struct rs_plan *plan)
+{
+	bool dead = s->sk->sk_state == TCP_CLOSE;
+	enum rdmasock_reason cause;
+	bool tx_done;
+
+	if (!rs_flow_opened(flow)) {
+		rs_return_unopened(s, flow);
+		return;
+	}
+	cause = rs_return_cause(s, flow, plan);
+	if (!cause || (!dead && rs_peer_cannot_return(flow)))
+		return;
+	if (!READ_ONCE(s->reason))
+		WRITE_ONCE(s->reason, cause);
+	rs_flow_recall(flow);
+	/* Its user may have taken the callbacks that would wake us. */
+	if (cause == RDMASOCK_REASON_KERNEL)
+		rs_plan_again(plan, HZ);
+
+	tx_done = dead || rs_return_tx(s, flow, plan);
+	if (!rs_return_rx(s, flow, plan) || !tx_done || rs_stream_closing(s))
+		return;
+	/* The answer to CLOSE shows that the peer has had our last STATUS. */
+	rs_flow_close(flow, RS_OUT_DONE, false);
+	if (dead || rs_flow_finished(flow))
+		rs_return_finish(s, flow);
 }

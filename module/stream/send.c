@@ -18,6 +18,8 @@
 /* A cork holds back less than this, and for no longer than TCP's does. */
 #define RS_CORK_BYTES SZ_8K
 #define RS_CORK_TIME (HZ / 5)
+/* TCP would have room for urgent data, so even a non-blocking call waits so long. */
+#define RS_URGENT_WAIT (2 * HZ)
 
 /**
  * struct rs_send - one call of sendmsg()
@@ -65,7 +67,7 @@ static size_t rs_stream_free(struct rs_stream *s, struct rs_flow *flow)
 {
 	size_t size = rs_stream_sndbuf(s, flow);
 
-	if (rs_tx_returning(s) && !rs_flow_finished(flow))
+	if (rs_tx_returning(s))
 		return 0;
 	return size - min(size, rs_flow_queued(flow));
 }
@@ -143,7 +145,7 @@ static ssize_t rs_send_anchor(struct rs_send *call)
 		ret = -EPIPE;
 	else if (!rs_stream_established(s) &&
 		 (s->mode == RDMASOCK_MODE_REQUIRE ||
-		  rs_rules_may_require(s->rn->net)))
+		  rs_rules_may_require(sock_net(sk)) || rs_adopt_requires(sk)))
 		ret = rs_send_before_connect(sk, msg);
 	else
 		ret = rs_tcp_sendmsg_locked(sk, msg);
@@ -184,8 +186,8 @@ static ssize_t rs_send_late(struct rs_send *call)
 	rs_stream_run(s);
 	if (rs_stream_broken(s->sk))
 		return rs_send_error(call);
-	if (!rs_tx_on_flow(s) ||
-	    (rs_flow_snd_returning(call->flow) && !rs_flow_closing(call->flow)))
+	if (!rs_tx_on_flow(s) || rs_tx_returning(s) ||
+	    rcu_access_pointer(s->flow) != call->flow)
 		return 0;
 	/* Our own reset is on its way, and the anchor will follow. */
 	if (!rs_flow_finished(call->flow))
@@ -331,7 +333,7 @@ static ssize_t rs_send_buffered(struct rs_send *call, size_t room)
 	return ret;
 }
 
-/* What TCP would refuse of a call on a connected socket, and urgent data. */
+/* What TCP would refuse of a call on a connected socket. */
 static int rs_send_check(struct sock *sk, struct msghdr *msg,
 			 struct sockcm_cookie *cookie)
 {
@@ -340,7 +342,23 @@ static int rs_send_check(struct sock *sk, struct msghdr *msg,
 		return -EISCONN;
 	if (msg->msg_controllen && sock_cmsg_send(sk, msg, cookie))
 		return -EINVAL;
-	return msg->msg_flags & MSG_OOB ? -EOPNOTSUPP : 0;
+	return 0;
+}
+
+/* Urgent data goes by TCP, so the stream returns. As for rs_send_flow(). */
+static int rs_send_urgent(struct rs_stream *s)
+{
+	rs_become(s, RS_S_RECALL);
+	rs_stream_want_space(s);
+	rs_stream_run(s);
+	wait_event_killable_timeout(s->wait,
+				    !rs_tx_on_flow(s) ||
+					    rs_stream_broken(s->sk) ||
+					    rs_return_impossible(s),
+				    RS_URGENT_WAIT);
+	if (!rs_tx_on_flow(s) || rs_stream_broken(s->sk))
+		return 0;
+	return rs_return_impossible(s) ? -EOPNOTSUPP : -EAGAIN;
 }
 
 /* SOL_SOCKET options are set without calling us, so each send looks at them. */
@@ -355,8 +373,8 @@ static void rs_send_check_options(struct rs_stream *s, u32 tsflags)
 }
 
 /*
- * Before a call first writes to the flow. With nothing to send, it gets no
- * flow.
+ * Before a call first writes to a flow. It gets none if it has nothing to send,
+ * or is to try again.
  */
 static int rs_send_begin(struct rs_send *call)
 {
@@ -364,13 +382,23 @@ static int rs_send_begin(struct rs_send *call)
 	struct sockcm_cookie cookie = { .tsflags =
 						READ_ONCE(s->sk->sk_tsflags) };
 	int err = rs_send_check(s->sk, call->msg, &cookie);
+	struct rs_flow *flow;
 
 	if (err || !msg_data_left(call->msg))
 		return err;
+	if (call->msg->msg_flags & MSG_OOB)
+		return rs_send_urgent(s);
 	sk_clear_bit(SOCKWQ_ASYNC_NOSPACE, s->sk);
-	call->flow = rs_stream_flow(s) ?: rs_stream_make_flow(s);
-	if (!call->flow)
-		return -ENOBUFS;
+	flow = rs_stream_flow(s) ?: rs_stream_required_flow(s);
+	if (!flow)
+		return rs_tx_on_flow(s) && rs_is(s, RS_S_REQUIRE) ? -ENOBUFS :
+								    0;
+	/* The stream may have returned, and this be the flow of a new proposal. */
+	if (!rs_tx_on_flow(s)) {
+		rs_flow_put(flow);
+		return 0;
+	}
+	call->flow = flow;
 	rs_flow_charge_to(call->flow, s->sk);
 	rs_send_check_options(s, cookie.tsflags);
 	return 0;
@@ -393,6 +421,16 @@ static bool rs_send_pins(const struct rs_send *call)
 		(call->may_wait || rs_flow_may_pin(call->flow, call->timeo)));
 }
 
+/* The call is over, or its flow is: the stream has returned and switched again. */
+static int rs_send_end_flow(struct rs_send *call)
+{
+	int err = call->pinned_tx.nr ? rs_send_wait_pinned(call, 0) : 0;
+
+	rs_flow_put(call->flow);
+	call->flow = NULL;
+	return err;
+}
+
 static ssize_t rs_send_flow(struct rs_send *call)
 {
 	struct rs_stream *s = call->s;
@@ -401,6 +439,8 @@ static ssize_t rs_send_flow(struct rs_send *call)
 
 	if (rs_stream_broken(s->sk))
 		return rs_send_error(call);
+	if (unlikely(call->flow && call->flow != rcu_access_pointer(s->flow)))
+		return rs_send_end_flow(call);
 	if (!call->flow) {
 		ret = rs_send_begin(call);
 		if (!call->flow)
@@ -439,30 +479,33 @@ static ssize_t rs_send_all(struct rs_send *call)
 					       rs_send_anchor(call);
 		if (ret > 0)
 			call->sent += ret;
+		else if (ret == -EAGAIN && !call->sent &&
+			 rs_call_must_restart(call->s, call->timeo))
+			ret = restart_syscall();
 		else if (ret == -EAGAIN)
-			ret = rs_sleep(sk, &sleeper, &call->timeo, call->most);
+			ret = rs_sleep(call->s, &sleeper, &call->timeo, call->most);
 		if (ret >= 0 &&
 		    rs_sk_disconnects(sk, &call->s->disconnects) != disconnects)
 			ret = -EPIPE;
 	} while (ret >= 0 && msg_data_left(call->msg));
 	rs_sleep_end(sk, &sleeper);
 
-	if (call->pinned_tx.nr)
-		rs_send_wait_pinned(call, 0);
+	if (call->flow)
+		rs_send_end_flow(call);
 	return call->sent ?: min_t(ssize_t, ret, 0);
 }
 
-int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
+int rs_stream_sendmsg(struct rs_stream *s, struct msghdr *msg)
 {
 	unsigned int flags = msg->msg_flags;
 	struct rs_send call __uninitialized;
 	ssize_t ret;
 
 	/* Field by field, as pinned_tx is large and small writes never use it. */
-	call.s = rs_stream_of(sk);
+	call.s = s;
 	call.msg = msg;
 	call.flow = NULL;
-	call.timeo = sock_sndtimeo(sk, flags & MSG_DONTWAIT);
+	call.timeo = sock_sndtimeo(s->sk, flags & MSG_DONTWAIT);
 	call.wait_left = RS_NONBLOCK_WAIT_MAX;
 	call.sent = 0;
 	call.has_pinned = false;
@@ -474,8 +517,6 @@ int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size)
 			READ_ONCE(call.s->zerocopy);
 
 	ret = rs_send_all(&call);
-	if (call.flow)
-		rs_flow_put(call.flow);
 	if (call.notif)
 		rs_notif_end(call.notif, ret > 0);
 	msg->msg_flags = flags;

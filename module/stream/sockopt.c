@@ -6,16 +6,18 @@
 
 #include "stream/stream.h"
 
-static int rs_set_mode(struct socket *sock, struct rs_stream *s, int mode)
+#define RS_TLS "tls"
+
+static int rs_set_mode(struct rs_stream *s, int mode)
 {
-	struct sock *sk = sock->sk;
+	struct sock *sk = s->sk;
 	int err = 0;
 
 	if (mode != RDMASOCK_MODE_PREFER && mode != RDMASOCK_MODE_REQUIRE)
 		return -EINVAL;
 
 	lock_sock(sk);
-	if (mode != s->mode && sock->state != SS_UNCONNECTED)
+	if (mode != s->mode && sk->sk_socket->state != SS_UNCONNECTED)
 		err = -EISCONN;
 	else
 		WRITE_ONCE(s->mode, mode);
@@ -33,18 +35,14 @@ static bool rs_option_steers(int level, int name)
 	return level == SOL_IP || level == SOL_IPV6;
 }
 
-static int rs_set_anchor_option(struct socket *sock, struct rs_stream *s,
-				int level, int name, sockptr_t value,
-				unsigned int len)
+static int rs_set_anchor_option(struct rs_stream *s, int level, int name,
+				sockptr_t value, unsigned int len)
 {
 	struct rs_flow *flow;
 	int err;
 
-	if (s && level == SOL_TCP && name == TCP_REPAIR)
-		return -EOPNOTSUPP;
-	err = rs_stack(sock->sk)->ops->setsockopt(sock, level, name, value,
-						  len);
-	flow = err || !s ? NULL : rs_stream_flow(s);
+	err = sock_common_setsockopt(s->sk->sk_socket, level, name, value, len);
+	flow = err ? NULL : rs_stream_flow(s);
 	if (!flow)
 		return err;
 
@@ -58,17 +56,10 @@ static int rs_set_anchor_option(struct socket *sock, struct rs_stream *s,
 	return 0;
 }
 
-int rs_stream_setsockopt(struct socket *sock, int level, int name,
-			 sockptr_t value, unsigned int len)
+int rs_stream_set_own_option(struct rs_stream *s, int name, sockptr_t value,
+			     unsigned int len)
 {
-	struct rs_stream *s = rs_stream_of(sock->sk);
 	int number;
-
-	/* It would put TCP's own tables back, and only TCP's are checked for. */
-	if (level == SOL_IPV6 && name == IPV6_ADDRFORM)
-		return -EOPNOTSUPP;
-	if (!s || level != SOL_RDMASOCK)
-		return rs_set_anchor_option(sock, s, level, name, value, len);
 
 	if (name != RDMASOCK_MODE && name != RDMASOCK_ZEROCOPY_MODE)
 		return -ENOPROTOOPT;
@@ -77,9 +68,108 @@ int rs_stream_setsockopt(struct socket *sock, int level, int name,
 	if (copy_from_sockptr(&number, value, sizeof(number)))
 		return -EFAULT;
 	if (name == RDMASOCK_MODE)
-		return rs_set_mode(sock, s, number);
+		return rs_set_mode(s, number);
 	WRITE_ONCE(s->zerocopy, number);
 	return 0;
+}
+
+static int rs_set_tls_ulp(struct socket *sock)
+{
+	return sock_common_setsockopt(sock, SOL_TCP, TCP_ULP,
+				      KERNEL_SOCKPTR(RS_TLS), strlen(RS_TLS));
+}
+
+/*
+ * OpenSSL asks for the TLS ULP on every socket, though it seldom goes on to use
+ * it. So the stream gives the answer that TCP would, and stays until a key comes.
+ */
+static int rs_promise_tls(struct rs_stream *s)
+{
+	struct socket *unconnected;
+	int err;
+
+	err = sock_create_kern(sock_net(s->sk), AF_INET, SOCK_STREAM,
+			       IPPROTO_TCP, &unconnected);
+	if (err)
+		return err;
+	err = rs_set_tls_ulp(unconnected);
+	sock_release(unconnected);
+	if (err != -ENOTCONN || READ_ONCE(s->sk->sk_state) != TCP_ESTABLISHED)
+		return err;
+	return rs_become(s, RS_S_TLS) ? 0 : -EEXIST;
+}
+
+/* For an option of SOL_TLS. */
+static int rs_start_tls(struct rs_stream *s)
+{
+	int err;
+
+	if (!rs_is(s, RS_S_TLS))
+		return 0;
+	err = rs_stream_leave(s) ?: rs_set_tls_ulp(s->sk->sk_socket);
+	/* Another thread may have been first. */
+	return err == -EEXIST ? 0 : err;
+}
+
+/*
+ * TCP_REPAIR and IPV6_ADDRFORM work on TCP's own queues and tables. The stream
+ * leaves only for a call that TCP might grant, and TCP is given the value that
+ * was judged.
+ */
+static int rs_set_plain_option(struct rs_stream *s, int level, int name,
+			       sockptr_t value, unsigned int len)
+{
+	struct sock *sk = s->sk;
+	int number, err = 0;
+	bool leave;
+
+	if (len < sizeof(number))
+		return -EINVAL;
+	if (copy_from_sockptr(&number, value, sizeof(number)))
+		return -EFAULT;
+	if (level == SOL_IPV6)
+		leave = number == PF_INET && sk->sk_family == AF_INET6;
+	else
+		leave = number == TCP_REPAIR_ON &&
+			ns_capable(sock_net(sk)->user_ns, CAP_NET_ADMIN);
+	if (leave)
+		err = rs_stream_leave(s);
+	return err ?: sock_common_setsockopt(sk->sk_socket, level, name,
+					     KERNEL_SOCKPTR(&number),
+					     sizeof(number));
+}
+
+static int rs_set_ulp(struct rs_stream *s, sockptr_t value, unsigned int len)
+{
+	char name[TCP_ULP_NAME_MAX] = "";
+
+	if (!len)
+		return -EINVAL;
+	if (strncpy_from_sockptr(name, value, min_t(size_t, len, sizeof(name) - 1)) < 0)
+		return -EFAULT;
+	if (!strcmp(name, RS_TLS))
+		return rs_promise_tls(s);
+	if (strcmp(name, RDMASOCK_ULP_NAME) && !rs_is(s, RS_S_TLS))
+		rs_stream_leave(s);
+	return sock_common_setsockopt(s->sk->sk_socket, SOL_TCP, TCP_ULP,
+				      KERNEL_SOCKPTR(name), sizeof(name));
+}
+
+int rs_stream_setsockopt(struct rs_stream *s, int level, int name,
+			 sockptr_t value, unsigned int len)
+{
+	int err = 0;
+
+	if (level == SOL_RDMASOCK)
+		return rs_stream_set_own_option(s, name, value, len);
+	if (level == SOL_TCP && name == TCP_ULP)
+		return rs_set_ulp(s, value, len);
+	if (level == SOL_TLS)
+		err = rs_start_tls(s);
+	else if ((level == SOL_TCP && name == TCP_REPAIR) ||
+		 (level == SOL_IPV6 && name == IPV6_ADDRFORM))
+		return rs_set_plain_option(s, level, name, value, len);
+	return err ?: rs_set_anchor_option(s, level, name, value, len);
 }
 
 void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
@@ -91,6 +181,8 @@ void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
 		.mode = READ_ONCE(s->mode),
 		.tx_bytes_anchor = atomic64_read(&s->tx_anchor),
 		.rx_bytes_anchor = atomic64_read(&s->rx_anchor),
+		.tx_bytes_link = READ_ONCE(s->earlier.sent),
+		.rx_bytes_link = READ_ONCE(s->earlier.received),
 	};
 	if (!flow)
 		return;
@@ -99,10 +191,10 @@ void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info)
 		info->tx_carrier = rs_flow_carrier(flow);
 	if (rs_stream_switched(s) && rs_peer_sends_on_flow(flow))
 		info->rx_carrier = rs_flow_carrier(flow);
-	if (rs_flow_snd_returning(flow) || rs_flow_rcv_returned(flow))
-		info->reason = RDMASOCK_REASON_BYPASS;
-	info->tx_bytes_link = rs_flow_total(flow);
-	info->rx_bytes_link = rs_flow_rcv_fetched(flow) - rs_origin;
+	if (rs_flow_recalled(flow))
+		info->reason = READ_ONCE(s->reason) ?: RDMASOCK_REASON_BYPASS;
+	info->tx_bytes_link += rs_flow_total(flow);
+	info->rx_bytes_link += rs_flow_rcv_fetched(flow) - rs_origin;
 	rs_flow_put(flow);
 }
 
@@ -121,18 +213,11 @@ static int rs_put_option(char __user *value, int __user *len, const void *data,
 		       0;
 }
 
-int rs_stream_getsockopt(struct socket *sock, int level, int name,
-			 char __user *value, int __user *len)
+int rs_stream_get_own_option(struct rs_stream *s, int name, char __user *value,
+			     int __user *len)
 {
-	struct rs_stream *s = rs_stream_of(sock->sk);
 	struct rdmasock_info info;
 	int number;
-
-	if (s && level == SOL_TCP && name == TCP_ZEROCOPY_RECEIVE)
-		return -EOPNOTSUPP;
-	if (!s || level != SOL_RDMASOCK)
-		return rs_stack(sock->sk)->ops->getsockopt(sock, level, name,
-							   value, len);
 
 	if (name == RDMASOCK_MODE) {
 		number = READ_ONCE(s->mode);
@@ -147,6 +232,32 @@ int rs_stream_getsockopt(struct socket *sock, int level, int name,
 	return rs_put_option(value, len, &number, sizeof(number));
 }
 
+static int rs_get_tcp_info(struct rs_stream *s, char __user *value,
+			   int __user *len)
+{
+	struct tcp_info info;
+
+	rs_stream_tcp_info(s, &info);
+	return rs_put_option(value, len, &info, sizeof(info));
+}
+
+int rs_stream_getsockopt(struct rs_stream *s, int level, int name,
+			 char __user *value, int __user *len)
+{
+	int err = 0;
+
+	if (level == SOL_RDMASOCK)
+		return rs_stream_get_own_option(s, name, value, len);
+	if (level == SOL_TCP && name == TCP_INFO)
+		return rs_get_tcp_info(s, value, len);
+	if (level == SOL_TLS)
+		err = rs_start_tls(s);
+	else if (level == SOL_TCP && name == TCP_ZEROCOPY_RECEIVE)
+		err = rs_stream_leave(s);
+	return err ?: sock_common_getsockopt(s->sk->sk_socket, level, name,
+					     value, len);
+}
+
 static size_t rs_stream_unacked(struct rs_stream *s, struct rs_flow *flow)
 {
 	u64 arrived = rs_flow_arrived(flow), end;
@@ -157,10 +268,10 @@ static size_t rs_stream_unacked(struct rs_stream *s, struct rs_flow *flow)
 	return rs_flow_gap(&arrived, &end);
 }
 
-int rs_stream_ioctl(struct sock *sk, int cmd, rs_ioctl_arg_t arg)
+int rs_stream_ioctl(struct rs_stream *s, int cmd, rs_ioctl_arg_t arg)
 {
-	struct rs_stream *s = rs_stream_of(sk);
 	struct rs_flow *flow = rs_stream_flow(s);
+	struct sock *sk = s->sk;
 	struct tcp_sock *tp = tcp_sk(sk);
 	long answer = -1;
 	bool slow;

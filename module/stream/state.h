@@ -18,10 +18,12 @@
  *     ON_TCP ---------------------------> PROPOSAL_DUE
  *      |  ^                                   | the worker opens the flow
  *      |  |      failed, in prefer mode       v
- *      |  '------------------------------- PROPOSED
- *      |                                      | the flow has opened, and
- *      |  the accepting end                   v either direction uses it
- *      '----------------------------------> SWITCHED
+ *      |  +------------------------------- PROPOSED
+ *      |  |                                   | the flow has opened, and
+ *      |  |   both directions have returned   v either direction uses it
+ *      |  '------------------------------- SWITCHED
+ *      |  the accepting end                   ^
+ *      '--------------------------------------'
  *
  * An accepting end also goes from PROPOSAL_DUE to SWITCHED, if the peer's
  * proposal comes before the worker has run.
@@ -41,18 +43,17 @@ enum rs_stream_state {
  *     | we send MARK; in require mode, the handshake is done
  *     v
  *    FLOW <-----------------------------------.
- *     | the path has changed, or a writer     | the flow has sent its END,
- *     v wants TCP's timestamps                | or is closing
+ *     | either end recalls the stream         | the flow has sent its END,
+ *     v                                       | or is closing
  *   RETURNING --------------------------------'
- *     | the peer has agreed, and TCP has taken the unsent bytes
- *     v
- *   RETURNED
+ *     | the peer has agreed, and TCP has taken the unsent bytes;
+ *     v or, also from FLOW, the flow has no more to send
+ *   ANCHOR
  */
 enum rs_stream_tx_state {
 	RS_STREAM_TX_ANCHOR,
 	RS_STREAM_TX_FLOW,
 	RS_STREAM_TX_RETURNING,
-	RS_STREAM_TX_RETURNED,
 };
 
 /*
@@ -63,6 +64,9 @@ enum rs_stream_tx_state {
  *     | the peer's MARK has come, and the anchor has every byte before it
  *     v
  *    FLOW     the flow has a window
+ *     | both directions have returned
+ *     v
+ *   ANCHOR
  */
 enum rs_stream_rx_state {
 	RS_STREAM_RX_ANCHOR,
@@ -96,7 +100,9 @@ enum rs_stream_end_state {
 /*
  * Who is in charge of the anchor: the application, the worker, or TCP alone.
  *
- *           close(), with a flow in use
+ *    LEFT     a plain TCP socket, which is still open
+ *     ^ it is asked to leave, and has no flow
+ *     |     close(), with a flow in use
  *    OPEN ------------------------------> CLOSING
  *    |  | with none, or TCP is done          | the worker is done
  *    |  v                                    |
@@ -110,6 +116,7 @@ enum rs_anchor_state {
 	RS_ANCHOR_CLOSING,
 	RS_ANCHOR_CLOSED,
 	RS_ANCHOR_RELEASED,
+	RS_ANCHOR_LEFT,
 };
 
 #endif /* _RS_STREAM_STATE_H */

@@ -35,11 +35,14 @@ enum rs_stream_flag {
 	RS_S_WROTE_LATE, /* a write came after the peer had closed */
 	RS_S_SPINNING, /* a blocking read is busy polling */
 	RS_S_LINGERING, /* close() is waiting, for SO_LINGER */
+	RS_S_TLS, /* it has been asked for kernel TLS, but given no key yet */
 
 	/* Requests */
 	RS_S_WANT_SPACE, /* wake writers when there is room */
-	RS_S_NEEDS_TCP, /* return to the anchor: a writer wants timestamps */
-	RS_S_RETURN_DUE, /* wake the worker after a read: the peer would return */
+	RS_S_RECALL, /* return to the anchor, this once */
+	RS_S_NEEDS_TCP, /* return, and stay: a writer wants timestamps */
+	RS_S_LEAVING, /* return, and then become a plain TCP socket */
+	RS_S_REQUEUE_DUE, /* wake the worker after a read, to move unread bytes */
 	RS_S_ABORT_DUE, /* wake it after accept(), to abort the anchor */
 	RS_S_AWAITING, /* wake it on the anchor's next ACK */
 
@@ -59,6 +62,7 @@ enum rs_stream_flag {
  * @moved: when that last changed
  * @asked: when the first unanswered probe went
  * @sent: when the latest went
+ * @sent_us: the same in microseconds, if its answer is to be timed; else 0
  * @answered: when the anchor was last seen to be answered, by tcp_jiffies32
  * @received: rs_anchor_received() as it was then seen, or 0
  * @progress: rs_stream_progress(), as last seen
@@ -70,6 +74,7 @@ struct rs_probe {
 	unsigned long moved;
 	unsigned long asked;
 	unsigned long sent;
+	u64 sent_us;
 	u32 answered;
 	u64 received;
 	u64 progress;
@@ -78,10 +83,24 @@ struct rs_probe {
 };
 
 /**
+ * struct rs_link_bytes - payload that has gone by a link
+ * @sent: by us
+ * @acked: as much of that as the peer's host is known to have
+ * @received: from the peer
+ */
+struct rs_link_bytes {
+	u64 sent;
+	u64 acked;
+	u64 received;
+};
+
+/**
  * struct rs_stream - our part of an anchor
  * @sk: the anchor, which we hold
  * @rn: its namespace, which we hold
- * @ref: held by the anchor, its flows and its pending work
+ * @ref: held by the anchor, its flows, its pending work and the calls in it
+ * @node: in the table of all streams
+ * @wait: for calls that wait for a return
  * @lock: guards the next two, and keeps close() from racing with a new flow
  * @flow: the flow, if there is one; read under RCU
  * @invite: a flow that only asks the peer to propose
@@ -103,7 +122,12 @@ struct rs_probe {
  * @mode: enum rdmasock_mode
  * @tx_first: the TCP sequence number of the first byte that we send
  * @rx_first: that of the first byte that we receive
+ * @tx_required: in require mode, that of the first that may not go by TCP
+ * @rules: the generation of the rules that it was last held to
  * @retry: the earliest time for a new proposal
+ * @backoff: how long to wait for that if the next one fails
+ * @earlier: the totals of the flows that it has returned from
+ * @reported: what has been added to TCP's own counts
  * @deadline: of whatever the worker is waiting for
  * @progress: rs_stream_progress() when @deadline was last extended
  * @shut_at: the flow's receive offset when RS_S_SHUT_RDWR was set
@@ -111,6 +135,7 @@ struct rs_probe {
  * @paced_to: the offset up to which pacing lets the flow send
  * @paced_at: when that last moved
  * @reader: lets one reader at a time at the flow
+ * @requeued: unread bytes of the anchor that were counted as a flow's
  * @grown_at: the flow's read offset when @window last doubled
  * @small_pulls: small reads in a row that have pulled only their own bytes
  * @notifs_lock: guards the next two
@@ -118,12 +143,14 @@ struct rs_probe {
  * @nr_notifs: how many
  * @work: the worker, in worker.c
  * @uncork: sends what a corked writer has held back for too long
- * @rcu: for freeing
+ * @rcu: for leaving the anchor, and for freeing
  */
 struct rs_stream {
 	struct sock *sk;
 	struct rs_net *rn;
 	refcount_t ref;
+	struct hlist_node node;
+	wait_queue_head_t wait;
 
 	spinlock_t lock; /* inside the lane's and the socket's */
 	struct rs_flow __rcu *flow;
@@ -150,7 +177,12 @@ struct rs_stream {
 	u8 mode;
 	u32 tx_first;
 	u32 rx_first;
+	u32 tx_required;
+	u32 rules;
 	unsigned long retry;
+	unsigned long backoff;
+	struct rs_link_bytes earlier;
+	struct rs_link_bytes reported;
 	unsigned long deadline;
 	u64 progress;
 	u64 shut_at;
@@ -159,6 +191,7 @@ struct rs_stream {
 	unsigned long paced_at;
 
 	struct mutex reader; /* outside the socket's lock */
+	u32 requeued;
 	u32 grown_at;
 	u8 small_pulls;
 
@@ -175,8 +208,11 @@ struct rs_stream {
  * struct rs_tcp_stack - TCP for one IP family, and our copies of its tables
  * @proto: TCP's proto
  * @ops: TCP's proto_ops
+ * @af_ops: TCP's operations for that family
  * @our_proto: our proto, for sockets that do not listen
- * @our_ops: our proto_ops, for all
+ * @our_ops: our proto_ops, likewise
+ * @our_af_ops: for listeners, to take our socket options
+ * @pending_proto: for sockets that may be about to become streams
  * @data_ready: TCP's sk_data_ready
  * @state_change: TCP's sk_state_change
  * @write_space: TCP's sk_write_space
@@ -184,8 +220,11 @@ struct rs_stream {
 struct rs_tcp_stack {
 	struct proto *proto;
 	const struct proto_ops *ops;
+	const struct inet_connection_sock_af_ops *af_ops;
 	struct proto our_proto;
 	struct proto_ops our_ops;
+	struct inet_connection_sock_af_ops our_af_ops;
+	struct proto pending_proto;
 	void (*data_ready)(struct sock *sk);
 	void (*state_change)(struct sock *sk);
 	void (*write_space)(struct sock *sk);
@@ -196,6 +235,7 @@ struct rs_tcp_stack {
  * @abort: reset the anchor, with this error
  * @push: send what TCP is holding back
  * @return_unsent: move the flow's unsent bytes to the anchor
+ * @requeue: and its unread ones
  * @fin: shut TCP down for sending
  * @close: close the anchor
  * @again: look again after this long
@@ -204,6 +244,7 @@ struct rs_plan {
 	int abort;
 	bool push;
 	bool return_unsent;
+	bool requeue;
 	bool fin;
 	bool close;
 	unsigned long again;
@@ -223,18 +264,22 @@ static inline struct rs_tcp_stack *rs_stack(const struct sock *sk)
 }
 
 /*
- * Returns NULL for a child of our listener that was left as plain TCP. The
- * caller keeps the anchor alive.
+ * Returns NULL for a plain socket, which a stream can become at any time. So the
+ * caller has the socket's lock, or RCU's.
  */
 static inline struct rs_stream *rs_stream_of(const struct sock *sk)
 {
 	const struct inet_connection_sock *icsk = inet_csk(sk);
+	struct rs_stream *s;
 
 	/* Pairs with rs_stream_attach(): whoever found our proto finds this. */
 	smp_rmb();
 	if (READ_ONCE(icsk->icsk_ulp_ops) != &rs_ulp_ops)
 		return NULL;
-	return rcu_dereference_raw(icsk->icsk_ulp_data);
+	s = rcu_dereference_raw(icsk->icsk_ulp_data);
+	/* Pairs with rs_stream_leave_anchor(): the next ULP's data is not ours. */
+	smp_rmb();
+	return READ_ONCE(icsk->icsk_ulp_ops) == &rs_ulp_ops ? s : NULL;
 }
 
 static inline bool rs_is(const struct rs_stream *s, enum rs_stream_flag flag)
@@ -320,12 +365,12 @@ static inline bool rs_stream_detached(const struct rs_stream *s)
 {
 	enum rs_anchor_state state = rs_anchor_state(s);
 
-	return state == RS_ANCHOR_CLOSED || state == RS_ANCHOR_RELEASED;
+	return state != RS_ANCHOR_OPEN && state != RS_ANCHOR_CLOSING;
 }
 
 /*
  * Whether the peer's MARK has switched its direction to @flow. That lasts until
- * the direction has returned to the anchor and the flow has been read empty.
+ * we have agreed to its return.
  */
 static inline bool rs_peer_sends_on_flow(const struct rs_flow *flow)
 {
@@ -389,8 +434,37 @@ bool rs_stream_set_rx_state(struct rs_stream *s, enum rs_stream_rx_state to);
 bool rs_stream_set_end_state(struct rs_stream *s, enum rs_stream_end_state to);
 void rs_stream_set_anchor_state(struct rs_stream *s, enum rs_anchor_state to);
 
+/* tables.c */
+bool rs_sock_is_plain(const struct sock *sk, const struct proto *proto);
+bool rs_sock_is_taken(const struct sock *sk);
+void rs_tables_install(struct sock *sk, bool listener);
+void rs_tables_restore(struct sock *sk);
+void rs_tables_restore_af_ops(struct sock *sk);
+int rs_tables_init(void);
+
+/* adopt.c */
+bool rs_adopt_covers(const struct sock *sk);
+bool rs_adopt_requires(const struct sock *sk);
+void rs_adopt_queued(struct sock *listener);
+void rs_adopt_override(struct proto *pending);
+int rs_adopt_init(void);
+void rs_adopt_exit(void);
+
+/* leave.c */
+void rs_streams_add(struct rs_stream *s);
+void rs_streams_remove(struct rs_stream *s);
+void rs_streams_review(const struct net *net);
+bool rs_streams_released(void);
+void rs_streams_release(bool released);
+void rs_stream_try_leave(struct rs_stream *s);
+int rs_stream_leave(struct rs_stream *s);
+void rs_streams_init(void);
+
 /* ulp.c */
+struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp);
+void rs_stream_leave_anchor(struct rs_stream *s);
 int rs_stream_create(struct net *net, struct socket *sock, int protocol);
+struct rs_stream *rs_stream_get(const struct sock *sk);
 void rs_stream_put(struct rs_stream *s);
 void rs_stream_detach(struct rs_stream *s, long timeout);
 int rs_stream_init(void);
@@ -400,16 +474,20 @@ void rs_ulp_exit(void);
 
 /* negotiate.c */
 void rs_stream_route(const struct rs_stream *s, struct rs_route *route);
+bool rs_sock_admitted(const struct sock *sk, bool passive);
 bool rs_stream_admitted(const struct rs_stream *s);
 struct rs_flow *rs_stream_flow(struct rs_stream *s);
 struct rs_flow *rs_stream_make_flow(struct rs_stream *s);
+struct rs_flow *rs_stream_required_flow(struct rs_stream *s);
 void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code);
 void rs_stream_connected(struct rs_stream *s);
 void rs_stream_want_proposal(struct rs_stream *s);
 void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len);
 unsigned long rs_stream_propose(struct rs_stream *s);
 void rs_stream_check_invite(struct rs_stream *s, struct rs_flow *flow);
-void rs_stream_stay(struct rs_stream *s, enum rs_outcome outcome);
+enum rdmasock_reason rs_reason_of(enum rs_outcome outcome);
+void rs_stream_stay(struct rs_stream *s, enum rdmasock_reason reason);
+void rs_stream_retry_soon(struct rs_stream *s);
 enum rdmasock_reason rs_stream_reason(const struct rs_stream *s);
 void rs_stream_count(struct rs_stream *s);
 
@@ -435,6 +513,7 @@ void rs_stream_switch_at_once(struct rs_stream *s, struct rs_flow *flow);
 
 /* end.c */
 int rs_reset_error(struct rs_stream *s, struct rs_flow *flow);
+int rs_stream_flow_error(struct rs_stream *s, struct rs_flow *flow);
 void rs_stream_flow_finished(struct rs_stream *s, struct rs_flow *flow,
 			     struct rs_plan *plan);
 void rs_stream_reset(struct rs_stream *s, struct rs_flow *flow,
@@ -467,24 +546,35 @@ u64 rs_pace_step(struct rs_stream *s, struct rs_flow *flow,
 		 struct rs_plan *plan);
 
 /* return.c */
+enum rdmasock_reason rs_stream_needs_tcp(const struct rs_stream *s);
 void rs_return_step(struct rs_stream *s, struct rs_flow *flow,
 		    struct rs_plan *plan);
+void rs_return_tx_done(struct rs_stream *s);
+bool rs_return_impossible(struct rs_stream *s);
+
+/* unsent.c */
 void rs_return_unsent(struct rs_stream *s, struct rs_flow *flow);
-int rs_anchor_peek_at(struct sock *sk, u32 seq, struct msghdr *msg, size_t len,
-		      int flags);
+
+/* requeue.c */
+void rs_requeue(struct rs_stream *s, struct rs_flow *flow);
+
+/* tcp_info.c */
+void rs_stream_report(struct rs_stream *s, struct rs_flow *flow);
+void rs_stream_report_rtt(struct rs_stream *s, u32 rtt_us);
+void rs_stream_tcp_info(struct rs_stream *s, struct tcp_info *info);
 
 /* close.c */
 bool rs_anchor_lingers(const struct rs_stream *s);
 void rs_stream_finish_close(struct rs_stream *s);
 void rs_stream_shutdown(struct sock *sk, int how);
-void rs_stream_close(struct sock *sk, long timeout);
+void rs_stream_close(struct rs_stream *s, long timeout);
 int rs_stream_disconnect(struct sock *sk, int flags);
 
 /* poll.c */
-int rs_sleep(struct sock *sk, struct rs_sleeper *sleeper, long *timeo,
+int rs_sleep(struct rs_stream *s, struct rs_sleeper *sleeper, long *timeo,
 	     long most);
-__poll_t rs_stream_poll(struct file *file, struct socket *sock,
-			poll_table *wait);
+bool rs_call_must_restart(const struct rs_stream *s, long timeo);
+__poll_t rs_stream_poll(struct rs_stream *s, __poll_t mask, poll_table *wait);
 void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
 			    unsigned int events);
 void rs_stream_want_space(struct rs_stream *s);
@@ -500,7 +590,7 @@ static inline void rs_sleep_end(struct sock *sk, struct rs_sleeper *sleeper)
 /* send.c */
 bool rs_stream_writable(struct rs_stream *s, struct rs_flow *flow);
 void rs_stream_uncork(struct work_struct *work);
-int rs_stream_sendmsg(struct sock *sk, struct msghdr *msg, size_t size);
+int rs_stream_sendmsg(struct rs_stream *s, struct msghdr *msg);
 
 /* zerocopy.c */
 struct rs_notif *rs_notif_begin(struct rs_stream *s, struct msghdr *msg);
@@ -512,11 +602,11 @@ void rs_notif_end(struct rs_notif *notif, bool sent);
 /* recv.c */
 void rs_stream_grant(struct rs_stream *s, struct rs_flow *flow);
 size_t rs_stream_readable(struct rs_stream *s, struct rs_flow *flow);
-int rs_stream_recvmsg(struct sock *sk, struct msghdr *msg, size_t len,
+size_t rs_stream_flow_left(struct rs_stream *s, struct rs_flow *flow);
+int rs_stream_recvmsg(struct rs_stream *s, struct msghdr *msg, size_t len,
 		      int flags);
-ssize_t rs_stream_splice_read(struct socket *sock, loff_t *pos,
-			      struct pipe_inode_info *pipe, size_t len,
-			      unsigned int flags);
+ssize_t rs_stream_splice_read(struct rs_stream *s, struct pipe_inode_info *pipe,
+			      size_t len, int flags);
 
 /* splice.c */
 int rs_splice_anchor(struct sock *sk, struct pipe_inode_info *pipe, size_t len);
@@ -525,11 +615,15 @@ ssize_t rs_splice_flow(struct rs_flow *flow, struct pipe_inode_info *pipe,
 
 /* sockopt.c */
 void rs_stream_info(struct rs_stream *s, struct rdmasock_info *info);
-int rs_stream_setsockopt(struct socket *sock, int level, int name,
+int rs_stream_set_own_option(struct rs_stream *s, int name, sockptr_t value,
+			     unsigned int len);
+int rs_stream_get_own_option(struct rs_stream *s, int name, char __user *value,
+			     int __user *len);
+int rs_stream_setsockopt(struct rs_stream *s, int level, int name,
 			 sockptr_t value, unsigned int len);
-int rs_stream_getsockopt(struct socket *sock, int level, int name,
+int rs_stream_getsockopt(struct rs_stream *s, int level, int name,
 			 char __user *value, int __user *len);
-int rs_stream_ioctl(struct sock *sk, int cmd, rs_ioctl_arg_t arg);
+int rs_stream_ioctl(struct rs_stream *s, int cmd, rs_ioctl_arg_t arg);
 int rs_stream_set_rcvlowat(struct sock *sk, int value);
 
 #endif /* _RS_STREAM_H */

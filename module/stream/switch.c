@@ -56,6 +56,7 @@ void rs_stream_note_switch(struct rs_stream *s, struct rs_flow *flow)
 	    (rs_tx_on_flow(s) || rs_peer_sends_on_flow(flow)) &&
 	    rs_stream_set_state(s, ~BIT(RS_STREAM_UNCONNECTED),
 				RS_STREAM_SWITCHED)) {
+		WRITE_ONCE(s->reason, RDMASOCK_REASON_NONE);
 		rs_stat_inc(s->rn, RS_STAT_STREAMS_SWITCHED);
 		trace_rdmasock_stream(s->sk->sk_num, ntohs(s->sk->sk_dport),
 				      RDMASOCK_REASON_NONE, 0);

@@ -23,8 +23,7 @@
 #define RS_STREAM_TX_STATES(X) \
 	X(RS_STREAM_TX_ANCHOR, "anchor") \
 	X(RS_STREAM_TX_FLOW, "flow") \
-	X(RS_STREAM_TX_RETURNING, "returning") \
-	X(RS_STREAM_TX_RETURNED, "returned")
+	X(RS_STREAM_TX_RETURNING, "returning")
 
 #define RS_STREAM_RX_STATES(X) \
 	X(RS_STREAM_RX_ANCHOR, "anchor") \
@@ -41,7 +40,8 @@
 	X(RS_ANCHOR_OPEN, "open") \
 	X(RS_ANCHOR_CLOSING, "closing") \
 	X(RS_ANCHOR_CLOSED, "closed") \
-	X(RS_ANCHOR_RELEASED, "released")
+	X(RS_ANCHOR_RELEASED, "released") \
+	X(RS_ANCHOR_LEFT, "left")
 
 #define RS_STREAM_REASONS(X) \
 	X(RDMASOCK_REASON_NONE, "on link") \
@@ -52,7 +52,8 @@
 	X(RDMASOCK_REASON_PLAIN_PEER, "plain peer") \
 	X(RDMASOCK_REASON_BYPASS, "bypass") \
 	X(RDMASOCK_REASON_UNANSWERED, "unanswered") \
-	X(RDMASOCK_REASON_RESOURCES, "resources")
+	X(RDMASOCK_REASON_RESOURCES, "resources") \
+	X(RDMASOCK_REASON_KERNEL, "kernel")
 
 #define RS_STREAM_DEFINE(state, name) TRACE_DEFINE_ENUM(state);
 #define RS_STREAM_SYMBOL(state, name) { state, name },

@@ -6,28 +6,10 @@
 #include "compat/zerocopy.h"
 #include "stream/stream.h"
 
-struct rs_tcp_stack rs_tcp_stacks[2] __ro_after_init;
 static struct kmem_cache *rs_stream_cache __ro_after_init;
 
-/*
- * Installs our proto and callbacks, or if @plain TCP's. A listener needs TCP's:
- * its request sockets copy the pointer, and can outlive the module. The socket
- * is locked.
- */
-static void rs_stream_set_proto(struct sock *sk, bool plain)
-{
-	struct rs_tcp_stack *stack = rs_stack(sk);
-
-	WRITE_ONCE(sk->sk_prot, plain ? stack->proto : &stack->our_proto);
-	WRITE_ONCE(sk->sk_data_ready,
-		   plain ? stack->data_ready : rs_stream_data_ready);
-	WRITE_ONCE(sk->sk_state_change,
-		   plain ? stack->state_change : rs_stream_state_change);
-	WRITE_ONCE(sk->sk_write_space,
-		   plain ? stack->write_space : rs_stream_write_space);
-}
-
-static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
+/* The socket is locked. The ULP's reference to the module is the caller's to take. */
+struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 {
 	struct rs_stream *s = kmem_cache_zalloc(rs_stream_cache, gfp);
 
@@ -40,6 +22,7 @@ static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 	s->cpu = raw_smp_processor_id();
 	s->grown_at = rs_origin;
 	refcount_set(&s->ref, 1);
+	init_waitqueue_head(&s->wait);
 	spin_lock_init(&s->lock);
 	mutex_init(&s->reader);
 	INIT_DELAYED_WORK(&s->work, rs_stream_work);
@@ -53,7 +36,21 @@ static struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 	WRITE_ONCE(inet_csk(sk)->icsk_ulp_ops, &rs_ulp_ops);
 	/* Pairs with rs_stream_of(). */
 	smp_wmb();
-	rs_stream_set_proto(sk, sk->sk_state == TCP_LISTEN);
+	rs_tables_install(sk, sk->sk_state == TCP_LISTEN);
+	rs_streams_add(s);
+	return s;
+}
+
+/* A reference to the stream of @sk, if it has one. */
+struct rs_stream *rs_stream_get(const struct sock *sk)
+{
+	struct rs_stream *s;
+
+	rcu_read_lock();
+	s = rs_stream_of(sk);
+	if (s && !refcount_inc_not_zero(&s->ref))
+		s = NULL;
+	rcu_read_unlock();
 	return s;
 }
 
@@ -65,45 +62,38 @@ static void rs_stream_destroy(struct rcu_head *rcu)
 
 void rs_stream_put(struct rs_stream *s)
 {
+	bool left;
+
 	if (!refcount_dec_and_test(&s->ref))
 		return;
+	left = rs_anchor_state(s) == RS_ANCHOR_LEFT;
+	rs_streams_remove(s);
 	rs_stat_dec(s->rn, RS_STAT_STREAMS);
 	sock_put(s->sk);
 	rs_net_put(s->rn);
 	call_rcu(&s->rcu, rs_stream_destroy);
-}
-
-/*
- * Installs our proto_ops. A socket holds the module that owns its ops, so that
- * reference moves too; sk_prot's owner is still held by the sock.
- */
-static void rs_stream_take_ops(struct sock *sk)
-{
-	struct rs_tcp_stack *stack = rs_stack(sk);
-
-	__module_get(THIS_MODULE);
-	WRITE_ONCE(sk->sk_socket->ops, &stack->our_ops);
-	module_put(stack->ops->owner);
+	if (left)
+		module_put(THIS_MODULE);
 }
 
 static int rs_ulp_attach(struct sock *sk)
 {
-	struct rs_tcp_stack *stack = rs_stack(sk);
 	struct socket *sock = sk->sk_socket;
 
+	/* As if the module had gone, which it is about to. */
+	if (rs_streams_released())
+		return -ENOENT;
 	/* Otherwise a call could be asleep inside TCP, and miss the switch. */
 	if (sk->sk_state != TCP_LISTEN &&
 	    (sk->sk_state != TCP_CLOSE || sock->state != SS_UNCONNECTED))
 		return -EISCONN;
-	/* A sockmap, or some user in the kernel, has it already. */
-	if (sk->sk_prot != stack->proto || sock->ops != stack->ops ||
-	    sk->sk_user_data || !sk->sk_net_refcnt || tcp_sk(sk)->repair)
+	if (!rs_sock_is_plain(sk, rs_stack(sk)->proto))
 		return -EBUSY;
 	if (!rs_stream_attach(sk, GFP_KERNEL_ACCOUNT))
 		return -ENOMEM;
-
-	rs_stream_take_ops(sk);
 	rs_sock_support_zc(sock);
+	if (sk->sk_state == TCP_LISTEN)
+		rs_adopt_queued(sk);
 	return 0;
 }
 
@@ -116,6 +106,7 @@ static void rs_ulp_clone(const struct request_sock *req, struct sock *sk,
 {
 	struct inet_connection_sock *icsk = inet_csk(sk);
 	struct rs_stream *parent, *s = NULL;
+	bool taken = rs_sock_is_taken(sk);
 	u8 mode = RDMASOCK_MODE_PREFER;
 	bool zerocopy = false;
 
@@ -128,7 +119,7 @@ static void rs_ulp_clone(const struct request_sock *req, struct sock *sk,
 	rcu_read_unlock();
 
 	/* tcp_cleanup_ulp() will drop a reference that cloning does not take. */
-	if (parent && try_module_get(THIS_MODULE)) {
+	if (parent && !taken && try_module_get(THIS_MODULE)) {
 		s = rs_stream_attach(sk, gfp | __GFP_NOWARN);
 		if (!s)
 			module_put(THIS_MODULE);
@@ -142,9 +133,24 @@ static void rs_ulp_clone(const struct request_sock *req, struct sock *sk,
 
 	RCU_INIT_POINTER(icsk->icsk_ulp_data, NULL);
 	icsk->icsk_ulp_ops = NULL;
-	rs_stat_inc(rs_net_of(sock_net(sk)), RS_STAT_STAYED_TCP_RESOURCES);
-	if (mode == RDMASOCK_MODE_REQUIRE)
+	rs_stat_inc(rs_net_of(sock_net(sk)),
+		    taken ? RS_STAT_STAYED_TCP_KERNEL :
+			    RS_STAT_STAYED_TCP_RESOURCES);
+	if (mode == RDMASOCK_MODE_REQUIRE && !taken)
 		sk->sk_shutdown |= SEND_SHUTDOWN;
+}
+
+/* Takes off the socket all but the name of our ULP, and the anchor's reference. */
+static void rs_stream_unhook(struct rs_stream *s)
+{
+	rs_stream_count(s);
+	rs_stream_drop_flows(s, RS_OUT_RESET);
+	rs_tables_restore(s->sk);
+	RCU_INIT_POINTER(inet_csk(s->sk)->icsk_ulp_data, NULL);
+	if (cancel_delayed_work(&s->uncork))
+		rs_stream_put(s);
+	if (cancel_delayed_work(&s->work))
+		rs_stream_put(s);
 }
 
 static void rs_ulp_release(struct sock *sk)
@@ -152,15 +158,27 @@ static void rs_ulp_release(struct sock *sk)
 	struct rs_stream *s = rs_stream_of(sk);
 
 	rs_stream_set_anchor_state(s, RS_ANCHOR_RELEASED);
-	rs_stream_count(s);
-	rs_stream_drop_flows(s, RS_OUT_RESET);
-	rs_stream_set_proto(sk, true);
-	RCU_INIT_POINTER(inet_csk(sk)->icsk_ulp_data, NULL);
-	if (cancel_delayed_work(&s->uncork))
-		rs_stream_put(s);
-	if (cancel_delayed_work(&s->work))
-		rs_stream_put(s);
+	rs_stream_unhook(s);
 	rs_stream_put(s);
+}
+
+static void rs_stream_left(struct rcu_head *rcu)
+{
+	rs_stream_put(container_of(rcu, struct rs_stream, rcu));
+}
+
+/*
+ * For an anchor that has just become RS_ANCHOR_LEFT, and is locked. The ULP's
+ * reference to the module now goes with the stream's last. A task may have read
+ * one of our tables and been preempted, so the anchor's is kept until it has run.
+ */
+void rs_stream_leave_anchor(struct rs_stream *s)
+{
+	rs_stream_unhook(s);
+	WRITE_ONCE(inet_csk(s->sk)->icsk_ulp_ops, NULL);
+	/* Pairs with rs_stream_of(). */
+	smp_wmb();
+	call_rcu_tasks(&s->rcu, rs_stream_left);
 }
 
 /*
@@ -173,11 +191,11 @@ void rs_stream_detach(struct rs_stream *s, long timeout)
 	bool slow, ours;
 
 	rs_stack(sk)->proto->close(sk, timeout);
-	if (rs_anchor_state(s) == RS_ANCHOR_RELEASED)
+	if (rs_anchor_state(s) != RS_ANCHOR_CLOSED)
 		return;
 
 	slow = lock_sock_fast(sk);
-	ours = rs_anchor_state(s) != RS_ANCHOR_RELEASED;
+	ours = rs_anchor_state(s) == RS_ANCHOR_CLOSED;
 	if (ours) {
 		rs_ulp_release(sk);
 		WRITE_ONCE(inet_csk(sk)->icsk_ulp_ops, NULL);
@@ -194,67 +212,6 @@ struct tcp_ulp_ops rs_ulp_ops __read_mostly = {
 	.clone = rs_ulp_clone,
 	.release = rs_ulp_release,
 };
-
-/* listen() calls this, locked, just before requests can find the socket. */
-static int rs_stream_hash(struct sock *sk)
-{
-	if (sk->sk_state == TCP_LISTEN)
-		rs_stream_set_proto(sk, true);
-	return rs_stack(sk)->proto->hash(sk);
-}
-
-/* Gives a socket that has stopped listening, or failed to, our proto back. */
-static void rs_stream_restore_proto(struct sock *sk)
-{
-	if (READ_ONCE(sk->sk_prot) != rs_stack(sk)->proto)
-		return;
-	lock_sock(sk);
-	if (rs_stream_of(sk) && sk->sk_state == TCP_CLOSE)
-		rs_stream_set_proto(sk, false);
-	release_sock(sk);
-}
-
-static int rs_stream_listen(struct socket *sock, int backlog)
-{
-	int err = rs_stack(sock->sk)->ops->listen(sock, backlog);
-
-	rs_stream_restore_proto(sock->sk);
-	return err;
-}
-
-static int rs_stream_unlisten(struct socket *sock, int how)
-{
-	int err = rs_stack(sock->sk)->ops->shutdown(sock, how);
-
-	rs_stream_restore_proto(sock->sk);
-	return err;
-}
-
-static int rs_stream_connect(struct socket *sock, struct sockaddr_unsized *addr,
-			     int len, int flags)
-{
-	int err = rs_stack(sock->sk)->ops->connect(sock, addr, len, flags);
-
-	rs_stream_restore_proto(sock->sk);
-	return err;
-}
-
-/* accept() unlocks a child just after giving it its socket, which we see here. */
-static void rs_stream_release_cb(struct sock *sk)
-{
-	struct rs_tcp_stack *stack = rs_stack(sk);
-	struct rs_stream *s = rs_stream_of(sk);
-
-	if (s && sk->sk_socket) {
-		/* accept() may have begun before the listener had our ops. */
-		if (sk->sk_socket->ops == stack->ops)
-			rs_stream_take_ops(sk);
-		if (rs_is(s, RS_S_ABORT_DUE) &&
-		    test_and_clear_bit(RS_S_ABORT_DUE, &s->flags))
-			rs_stream_kick(s, 0);
-	}
-	stack->proto->release_cb(sk);
-}
 
 /*
  * SELinux, which alone gives packets a label, would class the socket by our family
@@ -301,70 +258,13 @@ int rs_stream_create(struct net *net, struct socket *sock, int protocol)
 	return err;
 }
 
-RS_DEFINE_RECVMSG(rs_ulp_recvmsg, rs_stream_recvmsg)
-
-static void __init rs_stack_override(struct rs_tcp_stack *stack)
-{
-	struct proto_ops *ops = &stack->our_ops;
-	struct proto *proto = &stack->our_proto;
-
-	*proto = *stack->proto;
-	proto->sendmsg = rs_stream_sendmsg;
-	proto->recvmsg = rs_ulp_recvmsg;
-	proto->ioctl = rs_stream_ioctl;
-	proto->shutdown = rs_stream_shutdown;
-	proto->close = rs_stream_close;
-	proto->disconnect = rs_stream_disconnect;
-	proto->hash = rs_stream_hash;
-	proto->release_cb = rs_stream_release_cb;
-
-	*ops = *stack->ops;
-	ops->owner = THIS_MODULE;
-	ops->listen = rs_stream_listen;
-	ops->shutdown = rs_stream_unlisten;
-	ops->connect = rs_stream_connect;
-	ops->poll = rs_stream_poll;
-	ops->setsockopt = rs_stream_setsockopt;
-	ops->getsockopt = rs_stream_getsockopt;
-	ops->set_rcvlowat = rs_stream_set_rcvlowat;
-	ops->splice_read = rs_stream_splice_read;
-	/* These would reach TCP's queues alone. */
-	ops->mmap = sock_no_mmap;
-	ops->read_sock = NULL;
-	ops->peek_len = NULL;
-	ops->set_peek_off = NULL;
-	ops->sendmsg_locked = NULL;
-	rs_override_optional(proto, ops);
-}
-
-/* Much of TCP is not exported, so we learn it from a socket. */
-static int __init rs_stack_init(struct rs_tcp_stack *stack, int family)
-{
-	struct socket *sock;
-	int err;
-
-	err = sock_create_kern(&init_net, family, SOCK_STREAM, IPPROTO_TCP,
-			       &sock);
-	if (err)
-		return err;
-	stack->proto = sock->sk->sk_prot;
-	stack->ops = sock->ops;
-	stack->data_ready = sock->sk->sk_data_ready;
-	stack->state_change = sock->sk->sk_state_change;
-	stack->write_space = sock->sk->sk_write_space;
-	rs_stack_override(stack);
-	sock_release(sock);
-	return 0;
-}
-
 int __init rs_stream_init(void)
 {
-	int err = rs_stack_init(&rs_tcp_stacks[0], AF_INET);
+	int err = rs_tables_init();
 
-	if (!err && ipv6_mod_enabled())
-		err = rs_stack_init(&rs_tcp_stacks[1], AF_INET6);
 	if (err)
 		return err;
+	rs_streams_init();
 	rs_stream_cache = KMEM_CACHE(rs_stream, 0);
 	return rs_stream_cache ? 0 : -ENOMEM;
 }
@@ -372,6 +272,8 @@ int __init rs_stream_init(void)
 /* The last flows have been freed, and have let go of the last streams. */
 void rs_stream_exit(void)
 {
+	/* A task that has let go of the module may not have returned from it. */
+	synchronize_rcu_tasks();
 	rcu_barrier();
 	kmem_cache_destroy(rs_stream_cache);
 }

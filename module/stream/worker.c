@@ -46,18 +46,21 @@ static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 		rs_stream_flow_finished(s, flow, plan);
 	} else if (rs_is(s, RS_S_REQUIRE) && !rs_flow_opened(flow) &&
 		   !rs_stream_resetting(s) && rs_stream_expired(s, plan)) {
-		rs_stream_stay(s, RS_OUT_NOT_YET);
+		rs_stream_stay(s, RDMASOCK_REASON_UNANSWERED);
 		plan->abort = -EPROTONOSUPPORT;
 	} else if (rs_stream_switched(s)) {
-		rs_return_step(s, flow, plan);
 		rs_probe_step(s, flow, plan);
 	}
 	if (plan->abort)
 		return;
 
-	if (rs_stream_must_reset(s, flow))
+	if (rs_stream_must_reset(s, flow)) {
 		rs_stream_reset(s, flow, plan);
-	else
+		return;
+	}
+	if (rcu_access_pointer(s->flow) == flow)
+		rs_return_step(s, flow, plan);
+	if (!plan->abort)
 		rs_stream_end(s, flow, plan);
 }
 
@@ -83,13 +86,19 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 		rs_plan_again(plan, rs_stream_propose(s));
 
 	flow = rs_stream_flow(s);
+	if (flow)
+		rs_stream_report(s, flow);
 	if (flow && live) {
 		rs_stream_step(s, flow, plan);
 	} else if (flow) {
 		rs_stream_note_switch(s, flow);
 		rs_stream_anchor_closed(s, flow);
+		if (rs_is(s, RS_S_LEAVING))
+			rs_return_step(s, flow, plan);
 	} else if (live && rs_tx_on_flow(s)) {
 		plan->abort = -ENOBUFS;
+	} else if (!live) {
+		rs_stream_set_tx_state(s, RS_STREAM_TX_ANCHOR);
 	}
 
 	if (flow && plan->abort)
@@ -112,9 +121,11 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 	plan->close = plan->close && rs_stream_closing(s);
 	if (plan->close)
 		rs_stream_set_anchor_state(s, RS_ANCHOR_CLOSED);
+	else if (rs_is(s, RS_S_LEAVING))
+		rs_stream_try_leave(s);
 
 	/* Armed under the lock, so that releasing the anchor can cancel it. */
-	if (plan->again && !plan->abort && !plan->close)
+	if (plan->again && !plan->abort && !rs_stream_detached(s))
 		rs_stream_kick(s, rs_stream_timer_later(s, plan->again) ?
 					  0 :
 					  plan->again);
@@ -151,6 +162,8 @@ void rs_stream_run(struct rs_stream *s)
 		rs_flow_push(flow);
 		if (plan.return_unsent)
 			rs_return_unsent(s, flow);
+		if (plan.requeue)
+			rs_requeue(s, flow);
 		rs_flow_put(flow);
 	}
 	if (plan.push)
@@ -166,6 +179,8 @@ void rs_stream_run(struct rs_stream *s)
 	}
 	if (plan.close)
 		rs_stream_finish_close(s);
+	if (wq_has_sleeper(&s->wait))
+		wake_up_all(&s->wait);
 }
 
 void rs_stream_work(struct work_struct *work)

@@ -18,7 +18,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "direct.h"
 #include "family.h"
 #include "mode.h"
 #include "rdmasock.h"
@@ -38,7 +37,7 @@ static atomic_bool module_was_missing;
 
 static void configure(void)
 {
-	next_socket = rs_next_socket();
+	next_socket = dlsym(RTLD_NEXT, "socket");
 	next_setsockopt = dlsym(RTLD_NEXT, "setsockopt");
 	mode = rs_mode_from_env();
 	zerocopy = rs_zerocopy_from_env();
@@ -87,7 +86,7 @@ static int attach(int fd)
 	if (module_was_missing && rs_family() == -ENOENT)
 		return -ENOENT;
 
-	/* By way of another library, the socket may be the supervisor's. */
+	/* By way of another library, the socket may be ours already. */
 	if (setsockopt(fd, IPPROTO_TCP, TCP_ULP, RDMASOCK_ULP_NAME,
 		       strlen(RDMASOCK_ULP_NAME)) &&
 	    errno != EEXIST) {

@@ -14,14 +14,18 @@ struct command {
 	int (*main)(int argc, char **argv);
 };
 
+extern const struct command disable_command;
 extern const struct command doctor_command;
 extern const struct command drain_command;
+extern const struct command enable_command;
 extern const struct command links_command;
 extern const struct command ping_command;
+extern const struct command release_command;
 extern const struct command rule_command;
 extern const struct command run_command;
 extern const struct command sockets_command;
 extern const struct command stats_command;
+extern const struct command status_command;
 extern const struct command top_command;
 
 /* Each of these returns the exit status that goes with what it prints. */

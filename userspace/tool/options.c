@@ -12,12 +12,16 @@
 #define SECONDS_MAX 86400
 
 static const struct option known[] = {
+	{ "cgroup", required_argument, NULL, TAKES_CGROUP },
 	{ "count", required_argument, NULL, TAKES_COUNT },
 	{ "help", no_argument, NULL, 'h' },
 	{ "interval", required_argument, NULL, TAKES_INTERVAL },
 	{ "json", no_argument, NULL, 'j' },
+	{ "persist", no_argument, NULL, TAKES_PERSIST },
 	{ "pid", required_argument, NULL, TAKES_PID },
 	{ "prometheus", no_argument, NULL, TAKES_PROMETHEUS },
+	{ "require", no_argument, NULL, TAKES_REQUIRE },
+	{ "restore", no_argument, NULL, TAKES_RESTORE },
 	{ "undo", no_argument, NULL, TAKES_UNDO },
 	{ "wait", required_argument, NULL, TAKES_WAIT },
 	{},
@@ -57,17 +61,31 @@ static void set_option(struct options *options, const struct command *command,
 	case 'j':
 		options->json = true;
 		break;
+	case TAKES_CGROUP:
+		if (!*optarg)
+			exit(command_misused(command, "name a cgroup", NULL));
+		options->cgroup = optarg;
+		break;
 	case TAKES_COUNT:
 		options->count = whole_number(command);
 		break;
 	case TAKES_INTERVAL:
 		options->interval = duration(command);
 		break;
+	case TAKES_PERSIST:
+		options->persist = true;
+		break;
 	case TAKES_PID:
 		options->pid = whole_number(command);
 		break;
 	case TAKES_PROMETHEUS:
 		options->prometheus = true;
+		break;
+	case TAKES_REQUIRE:
+		options->require = true;
+		break;
+	case TAKES_RESTORE:
+		options->restore = true;
 		break;
 	case TAKES_UNDO:
 		options->undo = true;
@@ -92,7 +110,8 @@ void options_parse(struct options *options, const struct command *command,
 			options->operand = optarg;
 		else if (option == ':')
 			exit(command_misused(command, "no value after", word));
-		else if (option == 'h' || option == 'j' || (option & takes))
+		else if (option == 'h' || (option & takes) ||
+			 (option == 'j' && !(takes & TAKES_NO_JSON)))
 			set_option(options, command, option);
 		else
 			exit(command_misused(command, "unknown argument",

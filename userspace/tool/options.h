@@ -16,11 +16,21 @@ enum {
 	TAKES_PROMETHEUS = 1 << 12,
 	TAKES_UNDO = 1 << 13,
 	TAKES_WAIT = 1 << 14,
+	TAKES_CGROUP = 1 << 15,
+	TAKES_PERSIST = 1 << 16,
+	TAKES_REQUIRE = 1 << 17,
+	TAKES_RESTORE = 1 << 18,
+	/* It prints nothing that JSON could hold. */
+	TAKES_NO_JSON = 1 << 19,
 };
 
 struct options {
 	const char *operand;
+	const char *cgroup;
 	bool json;
+	bool persist;
+	bool require;
+	bool restore;
 	bool prometheus;
 	bool undo;
 	int count;

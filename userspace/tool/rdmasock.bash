@@ -53,7 +53,9 @@ _rdmasock() {
 	local -A options=(
 		[doctor]='--pid --wait' [drain]='--undo --wait' [links]=''
 		[ping]='--count --interval --wait' [sockets]=--pid
-		[stats]=--prometheus [top]='--count --interval'
+		[stats]=--prometheus [status]='' [top]='--count --interval'
+		[enable]='--cgroup --persist --require --restore' [disable]=--cgroup
+		[release]='--undo --wait'
 	)
 
 	COMPREPLY=()
@@ -65,8 +67,10 @@ _rdmasock() {
 	run:*) _rdmasock_run "$word" ;;
 	rule:*) _rdmasock_rule "$word" ;;
 	*:--pid:*) _rdmasock_entries "$word" /proc/[0-9]* ;;
+	*:--cgroup:*) _rdmasock_offer "${word:-/sys/fs/cgroup/}" -d ;;
 	*:--count:* | *:--interval:* | *:--wait:*) ;;
-	doctor:*:-* | drain:*:-* | ping:*:-* | links:* | sockets:* | stats:* | top:*)
+	enable:* | disable:* | release:*) _rdmasock_offer "$word" -W "${options[$command]} --help" ;;
+	doctor:*:-* | drain:*:-* | ping:*:-* | links:* | sockets:* | stat*s:* | top:*)
 		_rdmasock_offer "$word" -W "${options[$command]-} --help --json"
 		;;
 	doctor:* | ping:*) _rdmasock_offer "$word" -A hostname ;;

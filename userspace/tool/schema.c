@@ -76,6 +76,7 @@ static const char *const reason_names[] = {
 	[RDMASOCK_REASON_BYPASS] = "bypass",
 	[RDMASOCK_REASON_UNANSWERED] = "unanswered",
 	[RDMASOCK_REASON_RESOURCES] = "resources",
+	[RDMASOCK_REASON_KERNEL] = "kernel",
 };
 
 static const struct field lane_fields[] = {
@@ -229,3 +230,19 @@ static const struct field route_fields[] = {
 };
 
 const struct schema route_schema = { route_fields, COUNT(route_fields) };
+
+static const struct field scope_fields[] = {
+	[RDMASOCK_A_SCOPE_CGROUP] = { .name = "cgroup", .kind = FIELD_TEXT },
+	[RDMASOCK_A_SCOPE_MODE] = { .name = "mode",
+				    .enum_names = mode_names,
+				    .nr_enum_names = COUNT(mode_names) },
+};
+
+const struct schema scope_schema = { scope_fields, COUNT(scope_fields) };
+
+static const struct field release_fields[] = {
+	[RDMASOCK_A_RELEASE_RELEASED] = { .name = "released",
+					  .kind = FIELD_FLAG },
+};
+
+const struct schema release_schema = { release_fields, COUNT(release_fields) };

@@ -38,5 +38,7 @@ extern const struct schema peer_schema;
 extern const struct schema socket_schema;
 extern const struct schema drain_schema;
 extern const struct schema route_schema;
+extern const struct schema scope_schema;
+extern const struct schema release_schema;
 
 #endif /* RS_SCHEMA_H */

@@ -167,6 +167,25 @@ value_t *state_drains(void)
 		    "list the drained devices");
 }
 
+value_t *state_scopes(void)
+{
+	return dump(RDMASOCK_CMD_SCOPE_GET, &scope_schema, "list the scopes");
+}
+
+bool state_released(void)
+{
+	struct decoding decoding = { &release_schema, new_list() };
+	uint32_t buf[RS_GENL_BARE / sizeof(uint32_t)];
+	bool released;
+
+	rs_genl_call(rs_genl_request(buf, RDMASOCK_CMD_RELEASE_GET, NLM_F_ACK),
+		     on_reply, &decoding);
+	released = json_object_get_boolean(
+		member(item(decoding.into, 0), "released"));
+	json_object_put(decoding.into);
+	return released;
+}
+
 value_t *state_route(const struct in6_addr *local,
 		     const struct in6_addr *remote, uint32_t scope)
 {
@@ -225,6 +244,42 @@ int state_set_drain(const char *device, bool drained)
 				     device))
 		return -ENAMETOOLONG;
 	return rs_genl_call(msg, NULL, NULL);
+}
+
+int state_set_released(bool released)
+{
+	uint32_t buf[16] = {};
+	struct nlmsghdr *msg;
+
+	msg = rs_genl_request(buf, RDMASOCK_CMD_RELEASE_SET, NLM_F_ACK);
+	if (released)
+		mnl_attr_put(msg, RDMASOCK_A_RELEASE_RELEASED, 0, "");
+	return rs_genl_call(msg, NULL, NULL);
+}
+
+/* A negative @mode disables. */
+static int set_scope(const char *cgroup, int mode)
+{
+	uint32_t buf[128] = {};
+	struct nlmsghdr *msg;
+
+	msg = rs_genl_request(buf, RDMASOCK_CMD_SCOPE_SET, NLM_F_ACK);
+	if (mode >= 0)
+		mnl_attr_put_u32(msg, RDMASOCK_A_SCOPE_MODE, mode);
+	if (cgroup && !mnl_attr_put_strz_check(msg, sizeof(buf),
+					       RDMASOCK_A_SCOPE_CGROUP, cgroup))
+		return -ENAMETOOLONG;
+	return rs_genl_call(msg, NULL, NULL);
+}
+
+int state_enable(const char *cgroup, enum rdmasock_mode mode)
+{
+	return set_scope(*cgroup ? cgroup : NULL, mode);
+}
+
+int state_disable(const char *cgroup)
+{
+	return set_scope(cgroup, -1);
 }
 
 const char *link_peer(value_t *link)

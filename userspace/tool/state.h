@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The module's links, sockets and drains, as JSON values. Members are named
+ * The module's links, sockets, drains and scopes, as JSON values. Members are named
  * after the attributes of uapi/rdmasock.yaml. The caller frees each result.
  */
 #ifndef RS_STATE_H
@@ -8,6 +8,7 @@
 
 #include <netinet/in.h>
 
+#include "rdmasock.h"
 #include "value.h"
 
 /* Exits with the reason if @ret is a negative errno from the module. */
@@ -17,6 +18,12 @@ void state_check(int ret, const char *action);
 value_t *state_links(void);
 value_t *state_sockets(void);
 value_t *state_drains(void);
+value_t *state_scopes(void);
+
+#define RS_RELEASED "streams are released; 'rdmasock release --undo' ends that"
+
+/* False, too, if the module cannot be asked. */
+bool state_released(void);
 
 /* Whether a stream between two addresses could use RDMA. Exits on error. */
 value_t *state_route(const struct in6_addr *local,
@@ -25,6 +32,11 @@ value_t *state_route(const struct in6_addr *local,
 /* These return 0 or a negative errno. */
 int state_ask_peer(value_t *link, const char *address, value_t **report);
 int state_set_drain(const char *device, bool drained);
+int state_set_released(bool released);
+/* @cgroup is "" for the whole namespace. */
+int state_enable(const char *cgroup, enum rdmasock_mode mode);
+/* Likewise; and without @cgroup, every scope. */
+int state_disable(const char *cgroup);
 
 /* An IPv4 address that is mapped into IPv6 is written as IPv4. */
 const char *address_text(const struct in6_addr *address,

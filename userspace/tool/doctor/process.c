@@ -28,6 +28,7 @@ static const struct {
 	{ "bypass", "RDMA would bypass IPsec, TCP signatures or their route" },
 	{ "unanswered", "no switch has been agreed with their other ends" },
 	{ "resources", "a limit was reached, or memory ran out" },
+	{ "kernel", "the kernel itself uses them" },
 	{},
 };
 
@@ -176,12 +177,12 @@ static void check_sockets(struct doctor *doctor, const char *name)
 
 	if (plain && !shim && !length(ours))
 		problem(doctor, "no_shim",
-			"Start it under 'rdmasock run', after any sudo, 'env -i' or container runtime that drops LD_PRELOAD.",
+			"Start it under 'rdmasock run', or run 'rdmasock enable' and have it connect again.",
 			"%s (%d) runs without the shim, and its %zu TCP sockets are plain ones.",
 			name, doctor->pid, plain);
 	else if (plain && shim)
 		problem(doctor, "plain_sockets",
-			"Restart it with the module loaded; a socket that it inherits must be made under 'rdmasock run' too.",
+			"Restart it with the module loaded; a connection that it inherits, or that has been released, stays on TCP.",
 			"%s (%d) has the shim, but %zu of its TCP sockets are plain ones.",
 			name, doctor->pid, plain);
 	else

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmasock run: starting a program under the shim and the seccomp notifier. */
+/* rdmasock run: starting a program under the shim, and marked for the module. */
 
 #include <err.h>
 #include <errno.h>
@@ -7,14 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
+#include <sys/personality.h>
 #include <unistd.h>
 
 #include "command.h"
 #include "family.h"
+#include "inherit.h"
 #include "mode.h"
-#include "notifier.h"
+#include "state.h"
 
 /* As in env(1), above the statuses that programs use. */
 #define EXIT_NOT_STARTED 125
@@ -22,6 +22,7 @@
 #define EXIT_NOT_FOUND 127
 
 #define SHIM "lib/librdmasock-preload.so"
+#define PERSONALITY_QUERY 0xffffffff
 
 static char *join(const char *head, char separator, const char *tail)
 {
@@ -70,65 +71,75 @@ static void preload_shim(void)
 	free(shim);
 }
 
-static bool gains_privileges(const char *file)
+/* Go listens with MPTCP if it can, and such a socket cannot be a stream. */
+static void keep_go_on_tcp(void)
 {
-	struct stat st;
+	const char *settings = getenv("GODEBUG");
+	char *list;
 
-	return !stat(file, &st) &&
-	       (st.st_mode & (S_ISUID | S_ISGID) ||
-		getxattr(file, "security.capability", NULL, 0) > 0);
+	if (settings && strstr(settings, "multipathtcp="))
+		return;
+	list = settings ? join(settings, ',', "multipathtcp=0") : NULL;
+	set_variable("GODEBUG", list ?: "multipathtcp=0");
+	free(list);
 }
 
-/* Looks at the file that execvp() will choose. */
-static bool program_gains_privileges(const char *name)
+static void leave_on_tcp(enum rdmasock_mode mode, const char *what)
 {
-	bool found = false, gains = false;
-	char *path, *rest;
-
-	if (strchr(name, '/'))
-		return gains_privileges(name);
-	rest = strdup(getenv("PATH") ?: "/bin:/usr/bin");
-	for (path = rest; rest && !found;) {
-		const char *dir = strsep(&rest, ":");
-		char *file = join(*dir ? dir : ".", '/', name);
-
-		found = !access(file, X_OK);
-		gains = found && gains_privileges(file);
-		free(file);
-	}
-	free(path);
-	return gains;
-}
-
-static void install_notifier(const char *program, enum rdmasock_mode mode)
-{
-	const char *cause;
-
-	cause = notifier_install(mode, program_gains_privileges(program));
-	if (cause && mode == RDMASOCK_MODE_REQUIRE)
+	if (mode == RDMASOCK_MODE_REQUIRE)
 		errx(EXIT_NOT_STARTED,
-		     "cannot hold every socket to RDMA: %s; --preload-only settles for the shim's",
-		     cause);
-	if (cause)
-		warnx("what the shim misses stays on TCP: %s", cause);
+		     "cannot hold every socket to RDMA: %s: %m; --preload-only settles for the shim's",
+		     what);
+	warnx("some sockets stay on TCP: %s: %m", what);
 }
 
-static void prepare(const char *program, bool preload_only)
+/* The module then takes the sockets that the shim does not see. */
+static void mark_process(int persona, enum rdmasock_mode mode)
 {
-	int mode = rs_mode_from_env();
+	char what[32];
+	int fd;
 
+	persona |= RDMASOCK_PERSONA_STREAMS;
+	if (mode == RDMASOCK_MODE_REQUIRE)
+		persona |= RDMASOCK_PERSONA_REQUIRE;
+	if (rs_zerocopy_from_env())
+		persona |= RDMASOCK_PERSONA_ZEROCOPY;
+	if (personality(persona) < 0)
+		leave_on_tcp(mode, "personality() is forbidden");
+	keep_go_on_tcp();
+
+	fd = adopt_inherited(mode);
+	snprintf(what, sizeof(what), "inherited descriptor %d", fd);
+	/* In prefer mode, it is no news that a connection can stay on TCP. */
+	if (fd >= 0 && mode == RDMASOCK_MODE_REQUIRE)
+		leave_on_tcp(mode, what);
+}
+
+static void prepare(bool preload_only)
+{
+	int persona = personality(PERSONALITY_QUERY), mode;
+	const char *absent = NULL;
+
+	/* An outer --require holds, though the environment was cleared. */
+	if (persona >= 0 && (persona & RDMASOCK_PERSONA_REQUIRE))
+		set_variable(RS_MODE_ENV, "require");
+	mode = rs_mode_from_env();
 	if (mode < 0)
 		errx(EXIT_NOT_STARTED, RS_BAD_MODE);
-	if (rs_family() == -ENOENT) {
-		if (mode == RDMASOCK_MODE_REQUIRE)
-			errx(EXIT_NOT_STARTED,
-			     "RDMA is required, but " RS_NO_MODULE);
-		warnx("the program runs on plain sockets: " RS_NO_MODULE);
+
+	if (rs_family() == -ENOENT)
+		absent = RS_NO_MODULE;
+	else if (mode == RDMASOCK_MODE_REQUIRE && state_released())
+		absent = RS_RELEASED;
+	if (absent && mode == RDMASOCK_MODE_REQUIRE)
+		errx(EXIT_NOT_STARTED, "RDMA is required, but %s", absent);
+	if (absent) {
+		warnx("the program runs on plain sockets: %s", absent);
 		return;
 	}
 	preload_shim();
 	if (!preload_only)
-		install_notifier(program, mode);
+		mark_process(persona < 0 ? 0 : persona, mode);
 }
 
 static int run_main(int argc, char **argv)
@@ -156,7 +167,7 @@ static int run_main(int argc, char **argv)
 	if (i == argc)
 		return command_misused(&run_command, "no program to run", NULL);
 
-	prepare(argv[i], preload_only);
+	prepare(preload_only);
 	execvp(argv[i], argv + i);
 	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE,
 	    "cannot run '%s'", argv[i]);
@@ -165,8 +176,8 @@ static int run_main(int argc, char **argv)
 static const char details[] =
 	"  --require       fail a connection rather than leave it on TCP\n"
 	"  --zerocopy      let large non-blocking calls sleep briefly, to copy nothing\n"
-	"  --preload-only  use no seccomp filter: static programs and children with a\n"
-	"                  new environment stay on TCP, but sudo works without root\n"
+	"  --preload-only  use the shim alone: static programs, inherited sockets and\n"
+	"                  children with a new environment stay on TCP\n"
 	"\n"
 	"The exit status is the program's; or 125 if rdmasock could not set it up,\n"
 	"126 if it cannot be executed, and 127 if it was not found.\n"

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Making streams of plain TCP sockets, however they were made: those in a scope
+ * that the administrator has enabled, and those on which a marked thread calls
+ * connect() or listen().
+ *
+ * TCP's tracepoint shows us each such socket, locked, before any call can sleep
+ * on it. A tracepoint's probe may not allocate or take a lock under PREEMPT_RT,
+ * so it only makes the socket pending. TCP's next callback settles that, before
+ * any program can use the socket.
+ */
+
+#include <linux/module.h>
+#include <linux/tracepoint.h>
+
+#include "base/scope.h"
+#include "compat/zerocopy.h"
+#include "stream/stream.h"
+
+static struct tracepoint *rs_state_tracepoint __ro_after_init;
+
+static void rs_pending_state_change(struct sock *sk);
+
+/* Whether a scope will make a stream of a child of the listener @sk. */
+bool rs_adopt_covers(const struct sock *sk)
+{
+	return !sk->sk_kern_sock && !rs_streams_released() &&
+	       rs_scope_mode(sk) != RS_SCOPE_OFF;
+}
+
+/* Whether a scope wants require mode of @sk, if the rules admit it. */
+bool rs_adopt_requires(const struct sock *sk)
+{
+	return rs_scope_mode(sk) == RDMASOCK_MODE_REQUIRE;
+}
+
+/* The mode for a pending socket, or RS_SCOPE_OFF. */
+static int rs_adopt_mode(struct sock *sk, bool passive, unsigned int persona)
+{
+	int mode = RS_SCOPE_OFF;
+
+	if (persona & RDMASOCK_PERSONA_REQUIRE)
+		return RDMASOCK_MODE_REQUIRE;
+	/* A scope takes a listener's children one by one. */
+	if (sk->sk_state != TCP_LISTEN)
+		mode = rs_scope_mode(sk);
+	if (persona && mode == RS_SCOPE_OFF)
+		mode = RDMASOCK_MODE_PREFER;
+	if (mode == RS_SCOPE_OFF || sk->sk_state == TCP_LISTEN ||
+	    rs_sock_admitted(sk, passive))
+		return mode;
+	rs_stat_inc(rs_net_of(sock_net(sk)), RS_STAT_STAYED_TCP_RULE);
+	return RS_SCOPE_OFF;
+}
+
+/* The calling thread's marks, if it has the one that the others depend on. */
+static unsigned int rs_persona(void)
+{
+	unsigned int persona = current->personality;
+
+	return persona & RDMASOCK_PERSONA_STREAMS ? persona : 0;
+}
+
+/* Makes a stream, if it can, for a caller that holds the module for the ULP. */
+static bool rs_adopt(struct sock *sk, int mode, bool passive,
+		     unsigned int persona)
+{
+	const struct tcp_fastopen_request *open = tcp_sk(sk)->fastopen_req;
+	/* A blocking Fast Open is asleep inside TCP, and will go on writing. */
+	bool busy = open && open->data;
+	struct rs_stream *s;
+
+	s = busy ? NULL : rs_stream_attach(sk, GFP_ATOMIC | __GFP_NOWARN);
+	if (!s) {
+		rs_stat_inc(rs_net_of(sock_net(sk)),
+			    busy ? RS_STAT_STAYED_TCP_BYPASS :
+				   RS_STAT_STAYED_TCP_RESOURCES);
+		if (mode == RDMASOCK_MODE_REQUIRE)
+			sk->sk_shutdown |= SEND_SHUTDOWN;
+		return false;
+	}
+
+	s->mode = mode;
+	s->zerocopy = persona & RDMASOCK_PERSONA_ZEROCOPY;
+	if (passive)
+		rs_become(s, RS_S_PASSIVE);
+	if (sk->sk_socket)
+		rs_sock_support_zc(sk->sk_socket);
+	/* On loopback, the whole handshake can pass before connect() unlocks. */
+	if ((1 << sk->sk_state) & (TCPF_ESTABLISHED | TCPF_CLOSE_WAIT)) {
+		rs_stream_connected(s);
+		if (rs_stream_owes_proposal(s))
+			rs_stream_kick(s, 0);
+	}
+	return true;
+}
+
+static void rs_adopt_child(struct sock *child, unsigned int persona)
+{
+	int mode = persona & RDMASOCK_PERSONA_REQUIRE ? RDMASOCK_MODE_REQUIRE :
+							RDMASOCK_MODE_PREFER;
+
+	if (sock_owned_by_user(child) || child->sk_state == TCP_CLOSE ||
+	    inet_csk(child)->icsk_ulp_ops ||
+	    !rs_sock_is_plain(child, rs_stack(child)->proto))
+		return;
+	__module_get(THIS_MODULE);
+	if (!rs_adopt(child, mode, true, persona))
+		module_put(THIS_MODULE);
+}
+
+/*
+ * For a marked thread that has been given a listener, which it has locked: with
+ * socket activation, the first connection is already waiting there.
+ */
+void rs_adopt_queued(struct sock *listener)
+{
+	struct request_sock_queue *queue =
+		&inet_csk(listener)->icsk_accept_queue;
+	struct request_sock *req = NULL;
+	unsigned int persona = rs_persona();
+
+	while (persona) {
+		spin_lock_bh(&queue->rskq_lock);
+		req = req ? req->dl_next : queue->rskq_accept_head;
+		spin_unlock_bh(&queue->rskq_lock);
+		if (!req)
+			break;
+		local_bh_disable();
+		bh_lock_sock(req->sk);
+		rs_adopt_child(req->sk, persona);
+		bh_unlock_sock(req->sk);
+		local_bh_enable();
+		cond_resched();
+	}
+}
+
+/* Makes a stream of a pending socket, or a plain one again. It is locked. */
+static void rs_pending_settle(struct sock *sk)
+{
+	bool passive = sk->sk_state_change == rs_pending_state_change;
+	unsigned int persona = passive ? 0 : rs_persona();
+	struct rs_tcp_stack *stack = rs_stack(sk);
+	int mode = RS_SCOPE_OFF;
+
+	if (passive)
+		WRITE_ONCE(sk->sk_state_change, stack->state_change);
+	if (sk->sk_state != TCP_CLOSE && !sock_flag(sk, SOCK_DEAD) &&
+	    rs_sock_is_plain(sk, &stack->pending_proto))
+		mode = rs_adopt_mode(sk, passive, persona);
+	if (mode != RS_SCOPE_OFF && rs_adopt(sk, mode, passive, persona))
+		return;
+	WRITE_ONCE(sk->sk_prot, stack->proto);
+	module_put(THIS_MODULE);
+}
+
+static void rs_pending_state_change(struct sock *sk)
+{
+	rs_pending_settle(sk);
+	rs_stack(sk)->state_change(sk);
+}
+
+static void rs_pending_release_cb(struct sock *sk)
+{
+	rs_pending_settle(sk);
+	rs_stack(sk)->proto->release_cb(sk);
+}
+
+static int rs_pending_hash(struct sock *sk)
+{
+	struct proto *tcp = rs_stack(sk)->proto;
+
+	rs_pending_settle(sk);
+	return tcp->hash(sk);
+}
+
+static void rs_pending_destroy(struct sock *sk)
+{
+	struct proto *tcp = rs_stack(sk)->proto;
+
+	rs_pending_settle(sk);
+	tcp->destroy(sk);
+}
+
+void __init rs_adopt_override(struct proto *pending)
+{
+	pending->release_cb = rs_pending_release_cb;
+	pending->hash = rs_pending_hash;
+	pending->destroy = rs_pending_destroy;
+}
+
+/* Our own connections, and siw's, are not the host's traffic. */
+static void rs_count_kernel_socket(const struct sock *sk, bool passive)
+{
+	u16 port = passive ? sk->sk_num : ntohs(sk->sk_dport);
+
+	if (port != RS_HELLO_PORT && port != RS_RDMA_PORT)
+		rs_stat_inc(rs_net_of(sock_net(sk)), RS_STAT_STAYED_TCP_KERNEL);
+}
+
+/* @sk is about to enter @state: it connects, listens, or is a new child. */
+static void rs_make_pending(struct sock *sk, int state)
+{
+	bool passive = state == TCP_SYN_RECV;
+	struct rs_tcp_stack *stack = rs_stack(sk);
+	/* A kernel socket can outlive what we keep for its namespace. */
+	bool scoped = state != TCP_LISTEN && check_net(sock_net(sk)) &&
+		      rs_scopes_exist(sock_net(sk));
+
+	if ((!scoped && (passive || !rs_persona())) || rs_streams_released())
+		return;
+	if (sk->sk_kern_sock || rs_sock_is_taken(sk)) {
+		if (scoped)
+			rs_count_kernel_socket(sk, passive);
+		return;
+	}
+	if (inet_csk(sk)->icsk_ulp_ops || sk->sk_prot != stack->proto ||
+	    !try_module_get(THIS_MODULE))
+		return;
+	WRITE_ONCE(sk->sk_prot, &stack->pending_proto);
+	if (passive)
+		sk->sk_state_change = rs_pending_state_change;
+}
+
+static void rs_on_state_change(void *data, const struct sock *const_sk, int old,
+			       int state)
+{
+	struct sock *sk = (struct sock *)const_sk;
+
+	if (!((1 << state) & (TCPF_SYN_SENT | TCPF_SYN_RECV | TCPF_LISTEN)) ||
+	    !sk_is_tcp(sk))
+		return;
+	if (state == TCP_SYN_RECV) {
+		rs_tables_restore_af_ops(sk);
+		/* Otherwise it is a simultaneous open, or its listener is closing. */
+		if (old != TCP_LISTEN)
+			return;
+	}
+	if (state != TCP_SYN_SENT || !rs_stream_of(sk))
+		rs_make_pending(sk, state);
+	else if (sk->sk_prot == rs_stack(sk)->proto &&
+		 !tcp_sk(sk)->fastopen_req)
+		/* It has been a listener. */
+		rs_tables_install(sk, false);
+}
+
+static void __init rs_find_tracepoint(struct tracepoint *tracepoint, void *data)
+{
+	if (!strcmp(tracepoint->name, "inet_sock_set_state"))
+		rs_state_tracepoint = tracepoint;
+}
+
+int __init rs_adopt_init(void)
+{
+	for_each_kernel_tracepoint(rs_find_tracepoint, NULL);
+	if (!rs_state_tracepoint)
+		return -ENOENT;
+	return tracepoint_probe_register(rs_state_tracepoint,
+					 rs_on_state_change, NULL);
+}
+
+void rs_adopt_exit(void)
+{
+	tracepoint_probe_unregister(rs_state_tracepoint, rs_on_state_change,
+				    NULL);
+	tracepoint_synchronize_unregister();
+}
