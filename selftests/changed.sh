@@ -59,7 +59,7 @@ choose_for() {
 		steps+=(library) ;;
 	userspace/packaging/*) steps+=(deb) ;;
 	userspace/wireshark/*) ;;
-	userspace/*) suite_cases+=(run notifier rule) steps+=(tool) ;;
+	userspace/*) suite_cases+=(run marked enable rule) steps+=(tool) ;;
 	esac
 }
 

@@ -3,7 +3,7 @@
  * An ordinary program for the tests to run under the shim. It makes one socket
  * and passes it back over the Unix socket that is its standard input.
  *
- * usage: rdmasock-socket-maker DOMAIN TYPE
+ * usage: rdmasock-socket-maker DOMAIN TYPE [listen]
  */
 
 #include <stdio.h>
@@ -25,14 +25,14 @@ int main(int argc, char **argv)
 	struct cmsghdr *cmsg = CMSG_FIRSTHDR(&msg);
 	int fd;
 
-	if (argc != 3) {
-		fprintf(stderr, "usage: %s DOMAIN TYPE\n", argv[0]);
+	if (argc != 3 && argc != 4) {
+		fprintf(stderr, "usage: %s DOMAIN TYPE [listen]\n", argv[0]);
 		return 2;
 	}
 	/* Twice, so that a warning given for each socket would show. */
 	close(socket(atoi(argv[1]), atoi(argv[2]), 0));
 	fd = socket(atoi(argv[1]), atoi(argv[2]), 0);
-	if (fd < 0) {
+	if (fd < 0 || (argc == 4 && listen(fd, 1))) {
 		perror("socket");
 		return 1;
 	}

@@ -19,15 +19,6 @@
 /* Set TCP_ULP to this on an unconnected or listening TCP socket. */
 #define RDMASOCK_ULP_NAME "rdmasock"
 
-/*
- * Bits of personality(2), which children inherit. With the first, the TCP sockets
- * on which a thread calls connect() or listen() become streams. The others add
- * RDMASOCK_MODE_REQUIRE and RDMASOCK_ZEROCOPY_MODE.
- */
-#define RDMASOCK_PERSONA_STREAMS 0x04000
-#define RDMASOCK_PERSONA_REQUIRE 0x08000
-#define RDMASOCK_PERSONA_ZEROCOPY 0x10000
-
 #define RDMASOCK_MESSAGE_MAX (16 << 20)
 
 #define SOL_RDMASOCK 0x5253
@@ -38,6 +29,12 @@
 #define RDMASOCK_INFO 2
 /* Streams; int. Large non-blocking calls may sleep briefly, to copy nothing. */
 #define RDMASOCK_ZEROCOPY_MODE 3
+/*
+ * Streams; int, 1, write only. Marks the calling thread and its later children:
+ * the TCP sockets on which they call connect() or listen() become streams, with
+ * this one's two modes.
+ */
+#define RDMASOCK_MARK_THREAD 4
 /* Messages; int. Report those that fail, by a control message of this type. */
 #define RDMASOCK_REPORT 16
 /* Messages; int. Stands for SO_ZEROCOPY, which the kernel refuses to us. */

@@ -17,6 +17,14 @@
 #include "compat/zerocopy.h"
 #include "stream/stream.h"
 
+/*
+ * A thread's marks are unused bits of its personality. The kernel keeps those
+ * across fork() and any exec(), and they outlast a reload of the module.
+ */
+#define RS_PERSONA_STREAMS BIT(14)
+#define RS_PERSONA_REQUIRE BIT(15)
+#define RS_PERSONA_ZEROCOPY BIT(16)
+
 static struct tracepoint *rs_state_tracepoint __ro_after_init;
 
 static void rs_pending_state_change(struct sock *sk);
@@ -39,7 +47,7 @@ static int rs_adopt_mode(struct sock *sk, bool passive, unsigned int persona)
 {
 	int mode = RS_SCOPE_OFF;
 
-	if (persona & RDMASOCK_PERSONA_REQUIRE)
+	if (persona & RS_PERSONA_REQUIRE)
 		return RDMASOCK_MODE_REQUIRE;
 	/* A scope takes a listener's children one by one. */
 	if (sk->sk_state != TCP_LISTEN)
@@ -53,12 +61,21 @@ static int rs_adopt_mode(struct sock *sk, bool passive, unsigned int persona)
 	return RS_SCOPE_OFF;
 }
 
+void rs_adopt_mark_thread(const struct rs_stream *model)
+{
+	current->personality |= RS_PERSONA_STREAMS;
+	if (READ_ONCE(model->mode) == RDMASOCK_MODE_REQUIRE)
+		current->personality |= RS_PERSONA_REQUIRE;
+	if (READ_ONCE(model->zerocopy))
+		current->personality |= RS_PERSONA_ZEROCOPY;
+}
+
 /* The calling thread's marks, if it has the one that the others depend on. */
 static unsigned int rs_persona(void)
 {
 	unsigned int persona = current->personality;
 
-	return persona & RDMASOCK_PERSONA_STREAMS ? persona : 0;
+	return persona & RS_PERSONA_STREAMS ? persona : 0;
 }
 
 /* Makes a stream, if it can, for a caller that holds the module for the ULP. */
@@ -81,7 +98,7 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 	}
 
 	s->mode = mode;
-	s->zerocopy = persona & RDMASOCK_PERSONA_ZEROCOPY;
+	s->zerocopy = persona & RS_PERSONA_ZEROCOPY;
 	if (passive)
 		rs_become(s, RS_S_PASSIVE);
 	if (sk->sk_socket)
@@ -97,7 +114,7 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 
 static void rs_adopt_child(struct sock *child, unsigned int persona)
 {
-	int mode = persona & RDMASOCK_PERSONA_REQUIRE ? RDMASOCK_MODE_REQUIRE :
+	int mode = persona & RS_PERSONA_REQUIRE ? RDMASOCK_MODE_REQUIRE :
 							RDMASOCK_MODE_PREFER;
 
 	if (sock_owned_by_user(child) || child->sk_state == TCP_CLOSE ||
@@ -222,10 +239,24 @@ static void rs_make_pending(struct sock *sk, int state)
 		sk->sk_state_change = rs_pending_state_change;
 }
 
+/* A socket that is already a stream is about to connect or listen. */
+static void rs_stream_starts(struct rs_stream *s, int state)
+{
+	struct sock *sk = s->sk;
+
+	if (rs_persona() & RS_PERSONA_REQUIRE)
+		WRITE_ONCE(s->mode, RDMASOCK_MODE_REQUIRE);
+	/* One that has listened has TCP's tables, and Fast Open is inside those. */
+	if (state == TCP_SYN_SENT && sk->sk_prot == rs_stack(sk)->proto &&
+	    !tcp_sk(sk)->fastopen_req)
+		rs_tables_install(sk, false);
+}
+
 static void rs_on_state_change(void *data, const struct sock *const_sk, int old,
 			       int state)
 {
 	struct sock *sk = (struct sock *)const_sk;
+	struct rs_stream *s;
 
 	if (!((1 << state) & (TCPF_SYN_SENT | TCPF_SYN_RECV | TCPF_LISTEN)) ||
 	    !sk_is_tcp(sk))
@@ -236,12 +267,11 @@ static void rs_on_state_change(void *data, const struct sock *const_sk, int old,
 		if (old != TCP_LISTEN)
 			return;
 	}
-	if (state != TCP_SYN_SENT || !rs_stream_of(sk))
+	s = state == TCP_SYN_RECV ? NULL : rs_stream_of(sk);
+	if (s)
+		rs_stream_starts(s, state);
+	else
 		rs_make_pending(sk, state);
-	else if (sk->sk_prot == rs_stack(sk)->proto &&
-		 !tcp_sk(sk)->fastopen_req)
-		/* It has been a listener. */
-		rs_tables_install(sk, false);
 }
 
 static void __init rs_find_tracepoint(struct tracepoint *tracepoint, void *data)

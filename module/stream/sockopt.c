@@ -61,7 +61,8 @@ int rs_stream_set_own_option(struct rs_stream *s, int name, sockptr_t value,
 {
 	int number;
 
-	if (name != RDMASOCK_MODE && name != RDMASOCK_ZEROCOPY_MODE)
+	if (name != RDMASOCK_MODE && name != RDMASOCK_ZEROCOPY_MODE &&
+	    name != RDMASOCK_MARK_THREAD)
 		return -ENOPROTOOPT;
 	if (len < sizeof(number))
 		return -EINVAL;
@@ -69,7 +70,12 @@ int rs_stream_set_own_option(struct rs_stream *s, int name, sockptr_t value,
 		return -EFAULT;
 	if (name == RDMASOCK_MODE)
 		return rs_set_mode(s, number);
-	WRITE_ONCE(s->zerocopy, number);
+	if (name == RDMASOCK_ZEROCOPY_MODE)
+		WRITE_ONCE(s->zerocopy, number);
+	else if (number == 1)
+		rs_adopt_mark_thread(s);
+	else
+		return -EINVAL;
 	return 0;
 }
 

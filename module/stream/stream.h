@@ -445,6 +445,7 @@ int rs_tables_init(void);
 /* adopt.c */
 bool rs_adopt_covers(const struct sock *sk);
 bool rs_adopt_requires(const struct sock *sk);
+void rs_adopt_mark_thread(const struct rs_stream *model);
 void rs_adopt_queued(struct sock *listener);
 void rs_adopt_override(struct proto *pending);
 int rs_adopt_init(void);

@@ -31,6 +31,14 @@ sum_tcp_payload() {
 		END { printf "%.0f\n", sum }'
 }
 
+# Adds up their packets that had payload, and the most that those can have held.
+sum_tcp_segments() {
+	tr ' \t' '\n' | awk -F: '
+		$1 == "advmss" && $2 > mss { mss = $2 }
+		$1 ~ /^data_segs_(in|out)$/ { sum += $2 }
+		END { printf "%.0f %.0f\n", sum, sum * mss }'
+}
+
 # Prints the running totals, as lines of a name and a number.
 totals() {
 	rdmasock stats | awk '
@@ -79,7 +87,7 @@ begin_evidence() {
 
 # end_evidence CONNECTIONS: fills $moved, once that many have closed.
 end_evidence() {
-	local name value
+	local name value tcp=tcp
 
 	await closes_seen "$1" || fail "$1 connection(s) did not close"
 	kill "$watcher"
@@ -89,8 +97,11 @@ end_evidence() {
 		moved[$name]=$((value - before[$name]))
 	done < <(totals)
 	moved[tcp]=$(sum_tcp_payload <closes)
+	# A stream's bytes all count there, so only packets tell what TCP carried.
+	read -r 'moved[segments]' 'moved[room]' < <(sum_tcp_segments <closes)
+	[[ $mode == tcp ]] || tcp=anchor
 	# rxe counts only packets. Its bytes are the wire's, less TCP's.
-	[[ $(device_kind) != rxe ]] || moved[device]=$((moved[device] - moved[tcp]))
+	[[ $(device_kind) != rxe ]] || moved[device]=$((moved[device] - moved[$tcp]))
 }
 
 # Rounds down, so that 100.0% means every byte.
@@ -109,19 +120,17 @@ check_plain() {
 	[[ $(device_kind) != rxe ]] || moved[device]=-
 }
 
-# check_evidence CONNECTIONS
 check_evidence() {
 	local rdma=${moved[rdma]} anchor=${moved[anchor]}
-	local device=${moved[device]} tcp=${moved[tcp]}
-	local least=95 most=2 slack=$((14 + 2 * $1)) queued=0
+	local device=${moved[device]} segments=${moved[segments]}
+	local least=95 most=2 queued=0
 
 	[[ $mode == prefer ]] || least=100
 	((rdma > 0 && 100 * rdma >= least * (rdma + anchor))) ||
 		fail "$(rdma_share) went by RDMA; at least $least% must"
 
-	# TCP counts a FIN as a byte, and a last word may go unread.
-	((tcp - anchor <= slack && anchor - tcp <= slack)) ||
-		fail "we count $anchor bytes on TCP, the kernel $tcp"
+	((segments <= anchor && anchor <= moved[room])) ||
+		fail "we count $anchor bytes on TCP, the kernel $segments packets"
 	# The device also carries headers, acknowledgements and repeats, but
 	# not what was still queued when iperf3 hung up. A GET is smaller than
 	# its headers.

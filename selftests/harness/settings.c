@@ -59,6 +59,7 @@ void settings_read(void)
 	settings.no_rdma = getenv("RDMASOCK_TEST_NO_RDMA");
 	settings.disrupt = read_number("RDMASOCK_TEST_DISRUPT", 0, 0, 1);
 	settings.zerocopy = read_number("RDMASOCK_TEST_ZEROCOPY", 0, 0, 1);
+	settings.enable = read_number("RDMASOCK_TEST_ENABLE", 0, 0, 1);
 	settings.seed = read_number("RDMASOCK_TEST_SEED", 1, 0, 1000000);
 	settings.faults = read_number("RDMASOCK_TEST_FAULTS", 15, 1, 1000000);
 	settings.rounds = read_number("RDMASOCK_TEST_ROUNDS", 200, 1, 1000000);

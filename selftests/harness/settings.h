@@ -11,6 +11,8 @@ struct settings {
 	bool one_kernel;
 	bool disrupt;
 	bool zerocopy;
+	/* Streams are plain sockets, under "rdmasock enable". */
+	bool enable;
 	int host;
 	int port;
 	int seed;

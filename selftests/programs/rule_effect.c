@@ -184,3 +184,40 @@ TEST(rules, far_peer, PREFER, .flags = FLAGS | LAB_ONLY)
 	s = open_far("prefer 198.18.0.0/15 port $port");
 	check_switches(&s);
 }
+
+/* Unread bytes at both ends go back with the stream, which can then move again. */
+static void check_live(enum side side)
+{
+	struct stream s = stream_open();
+	int64_t start = now_ms();
+	uint64_t linked;
+
+	stream_write(&s, 50000);
+	stream_await_queued(&s, 50000);
+	carriage_end();
+	defer("rdmasock rule flush");
+	if (is_on(side))
+		CHECK_EQ(shell("rdmasock rule add off"), 0);
+	while (stream_info(s.fd).rx_carrier || stream_info(s.fd).tx_carrier)
+		CHECK(keep_waiting(start));
+	if (is_on(side))
+		CHECK_EQ(stream_info(s.fd).reason, RDMASOCK_REASON_RULE);
+
+	linked = stream_info(s.fd).rx_bytes_link;
+	stream_read(&s, 50000);
+	stream_exchange(&s, 200 * KIB);
+	CHECK_EQ(stream_info(s.fd).rx_bytes_link, linked);
+	barrier();
+	CHECK_EQ(shell("rdmasock rule flush"), 0);
+	check_switches(&s);
+}
+
+TEST(rules, live_at_client, PREFER | REQUIRE, .flags = FLAGS)
+{
+	check_live(CLIENT);
+}
+
+TEST(rules, live_at_server, PREFER, .flags = FLAGS)
+{
+	check_live(SERVER);
+}

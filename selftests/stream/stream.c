@@ -42,7 +42,23 @@ static void sign(int fd)
 	OK(setsockopt(fd, SOL_TCP, TCP_MD5SIG_EXT, &key, sizeof(key)));
 }
 
-int stream_socket_of(int family)
+void enable(const char *options)
+{
+	defer("rdmasock disable");
+	CHECK_EQ(shell("exec rdmasock enable %s", options), 0);
+}
+
+static int enabled_socket(int family)
+{
+	static bool enabled;
+
+	if (!enabled)
+		enable(variant->require ? "--require" : "");
+	enabled = true;
+	return OK(socket(family, SOCK_STREAM, 0));
+}
+
+static int chosen_socket(int family)
 {
 	int protocol = family == AF_INET ? RDMASOCK_PROTO_IPV4 :
 					   RDMASOCK_PROTO_IPV6;
@@ -61,6 +77,14 @@ int stream_socket_of(int family)
 	if (settings.zerocopy &&
 	    (variant->maker == MAKE_FAMILY || variant->maker == MAKE_ULP))
 		set_option(fd, SOL_RDMASOCK, RDMASOCK_ZEROCOPY_MODE, 1);
+	return fd;
+}
+
+int stream_socket_of(int family)
+{
+	int fd = settings.enable && is_ours() ? enabled_socket(family) :
+						chosen_socket(family);
+
 	if (variant->id == BEFORE)
 		sign(fd);
 	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);

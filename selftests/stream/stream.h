@@ -20,6 +20,9 @@ int stream_socket_of(int ip_family);
 int plain_socket(void);
 int shimmed_socket(const char *options);
 
+/* Runs "rdmasock enable", until the test ends. */
+void enable(const char *options);
+
 /* The server's socket starts to listen. Both ends get its address. */
 struct address stream_meet(int fd);
 

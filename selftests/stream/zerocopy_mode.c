@@ -123,5 +123,14 @@ TEST(zerocopy_mode, by_the_tool, SHIM, .flags = SOLO)
 {
 	CHECK_EQ(mode_of(shimmed_socket("")), 0);
 	CHECK_EQ(mode_of(shimmed_socket("--zerocopy --preload-only")), 1);
-	CHECK_EQ(mode_of(shimmed_socket("--zerocopy env -u LD_PRELOAD")), 1);
+}
+
+TEST(zerocopy_mode, by_the_mark, PREFER, .flags = SOLO)
+{
+	int model = stream_socket(), fd = plain_socket();
+
+	set_option(model, SOL_RDMASOCK, RDMASOCK_ZEROCOPY_MODE, 1);
+	set_option(model, SOL_RDMASOCK, RDMASOCK_MARK_THREAD, 1);
+	OK(listen(fd, 1));
+	CHECK_EQ(mode_of(fd), 1);
 }

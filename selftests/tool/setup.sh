@@ -124,7 +124,7 @@ processes() {
 	end "$sink"
 
 	start_listener rdmasock run env -u LD_PRELOAD
-	check "doctor: one that the notifier serves" \
+	check "doctor: one that is marked" \
 		shows 'lacks the shim, and has 1 sockets of ours' doctor --pid "$sink"
 	end "$sink"
 }

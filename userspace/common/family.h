@@ -4,6 +4,7 @@
 
 /* What every program says when it finds no module. */
 #define RS_NO_MODULE "the module is not loaded (as root: insmod rdmasock.ko)"
+#define RS_RELEASED "streams are released; 'rdmasock release --undo' ends that"
 
 /*
  * Returns the address family that the module took, or a negative errno:

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "family.h"
 #include "options.h"
 #include "rdmasock.h"
 #include "rdmasock_netlink.h"

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The sockets that `rdmasock run` is given, as by systemd's socket activation. */
+/* What a program inherits from `rdmasock run`: its mark, and open sockets. */
 
 #include <arpa/inet.h>
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "inherit.h"
 #include "mode.h"
@@ -58,10 +58,21 @@ static int adopt(int fd, int mode)
 	return setsockopt(fd, SOL_RDMASOCK, RDMASOCK_MODE, &mode, sizeof(mode));
 }
 
+int mark_process(enum rdmasock_mode mode)
+{
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), on = 1;
+
+	/* After a failure, exec() closes it, and so errno is kept. */
+	if (fd < 0 || adopt(fd, mode) ||
+	    setsockopt(fd, SOL_RDMASOCK, RDMASOCK_MARK_THREAD, &on, sizeof(on)))
+		return -1;
+	return close(fd);
+}
+
 int adopt_inherited(enum rdmasock_mode mode)
 {
 	DIR *fds = opendir("/proc/self/fd");
-	int left = -1, cause = 0;
+	int left = -1;
 	struct dirent *entry;
 
 	while (fds && (entry = readdir(fds))) {
@@ -71,10 +82,8 @@ int adopt_inherited(enum rdmasock_mode mode)
 		    leads_to_loopback(fd) || !adopt(fd, mode))
 			continue;
 		left = fd;
-		cause = errno;
 	}
 	if (fds)
 		closedir(fds);
-	errno = cause;
 	return left;
 }

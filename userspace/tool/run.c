@@ -7,14 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/personality.h>
 #include <unistd.h>
 
 #include "command.h"
 #include "family.h"
 #include "inherit.h"
 #include "mode.h"
-#include "state.h"
 
 /* As in env(1), above the statuses that programs use. */
 #define EXIT_NOT_STARTED 125
@@ -22,7 +20,6 @@
 #define EXIT_NOT_FOUND 127
 
 #define SHIM "lib/librdmasock-preload.so"
-#define PERSONALITY_QUERY 0xffffffff
 
 static char *join(const char *head, char separator, const char *tail)
 {
@@ -84,62 +81,50 @@ static void keep_go_on_tcp(void)
 	free(list);
 }
 
-static void leave_on_tcp(enum rdmasock_mode mode, const char *what)
+static void leave_on_tcp(enum rdmasock_mode mode, const char *what,
+			 const char *cause)
 {
 	if (mode == RDMASOCK_MODE_REQUIRE)
 		errx(EXIT_NOT_STARTED,
-		     "cannot hold every socket to RDMA: %s: %m; --preload-only settles for the shim's",
-		     what);
-	warnx("some sockets stay on TCP: %s: %m", what);
+		     "cannot hold every socket to RDMA: %s: %s", what, cause);
+	warnx("what the shim misses stays on TCP: %s: %s", what, cause);
 }
 
 /* The module then takes the sockets that the shim does not see. */
-static void mark_process(int persona, enum rdmasock_mode mode)
+static void cover_the_rest(enum rdmasock_mode mode)
 {
 	char what[32];
 	int fd;
 
-	persona |= RDMASOCK_PERSONA_STREAMS;
-	if (mode == RDMASOCK_MODE_REQUIRE)
-		persona |= RDMASOCK_PERSONA_REQUIRE;
-	if (rs_zerocopy_from_env())
-		persona |= RDMASOCK_PERSONA_ZEROCOPY;
-	if (personality(persona) < 0)
-		leave_on_tcp(mode, "personality() is forbidden");
+	if (mark_process(mode))
+		leave_on_tcp(mode, "cannot make a stream",
+			     errno == ENOENT ? RS_RELEASED : strerror(errno));
 	keep_go_on_tcp();
 
 	fd = adopt_inherited(mode);
 	snprintf(what, sizeof(what), "inherited descriptor %d", fd);
 	/* In prefer mode, it is no news that a connection can stay on TCP. */
 	if (fd >= 0 && mode == RDMASOCK_MODE_REQUIRE)
-		leave_on_tcp(mode, what);
+		leave_on_tcp(mode, what,
+			     "it is TCP, and in use; close it, or add --preload-only");
 }
 
 static void prepare(bool preload_only)
 {
-	int persona = personality(PERSONALITY_QUERY), mode;
-	const char *absent = NULL;
+	int mode = rs_mode_from_env();
 
-	/* An outer --require holds, though the environment was cleared. */
-	if (persona >= 0 && (persona & RDMASOCK_PERSONA_REQUIRE))
-		set_variable(RS_MODE_ENV, "require");
-	mode = rs_mode_from_env();
 	if (mode < 0)
 		errx(EXIT_NOT_STARTED, RS_BAD_MODE);
-
-	if (rs_family() == -ENOENT)
-		absent = RS_NO_MODULE;
-	else if (mode == RDMASOCK_MODE_REQUIRE && state_released())
-		absent = RS_RELEASED;
-	if (absent && mode == RDMASOCK_MODE_REQUIRE)
-		errx(EXIT_NOT_STARTED, "RDMA is required, but %s", absent);
-	if (absent) {
-		warnx("the program runs on plain sockets: %s", absent);
+	if (rs_family() == -ENOENT) {
+		if (mode == RDMASOCK_MODE_REQUIRE)
+			errx(EXIT_NOT_STARTED,
+			     "RDMA is required, but " RS_NO_MODULE);
+		warnx("the program runs on plain sockets: " RS_NO_MODULE);
 		return;
 	}
 	preload_shim();
 	if (!preload_only)
-		mark_process(persona < 0 ? 0 : persona, mode);
+		cover_the_rest(mode);
 }
 
 static int run_main(int argc, char **argv)

@@ -20,8 +20,6 @@ value_t *state_sockets(void);
 value_t *state_drains(void);
 value_t *state_scopes(void);
 
-#define RS_RELEASED "streams are released; 'rdmasock release --undo' ends that"
-
 /* False, too, if the module cannot be asked. */
 bool state_released(void);
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
-# A static Go program at both ends, which only the notifier can reach.
+# A static Go program at both ends, which the shim cannot reach.
 
 SIZE=$((4 * MIB))
 

@@ -10,7 +10,6 @@ write_units() {
 		ExecStart=/opt/rdmasock/bin/rdmasock run --require /usr/bin/redis-server \\
 			/etc/redis/redis.conf --supervised systemd --daemonize no
 		ExecPaths=/opt/rdmasock
-		SystemCallFilter=seccomp
 	EOF
 	# The guest has booted already, and has no journal.
 	cat >/etc/systemd/system/redis-server.service.d/lab.conf <<-EOF
@@ -39,13 +38,10 @@ store() {
 	on_rdma redis-cli -h "$SERVER" get key | cmp - <(cat large && echo)
 }
 
-# The supervisor must neither hold up the stop nor outlive it.
 stop() {
 	equal "$(unit show --value --property NRestarts)" 0
-	pgrep -x rdmasock
 	unit stop
 	equal "$(unit show --value --property Result)" success
-	equal "$(pgrep -cx rdmasock || true)" 0
 }
 
 step server boot

@@ -5,7 +5,7 @@
 OPTIONS=(--bind "$SELF" --protected-mode no --save '' --enable-debug-command yes
 	--repl-diskless-sync-delay 0 --rdbcompression no)
 
-# With no environment, and so by the notifier.
+# With no environment, and so without the shim.
 cli() {
 	on_rdma env -i /usr/bin/redis-cli -h "$@"
 }

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Streams go back to TCP, and the module goes, under programs that notice nothing. */
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "host.h"
+
+#define CALL_MAX (256 * KIB)
+/* A connection goes on being checked for this many reloads. */
+#define KEPT 3
+
+struct duplex {
+	struct stream s;
+	pthread_t reader, writer;
+	atomic_bool stopping;
+	atomic_uint reads;
+};
+
+static void *write_on(void *argument)
+{
+	struct duplex *d = argument;
+
+	for (unsigned int call = 0; !d->stopping; call++) {
+		stream_write(&d->s, random_size(settings.seed, call,
+						call % 4 ? 2 * KIB : CALL_MAX));
+		/* Two emulated hosts share the machine with the commands. */
+		poll(NULL, 0, 5);
+	}
+	OK(shutdown(d->s.fd, SHUT_WR));
+	return NULL;
+}
+
+static void *read_on(void *argument)
+{
+	struct duplex *d = argument;
+	size_t len;
+
+	do {
+		len = random_size(settings.seed + 1, d->reads++, CALL_MAX);
+		/* So that there is something unread to hand back. */
+		poll(NULL, 0, d->reads % 3 ? 0 : 20);
+	} while (OK(stream_recv(&d->s, len, 0)));
+	return NULL;
+}
+
+static void duplex_start(struct duplex *d, struct stream s)
+{
+	*d = (struct duplex){ .s = s };
+	CHECK_EQ(pthread_create(&d->reader, NULL, read_on, d), 0);
+	CHECK_EQ(pthread_create(&d->writer, NULL, write_on, d), 0);
+}
+
+static void duplex_stop(struct duplex *d)
+{
+	d->stopping = true;
+	CHECK_EQ(pthread_join(d->writer, NULL), 0);
+	CHECK_EQ(pthread_join(d->reader, NULL), 0);
+	CHECK_EQ(d->s.received, swap(d->s.sent));
+	OK(close(d->s.fd));
+}
+
+/* Until this end has read more of its bytes from RDMA, or from TCP. */
+static void await_carried(struct duplex *d, bool rdma)
+{
+	struct rdmasock_info first = stream_info(d->s.fd), now;
+	int64_t start = now_ms();
+
+	do {
+		await_recovery(start, rdma ? "RDMA" : "TCP");
+		now = stream_info(d->s.fd);
+	} while (rdma ? now.rx_carrier != RDMASOCK_CARRIER_RDMA ||
+				 now.rx_bytes_link < first.rx_bytes_link + CALL_MAX :
+			now.rx_carrier || now.tx_carrier ||
+				 now.rx_bytes_anchor == first.rx_bytes_anchor);
+	barrier();
+}
+
+static void reload(void)
+{
+	CHECK_EQ(shell("rdmasock release && rmmod rdmasock && %s && rdmasock enable",
+		       settings.load),
+		 0);
+}
+
+/* The client's module is replaced, then the server's, then both at once. */
+LONG_TEST(release, under_traffic, PREFER)
+{
+	static struct duplex kept[KEPT];
+	int listener = plain_socket();
+	struct address server = stream_meet(listener);
+
+	defer_module_reload();
+	enable("");
+	for (int i = 0; i < settings.faults; i++) {
+		struct duplex *d = &kept[i % KEPT];
+		struct stream s = {};
+
+		context("reload %d", i);
+		alarm(STEP_SECONDS);
+		if (i >= KEPT)
+			duplex_stop(d);
+		barrier();
+		s.fd = is_client ? plain_socket() :
+				   OK(accept(listener, NULL, NULL));
+		if (is_client)
+			OK(connect(s.fd, &server.sa, server.len));
+		duplex_start(d, s);
+		await_carried(d, true);
+		if (i % 3 != is_client)
+			reload();
+	}
+	for (int i = 0; i < KEPT && i < settings.faults; i++)
+		duplex_stop(&kept[i]);
+}
+
+LONG_TEST(release, there_and_back, PREFER)
+{
+	static struct duplex d;
+
+	defer("rdmasock rule flush");
+	duplex_start(&d, switched_stream());
+	for (int i = 0; i < settings.faults; i++) {
+		bool here = i % 3 != is_client;
+
+		context("round %d", i);
+		alarm(STEP_SECONDS);
+		if (here)
+			CHECK_EQ(shell("exec rdmasock rule add off"), 0);
+		await_carried(&d, false);
+		if (here)
+			CHECK_EQ(shell("exec rdmasock rule flush"), 0);
+		await_carried(&d, true);
+	}
+	duplex_stop(&d);
+}
+
+enum sleeper { ACCEPTS, READS, POLLS, WRITES, SLEEPERS };
+
+static void sleep_in(enum sleeper how, struct stream *s)
+{
+	switch (how) {
+	case ACCEPTS:
+		s->fd = OK(accept(s->fd, NULL, NULL));
+		break;
+	case POLLS:
+		CHECK_EQ(poll_events(s->fd, POLLIN, -1), POLLIN);
+		break;
+	case WRITES:
+		CHECK_EQ(stream_send(s, 1, 0), 1);
+		break;
+	default:
+		break;
+	}
+	stream_read(s, 100);
+	_exit(0);
+}
+
+/* The server's processes sleep in the module, which must not keep it loaded. */
+FAULT_TEST(release, sleepers, PREFER)
+{
+	struct stream s[SLEEPERS] = { { .fd = stream_socket() } }, queued = {};
+	struct address server = stream_meet(s[ACCEPTS].fd), other;
+	int unconnected = stream_socket();
+	pid_t pids[SLEEPERS];
+	long stuffed;
+
+	defer_module_reload();
+	for (int i = READS; i < SLEEPERS; i++)
+		s[i] = switched_stream();
+	queued.fd = stream_socket();
+	other = stream_meet(queued.fd);
+	if (is_client) {
+		OK(connect(queued.fd, &other.sa, other.len));
+		stream_write(&queued, 30000);
+		stream_await_switch(queued.fd);
+		stream_write(&queued, 30000);
+	} else {
+		stream_shrink(&s[WRITES]);
+		stream_stuff(&s[WRITES]);
+		for (int i = 0; i < SLEEPERS; i++) {
+			pids[i] = spawn();
+			if (!pids[i])
+				sleep_in(i, &s[i]);
+		}
+		await_idle(pids[WRITES]);
+	}
+	stuffed = swap(s[WRITES].sent);
+	if (!is_client)
+		reload();
+	barrier();
+
+	if (is_client) {
+		OK(connect(s[ACCEPTS].fd, &server.sa, server.len));
+		stream_read(&s[WRITES], stuffed + 1);
+		for (int i = 0; i < SLEEPERS; i++)
+			stream_write(&s[i], 100);
+	} else {
+		for (int i = 0; i < SLEEPERS; i++)
+			CHECK_EQ(reap(pids[i]), 0);
+		queued.fd = OK(accept(queued.fd, NULL, NULL));
+		stream_read(&queued, 60000);
+	}
+	barrier();
+	OK(close(unconnected));
+}
+
+FAULT_TEST(release, names_message_sockets, PREFER)
+{
+	int fd = OK(socket(our_family(), SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+	struct stream s = switched_stream();
+	struct capture tool;
+	char line[64];
+
+	defer("rdmasock release --undo");
+	capture(&tool, STDIN_FILENO, "rdmasock release --wait 1");
+	CHECK_EQ(tool.status, 1);
+	snprintf(line, sizeof(line), "(%d): a message socket, descriptor %d\n",
+		 getpid(), fd);
+	CHECK(strstr(tool.err, line));
+	CHECK_EQ(shell("rdmasock enable"), 1);
+	CHECK_EQ(shell("rdmasock run --require true"), 125);
+	FAILS(socket(our_family(), SOCK_STREAM, 0), ENOENT);
+
+	OK(close(fd));
+	CHECK_EQ(shell("rdmasock release && rdmasock release --undo"), 0);
+	stream_exchange(&s, 1000);
+	switched_stream();
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* "rdmasock enable": plain sockets become streams, or are left quite alone. */
+
+#include "../stream/stream.h"
+
+#define FLAGS (TWO_HOSTS | DISRUPTS)
+#define CGROUP "/sys/fs/cgroup"
+#define STORED "/etc/rdmasock/enabled.json"
+
+static bool is_plain(int fd)
+{
+	char name[16];
+	socklen_t len = sizeof(name);
+
+	OK(getsockopt(fd, SOL_TCP, TCP_ULP, name, &len));
+	return !len;
+}
+
+static void check_switches(struct stream *s)
+{
+	stream_switch(s, 1);
+	carriage_begin();
+	stream_exchange(s, 200 * KIB);
+	carriage_end();
+}
+
+static struct stream connect_to(int listener, const struct address *server)
+{
+	struct stream s = {};
+
+	barrier();
+	s.fd = is_client ? plain_socket() : OK(accept(listener, NULL, NULL));
+	if (is_client)
+		OK(connect(s.fd, &server->sa, server->len));
+	barrier();
+	return s;
+}
+
+TEST(enable, open_listener, PREFER | PREFER6 | MAPPED, .flags = FLAGS)
+{
+	int listener = plain_socket();
+	struct address server = stream_meet(listener);
+	struct stream before = connect_to(listener, &server), during, after;
+
+	enable("");
+	during = connect_to(listener, &server);
+	CHECK_EQ(shell("rdmasock disable"), 0);
+	after = connect_to(listener, &server);
+	CHECK(is_plain(listener) && is_plain(before.fd) && is_plain(after.fd));
+	check_switches(&during);
+}
+
+TEST(enable, require, PREFER, .flags = FLAGS)
+{
+	int listener = plain_socket();
+	struct address server = stream_meet(listener);
+	struct stream s;
+
+	enable("--require");
+	s = connect_to(listener, &server);
+	carriage_begin();
+	stream_exchange(&s, 1);
+	carriage_end();
+
+	if (!is_client)
+		CHECK_EQ(shell("rdmasock disable"), 0);
+	barrier();
+	if (!is_client)
+		return barrier();
+	s.fd = plain_socket();
+	check_errno(connect(s.fd, &server.sa, server.len) ?:
+			    stream_recv(&s, 1, 0),
+		    EPROTONOSUPPORT, 0);
+	barrier();
+}
+
+/* Not even require mode touches what the rules keep on TCP. */
+TEST(enable, not_admitted, PREFER, .flags = FLAGS)
+{
+	struct stream s;
+
+	defer("rdmasock rule flush");
+	CHECK_EQ(shell("rdmasock rule add off"), 0);
+	enable("--require");
+	barrier();
+	s = stream_join(plain_socket());
+	CHECK(is_plain(s.fd));
+	CHECK_EQ(counted("stayed_tcp_rule"), 1);
+	CHECK_EQ(counted("streams"), 0);
+	stream_exchange(&s, 200 * KIB);
+}
+
+/* Makes a connection between sockets of that cgroup. */
+static struct stream connect_in(const char *cgroup)
+{
+	char procs[64];
+	int fd;
+
+	snprintf(procs, sizeof(procs), CGROUP "/%s/cgroup.procs", cgroup);
+	write_text(procs, "0");
+	fd = plain_socket();
+	write_text(CGROUP "/cgroup.procs", "0");
+	barrier();
+	return stream_join(fd);
+}
+
+TEST(enable, cgroup, PREFER, .flags = FLAGS | LAB_ONLY)
+{
+	struct stream s;
+
+	defer("cd " CGROUP " && rmdir web/worker web webmail");
+	CHECK_EQ(shell("cd " CGROUP " && mkdir web webmail"), 0);
+	enable("--cgroup " CGROUP "/web/");
+	/* As when its service is restarted. */
+	CHECK_EQ(shell("cd " CGROUP " && rmdir web && mkdir -p web/worker"), 0);
+
+	CHECK(is_plain(connect_in(".").fd));
+	CHECK(is_plain(connect_in("webmail").fd));
+	s = connect_in("web/worker");
+	check_switches(&s);
+
+	/* The narrowest scope decides. */
+	CHECK_EQ(shell("rdmasock enable --require"), 0);
+	CHECK_EQ(stream_info(connect_in("web").fd).mode, RDMASOCK_MODE_PREFER);
+	CHECK_EQ(shell("rdmasock disable --cgroup web"), 0);
+	s = connect_in("web");
+	CHECK_EQ(stream_info(s.fd).mode, RDMASOCK_MODE_REQUIRE);
+	stream_exchange(&s, 1);
+}
+
+static void check_says(const char *command, int status, const char *text)
+{
+	struct capture tool;
+
+	context("%s", command);
+	capture(&tool, STDIN_FILENO, command);
+	CHECK_EQ(tool.status, status);
+	CHECK(strstr(status ? tool.err : tool.out, text));
+}
+
+TEST(enable, wrong_arguments, SHIM, .flags = SOLO | DISRUPTS)
+{
+	defer("rdmasock disable");
+	check_says("rdmasock enable --cgroup absent", 1, "no cgroup '/absent'");
+	check_says("rdmasock enable --cgroup a/../b", 1, "without '..'");
+	check_says("rdmasock enable --cgroup $(printf %0300d)", 1, "255 bytes");
+	check_says("rdmasock enable --cgroup ''", 2, "name a cgroup");
+	check_says("rdmasock enable everything", 2, "unknown argument");
+	check_says("setpriv --reuid 65534 rdmasock enable", 1, "takes root");
+	check_says("unshare --net rdmasock enable --persist", 1, "own namespace");
+	check_says("rdmasock disable --cgroup absent", 1, "is not enabled");
+	check_says("rdmasock status", 0, "Disabled");
+}
+
+TEST(enable, persists, SHIM, .flags = SOLO | DISRUPTS | LAB_ONLY)
+{
+	defer("rm -f " STORED " /etc/modules-load.d/rdmasock.conf");
+	defer_module_reload();
+	enable("--persist --require");
+	check_says("cat /etc/modules-load.d/rdmasock.conf", 0, "rdmasock\n");
+	module_reload();
+	CHECK_EQ(shell("sed -i 's/$/\\r/' " STORED), 0);
+	CHECK_EQ(shell("rdmasock enable --restore"), 0);
+	check_says("rdmasock status", 0, "require  across boots");
+
+	CHECK_EQ(shell("rdmasock disable && rdmasock enable --restore"), 0);
+	check_says("rdmasock status --json", 0, "\"released\": false");
+	check_says("rdmasock status", 0, "Disabled");
+	write_text(STORED, "{");
+	check_says("rdmasock enable --restore", 1, "delete it");
+	OK(unlink(STORED));
+}
