@@ -81,10 +81,10 @@ static void ask_for_tls(int fd)
 {
 	int unconnected = stream_socket();
 
-	CHECK_EQ(setsockopt(unconnected, SOL_TCP, TCP_ULP, "tls", 3), -1);
-	if (errno == ENOENT)
+	if (setsockopt(unconnected, SOL_TCP, TCP_ULP, "tls", 3) &&
+	    errno == ENOENT)
 		skip("this kernel has no TLS");
-	CHECK_EQ(errno, ENOTCONN);
+	FAILS(setsockopt(unconnected, SOL_TCP, TCP_ULP, "tls", 3), ENOTCONN);
 	OK(setsockopt(fd, SOL_TCP, TCP_ULP, "tls", 3));
 	FAILS(setsockopt(fd, SOL_TCP, TCP_ULP, "tls", 3), EEXIST);
 }
@@ -127,7 +127,7 @@ TEST(handback, peek_offset, VARIANTS)
 		set_option(s.fd, SOL_SOCKET, SO_PEEK_OFF, 0);
 		check_plain(s.fd);
 		CHECK_EQ(recv(s.fd, data, 1000, MSG_PEEK), 1000);
-		CHECK_EQ(recv(s.fd, data + 1000, MIB, MSG_PEEK), UNREAD - 1000);
+		CHECK_EQ(recv(s.fd, data + 1000, UNREAD - 1000, MSG_PEEK), UNREAD - 1000);
 		stream_compare(&s, data, UNREAD);
 		stream_read(&s, UNREAD);
 	}
@@ -174,9 +174,13 @@ TEST(handback, mapped_receive, VARIANTS)
 TEST(handback, address_form, MAPPED)
 {
 	struct stream s = stream_with_unread();
+	int family = PF_INET;
 
-	set_option(s.fd, SOL_IPV6, IPV6_ADDRFORM, PF_INET);
-	CHECK_EQ(get_option(s.fd, SOL_SOCKET, SO_DOMAIN), AF_INET);
+	/* Later kernels have dropped the option. */
+	if (setsockopt(s.fd, SOL_IPV6, IPV6_ADDRFORM, &family, sizeof(family)))
+		check_errno(-1, ENOPROTOOPT, 0);
+	else
+		CHECK_EQ(get_option(s.fd, SOL_SOCKET, SO_DOMAIN), AF_INET);
 	if (!is_client)
 		stream_read(&s, UNREAD);
 	stream_exchange(&s, 1000);
