@@ -8,6 +8,7 @@
 #include "link/seg.h"
 #include "message/message.h"
 #include "link/pernet.h"
+#include "base/lend.h"
 #include "base/rules.h"
 #include "base/scope.h"
 #include "base/settings.h"
@@ -81,6 +82,7 @@ static void __init rs_register_types(void)
 	rs_carrier_register(RS_ROLE_FALLBACK, &rs_tcp_type);
 	rs_service_register(RS_SERVICE_STREAM, &rs_stream_service);
 	rs_service_register(RS_SERVICE_INVITE, &rs_stream_service);
+	rs_service_register(RS_SERVICE_RENDEZVOUS, &rs_stream_service);
 	rs_service_register(RS_SERVICE_MESSAGE, &rs_message_service);
 	rs_service_register(RS_SERVICE_REGION, &rs_region_service);
 }
@@ -97,10 +99,12 @@ static const struct {
 	{ rs_work_init, rs_work_exit },
 	{ rs_rdma_init, rs_rdma_exit },
 	{ rs_rules_init, rs_rules_exit },
+	{ rs_lend_init, rs_lend_exit },
 	{ rs_scope_init, rs_scope_exit },
 	{ rs_path_start, rs_path_exit },
 	{ rs_net_init, rs_net_exit },
 	{ rs_rdma_addresses_init, rs_rdma_addresses_exit },
+	{ rs_rendezvous_init, rs_segments_exit },
 	{ rs_netlink_init, rs_netlink_exit },
 	{ rs_message_start, rs_message_exit },
 	{ rs_adopt_init, rs_adopt_exit },

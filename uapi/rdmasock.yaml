@@ -532,6 +532,20 @@ attribute-sets:
       -
         name: released
         type: flag
+  -
+    name: lend
+    attributes:
+      -
+        name: fd
+        type: u32
+        doc: The caller's descriptor of a network namespace. Absent for all.
+      -
+        name: inode
+        type: u32
+        doc: Of that namespace's file. Absent for all.
+      -
+        name: lent
+        type: flag
 
 operations:
   list:
@@ -662,3 +676,22 @@ operations:
       do:
         request:
           attributes: [ released ]
+    -
+      name: lend-get
+      doc: |
+        Dump the choice for all namespaces, and then those for single ones. In any
+        namespace but the host's, only whether that is lent. Needs no privilege.
+      attribute-set: lend
+      dump:
+        reply:
+          attributes: [ inode, lent ]
+    -
+      name: lend-set
+      doc: |
+        From the host's namespace: let another's streams use the host's links, or
+        without the flag, stop that. A choice for all replaces every other.
+      attribute-set: lend
+      flags: [ admin-perm ]
+      do:
+        request:
+          attributes: [ fd, lent ]

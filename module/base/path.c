@@ -11,7 +11,7 @@
 #include "base/path.h"
 #include "compat/tcp.h"
 
-atomic_t rs_devices_changed;
+atomic_t rs_paths_changed;
 
 /* The port to which the module makes its own TCP connections. */
 static __be16 rs_hello_port __ro_after_init;
@@ -39,15 +39,21 @@ static const char *const rs_plain_kinds[] = {
 	"bond", "bridge", "ipoib", "ipvlan", "macvlan", "team", "vlan",
 };
 
+/* A wired NIC has hardware behind it, and no type such as "wlan". */
+bool rs_device_is_wired(const struct net_device *dev)
+{
+	return dev->dev.parent && !dev->dev.type &&
+	       (dev->type == ARPHRD_INFINIBAND ||
+		(dev->type == ARPHRD_ETHER && !dev->rtnl_link_ops));
+}
+
 static int rs_device_differs(struct net_device *dev,
 			     struct netdev_nested_priv *priv)
 {
 	if (dev->rtnl_link_ops)
 		return match_string(rs_plain_kinds, ARRAY_SIZE(rs_plain_kinds),
 				    dev->rtnl_link_ops->kind) < 0;
-	/* A wired NIC has hardware behind it, and no type such as "wlan". */
-	return !dev->dev.parent || dev->dev.type ||
-	       (dev->type != ARPHRD_ETHER && dev->type != ARPHRD_INFINIBAND);
+	return !rs_device_is_wired(dev);
 }
 
 /* Under RCU. Only kinds that we know count, so a new one keeps its traffic. */
@@ -213,7 +219,7 @@ static bool rs_carrier_follows(struct net *net, const struct rs_route *route,
 }
 
 /* Protection that a stream has asked for itself. */
-static bool rs_socket_is_protected(const struct rs_route *route)
+bool rs_socket_is_protected(const struct rs_route *route)
 {
 	const struct sock *sk = route->sk;
 
@@ -266,6 +272,13 @@ static enum rs_path_kind rs_path_judge(struct net *net,
 void rs_path_decide(struct net *net, const struct rs_route *route,
 		    struct rs_path *path)
 {
+	struct rs_route between_hosts;
+
+	if (route->borrowed) {
+		between_hosts = *route;
+		between_hosts.sk = NULL;
+		route = &between_hosts;
+	}
 	*path = (struct rs_path){
 		.local = route->local,
 		.remote = route->remote,
@@ -306,7 +319,7 @@ static int rs_device_event(struct notifier_block *block, unsigned long event,
 			   void *data)
 {
 	if (event == NETDEV_CHANGEUPPER)
-		atomic_inc(&rs_devices_changed);
+		atomic_inc(&rs_paths_changed);
 	return NOTIFY_DONE;
 }
 

@@ -18,6 +18,9 @@
  * @sport: the source port
  * @dport: the destination's
  * @protocol: IPPROTO_TCP for a stream; messages are routed as IPPROTO_UDP
+ * @borrowed: the addresses are those of two hosts, from a rendezvous, and say
+ *	nothing of how the packets of @sk go
+ * @seen: if so, rs_borrower_stamp() when one of those was last seen to be plain
  */
 struct rs_route {
 	const struct sock *sk;
@@ -26,6 +29,8 @@ struct rs_route {
 	__be16 sport;
 	__be16 dport;
 	u8 protocol;
+	bool borrowed;
+	u32 seen;
 };
 
 enum rs_path_kind {
@@ -55,14 +60,15 @@ struct rs_path {
 	kuid_t uid;
 };
 
-extern atomic_t rs_devices_changed;
+/* Counts changes to rules and devices, which may leave the routes as they were. */
+extern atomic_t rs_paths_changed;
 
 /* A number that changes whenever the decision may. Cheap enough for every send. */
 static inline u32 rs_path_stamp(const struct net *net, const struct sock *sk)
 {
 	u32 stamp = atomic_read(&net->ipv4.rt_genid) +
 		    atomic_read(&net->ipv6.fib6_sernum) +
-		    atomic_read(&rs_devices_changed);
+		    atomic_read(&rs_paths_changed);
 	u32 own = 0;
 
 #ifdef CONFIG_XFRM
@@ -76,11 +82,19 @@ static inline u32 rs_path_stamp(const struct net *net, const struct sock *sk)
 	return stamp + __hash_32(own);
 }
 
+/* Likewise for the whole way of a borrower's packets, through its host. */
+static inline u32 rs_borrower_stamp(const struct sock *sk)
+{
+	return rs_path_stamp(&init_net, NULL) + rs_path_stamp(sock_net(sk), sk);
+}
+
 void rs_path_decide(struct net *net, const struct rs_route *route,
 		    struct rs_path *path);
 void rs_path_of_hello(struct net *net, const struct rs_addr *local,
 		      const struct rs_addr *remote, struct rs_path *path);
 bool rs_path_same(const struct rs_path *a, const struct rs_path *b);
+bool rs_socket_is_protected(const struct rs_route *route);
+bool rs_device_is_wired(const struct net_device *dev);
 bool rs_device_is_plain(struct net_device *dev);
 int rs_path_init(u16 hello_port);
 void rs_path_exit(void);

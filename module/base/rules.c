@@ -5,6 +5,7 @@
 #include <net/netns/generic.h>
 #include <rdmasock_netlink.h>
 
+#include "base/path.h"
 #include "base/rules.h"
 
 struct rs_rules_net {
@@ -57,6 +58,7 @@ int rs_rules_replace(struct net *net, struct rs_rules *rules,
 	rules->generation = in_force + 1;
 	rcu_assign_pointer(slot->rules, rules);
 	mutex_unlock(&rs_rules_mutex);
+	atomic_inc(&rs_paths_changed);
 
 	if (old)
 		kfree_rcu(old, rcu);
@@ -71,13 +73,18 @@ static bool rs_rule_covers(const struct rs_rule *rule,
 		ipv6_prefix_equal(&rule->prefix, &peer->ip, rule->prefix_len));
 }
 
-/* A link serves every port, so it is allowed if any port's stream would be. */
-bool rs_rules_admit_link(struct net *net, const struct rs_addr *peer)
+/*
+ * Returns whether, for some port, a rule admits @peer by its prefix. @barred gets
+ * whether the rules are off for every port.
+ */
+static bool rs_rules_survey(struct net *net, const struct rs_addr *peer,
+			    bool *barred)
 {
-	bool named = false, wanted = false, barred = false;
+	bool named = false, wanted = false;
 	const struct rs_rules *rules;
 	unsigned int i;
 
+	*barred = false;
 	rcu_read_lock();
 	rules = rs_rules_of(net);
 	for (i = 0; i < rules->count; i++) {
@@ -89,13 +96,28 @@ bool rs_rules_admit_link(struct net *net, const struct rs_addr *peer)
 		wanted |= !off;
 		named |= !off && rule->has_prefix;
 		if (!rule->port_min && rule->port_max == U16_MAX) {
-			barred = !wanted;
+			*barred = !wanted;
 			break;
 		}
 	}
 	rcu_read_unlock();
+	return named;
+}
 
-	return named || (!barred && rs_addr_is_near(net, peer));
+bool rs_rules_name(struct net *net, const struct rs_addr *peer)
+{
+	bool barred;
+
+	return rs_rules_survey(net, peer, &barred);
+}
+
+/* A link serves every port, so it is allowed if any port's stream would be. */
+bool rs_rules_admit_link(struct net *net, const struct rs_addr *peer)
+{
+	bool barred;
+
+	return rs_rules_survey(net, peer, &barred) ||
+	       (!barred && rs_addr_is_near(net, peer));
 }
 
 static struct rs_rule rs_rules_match(struct net *net,
@@ -129,6 +151,12 @@ bool rs_rules_admit(struct net *net, const struct rs_addr *peer, u16 port)
 		return false;
 	return rule.has_prefix || rs_addr_is_loopback(peer) ||
 	       rs_addr_is_near(net, peer) || rs_addr_is_local(net, peer);
+}
+
+/* Whether a rule keeps it there. */
+bool rs_rules_forbid(struct net *net, const struct rs_addr *peer, u16 port)
+{
+	return rs_rules_match(net, peer, port).mode == RDMASOCK_RULE_MODE_OFF;
 }
 
 /* Whether it must. Loopback is exempt, but from a rule that is about it. */

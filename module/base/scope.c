@@ -5,6 +5,7 @@
 #include <net/netns/generic.h>
 #include <rdmasock_netlink.h>
 
+#include "base/lend.h"
 #include "base/scope.h"
 
 static unsigned int rs_scope_id __read_mostly;
@@ -15,10 +16,18 @@ static struct list_head *rs_scopes_of(const struct net *net)
 	return net_generic(net, rs_scope_id);
 }
 
+/* A namespace that is lent, and has no scopes of its own, is under the host's. */
+static struct list_head *rs_scopes_for(const struct net *net)
+{
+	if (list_empty(rs_scopes_of(net)) && rs_net_is_lent(net))
+		net = &init_net;
+	return rs_scopes_of(net);
+}
+
 /* Any context. */
 bool rs_scopes_exist(const struct net *net)
 {
-	return !list_empty(rs_scopes_of(net));
+	return !list_empty(rs_scopes_for(net));
 }
 
 /* A path that is too long is cut short, which leaves every scope's part of it. */
@@ -40,13 +49,14 @@ static bool rs_scope_has(const struct rs_scope *scope, const char *path)
 /* The mode of the narrowest scope that has @sk, or RS_SCOPE_OFF. Atomic. */
 int rs_scope_mode(const struct sock *sk)
 {
+	struct list_head *scopes = rs_scopes_for(sock_net(sk));
 	const struct rs_scope *scope, *best = NULL;
 	char path[RS_SCOPE_PATH + 1];
 	int mode;
 
 	path[0] = '\0';
 	rcu_read_lock();
-	list_for_each_entry_rcu(scope, rs_scopes_of(sock_net(sk)), list) {
+	list_for_each_entry_rcu(scope, scopes, list) {
 		if (scope->len && !path[0])
 			rs_sock_cgroup(sk, path, sizeof(path));
 		if (rs_scope_has(scope, path) &&

@@ -4,6 +4,7 @@
 #define _RS_COMPAT_NET_H
 
 #include <linux/errqueue.h>
+#include <net/dst_metadata.h>
 #include <net/inet_ecn.h>
 #include <net/sock.h>
 
@@ -60,6 +61,18 @@ static inline void rs_set_software_stamp(struct scm_timestamping_internal *tss,
 	tss->ts[0] = time;
 #else
 	tss->ts[0] = ktime_to_timespec64(time);
+#endif
+}
+
+/* Whether the NIC is asked to put the packet under MACsec. */
+static inline bool rs_skb_wants_macsec(const struct sk_buff *skb)
+{
+#ifdef RS_HAVE_METADATA_MACSEC
+	const struct metadata_dst *metadata = skb_metadata_dst(skb);
+
+	return metadata && metadata->type == METADATA_MACSEC;
+#else
+	return false;
 #endif
 }
 

@@ -12,6 +12,7 @@
 #include <linux/highmem.h>
 #include <linux/rbtree.h>
 #include <net/busy_poll.h>
+#include <net/dst_metadata.h>
 #include <net/genetlink.h>
 #include <net/inet_hashtables.h>
 #include <net/tcp.h>
@@ -39,6 +40,11 @@ NEED(RDMA_CM, "CONFIG_INFINIBAND_ADDR_TRANS")
 NEED(TRACEPOINTS, "CONFIG_TRACEPOINTS")
 {
 	static_assert(IS_ENABLED(CONFIG_TRACEPOINTS));
+}
+
+NEED(NETFILTER, "CONFIG_NETFILTER")
+{
+	static_assert(IS_ENABLED(CONFIG_NETFILTER));
 }
 
 NEED(TASKS_RCU, "CONFIG_TASKS_RCU")
@@ -133,6 +139,11 @@ PROBE(SYSCTL_SIZE)
 PROBE(FLOWI_DSCP)
 {
 	(void)offsetof(struct flowi_common, flowic_dscp);
+}
+
+PROBE(METADATA_MACSEC)
+{
+	(void)METADATA_MACSEC;
 }
 
 PROBE(KTIME_STAMPS)

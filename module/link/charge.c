@@ -60,7 +60,10 @@ void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk)
 	if (memcg == rcu_access_pointer(payer->memcg) &&
 	    uid_eq(uid, payer->uid))
 		return;
-	user = rs_account_of_user(flow->rn->net, uid);
+	/* A borrower has one share of its host's links, however many users it has. */
+	user = rs_account_of_user(sock_net(sk),
+				  net_eq(sock_net(sk), flow->rn->net) ?
+					  uid : GLOBAL_ROOT_UID);
 	group = rs_account_of_memcg(memcg);
 #ifdef CONFIG_MEMCG
 	if (memcg)

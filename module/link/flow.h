@@ -17,6 +17,7 @@
 
 struct rs_flow;
 struct rs_lane;
+struct rs_opening;
 
 /* Bytes or the end have arrived. */
 #define RS_EV_READ BIT(0)
@@ -42,11 +43,15 @@ struct rs_receipt {
 /**
  * struct rs_flow_ops - a flow's owner
  * @event: RS_EV_* happened. Atomic, but with no lock held.
+ * @locate: optional; sleeps. Before each try to open, it may change @how and the
+ *	route, or say why not to try: 0 or enum rs_outcome
  * @admit: optional; the last word on opening on @lane: 0 or enum rs_outcome
  * @release: the flow is freed, and with it its claim on the owner. Atomic.
  */
 struct rs_flow_ops {
 	void (*event)(struct rs_flow *flow, void *owner, unsigned int events);
+	enum rs_outcome (*locate)(struct rs_flow *flow, void *owner,
+				  struct rs_opening *how);
 	enum rs_outcome (*admit)(struct rs_flow *flow, struct rs_lane *lane);
 	void (*release)(void *owner);
 };
@@ -87,6 +92,7 @@ enum rs_bar {
  * @peer: the address whose link it goes on
  * @body: for the peer's service
  * @patience: how long to go on trying, in jiffies; 0 for no limit
+ * @grace: for how long no failure at all is final, as @locate may yet know better
  * @cpu: the one that uses its socket
  * @service: enum rs_service
  * @tos: the traffic class; 0 for the default
@@ -100,6 +106,7 @@ struct rs_opening {
 	struct rs_addr peer;
 	struct rs_wire_open body;
 	unsigned long patience;
+	unsigned long grace;
 	int cpu;
 	u8 service;
 	u8 tos;
@@ -142,9 +149,11 @@ bool rs_flow_under_pressure(const struct rs_flow *flow);
 /* flow_path.c */
 void rs_flow_set_route(struct rs_flow *flow, const struct rs_route *route);
 void rs_flow_recheck(struct rs_flow *flow);
+void rs_flow_path_seen(struct rs_flow *flow, u32 stamp);
 
 /* flow_open.c */
 int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp);
+void rs_flow_retry(struct rs_flow *flow);
 
 /* reroute.c */
 

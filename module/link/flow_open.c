@@ -40,6 +40,15 @@ int rs_flow_open(struct rs_flow *flow, const struct rs_opening *how, gfp_t gfp)
 	return 0;
 }
 
+/* If the flow is waiting to open, it tries now. Atomic. */
+void rs_flow_retry(struct rs_flow *flow)
+{
+	spin_lock_bh(&flow->lock);
+	if (flow->state == RS_FLOW_WAITING && flow->opener)
+		rs_flow_arm(flow, 0);
+	spin_unlock_bh(&flow->lock);
+}
+
 /* The peer has refused the OPEN, or its link has died first. */
 void rs_opener_failed(struct rs_lane *lane, struct rs_flow *flow,
 		      enum rs_outcome outcome) __must_hold(&flow->lock)
@@ -188,13 +197,18 @@ static enum rs_outcome rs_opener_path(struct rs_opener *opener,
 
 static enum rs_outcome rs_opener_try(struct rs_opener *opener)
 {
-	const struct rs_opening *how = &opener->how;
 	struct rs_flow *flow = opener->waiter.flow;
+	struct rs_opening *how = &opener->how;
 	enum rs_outcome outcome;
 	struct rs_link *link;
 	struct rs_lane *lane;
 	struct rs_path path;
 
+	if (flow->ops->locate) {
+		outcome = flow->ops->locate(flow, flow->owner, how);
+		if (outcome)
+			return outcome;
+	}
 	outcome = rs_opener_path(opener, &path);
 	rs_opener_bar(flow, outcome == RS_OUT_NOT_YET ? RS_BAR_NO_ROUTE :
 							RS_BAR_NONE);
@@ -223,6 +237,9 @@ static enum rs_outcome rs_opener_try(struct rs_opener *opener)
 static bool rs_opener_may_retry(const struct rs_opener *opener,
 				enum rs_outcome outcome)
 {
+	if (opener->how.grace && outcome != RS_OUT_WITHDRAWN &&
+	    time_before(jiffies, opener->began + opener->how.grace))
+		return true;
 	switch (outcome) {
 	case RS_OUT_NOT_YET:
 	case RS_OUT_WRONG_HOST:

@@ -6,11 +6,12 @@
  * from sending.
  */
 
+#include "base/rules.h"
 #include "link/internal.h"
 
 /*
  * Why a stream on @path must stay on TCP, if it must. It leaves TCP only if the
- * interface that it would use has had an RDMA device.
+ * interface that it would use has had an RDMA device, or a rule names the peer.
  */
 static enum rdmasock_bypass rs_path_bypass(struct rs_net *rn,
 					   const struct rs_path *path)
@@ -19,8 +20,11 @@ static enum rdmasock_bypass rs_path_bypass(struct rs_net *rn,
 		return RDMASOCK_BYPASS_NO_ROUTE;
 	if (path->kind == RS_PATH_TCP)
 		return RDMASOCK_BYPASS_PROTECTED;
-	return rs_rails_had(rn, path->ifindex) ? RDMASOCK_BYPASS_NONE :
-						 RDMASOCK_BYPASS_NO_DEVICE;
+	if (rs_rails_had(rn, path->ifindex) ||
+	    (path->kind == RS_PATH_PLAIN &&
+	     rs_rules_name(rn->net, &path->remote)))
+		return RDMASOCK_BYPASS_NONE;
+	return RDMASOCK_BYPASS_NO_DEVICE;
 }
 
 /* Sleeps. The decision for a stream to another host, if it has no options. */
@@ -117,6 +121,8 @@ void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow)
 
 	stamp = rs_path_stamp(lane->rn->net, route->sk) +
 		atomic_read(&link->names_lost);
+	if (unlikely(route->borrowed))
+		stamp += rs_borrower_stamp(route->sk);
 	stamp = stamp ?: 1;
 	if (likely(stamp == flow->stamp) || !route->protocol ||
 	    flow->bar == RS_BAR_MOVED)
@@ -125,6 +131,9 @@ void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow)
 	if (route->protocol != IPPROTO_TCP &&
 	    rs_address_moved(link, &route->remote))
 		bar = RS_BAR_MOVED;
+	else if (route->borrowed && !link->local &&
+		 route->seen != rs_borrower_stamp(route->sk))
+		bar = RS_BAR_NO_ROUTE;
 	else
 		bar = rs_route_bar(route, link);
 	if (bar == flow->bar)
@@ -171,4 +180,17 @@ void rs_flow_recheck(struct rs_flow *flow)
 		rs_lane_unlock(lane);
 	}
 	rcu_read_unlock();
+}
+
+/* The owner has seen a packet of a borrowed route leave plainly, at @stamp. Atomic. */
+void rs_flow_path_seen(struct rs_flow *flow, u32 stamp)
+{
+	bool changed;
+
+	spin_lock_bh(&flow->lock);
+	changed = flow->route.seen != stamp;
+	flow->route.seen = stamp;
+	spin_unlock_bh(&flow->lock);
+	if (changed)
+		rs_flow_recheck(flow);
 }

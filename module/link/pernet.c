@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The initial namespace listens for as long as the module is loaded. Any other
- * does so only while it has sockets, because rdma_cm's ids would keep it alive.
+ * does so only while it has sockets, because rdma_cm's ids would keep it alive;
+ * and one that is lent only for message sockets, since its streams have the host's.
  */
 
 #include <linux/random.h>
 
+#include "base/lend.h"
 #include "link/carrier.h"
 #include "link/hello.h"
 #include "link/pernet.h"
@@ -49,10 +51,17 @@ static void rs_net_set_running(struct rs_net *rn, bool running)
 
 static int rs_net_start(struct rs_net *rn)
 {
-	/* Without the listener, sockets can still reach this namespace. */
-	int err = rs_hello_server_start(rn);
+	int err = 0;
 
-	rs_net_set_running(rn, true);
+	if (!rn->has_hello_port &&
+	    (!rs_net_is_lent(rn->net) || READ_ONCE(rn->has_messages))) {
+		/* Without the listener, sockets can still reach this namespace. */
+		err = rs_hello_server_start(rn);
+		WRITE_ONCE(rn->has_hello_port, true);
+		wake_up_all(&rn->wait);
+	}
+	if (!rn->running)
+		rs_net_set_running(rn, true);
 	return err;
 }
 
@@ -71,6 +80,7 @@ static void rs_net_stop(struct rs_net *rn)
 {
 	rs_net_set_running(rn, false);
 	cancel_work_sync(&rn->redial_work);
+	WRITE_ONCE(rn->has_hello_port, false);
 	rs_hello_server_stop(rn);
 	rs_links_kill(rn);
 	wait_event_idle(rn->wait, rs_net_is_quiet(rn));
@@ -82,9 +92,9 @@ static void rs_net_work(struct work_struct *work)
 	struct rs_net *rn = container_of(work, struct rs_net, work.work);
 	bool wanted = atomic_read(&rn->users);
 
-	if (wanted && !rn->running)
+	if (wanted)
 		rs_net_start(rn);
-	else if (!wanted && rn->running)
+	else if (rn->running)
 		rs_net_stop(rn);
 	put_net(rn->net);
 }
@@ -120,10 +130,14 @@ void rs_net_put(struct rs_net *rn)
 	put_net(net);
 }
 
-/* For a user, before it tells anyone that it can be reached. */
+/* For a message socket, before it tells anyone that it can be reached. */
 void rs_net_wait_started(struct rs_net *rn)
 {
-	wait_event_killable(rn->wait, READ_ONCE(rn->running));
+	WRITE_ONCE(rn->has_messages, true);
+	if (!READ_ONCE(rn->has_hello_port))
+		rs_net_review(rn, 0);
+	wait_event_killable(rn->wait, READ_ONCE(rn->running) &&
+					      READ_ONCE(rn->has_hello_port));
 }
 
 static int __net_init rs_pernet_init(struct net *net)

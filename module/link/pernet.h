@@ -44,6 +44,9 @@ struct rs_rails {
  * @node: a random name, by which a peer guesses that it has a link to us
  * @users: sockets and pinned chunks; each holds @net
  * @nr_flows: flows not yet freed; those that only receive messages hold no socket
+ * @nr_tickets: its streams that have begun a rendezvous
+ * @has_messages: it has had a message socket bound
+ * @has_hello_port: it has tried to listen there
  * @rails: see there
  * @work: starts and stops the listener as @users come and go
  * @peers: the account for what no socket pays for
@@ -80,6 +83,9 @@ struct rs_net {
 	u64 node;
 	atomic_t users;
 	atomic_t nr_flows;
+	atomic_t nr_tickets;
+	bool has_messages;
+	bool has_hello_port;
 	struct rs_rails rails;
 	struct delayed_work work;
 

@@ -75,6 +75,21 @@ unsigned int rs_rails_list(struct rs_net *rn, bool v4,
 	return n;
 }
 
+/* Sleeps. An address by which other hosts can make a link with this one. */
+bool rs_rail_address(struct rs_net *rn, bool v4, struct rs_addr *addr)
+{
+	struct rs_addr addrs[RS_HELLO_ADDRS];
+	unsigned int i, n = rs_rails_list(rn, v4, addrs);
+
+	for (i = 0; i < n; i++) {
+		if (!addrs[i].scope) {
+			*addr = addrs[i];
+			return true;
+		}
+	}
+	return false;
+}
+
 /* An address or a device has come or gone. Atomic. */
 void rs_rails_changed(struct rs_net *rn)
 {

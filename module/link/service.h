@@ -41,5 +41,6 @@ enum rs_outcome rs_route_admit(const struct rs_route *route,
 
 /* rail.c */
 int rs_rail_interface(struct net *net, const struct rs_addr *local);
+bool rs_rail_address(struct rs_net *rn, bool v4, struct rs_addr *addr);
 
 #endif /* _RS_SERVICE_H */

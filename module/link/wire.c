@@ -14,6 +14,8 @@ static_assert(sizeof(struct rs_wire_frame) == 16);
 static_assert(sizeof(struct rs_wire_carry) == 40);
 static_assert(sizeof(struct rs_wire_request) == 56);
 static_assert(sizeof(struct rs_wire_answer) == 16);
+/* All the room that TCP has for options. */
+static_assert(sizeof(struct rs_wire_option) == 40);
 
 bool rs_hello_valid(const struct rs_wire_hello *hello)
 {

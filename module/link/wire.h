@@ -19,8 +19,10 @@
 #define RS_FEATURE_RETURN 0x2ULL
 /* The hello's flags PINNED and TCP_ONLY are understood. */
 #define RS_FEATURE_PINNED 0x4ULL
+/* A proposal may name its stream by a ticket. */
+#define RS_FEATURE_RENDEZVOUS 0x8ULL
 #define RS_WIRE_FEATURES \
-	(RS_FEATURE_REGIONS | RS_FEATURE_RETURN | RS_FEATURE_PINNED)
+	(RS_FEATURE_REGIONS | RS_FEATURE_RETURN | RS_FEATURE_PINNED | RS_FEATURE_RENDEZVOUS)
 
 #define RS_HELLO_PORT 977
 #define RS_RDMA_PORT 978
@@ -173,6 +175,8 @@ enum rs_service {
 	RS_SERVICE_INVITE, /* from the accepting end: please propose */
 	RS_SERVICE_MESSAGE,
 	RS_SERVICE_REGION, /* needs RS_FEATURE_REGIONS */
+	/* As STREAM, between the hosts' addresses, with a ticket for the ports and scope. */
+	RS_SERVICE_RENDEZVOUS,
 };
 
 /* How a flow ended, or why it never began. */
@@ -206,6 +210,33 @@ struct rs_wire_open {
 	 */
 	__be32 tx_first;
 	__be32 rx_first;
+};
+
+/* In the TCP option for experiments, which RFC 6994 describes. */
+#define RS_OPTION_EXPERIMENT 0x5253
+
+enum rs_option_type {
+	RS_OPTION_ASK = 1, /* from the connecting end: which is your host? */
+	RS_OPTION_ANSWER,
+	RS_OPTION_INVITE, /* from the accepting end: please ask */
+	RS_OPTION_CHECK, /* only for its sender to see it leave */
+};
+
+/* The sender's namespace is not its host's own. */
+#define RS_OPTION_F_BORROWS 0x01
+
+/* The one option of a segment on an anchor, for a rendezvous. */
+struct rs_wire_option {
+	u8 kind;
+	u8 len;
+	__be16 experiment;
+	u8 type;
+	u8 flags;
+	__be16 round; /* the sender's own affair */
+	__be32 tx_first; /* as in an OPEN from the sender */
+	__be32 rx_first;
+	__be64 ticket;
+	struct in6_addr host; /* an address of one of the sender's rails */
 };
 
 /* A stream's MARK: TCP ends at sequence number arg, and the rest comes here. */

@@ -45,6 +45,11 @@ static const struct nla_policy rs_release_set_policy[] = {
 	[RDMASOCK_A_RELEASE_RELEASED] = { .type = NLA_FLAG },
 };
 
+static const struct nla_policy rs_lend_set_policy[] = {
+	[RDMASOCK_A_LEND_FD] = { .type = NLA_U32 },
+	[RDMASOCK_A_LEND_LENT] = { .type = NLA_FLAG },
+};
+
 static const struct genl_ops rs_genl_ops[] = {
 	{
 		.cmd = RDMASOCK_CMD_COUNTER_GET,
@@ -113,6 +118,17 @@ static const struct genl_ops rs_genl_ops[] = {
 		.doit = rs_release_set,
 		.policy = rs_release_set_policy,
 		.maxattr = ARRAY_SIZE(rs_release_set_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
+	},
+	{
+		.cmd = RDMASOCK_CMD_LEND_GET,
+		.dumpit = rs_lend_dump,
+	},
+	{
+		.cmd = RDMASOCK_CMD_LEND_SET,
+		.doit = rs_lend_set,
+		.policy = rs_lend_set_policy,
+		.maxattr = ARRAY_SIZE(rs_lend_set_policy) - 1,
 		.flags = GENL_ADMIN_PERM,
 	},
 };

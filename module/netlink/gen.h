@@ -23,5 +23,7 @@ int rs_scope_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int rs_scope_set(struct sk_buff *request, struct genl_info *info);
 int rs_release_get(struct sk_buff *request, struct genl_info *info);
 int rs_release_set(struct sk_buff *request, struct genl_info *info);
+int rs_lend_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int rs_lend_set(struct sk_buff *request, struct genl_info *info);
 
 #endif /* _RS_NETLINK_GEN_H */

@@ -11,9 +11,9 @@
  */
 
 #include <linux/module.h>
-#include <linux/tracepoint.h>
 
 #include "base/scope.h"
+#include "base/tracepoint.h"
 #include "compat/zerocopy.h"
 #include "stream/stream.h"
 
@@ -25,7 +25,7 @@
 #define RS_PERSONA_REQUIRE BIT(15)
 #define RS_PERSONA_ZEROCOPY BIT(16)
 
-static struct tracepoint *rs_state_tracepoint __ro_after_init;
+#define RS_STATE_TRACEPOINT "inet_sock_set_state"
 
 static void rs_pending_state_change(struct sock *sk);
 
@@ -85,9 +85,10 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 	const struct tcp_fastopen_request *open = tcp_sk(sk)->fastopen_req;
 	/* A blocking Fast Open is asleep inside TCP, and will go on writing. */
 	bool busy = open && open->data;
-	struct rs_stream *s;
+	struct rs_stream *s = NULL;
 
-	s = busy ? NULL : rs_stream_attach(sk, GFP_ATOMIC | __GFP_NOWARN);
+	if (!busy || mode != RDMASOCK_MODE_REQUIRE)
+		s = rs_stream_attach(sk, GFP_ATOMIC | __GFP_NOWARN);
 	if (!s) {
 		rs_stat_inc(rs_net_of(sock_net(sk)),
 			    busy ? RS_STAT_STAYED_TCP_BYPASS :
@@ -98,6 +99,7 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 	}
 
 	s->mode = mode;
+	s->opener = busy ? current : NULL;
 	s->zerocopy = persona & RS_PERSONA_ZEROCOPY;
 	if (passive)
 		rs_become(s, RS_S_PASSIVE);
@@ -274,24 +276,12 @@ static void rs_on_state_change(void *data, const struct sock *const_sk, int old,
 		rs_make_pending(sk, state);
 }
 
-static void __init rs_find_tracepoint(struct tracepoint *tracepoint, void *data)
-{
-	if (!strcmp(tracepoint->name, "inet_sock_set_state"))
-		rs_state_tracepoint = tracepoint;
-}
-
 int __init rs_adopt_init(void)
 {
-	for_each_kernel_tracepoint(rs_find_tracepoint, NULL);
-	if (!rs_state_tracepoint)
-		return -ENOENT;
-	return tracepoint_probe_register(rs_state_tracepoint,
-					 rs_on_state_change, NULL);
+	return rs_tracepoint_attach(RS_STATE_TRACEPOINT, rs_on_state_change);
 }
 
 void rs_adopt_exit(void)
 {
-	tracepoint_probe_unregister(rs_state_tracepoint, rs_on_state_change,
-				    NULL);
-	tracepoint_synchronize_unregister();
+	rs_tracepoint_detach(RS_STATE_TRACEPOINT, rs_on_state_change);
 }

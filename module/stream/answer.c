@@ -69,15 +69,15 @@ static void rs_request_repeat(struct request_sock *req)
  * the link sends none. So the wait is ended as its timer would end it: the
  * SYN-ACK is repeated, and the answer to that is taken.
  */
-static enum rs_outcome rs_request_check(struct request_sock *req,
-					const struct rs_wire_open *open)
+enum rs_outcome rs_request_check(struct request_sock *req, u32 tx_first,
+				 u32 rx_first)
 {
 	struct inet_connection_sock *listener = inet_csk(req->rsk_listener);
 	u8 rounds = READ_ONCE(listener->icsk_accept_queue.rskq_defer_accept);
 
 	if (!rounds || !inet_rsk(req)->acked ||
-	    be32_to_cpu(open->tx_first) != tcp_rsk(req)->rcv_isn + 1 ||
-	    be32_to_cpu(open->rx_first) != tcp_rsk(req)->snt_isn + 1)
+	    tx_first != tcp_rsk(req)->rcv_isn + 1 ||
+	    rx_first != tcp_rsk(req)->snt_isn + 1)
 		return RS_OUT_NOT_YET;
 	if (READ_ONCE(listener->icsk_ulp_ops) != &rs_ulp_ops &&
 	    !rs_adopt_covers(req->rsk_listener))
@@ -97,43 +97,84 @@ static enum rs_outcome rs_request_check(struct request_sock *req,
 	return RS_OUT_NOT_YET;
 }
 
-/*
- * Whether @sk is the other end of the connection in @open, and can switch.
- * If it is that end, @stream is given a reference.
- */
-static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
-				       const struct rs_wire_open *open,
-				       struct rs_stream **stream)
+/* The stream of @sk, if that is the other end of the connection in @open. */
+static struct rs_stream *rs_anchor_stream(struct sock *sk,
+					  const struct rs_wire_open *open,
+					  enum rs_outcome *refusal)
 {
-	enum rdmasock_reason reason;
+	u32 tx_first = be32_to_cpu(open->tx_first);
+	u32 rx_first = be32_to_cpu(open->rx_first);
 	const struct proto *proto;
-	struct rs_route route;
 	struct rs_stream *s;
 
+	*refusal = RS_OUT_GONE;
 	if (sk->sk_state == TCP_NEW_SYN_RECV)
-		return rs_request_check(inet_reqsk(sk), open);
-	if (sk->sk_state == TCP_TIME_WAIT)
-		return RS_OUT_GONE;
+		*refusal = rs_request_check(inet_reqsk(sk), tx_first, rx_first);
+	if (!sk_fullsock(sk))
+		return NULL;
 
 	proto = READ_ONCE(sk->sk_prot);
-	if (proto == &rs_stack(sk)->pending_proto)
-		return RS_OUT_NOT_YET;
-	s = rs_stream_of(sk);
-	if (!s || proto != &rs_stack(sk)->our_proto)
-		return sock_flag(sk, SOCK_DEAD) ? RS_OUT_GONE : RS_OUT_PLAIN;
-	if (!rs_stream_established(s))
-		return RS_OUT_NOT_YET;
-	/* The addresses and ports have been used again. */
-	if (be32_to_cpu(open->tx_first) != s->rx_first ||
-	    be32_to_cpu(open->rx_first) != s->tx_first)
-		return RS_OUT_GONE;
-	if (rs_stream_detached(s))
-		return RS_OUT_GONE;
+	s = proto == &rs_stack(sk)->our_proto ? rs_stream_of(sk) : NULL;
+	if (proto == &rs_stack(sk)->pending_proto ||
+	    (s && !rs_stream_established(s))) {
+		*refusal = RS_OUT_NOT_YET;
+		return NULL;
+	}
+	if (!s && !sock_flag(sk, SOCK_DEAD))
+		*refusal = RS_OUT_PLAIN;
+	/* Otherwise the addresses and ports have been used again. */
+	if (!s || tx_first != s->rx_first || rx_first != s->tx_first)
+		return NULL;
+	*refusal = RS_OUT_DONE;
+	return s;
+}
 
-	if (!refcount_inc_not_zero(&s->ref))
-		return RS_OUT_GONE;
-	*stream = s;
+/* Under RCU. A reference to the stream that @open names, and its flow's route. */
+static struct rs_stream *rs_open_stream(struct rs_lane *lane, u8 service,
+					const struct rs_wire_open *open,
+					struct rs_route *route,
+					enum rs_outcome *refusal)
+{
+	struct rs_addr local, remote;
+	struct rs_stream *s = NULL;
+	struct sock *sk = NULL;
+
+	*refusal = rs_lane_vouch(lane, &open->tuple, &local, &remote);
+	if (*refusal)
+		return NULL;
+
+	if (service == RS_SERVICE_RENDEZVOUS) {
+		*refusal = RS_OUT_GONE;
+		s = rs_rendezvous_find(open, &remote, route, refusal);
+	} else {
+		*refusal = RS_OUT_NOT_YET;
+		sk = rs_anchor_lookup(lane, &open->tuple, &local);
+		s = sk ? rs_anchor_stream(sk, open, refusal) : NULL;
+		if (s)
+			rs_stream_route(s, route);
+	}
+	if (sk)
+		sock_gen_put(sk);
+	if (!s || *refusal)
+		return NULL;
+	if (rs_stream_detached(s) || !refcount_inc_not_zero(&s->ref)) {
+		*refusal = RS_OUT_GONE;
+		return NULL;
+	}
+	return s;
+}
+
+/* Whether the stream can switch to a flow with @route, on @lane: 0, or why not. */
+static enum rs_outcome rs_stream_check(struct rs_stream *s,
+				       struct rs_lane *lane,
+				       const struct rs_route *route)
+{
+	enum rdmasock_reason reason;
+	enum rs_outcome refusal;
+
 	reason = rs_is(s, RS_S_REQUIRE) ? 0 : rs_stream_needs_tcp(s);
+	if (rs_stream_links(s) != rs_lane_net(lane))
+		reason = RDMASOCK_REASON_BYPASS;
 	if (!rs_stream_admitted(s))
 		reason = RDMASOCK_REASON_RULE;
 	/* To the peer, a socket that is kept on TCP is a plain one. */
@@ -144,14 +185,16 @@ static enum rs_outcome rs_anchor_check(struct rs_lane *lane, struct sock *sk,
 	/* Each return could otherwise add a window to an unread anchor. */
 	if (!rs_lane_had_rdma(lane) || READ_ONCE(s->requeued))
 		return RS_OUT_NOT_YET;
-	rs_stream_route(s, &route);
-	return rs_route_admit(&route, lane);
+	refusal = rs_route_admit(route, lane);
+	if (refusal == RS_OUT_BYPASS)
+		WRITE_ONCE(s->reason, RDMASOCK_REASON_BYPASS);
+	return refusal;
 }
 
 static struct rs_flow *rs_stream_answer(struct rs_stream *s, u8 service,
 					enum rs_outcome *refusal)
 {
-	bool proposal = service == RS_SERVICE_STREAM;
+	bool proposal = service != RS_SERVICE_INVITE;
 
 	if (rs_is(s, RS_S_PASSIVE) != proposal) {
 		*refusal = RS_OUT_UNSUPPORTED;
@@ -174,26 +217,27 @@ static struct rs_flow *rs_stream_accept(struct rs_lane *lane, u8 service,
 					enum rs_outcome *refusal)
 {
 	struct rs_flow *flow = NULL;
-	struct rs_addr local, remote;
-	struct rs_stream *s = NULL;
-	struct sock *sk;
-
-	*refusal = rs_lane_vouch(lane, &open->tuple, &local, &remote);
-	if (*refusal)
-		return NULL;
+	struct rs_route route;
+	struct rs_stream *s;
 
 	rcu_read_lock();
-	sk = rs_anchor_lookup(lane, &open->tuple, &local);
-	*refusal = sk ? rs_anchor_check(lane, sk, open, &s) : RS_OUT_NOT_YET;
-	if (*refusal == RS_OUT_BYPASS)
-		WRITE_ONCE(s->reason, RDMASOCK_REASON_BYPASS);
+	s = rs_open_stream(lane, service, open, &route, refusal);
+	if (s)
+		*refusal = rs_stream_check(s, lane, &route);
 	if (!*refusal)
 		flow = rs_stream_answer(s, service, refusal);
 	rcu_read_unlock();
+
+	/* The flow may be older than a change in what is lent, or still be in use. */
+	if (flow && (rs_flow_net(flow) != rs_lane_net(lane) ||
+		     rs_flow_state(flow) != RS_FLOW_WAITING)) {
+		rs_flow_put(flow);
+		flow = NULL;
+	}
+	if (flow)
+		rs_flow_set_route(flow, &route);
 	if (s)
 		rs_stream_put(s);
-	if (sk)
-		sock_gen_put(sk);
 	return flow;
 }
 

@@ -208,6 +208,7 @@ int rs_stream_disconnect(struct sock *sk, int flags)
 		clear_bit(flag, &s->flags);
 	spin_unlock_bh(&s->lock);
 	rs_stream_drop_flows(s, RS_OUT_RESET);
+	rs_rendezvous_forget(s);
 
 	WRITE_ONCE(s->reason, RDMASOCK_REASON_NONE);
 	WRITE_ONCE(s->calls, 0);

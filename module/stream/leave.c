@@ -44,8 +44,8 @@ void rs_streams_remove(struct rs_stream *s)
 	spin_unlock_bh(&bucket->lock);
 }
 
-/* Wakes the workers in @net that have a flow, or without @net has all leave. */
-static void rs_streams_walk(const struct net *net)
+/* Has every stream leave, or else wakes those that have a flow and are in @net. */
+static void rs_streams_walk(bool leave, const struct net *net)
 {
 	struct rs_stream *s;
 	unsigned int i;
@@ -55,10 +55,10 @@ static void rs_streams_walk(const struct net *net)
 		hlist_for_each_entry_rcu(s, &rs_streams[i].head, node) {
 			if (!refcount_inc_not_zero(&s->ref))
 				continue;
-			if (!net)
+			if (leave)
 				rs_become(s, RS_S_LEAVING);
-			if (!net || (net_eq(sock_net(s->sk), net) &&
-				     rcu_access_pointer(s->flow)))
+			if (leave || (rcu_access_pointer(s->flow) &&
+				      (!net || net_eq(sock_net(s->sk), net))))
 				rs_stream_kick(s, 0);
 			rs_stream_put(s);
 		}
@@ -67,10 +67,10 @@ static void rs_streams_walk(const struct net *net)
 	}
 }
 
-/* The rules of @net have changed. */
+/* What may use a link has changed in @net. The host's choices bear on all. */
 void rs_streams_review(const struct net *net)
 {
-	rs_streams_walk(net);
+	rs_streams_walk(false, net == &init_net ? NULL : net);
 }
 
 /* Whether no new stream is to be made. */
@@ -83,7 +83,7 @@ void rs_streams_release(bool released)
 {
 	WRITE_ONCE(rs_released, released);
 	if (released)
-		rs_streams_walk(NULL);
+		rs_streams_walk(true, NULL);
 }
 
 /* For the worker, with the socket locked. */

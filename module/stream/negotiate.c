@@ -24,6 +24,8 @@
 #define RS_PROPOSE_SOON (HZ / 4)
 /* While both ends are silent, an invitation waits for the peer's own proposal. */
 #define RS_INVITE_DELAY (HZ / 25)
+/* How long the other end has to answer in a rendezvous. */
+#define RS_RENDEZVOUS_TIMEOUT (2 * HZ)
 
 void rs_stream_route(const struct rs_stream *s, struct rs_route *route)
 {
@@ -43,6 +45,9 @@ static enum rs_outcome rs_stream_admit(struct rs_flow *flow,
 	/* With local_carrier=0 this lane would use TCP, as the anchor does. */
 	if (rs_lane_is_local(lane) && !rs_setting(local_carrier))
 		return RS_OUT_NO_RDMA;
+	if (rs_flow_route(flow)->borrowed &&
+	    !rs_lane_has(lane, RS_FEATURE_RENDEZVOUS))
+		return RS_OUT_PLAIN;
 	return RS_OUT_DONE;
 }
 
@@ -59,12 +64,14 @@ static void rs_invite_event(struct rs_flow *flow, void *owner,
 
 static const struct rs_flow_ops rs_stream_flow_ops = {
 	.event = rs_stream_event,
+	.locate = rs_rendezvous_locate,
 	.admit = rs_stream_admit,
 	.release = rs_stream_flow_released,
 };
 
 static const struct rs_flow_ops rs_invite_flow_ops = {
 	.event = rs_invite_event,
+	.locate = rs_rendezvous_invite,
 	.admit = rs_stream_admit,
 	.release = rs_stream_flow_released,
 };
@@ -91,7 +98,7 @@ static struct rs_flow *rs_stream_new_flow(struct rs_stream *s,
 
 	if (!rs_stream_established(s) || rs_stream_detached(s))
 		return NULL;
-	flow = rs_flow_new(s->rn, ops, s, GFP_ATOMIC);
+	flow = rs_flow_new(rs_stream_links(s), ops, s, GFP_ATOMIC);
 	if (!flow)
 		return NULL;
 	refcount_inc(&s->ref);
@@ -171,11 +178,15 @@ static u16 rs_service_port(const struct sock *sk, bool passive)
 
 bool rs_sock_admitted(const struct sock *sk, bool passive)
 {
+	u16 port = rs_service_port(sk, passive);
 	struct rs_addr local, remote;
 
 	rs_addr_of_sock(sk, &local, &remote);
-	return rs_rules_admit(sock_net(sk), &remote,
-			      rs_service_port(sk, passive));
+	if (!rs_sock_borrows(sk))
+		return rs_rules_admit(sock_net(sk), &remote, port);
+	/* A borrower can only narrow what its host admits. */
+	return !rs_rules_forbid(sock_net(sk), &remote, port) &&
+	       rs_rules_admit(&init_net, &remote, port);
 }
 
 bool rs_stream_admitted(const struct rs_stream *s)
@@ -188,6 +199,8 @@ static bool rs_stream_required(const struct rs_stream *s)
 	u16 port = rs_service_port(s->sk, rs_is(s, RS_S_PASSIVE));
 	struct rs_addr local, remote;
 
+	if (s->opener)
+		return false;
 	rs_addr_of_sock(s->sk, &local, &remote);
 	if (!rs_addr_is_loopback(&remote) &&
 	    (s->mode == RDMASOCK_MODE_REQUIRE ||
@@ -198,7 +211,9 @@ static bool rs_stream_required(const struct rs_stream *s)
 	 * apply.
 	 */
 	return s->tx_required == s->tx_first &&
-	       rs_rules_require(sock_net(s->sk), &remote, port);
+	       (rs_rules_require(sock_net(s->sk), &remote, port) ||
+		(rs_sock_borrows(s->sk) &&
+		 rs_rules_require(&init_net, &remote, port)));
 }
 
 /* TCP's handshake is done. The socket is locked, perhaps in a softirq. */
@@ -244,6 +259,8 @@ void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len)
 	u8 calls = READ_ONCE(s->calls);
 
 	atomic64_add(len, total);
+	if (unlikely(READ_ONCE(s->opener) == current))
+		WRITE_ONCE(s->opener, NULL);
 	if (calls < RS_BRIEF_CALLS)
 		WRITE_ONCE(s->calls, calls + 1);
 
@@ -264,6 +281,7 @@ static int rs_stream_open(struct rs_stream *s, struct rs_flow *flow,
 	struct rs_opening how = {
 		.patience = require ? rs_timeout(require_timeout_ms) :
 				      RS_PROPOSE_TIMEOUT,
+		.grace = rs_rendezvous_possible(s) ? RS_RENDEZVOUS_TIMEOUT : 0,
 		.cpu = READ_ONCE(s->cpu),
 		.service = service,
 		.tos = (s->sk->sk_family == AF_INET6 &&
@@ -278,6 +296,7 @@ static int rs_stream_open(struct rs_stream *s, struct rs_flow *flow,
 	};
 	struct rs_addr local;
 
+	clear_bit(RS_S_ANSWERED, &s->flags);
 	rs_addr_of_sock(s->sk, &local, &how.peer);
 	how.body = (struct rs_wire_open){
 		.tuple.saddr = local.ip,

@@ -18,7 +18,8 @@ enum rdmasock_reason rs_stream_needs_tcp(const struct rs_stream *s)
 {
 	if (rs_sock_is_taken(s->sk))
 		return RDMASOCK_REASON_KERNEL;
-	if (rs_is(s, RS_S_NEEDS_TCP) || rs_is(s, RS_S_LEAVING))
+	if (rs_is(s, RS_S_NEEDS_TCP) || rs_is(s, RS_S_LEAVING) ||
+	    READ_ONCE(s->opener))
 		return RDMASOCK_REASON_BYPASS;
 	return RDMASOCK_REASON_NONE;
 }
@@ -53,7 +54,8 @@ static bool rs_return_diverted(struct rs_flow *flow)
 /* Only new rules are looked at: a peer seems far while its interface is down. */
 static bool rs_return_ruled_out(struct rs_stream *s)
 {
-	u32 generation = rs_rules_generation(sock_net(s->sk));
+	u32 generation = rs_rules_generation(sock_net(s->sk)) +
+			 rs_rules_generation(&init_net);
 
 	return xchg(&s->rules, generation) != generation &&
 	       !rs_stream_admitted(s);

@@ -35,6 +35,7 @@ enum rs_stream_flag {
 	RS_S_WROTE_LATE, /* a write came after the peer had closed */
 	RS_S_SPINNING, /* a blocking read is busy polling */
 	RS_S_LINGERING, /* close() is waiting, for SO_LINGER */
+	RS_S_ANSWERED, /* the other end's host has answered this proposal's ASK */
 	RS_S_TLS, /* it has been asked for kernel TLS, but given no key yet */
 
 	/* Requests */
@@ -43,6 +44,7 @@ enum rs_stream_flag {
 	RS_S_NEEDS_TCP, /* return, and stay: a writer wants timestamps */
 	RS_S_LEAVING, /* return, and then become a plain TCP socket */
 	RS_S_REQUEUE_DUE, /* wake the worker after a read, to move unread bytes */
+	RS_S_ANSWER_DUE, /* answer the peer's ASK */
 	RS_S_ABORT_DUE, /* wake it after accept(), to abort the anchor */
 	RS_S_AWAITING, /* wake it on the anchor's next ACK */
 
@@ -95,15 +97,38 @@ struct rs_link_bytes {
 };
 
 /**
+ * struct rs_rendezvous - see rendezvous.c; written under the stream's lock
+ * @node: in the table of tickets
+ * @ticket: names the stream on both hosts, or 0
+ * @own: the address that we give for this host
+ * @peer: that of the other end's host; a loopback one if that is this
+ * @round: counts the times that we have begun to look at the path
+ * @seen: the last round of which a segment has been seen to leave; no lock
+ * @stamp: rs_borrower_stamp() when @round began
+ * @began: the time then
+ */
+struct rs_rendezvous {
+	struct hlist_node node;
+	__be64 ticket;
+	struct rs_addr own;
+	struct rs_addr peer;
+	u16 round;
+	u16 seen;
+	u32 stamp;
+	unsigned long began;
+};
+
+/**
  * struct rs_stream - our part of an anchor
  * @sk: the anchor, which we hold
  * @rn: its namespace, which we hold
  * @ref: held by the anchor, its flows, its pending work and the calls in it
  * @node: in the table of all streams
  * @wait: for calls that wait for a return
- * @lock: guards the next two, and keeps close() from racing with a new flow
+ * @lock: guards the next three, and keeps close() from racing with a new flow
  * @flow: the flow, if there is one; read under RCU
  * @invite: a flow that only asks the peer to propose
+ * @rendezvous: see there
  * @flags: enum rs_stream_flag
  * @state: of the negotiation
  * @rx_state: whether the peer may send on the flow
@@ -113,6 +138,7 @@ struct rs_link_bytes {
  * @expect: for how many more reads offers are left for the reader to pull
  * @calls: data calls so far, up to the number that causes a proposal
  * @cpu: the one that made the socket, or the call that last caused a proposal
+ * @opener: a thread that may still be writing inside TCP; it is only compared
  * @window: how much the peer may send ahead of the reader
  * @tx_anchor: payload written to TCP
  * @rx_anchor: payload read from TCP
@@ -155,6 +181,7 @@ struct rs_stream {
 	spinlock_t lock; /* inside the lane's and the socket's */
 	struct rs_flow __rcu *flow;
 	struct rs_flow *invite;
+	struct rs_rendezvous rendezvous;
 
 	/* No one lock guards these. */
 	unsigned long flags;
@@ -166,6 +193,7 @@ struct rs_stream {
 	u8 expect;
 	u8 calls;
 	int cpu;
+	const struct task_struct *opener;
 	u32 window;
 	atomic64_t tx_anchor;
 	atomic64_t rx_anchor;
@@ -494,6 +522,35 @@ void rs_stream_count(struct rs_stream *s);
 
 /* answer.c */
 extern const struct rs_service_ops rs_stream_service;
+enum rs_outcome rs_request_check(struct request_sock *req, u32 tx_first,
+				 u32 rx_first);
+
+/* rendezvous.c */
+bool rs_sock_borrows(const struct sock *sk);
+struct rs_net *rs_stream_links(const struct rs_stream *s);
+bool rs_rendezvous_possible(const struct rs_stream *s);
+enum rs_outcome rs_rendezvous_locate(struct rs_flow *flow, void *owner,
+				     struct rs_opening *how);
+enum rs_outcome rs_rendezvous_invite(struct rs_flow *flow, void *owner,
+				     struct rs_opening *how);
+void rs_rendezvous_answer(struct rs_stream *s);
+void rs_rendezvous_seen(const struct rs_wire_option *option);
+bool rs_rendezvous_receive(struct sock *sk,
+			   const struct rs_wire_option *option);
+struct rs_stream *rs_rendezvous_find(const struct rs_wire_open *open,
+				     const struct rs_addr *remote,
+				     struct rs_route *route,
+				     enum rs_outcome *refusal);
+void rs_rendezvous_step(struct rs_stream *s, struct rs_flow *flow,
+			struct rs_plan *plan);
+void rs_rendezvous_forget(struct rs_stream *s);
+int rs_rendezvous_init(void);
+
+/* segment.c */
+void rs_segment_send(struct sock *sk, const struct rs_wire_option *option);
+bool rs_segments_started(void);
+int rs_segments_start(void);
+void rs_segments_exit(void);
 
 /* worker.c */
 bool rs_stream_expired(struct rs_stream *s, struct rs_plan *plan);

@@ -145,6 +145,7 @@ static void rs_stream_unhook(struct rs_stream *s)
 {
 	rs_stream_count(s);
 	rs_stream_drop_flows(s, RS_OUT_RESET);
+	rs_rendezvous_forget(s);
 	rs_tables_restore(s->sk);
 	RCU_INIT_POINTER(inet_csk(s->sk)->icsk_ulp_data, NULL);
 	if (cancel_delayed_work(&s->uncork))

@@ -49,6 +49,8 @@ static void rs_stream_step(struct rs_stream *s, struct rs_flow *flow,
 		rs_stream_stay(s, RDMASOCK_REASON_UNANSWERED);
 		plan->abort = -EPROTONOSUPPORT;
 	} else if (rs_stream_switched(s)) {
+		if (rs_flow_route(flow)->borrowed && rs_tx_on_flow(s))
+			rs_rendezvous_step(s, flow, plan);
 		rs_probe_step(s, flow, plan);
 	}
 	if (plan->abort)
@@ -166,6 +168,9 @@ void rs_stream_run(struct rs_stream *s)
 			rs_requeue(s, flow);
 		rs_flow_put(flow);
 	}
+	if (unlikely(rs_is(s, RS_S_ANSWER_DUE)) &&
+	    test_and_clear_bit(RS_S_ANSWER_DUE, &s->flags))
+		rs_rendezvous_answer(s);
 	if (plan.push)
 		rs_anchor_push(sk);
 	if (plan.abort)

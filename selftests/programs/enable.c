@@ -166,7 +166,7 @@ TEST(enable, persists, SHIM, .flags = SOLO | DISRUPTS | LAB_ONLY)
 	CHECK_EQ(shell("rdmasock disable && rdmasock enable --restore"), 0);
 	check_says("rdmasock status --json", 0, "\"released\":false");
 	check_says("rdmasock status", 0, "Disabled");
-	write_text(STORED, "{");
+	CHECK_EQ(shell("echo { >" STORED), 0);
 	check_says("rdmasock enable --restore", 1, "delete it");
 	OK(unlink(STORED));
 }

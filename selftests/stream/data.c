@@ -177,10 +177,13 @@ TEST(stream, shared_memory, PREFER, .flags = TWO_HOSTS)
 
 TEST(stream, no_memlock, PREFER, .flags = TWO_HOSTS)
 {
+	int fd = stream_socket();
 	struct stream s;
 
 	drop_memlock();
-	s = stream_open();
+	s = stream_join(fd);
+	stream_switch(&s, 1);
+	carriage_begin();
 	stream_exchange(&s, 2 * MIB);
 	barrier();
 	CHECK_EQ(counted("tx_bytes_copied"), 2 * MIB);

@@ -18,6 +18,7 @@ extern const struct command disable_command;
 extern const struct command doctor_command;
 extern const struct command drain_command;
 extern const struct command enable_command;
+extern const struct command lend_command;
 extern const struct command links_command;
 extern const struct command ping_command;
 extern const struct command release_command;

@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmasock enable, disable and status: streams for programs with no wrapper. */
+/* rdmasock enable and disable: streams for programs with no wrapper. */
 
 #include <err.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "family.h"
 #include "options.h"
 #include "rdmasock.h"
 #include "rdmasock_netlink.h"
-#include "scope.h"
+#include "stored.h"
 #include "state.h"
-#include "table.h"
 
 #define CGROUPS "/sys/fs/cgroup"
 #define CGROUP_PATH_MAX 255
@@ -57,15 +55,6 @@ static void check_cgroup(const char *path)
 	free(file);
 }
 
-/* The file is read by whoever loads the module, in the host's own namespace. */
-static bool in_first_namespace(void)
-{
-	struct stat first, ours;
-
-	return stat("/proc/1/ns/net", &first) ||
-	       stat("/proc/self/ns/net", &ours) || first.st_ino == ours.st_ino;
-}
-
 static void enable_scope(const char *cgroup, const char *mode)
 {
 	int ret = state_enable(cgroup, strcmp(mode, "require") ?
@@ -81,23 +70,27 @@ static void enable_scope(const char *cgroup, const char *mode)
 
 static void restore(void)
 {
-	value_t *scopes = scopes_stored(), *scope;
+	value_t *stored = stored_load(), *scopes = member(stored, "scopes");
+	value_t *scope;
 
+	if (flag_of(stored, "lend_all"))
+		state_check(state_lend(-1, true), "lend to all");
 	for (size_t i = 0; (scope = item(scopes, i)); i++)
 		enable_scope(text_of(scope, "cgroup"), text_of(scope, "mode"));
-	json_object_put(scopes);
+	json_object_put(stored);
 }
 
 static void store(value_t *stored, const char *cgroup, const char *mode)
 {
-	int index = scope_index(stored, cgroup);
-	value_t *scope = index < 0 ? add_item(stored, new_object()) :
-				     item(stored, index);
+	value_t *scopes = member(stored, "scopes");
+	int index = scope_index(scopes, cgroup);
+	value_t *scope = index < 0 ? add_item(scopes, new_object()) :
+				     item(scopes, index);
 
 	if (*cgroup)
 		set_text(scope, "cgroup", cgroup);
 	set_text(scope, "mode", mode);
-	scopes_store(stored);
+	stored_save(stored);
 }
 
 static int enable_main(int argc, char **argv)
@@ -122,12 +115,12 @@ static int enable_main(int argc, char **argv)
 	cgroup = cgroup_path(options.cgroup ?: "");
 	if (options.cgroup)
 		check_cgroup(cgroup);
-	if (options.persist && !in_first_namespace())
+	if (options.persist && !in_host_namespace())
 		errx(EXIT_FAILURE,
 		     "only the host's own namespace can persist; enable this one from whatever makes it");
 	if (state_released())
 		errx(EXIT_FAILURE, RS_RELEASED);
-	stored = options.persist ? scopes_stored() : NULL;
+	stored = options.persist ? stored_load() : NULL;
 	enable_scope(cgroup, mode);
 	if (stored)
 		store(stored, cgroup, mode);
@@ -139,12 +132,13 @@ static int enable_main(int argc, char **argv)
 /* These two return whether @cgroup, or without one anything, was there. */
 static bool disable_stored(value_t *stored, const char *cgroup)
 {
-	int index = cgroup ? scope_index(stored, cgroup) : 0;
+	value_t *scopes = member(stored, "scopes");
+	int index = cgroup ? scope_index(scopes, cgroup) : 0;
 
-	if (index < 0 || !length(stored))
+	if (index < 0 || !length(scopes))
 		return false;
-	json_object_array_del_idx(stored, index, cgroup ? 1 : length(stored));
-	scopes_store(stored);
+	json_object_array_del_idx(scopes, index, cgroup ? 1 : length(scopes));
+	stored_save(stored);
 	return true;
 }
 
@@ -168,7 +162,7 @@ static int disable_main(int argc, char **argv)
 	options_parse(&options, &disable_command, argc, argv,
 		      TAKES_CGROUP | TAKES_NO_JSON);
 	cgroup = options.cgroup ? cgroup_path(options.cgroup) : NULL;
-	stored = in_first_namespace() ? scopes_stored() : new_list();
+	stored = stored_load();
 	found = disable_running(cgroup);
 	found |= disable_stored(stored, cgroup);
 	if (cgroup && !found)
@@ -177,67 +171,6 @@ static int disable_main(int argc, char **argv)
 		     printable(cgroup, strlen(cgroup)));
 	json_object_put(stored);
 	free(cgroup);
-	return EXIT_SUCCESS;
-}
-
-static value_t *gather_status(void)
-{
-	value_t *stored = in_first_namespace() ? scopes_stored() : new_list();
-	value_t *status = new_object(), *scopes = state_scopes(), *scope;
-
-	for (size_t i = 0; (scope = item(scopes, i)); i++) {
-		bool lasts = false;
-
-		/* The module's text comes escaped. */
-		for (size_t j = 0; j < length(stored); j++) {
-			const char *raw = text_of(item(stored, j), "cgroup");
-			char *name = printable(raw, strlen(raw));
-
-			lasts |= text_is(scope, "cgroup", name) &&
-				 text_is(scope, "mode",
-					 text_of(item(stored, j), "mode"));
-			free(name);
-		}
-		set_flag(scope, "persistent", lasts);
-	}
-	set_flag(status, "released", state_released());
-	set_member(status, "scopes", scopes);
-	json_object_put(stored);
-	return status;
-}
-
-static void print_status(value_t *status)
-{
-	value_t *scopes = member(status, "scopes"), *table, *scope;
-
-	if (json_object_get_boolean(member(status, "released")))
-		puts("Released: no new streams are made, in any namespace.");
-	if (!length(scopes)) {
-		puts("Disabled: only programs that ask for streams get them.");
-		return;
-	}
-	table = new_list();
-	table_add(table, "ENABLED FOR\tMODE\tLASTS");
-	for (size_t i = 0; (scope = item(scopes, i)); i++)
-		table_add(table, "%s\t%s\t%s",
-			  member(scope, "cgroup") ? text_of(scope, "cgroup") :
-						    "this namespace",
-			  text_of(scope, "mode"),
-			  json_object_get_boolean(member(scope, "persistent")) ?
-				  "across boots" :
-				  "until unloaded");
-	table_print(table, "", "lll");
-}
-
-static int status_main(int argc, char **argv)
-{
-	struct options options = {};
-	value_t *status;
-
-	options_parse(&options, &status_command, argc, argv, 0);
-	status = gather_status();
-	(options.json ? print_value : print_status)(status);
-	json_object_put(status);
 	return EXIT_SUCCESS;
 }
 
@@ -279,17 +212,4 @@ const struct command disable_command = {
 	.summary = "Leave new TCP connections alone again.",
 	.details = disable_details,
 	.main = disable_main,
-};
-
-static const char status_details[] = "  --json  print JSON\n"
-				     "\n"
-				     "Examples:\n"
-				     "  rdmasock status\n";
-
-const struct command status_command = {
-	.name = "status",
-	.arguments = "[OPTION...]",
-	.summary = "Show what is enabled in this network namespace.",
-	.details = status_details,
-	.main = status_main,
 };

@@ -6,10 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cni.h"
 #include "command.h"
 
 static const struct command *const commands[] = {
-	&run_command, &enable_command, &disable_command, &status_command, &rule_command, &links_command, &sockets_command, &stats_command, &top_command, &ping_command, &doctor_command, &drain_command, &release_command, NULL,
+	&run_command, &enable_command, &disable_command, &lend_command, &status_command, &rule_command, &links_command, &sockets_command, &stats_command, &top_command, &ping_command, &doctor_command, &drain_command, &release_command, NULL,
 };
 
 static void print_usage(FILE *to, const struct command *command)
@@ -46,6 +47,8 @@ static void list_commands(FILE *to)
 
 static int dispatch(int argc, char **argv)
 {
+	if (argc < 1 && getenv(CNI_COMMAND))
+		return cni_main();
 	if (argc < 1) {
 		list_commands(stderr);
 		return EXIT_USAGE;

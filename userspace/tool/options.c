@@ -12,6 +12,7 @@
 #define SECONDS_MAX 86400
 
 static const struct option known[] = {
+	{ "all", no_argument, NULL, TAKES_ALL },
 	{ "cgroup", required_argument, NULL, TAKES_CGROUP },
 	{ "count", required_argument, NULL, TAKES_COUNT },
 	{ "help", no_argument, NULL, 'h' },
@@ -60,6 +61,9 @@ static void set_option(struct options *options, const struct command *command,
 		exit(fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS);
 	case 'j':
 		options->json = true;
+		break;
+	case TAKES_ALL:
+		options->all = true;
 		break;
 	case TAKES_CGROUP:
 		if (!*optarg)

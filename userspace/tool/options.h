@@ -20,13 +20,15 @@ enum {
 	TAKES_PERSIST = 1 << 16,
 	TAKES_REQUIRE = 1 << 17,
 	TAKES_RESTORE = 1 << 18,
+	TAKES_ALL = 1 << 19,
 	/* It prints nothing that JSON could hold. */
-	TAKES_NO_JSON = 1 << 19,
+	TAKES_NO_JSON = 1 << 20,
 };
 
 struct options {
 	const char *operand;
 	const char *cgroup;
+	bool all;
 	bool json;
 	bool persist;
 	bool require;

@@ -55,7 +55,7 @@ _rdmasock() {
 		[ping]='--count --interval --wait' [sockets]=--pid
 		[stats]=--prometheus [status]='' [top]='--count --interval'
 		[enable]='--cgroup --persist --require --restore' [disable]=--cgroup
-		[release]='--undo --wait'
+		[lend]='--all --persist --undo' [release]='--undo --wait'
 	)
 
 	COMPREPLY=()
@@ -69,7 +69,10 @@ _rdmasock() {
 	*:--pid:*) _rdmasock_entries "$word" /proc/[0-9]* ;;
 	*:--cgroup:*) _rdmasock_offer "${word:-/sys/fs/cgroup/}" -d ;;
 	*:--count:* | *:--interval:* | *:--wait:*) ;;
-	enable:* | disable:* | release:*) _rdmasock_offer "$word" -W "${options[$command]} --help" ;;
+	enable:* | disable:* | lend:*:-* | release:*)
+		_rdmasock_offer "$word" -W "${options[$command]} --help"
+		;;
+	lend:*) _rdmasock_entries "$word" /run/netns/* ;;
 	doctor:*:-* | drain:*:-* | ping:*:-* | links:* | sockets:* | stat*s:* | top:*)
 		_rdmasock_offer "$word" -W "${options[$command]-} --help --json"
 		;;

@@ -246,3 +246,10 @@ static const struct field release_fields[] = {
 };
 
 const struct schema release_schema = { release_fields, COUNT(release_fields) };
+
+static const struct field lend_fields[] = {
+	[RDMASOCK_A_LEND_INODE] = { .name = "inode" },
+	[RDMASOCK_A_LEND_LENT] = { .name = "lent", .kind = FIELD_FLAG },
+};
+
+const struct schema lend_schema = { lend_fields, COUNT(lend_fields) };

@@ -40,5 +40,6 @@ extern const struct schema drain_schema;
 extern const struct schema route_schema;
 extern const struct schema scope_schema;
 extern const struct schema release_schema;
+extern const struct schema lend_schema;
 
 #endif /* RS_SCHEMA_H */

@@ -18,18 +18,21 @@ struct decoding {
 	value_t *into;
 };
 
+const char *state_cause(int ret)
+{
+	if (ret == -ENOENT)
+		return RS_NO_MODULE;
+	if (ret == -EPERM)
+		return "that takes root, or CAP_NET_ADMIN";
+	if (ret == -EOPNOTSUPP)
+		return "the loaded module is older than this tool";
+	return strerror(-ret);
+}
+
 void state_check(int ret, const char *action)
 {
-	const char *cause = strerror(-ret);
-
-	if (ret == -ENOENT)
-		cause = RS_NO_MODULE;
-	else if (ret == -EPERM)
-		cause = "that takes root, or CAP_NET_ADMIN";
-	else if (ret == -EOPNOTSUPP)
-		cause = "the loaded module is older than this tool";
 	if (ret)
-		errx(EXIT_FAILURE, "cannot %s: %s", action, cause);
+		errx(EXIT_FAILURE, "cannot %s: %s", action, state_cause(ret));
 }
 
 const char *address_text(const struct in6_addr *address,
@@ -172,6 +175,11 @@ value_t *state_scopes(void)
 	return dump(RDMASOCK_CMD_SCOPE_GET, &scope_schema, "list the scopes");
 }
 
+value_t *state_lending(void)
+{
+	return dump(RDMASOCK_CMD_LEND_GET, &lend_schema, "list what is lent");
+}
+
 bool state_released(void)
 {
 	struct decoding decoding = { &release_schema, new_list() };
@@ -180,8 +188,7 @@ bool state_released(void)
 
 	rs_genl_call(rs_genl_request(buf, RDMASOCK_CMD_RELEASE_GET, NLM_F_ACK),
 		     on_reply, &decoding);
-	released = json_object_get_boolean(
-		member(item(decoding.into, 0), "released"));
+	released = flag_of(item(decoding.into, 0), "released");
 	json_object_put(decoding.into);
 	return released;
 }
@@ -254,6 +261,19 @@ int state_set_released(bool released)
 	msg = rs_genl_request(buf, RDMASOCK_CMD_RELEASE_SET, NLM_F_ACK);
 	if (released)
 		mnl_attr_put(msg, RDMASOCK_A_RELEASE_RELEASED, 0, "");
+	return rs_genl_call(msg, NULL, NULL);
+}
+
+int state_lend(int netns, bool lent)
+{
+	uint32_t buf[16] = {};
+	struct nlmsghdr *msg;
+
+	msg = rs_genl_request(buf, RDMASOCK_CMD_LEND_SET, NLM_F_ACK);
+	if (netns >= 0)
+		mnl_attr_put_u32(msg, RDMASOCK_A_LEND_FD, netns);
+	if (lent)
+		mnl_attr_put(msg, RDMASOCK_A_LEND_LENT, 0, "");
 	return rs_genl_call(msg, NULL, NULL);
 }
 

@@ -11,6 +11,8 @@
 #include "rdmasock.h"
 #include "value.h"
 
+/* What a negative errno from the module means. */
+const char *state_cause(int ret);
 /* Exits with the reason if @ret is a negative errno from the module. */
 void state_check(int ret, const char *action);
 
@@ -19,6 +21,7 @@ value_t *state_links(void);
 value_t *state_sockets(void);
 value_t *state_drains(void);
 value_t *state_scopes(void);
+value_t *state_lending(void);
 
 /* False, too, if the module cannot be asked. */
 bool state_released(void);
@@ -31,6 +34,8 @@ value_t *state_route(const struct in6_addr *local,
 int state_ask_peer(value_t *link, const char *address, value_t **report);
 int state_set_drain(const char *device, bool drained);
 int state_set_released(bool released);
+/* @netns is a descriptor, or negative for all. */
+int state_lend(int netns, bool lent);
 /* @cgroup is "" for the whole namespace. */
 int state_enable(const char *cgroup, enum rdmasock_mode mode);
 /* Likewise; and without @cgroup, every scope. */

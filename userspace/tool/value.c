@@ -51,6 +51,11 @@ uint64_t number_of(value_t *object, const char *name)
 	return json_object_get_uint64(member(object, name));
 }
 
+bool flag_of(value_t *object, const char *name)
+{
+	return json_object_get_boolean(member(object, name));
+}
+
 const char *text_of(value_t *object, const char *name)
 {
 	return json_object_get_string(member(object, name)) ?: "";

@@ -22,6 +22,7 @@ value_t *new_list(void);
 
 value_t *member(value_t *object, const char *name);
 uint64_t number_of(value_t *object, const char *name);
+bool flag_of(value_t *object, const char *name);
 const char *text_of(value_t *object, const char *name);
 bool text_is(value_t *object, const char *name, const char *text);
 size_t length(value_t *list);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The file of scopes that last across boots. */
+/* The file of what lasts across boots. */
 
 #include <err.h>
 #include <errno.h>
@@ -9,9 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "scope.h"
+#include "stored.h"
 
-#define SCOPES_VERSION 1
+#define STORED_FILE "/etc/rdmasock/enabled.json"
+#define STORED_VERSION 1
 #define BOOT_FILE "/etc/modules-load.d/rdmasock.conf"
 
 int scope_index(value_t *scopes, const char *cgroup)
@@ -33,25 +34,35 @@ static bool are_scopes(value_t *scopes)
 	return true;
 }
 
-value_t *scopes_stored(void)
+bool in_host_namespace(void)
 {
-	value_t *file, *scopes;
+	struct stat first, ours;
 
-	if (access(SCOPES_FILE, R_OK)) {
-		if (errno != ENOENT)
-			err(EXIT_FAILURE, "cannot read " SCOPES_FILE);
-		return new_list();
+	return stat("/proc/1/ns/net", &first) ||
+	       stat("/proc/self/ns/net", &ours) || first.st_ino == ours.st_ino;
+}
+
+value_t *stored_load(void)
+{
+	value_t *stored;
+
+	if (!in_host_namespace() ||
+	    (access(STORED_FILE, F_OK) && errno == ENOENT)) {
+		stored = new_object();
+		set_number(stored, "version", STORED_VERSION);
+		set_member(stored, "scopes", new_list());
+		return stored;
 	}
-	file = json_object_from_file(SCOPES_FILE);
-	scopes = json_object_get(member(file, "scopes"));
-	if (number_of(file, "version") > SCOPES_VERSION)
+	if (access(STORED_FILE, R_OK))
+		err(EXIT_FAILURE, "cannot read " STORED_FILE);
+	stored = json_object_from_file(STORED_FILE);
+	if (number_of(stored, "version") > STORED_VERSION)
 		errx(EXIT_FAILURE,
-		     SCOPES_FILE " is from a later release; upgrade rdmasock");
-	if (!are_scopes(scopes))
+		     STORED_FILE " is from a later release; upgrade rdmasock");
+	if (!are_scopes(member(stored, "scopes")))
 		errx(EXIT_FAILURE,
-		     SCOPES_FILE " is not JSON as 'enable --persist' writes it, with no byte-order mark; delete it, and enable again");
-	json_object_put(file);
-	return scopes;
+		     STORED_FILE " is not JSON as --persist writes it, with no byte-order mark; delete it, and enable again");
+	return stored;
 }
 
 /* A crash leaves the old file or the new. */
@@ -69,17 +80,15 @@ static void replace_file(const char *dir, const char *path, const char *text)
 	free(draft);
 }
 
-void scopes_store(value_t *scopes)
+void stored_save(value_t *stored)
 {
-	value_t *file = new_object();
+	bool any = length(member(stored, "scopes")) ||
+		   flag_of(stored, "lend_all");
 
-	set_number(file, "version", SCOPES_VERSION);
-	set_member(file, "scopes", json_object_get(scopes));
-	if (length(scopes) && access(BOOT_FILE, F_OK))
+	if (any && access(BOOT_FILE, F_OK))
 		replace_file("/etc/modules-load.d", BOOT_FILE, "rdmasock");
-	replace_file("/etc/rdmasock", SCOPES_FILE,
+	replace_file("/etc/rdmasock", STORED_FILE,
 		     json_object_to_json_string_ext(
-			     file, JSON_C_TO_STRING_PRETTY |
-					   JSON_C_TO_STRING_NOSLASHESCAPE));
-	json_object_put(file);
+			     stored, JSON_C_TO_STRING_PRETTY |
+					     JSON_C_TO_STRING_NOSLASHESCAPE));
 }
