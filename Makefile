@@ -43,13 +43,22 @@ MODULE_OUT := build/module/host
 export CPPFLAGS += -ffile-prefix-map=$(CURDIR)=.
 KBUILD := KCFLAGS="$(KCFLAGS) -ffile-prefix-map=$(CURDIR)/$(MODULE_OUT)=."
 
-# A vendor OFED's headers must be found before the kernel's own.
+ifeq ($(origin OFED),undefined)
+OFED := $(shell userspace/packaging/find-ofed "$(KDIR)")
+endif
+
+# A vendor OFED's headers must be found before the kernel's own, and NVIDIA's
+# need their compatibility header. KCFLAGS cannot name that: Kbuild would then
+# find that the compiler has no options. Before 5.15, stdarg.h is the compiler's.
 ifdef OFED
 ifeq ($(wildcard $(OFED)/Module.symvers),)
 $(error OFED=$(OFED) has no Module.symvers; name the folder with that and include/)
 endif
-KBUILD += KBUILD_EXTRA_SYMBOLS="$(abspath $(OFED))/Module.symvers" \
-	NOSTDINC_FLAGS="-nostdinc $(addprefix -I$(abspath $(OFED))/,include include/uapi)"
+VENDOR := $(abspath $(OFED))
+KBUILD += KBUILD_EXTRA_SYMBOLS="$(VENDOR)/Module.symvers" \
+	NOSTDINC_FLAGS="-nostdinc -I$(VENDOR)/include -I$(VENDOR)/include/uapi \
+	-isystem $(shell $(CC) -print-file-name=include) -include linux/kconfig.h \
+	$(addprefix -include ,$(wildcard $(VENDOR)/include/linux/compat-2.6.h))"
 endif
 
 INSTALL = VERSION="$(VERSION)" DESTDIR="$(DESTDIR)" PREFIX="$(PREFIX)" \
@@ -65,7 +74,7 @@ all: module userspace
 
 module:
 	@scripts/build-module "$(KDIR)" $(MODULE_OUT) $(KBUILD)
-	@echo "built $(MODULE_OUT)/rdmasock.ko"
+	@echo "built $(MODULE_OUT)/rdmasock.ko$(if $(OFED), for the RDMA stack in $(OFED))"
 
 userspace:
 	@$(MAKE) --no-print-directory -C userspace O="$(OUT)"
