@@ -4,7 +4,8 @@
 #                 tool, shim, library and examples, all under build/
 #   make install, make uninstall
 #                 with PREFIX=... and DESTDIR=...; see Documentation/install.md
-#   make deb      Debian packages, in build/deb
+#   make deb, make rpm
+#                 packages, in build/deb or build/rpm
 #   make demo     unmodified programs over RDMA between two emulated hosts
 #   make test     lint, then the tests on every kernel and device; narrow it
 #                 with KERNELS=..., DEVICES=... (rxe, siw, nic) and STEPS=...
@@ -22,7 +23,7 @@
 #   make test-kernels
 #                 the suite on the other kernels and architectures
 #   make test-packaging
-#                 reproducible builds, and installs in a clean Debian 12
+#                 reproducible builds, installs, a kernel upgrade, a vendor's OFED
 #   make test-wireshark
 #                 the dissector, on captures from the lab
 #   make deps     install the Debian packages that those lack
@@ -65,7 +66,7 @@ INSTALL = VERSION="$(VERSION)" DESTDIR="$(DESTDIR)" PREFIX="$(PREFIX)" \
 	LIBDIR="$(LIBDIR)" KDIR="$(KDIR)" userspace/packaging/install
 
 .PHONY: all module userspace install install-module install-tools \
-	install-library install-dev install-dkms uninstall deb \
+	install-library install-dev install-dkms uninstall deb rpm \
 	deps lint format demo bench bench-apps bench-faults \
 	bench-groups check test test-apps test-kernels test-packaging \
 	test-wireshark fuzz soak clean distclean
@@ -91,8 +92,8 @@ install-module install-tools install-library install-dev install-dkms:
 uninstall:
 	@$(INSTALL) remove module tools library dev dkms
 
-deb:
-	@userspace/packaging/make-deb $(VERSION)
+deb rpm:
+	@userspace/packaging/make-$@ $(VERSION)
 
 deps:
 	@scripts/deps
@@ -137,7 +138,8 @@ test-kernels:
 	@scripts/deps --machines
 	@selftests/kernels/run $(SYSTEMS)
 
-test-packaging: deps
+test-packaging:
+	@scripts/deps --packaging
 	@selftests/packaging/run $(STEPS)
 
 test-wireshark:
