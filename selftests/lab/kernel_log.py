@@ -22,6 +22,9 @@ class KernelLog:
         self._first_fault: int | None = None
         self._copy = copy.open("w", buffering=1) if copy else None
 
+    def __len__(self) -> int:
+        return len(self._lines)
+
     def add(self, line: str) -> bool:
         """Returns whether this line is the log's first sign of a fault."""
         if self._copy:

@@ -18,6 +18,7 @@ PORTS = ("control", "output", "sync")
 CHANNELS = ("console", "monitor", "shell", *PORTS)
 LONGEST_LINE = 1 << 16
 MEMORY_MIB = 2048
+MONITOR_SECONDS = 5
 DMA_ARGUMENTS: dict[str, list[str]] = {
     "direct": [],
     "iommu": ["intel_iommu=on", "iommu.strict=1"],
@@ -65,7 +66,9 @@ def x86_arguments(kernel: str, options: Namespace) -> list[str]:
     # kernel, which reads no MP table, would be left with one CPU.
     pci = [] if options.device == "nic" or kernel == "debug" else ["pci=noacpi"]
     # A busy host must not make the guest distrust its clocks.
-    return ["tsc=reliable", "no_timer_check", *tsc_rate(), *pci]
+    clocks = ["tsc=reliable", "no_timer_check", *tsc_rate()]
+    # The only NMI is ours, to a guest that is stuck.
+    return [*clocks, *pci, "unknown_nmi_panic"]
 
 
 def kernel_arguments(host: int, options: Namespace) -> str:
@@ -159,13 +162,24 @@ class Machine:
         if rest:
             yield rest.decode(errors="replace")
 
+    async def ask_qemu(self, command: str) -> list[str]:
+        monitor = self._readers["monitor"]
+        self.send("monitor", f"{command}\n".encode())
+        try:
+            async with asyncio.timeout(MONITOR_SECONDS):
+                # Past its echo of the command, and any greeting before that.
+                await monitor.readuntil(f"{command}\x1b[K\r\n".encode())
+                answer = await monitor.readuntil(b"(qemu) ")
+        except (TimeoutError, asyncio.IncompleteReadError, ConnectionError):
+            return [f"no answer to '{command}'"]
+        return answer.decode(errors="replace").splitlines()[:-1]
+
     async def sysrq(self, key: bytes) -> None:
-        """Works even if the guest schedules nothing. Nothing acknowledges
-        either half, so each is given some time."""
-        self.send("monitor", b"chardev-send-break console\n")
+        """Works even if the guest schedules nothing, but needs interrupts."""
+        await self.ask_qemu("chardev-send-break console")
+        # Nothing says when the guest has taken the break.
         await asyncio.sleep(0.5)
         self.send("console", key)
-        await asyncio.sleep(2)
 
     def kill(self) -> None:
         self._process.kill()

@@ -6,9 +6,10 @@ the sync port.
 """
 
 import asyncio
+import re
 import sys
 from argparse import Namespace
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from pathlib import Path
 
 from kernel_log import KernelLog
@@ -21,6 +22,9 @@ from wire import Wires
 OUTPUT_CAP = 16 << 20
 # Seconds that the other scripts get after one has failed.
 GRACE = 60
+# How often a console that is still answering is waited for.
+ANSWER_PAUSES = 15
+VECTOR_REGISTER = re.compile(r"FCW|FPR|[XYZ]MM|[QVZ][0-9]")
 # What each report of the guests is answered with, once all have made it.
 ANSWERS = {"ready": b"start\n", "exit": b"check\n", "checked": b"stop\n"}
 
@@ -98,9 +102,34 @@ class Supervisor:
         say(f"{await self._overdue.get()}; listing blocked tasks")
         self._passed = False
         self._aborted = True
-        for key in b"w", b"l":
-            await asyncio.gather(*(m.sysrq(key) for m in self._machines))
+        await asyncio.gather(*map(self._examine, self._machines))
         self._kill()
+
+    async def _examine(self, machine: Machine) -> None:
+        """Asks for every task's stack, the blocked ones', and each CPU's."""
+        for key in b"t", b"w", b"l":
+            if not await self._answers(machine, machine.sysrq(key)):
+                break
+        else:
+            return
+        say(f"host {machine.host}: the kernel takes no interrupts; sending an NMI")
+        for command in "info registers -a", "info lapic":
+            for line in await machine.ask_qemu(command):
+                if not VECTOR_REGISTER.match(line):
+                    say(f"host {machine.host} qemu: {line}")
+        await self._answers(machine, machine.ask_qemu("nmi"))
+
+    async def _answers(self, machine: Machine, request: Awaitable[object]) -> bool:
+        """Whether the console does; returns once it has fallen silent."""
+        log = self._logs[machine]
+        before = seen = len(log)
+        await request
+        for _ in range(ANSWER_PAUSES):
+            await asyncio.sleep(2)
+            if len(log) == seen:
+                break
+            seen = len(log)
+        return seen > before
 
     def _end_grace(self) -> None:
         if not self._all_reached("exit"):

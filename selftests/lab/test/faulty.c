@@ -28,6 +28,10 @@ static int __init faulty_init(void)
 		WARN_ON_ONCE(true);
 	} else if (!strcmp(fault, "reference")) {
 		__module_get(THIS_MODULE);
+	} else if (!strcmp(fault, "deaf")) {
+		local_irq_disable();
+		for (;;)
+			halt();
 	} else if (!strcmp(fault, "leak")) {
 		for (i = 0; i < LEAKS; i++)
 			allocate();
