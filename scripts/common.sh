@@ -8,7 +8,9 @@ shopt -s inherit_errexit
 TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 BUILD=$TOP/build
 CACHE=$(realpath -m "${LAB_CACHE:-$BUILD/cache}")
-PATH=$PATH:/usr/sbin:/sbin
+# Only a host that is not Debian 12 has this; see pinned-tools.
+PINNED=$CACHE/pinned
+PATH=$PINNED:$PATH:/usr/sbin:/sbin
 
 # A calling make must not pass its variables on to the kernel's.
 unset MAKEFLAGS MFLAGS MAKELEVEL
