@@ -20,6 +20,8 @@ GUEST_MODULES+='|net/(bonding/|dummy|ifb|macsec|macvlan|tun|veth|virtio|vrf|wire
 GUEST_MODULES+='|net/(8021q|9p|bridge|ipv[46]|key|mptcp|netfilter|netlink'
 GUEST_MODULES+='|packet|rds|sched|smc|tls|unix|xfrm)/)'
 
+SOFT_DEVICES=drivers/infiniband/sw
+
 # debian_package NAME ARCH: the suite that has that kernel, and the package that
 # depends on its latest headers.
 debian_package() {
@@ -108,8 +110,13 @@ build_kernel() {
 
 	strip=("$(toolchain "$suite" "$arch")" "$(triplet "$arch")-strip" -g)
 	say "building siw, which Debian leaves out"
-	build_siw "lib/modules/$release/kernel/drivers/infiniband/sw"
+	build_soft_device siw siw.ko CONFIG_RDMA_SIW=m
 	prune_modules "$release"
+	if grep -qs page_pool_ "lib/modules/$release/kernel/drivers/net/virtio_net.ko"; then
+		say "mending rxe for an interface that has a page pool"
+		build_soft_device rxe rdma_rxe.ko
+		depmod -b . "$release"
+	fi
 }
 
 # QEMU can start the ELF file inside a bzImage, which saves seconds a boot.
@@ -131,27 +138,35 @@ mend_siw() {
 		drivers/infiniband/sw/siw/siw_cm.c
 }
 
-# build_siw DESTINATION
-build_siw() {
-	local siw=drivers/infiniband/sw/siw source
+# rxe frees a failed queue pair's packets under its lock, with interrupts off. A
+# page pool then runs the pending soft IRQs, which may want that lock.
+mend_rxe() {
+	sed -i '/^static void drain_re[a-z]*_pkts/,/^}/s/\bkfree_skb(/dev_kfree_skb_any(/' \
+		$SOFT_DEVICES/rxe/rxe_{comp,resp}.c
+}
+
+# build_soft_device NAME FILE [MAKE_ARGUMENT...]: mended, in place of Debian's.
+build_soft_device() {
+	local modules=lib/modules/$release/kernel/$SOFT_DEVICES source
 
 	[[ $release =~ ^[0-9]+\.[0-9]+ ]]
-	source=$(cached "siw-${release%%-[a-z]*}" fetch_siw "${BASH_REMATCH[0]}")
+	source=$(cached "soft-devices-${release%%-[a-z]*}" fetch_soft_devices \
+		"${BASH_REMATCH[0]}")
 	cp -r "$source/drivers" .
-	mend_siw
-	logged log make -C headers/ -j"$(nproc)" M="$PWD/$siw" \
-		CONFIG_RDMA_SIW=m CONFIG_DEBUG_INFO_BTF_MODULES= modules
-	rm -rf "$1/siw"
-	"${strip[@]}" -o "$1/siw.ko" $siw/siw.ko
+	"mend_$1"
+	logged log make -C headers/ -j"$(nproc)" M="$PWD/$SOFT_DEVICES/$1" \
+		CONFIG_DEBUG_INFO_BTF_MODULES= "${@:3}" modules
+	rm -rf "${modules:?}/$1"
+	"${strip[@]}" -o "$modules/$2" "$SOFT_DEVICES/$1/$2"
 	rm -r drivers
 }
 
-# fetch_siw SERIES
-fetch_siw() {
+# fetch_soft_devices SERIES
+fetch_soft_devices() {
 	download "linux-source-$1"
 	unpack_downloads
 	tar -I 'xz -T0' -xf "usr/src/linux-source-$1.tar.xz" --no-same-owner \
-		--strip-components=1 "linux-source-$1/drivers/infiniband/sw/siw"
+		--strip-components=1 "linux-source-$1/$SOFT_DEVICES"
 	rm -r usr
 }
 
