@@ -82,9 +82,12 @@ build_headers() {
 		return
 	fi
 	mkdir headers
+	# A make before 4.4 cannot join a later one's jobs, and then starts its own.
 	cat >headers/Makefile <<-EOF
+		SHELL := /bin/bash
 		\$(or \$(MAKECMDGOALS),modules): in-toolchain ; @:
-		in-toolchain: ; +@$run make -C ../usr/src/linux-headers-$release \\
+		in-toolchain: ; +@MAKEFLAGS=\$\$(sed 's/--jobserver-auth=fifo:[^ ]*//' <<<"\$\$MAKEFLAGS") \\
+			$run make -C ../usr/src/linux-headers-$release \\
 			CROSS_COMPILE=$(triplet "$arch")- \$(MAKECMDGOALS)
 	EOF
 }
