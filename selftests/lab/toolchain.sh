@@ -45,6 +45,8 @@ build_toolchain() {
 	local packages=(gcc)
 
 	[[ $2 == amd64 ]] || packages=("gcc-$(triplet "$2")")
+	# For the lint's W=1.
+	[[ $1-$2 != "$GUEST_SUITE-amd64" ]] || packages+=(perl)
 	use_archive "$1" "$2"
 	# Apart, as apt installs two architectures together only at one version.
 	if [[ $1 == "$GUEST_SUITE" && $2 != s390x ]]; then
