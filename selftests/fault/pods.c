@@ -23,7 +23,7 @@
 static void add_pods(void)
 {
 	defer("ip netns del a; ip netns del b; nft 'add table ip pods; delete table ip pods';"
-	      "for l in va vb pods over wg; do ip link del $l; done; ip route flush root 10.0.0.0/8;"
+	      "for l in va vb pods over; do ip link del $l; done; ip route flush root 10.0.0.0/8;"
 	      "rdmasock lend --all --undo");
 	set_sysctl("net/ipv4/ip_forward", 1);
 	sh("i=2; for p in a b; do ip netns add $p;"
@@ -60,15 +60,12 @@ static void bridged(void)
 	sh("ip route add 10.$m.0.0/16 via 192.0.2.$m");
 }
 
-/* Its packets go between the addresses SUBNET$n, if @underlay is. */
-static void add_overlay(const char *underlay)
+static void overlaid(void)
 {
-	CHECK_EQ(shell("set -e; n=$LAB_HOST m=$((3 - LAB_HOST));"
-		       "ip link add over up type vxlan id 7 dstport 4789 remote %s$m;"
-		       "ip address add 10.0.0.$n/24 dev over;"
-		       "ip route add 10.$m.0.0/16 via 10.0.0.$m",
-		       underlay),
-		 0);
+	bridge_pods();
+	sh("ip link add over up type vxlan id 7 dstport 4789 remote 192.0.2.$m;"
+	   "ip address add 10.0.0.$n/24 dev over;"
+	   "ip route add 10.$m.0.0/16 via 10.0.0.$m");
 }
 
 /* No route leads to the other host's pods. */
@@ -173,8 +170,7 @@ FAULT_TEST(pods, bridged, PREFER)
 
 FAULT_TEST(pods, vxlan, PREFER)
 {
-	bridge_pods();
-	add_overlay("192.0.2.");
+	overlaid();
 	check_pods_and_hosts();
 }
 
@@ -189,7 +185,7 @@ FAULT_TEST(pods, published_port, PREFER | REQUIRE)
 FAULT_TEST(pods, service_address, PREFER)
 {
 	routed();
-	sh(NAT("in", "prerouting", "ip daddr 10.96.0.1 dnat to " SERVER_POD ":7000"));
+	sh(NAT("in", "prerouting", "ip daddr 10.96.0.1 tcp dport 443 dnat to " SERVER_POD ":7000"));
 	check_path("a", "a", "10.96.0.1", 443);
 }
 
@@ -198,6 +194,7 @@ FAULT_TEST(pods, under_the_hosts_enable, TCP)
 {
 	struct stream s;
 
+	counters_restart();
 	routed();
 	enable(is_client ? "" : "--require");
 	s = join("a", "a", SERVER_POD, PORT);
@@ -310,8 +307,7 @@ FAULT_TEST(pods, encrypted_overlay, PREFER)
 {
 	struct stream s, later;
 
-	bridge_pods();
-	add_overlay("192.0.2.");
+	overlaid();
 	s = join("a", "a", SERVER_POD, PORT);
 	check_on_rdma(&s);
 
@@ -346,7 +342,8 @@ FAULT_TEST(pods, deleted_under_load, PREFER)
 		set_linger(s.fd, 0);
 		return;
 	}
-	set_setting("close_timeout_ms", 1000);
+	/* As on TCP, a closed socket that has no route keeps its namespace a while. */
+	sh("ip netns exec a sysctl -q net.ipv4.tcp_orphan_retries=1");
 	writer = spawn_sole_owner(s.fd);
 	if (!writer)
 		_exit(stream_flood(&s, 0));

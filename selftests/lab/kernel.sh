@@ -14,9 +14,9 @@
 
 # The part of Debian's modules that guests get, with all that it needs.
 GUEST_MODULES='^kernel/(arch/x86/crypto/crc|crypto/|lib/'
-GUEST_MODULES+='|fs/(9p|ext4|overlayfs)/'
-GUEST_MODULES+='|drivers/(virtio/|(block|char)/virtio|infiniband/(core|sw)/'
-GUEST_MODULES+='|net/(bonding/|dummy|ifb|macsec|macvlan|tun|veth|virtio|vrf|wireguard/))'
+GUEST_MODULES+='|fs/(9p|ext4|nfsd?|overlayfs)/'
+GUEST_MODULES+='|drivers/(virtio/|(block|char)/virtio|block/nbd|infiniband/(core|sw)/'
+GUEST_MODULES+='|net/(bonding/|dummy|ifb|macsec|macvlan|tun|veth|virtio|vrf|vxlan|wireguard/))'
 GUEST_MODULES+='|net/(8021q|9p|bridge|ipv[46]|key|mptcp|netfilter|netlink'
 GUEST_MODULES+='|packet|rds|sched|smc|tls|unix|xfrm)/)'
 

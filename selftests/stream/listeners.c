@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The ways in which a connection comes about. */
 
+#include "settings.h"
 #include "stream.h"
 
 #define MODES (TCP | PREFER | REQUIRE)
@@ -99,6 +100,8 @@ TEST(stream, fastopen, MODES, .flags = DISRUPTS)
 	struct stream s;
 	char old[16];
 
+	if (settings.enable && variant->require)
+		skip("a plain socket's SYN has left before it becomes a stream");
 	CHECK(read_text(sysctl, old, sizeof(old)));
 	defer("echo %d >%s", atoi(old), sysctl);
 	barrier();

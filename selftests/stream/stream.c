@@ -58,7 +58,7 @@ static int enabled_socket(int family)
 	return OK(socket(family, SOCK_STREAM, 0));
 }
 
-static int chosen_socket(int family)
+int chosen_socket(int family)
 {
 	int protocol = family == AF_INET ? RDMASOCK_PROTO_IPV4 :
 					   RDMASOCK_PROTO_IPV6;

@@ -17,6 +17,8 @@ struct stream {
 /* An unconnected socket: of the current variant, plain, or from the shim. */
 int stream_socket(void);
 int stream_socket_of(int ip_family);
+/* Of the current variant, even where the others are left to "rdmasock enable". */
+int chosen_socket(int ip_family);
 int plain_socket(void);
 int shimmed_socket(const char *options);
 
