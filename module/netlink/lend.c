@@ -41,7 +41,7 @@ int rs_lend_dump(struct sk_buff *skb, struct netlink_callback *cb)
 		if (++index < cb->args[0])
 			continue;
 		if (rs_lend_choice(net) != RS_LEND_DEFAULT && check_net(net) &&
-		    rs_lend_put(skb, cb, net, rs_net_is_lent(net)))
+		    rs_lend_put(skb, cb, net, rs_lend_choice(net) == RS_LEND_YES))
 			break;
 		cb->args[0] = index + 1;
 	}
@@ -66,7 +66,7 @@ int rs_lend_set(struct sk_buff *request, struct genl_info *info)
 	/* Naming the host lends nothing, but lets it meet other hosts' borrowers. */
 	if (lent)
 		err = rs_segments_start();
-	if (!err && net != &init_net) {
+	if (!err) {
 		rs_lend_update(net, lent);
 		if (!lent)
 			rs_streams_review(net);

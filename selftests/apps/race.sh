@@ -28,14 +28,14 @@ print_race() {
 	sed 's/:.*//' tcp.speeds | awk '!seen[$0]++' | while read -r work; do
 		paste <(sed -n "s/^$work: //p" tcp.speeds | sort -g) \
 			<(sed -n "s/^$work: //p" rdma.speeds | sort -g) |
-			awk -v work="$0, $work" '
+			awk -v work="$0, $work" -v against="${AGAINST-on TCP}" '
 				function middle(of) { return of[int((NR + 1) / 2)] }
 				function spread(of) { return 50 * (of[NR] - of[1]) / middle(of) }
 				{ tcp[NR] = $1; ours[NR] = $2 }
 				END {
-					printf "# %s: %.1f +-%.0f%% a second, and %.1f +-%.0f%% on TCP: %.2f x\n",
+					printf "# %s: %.1f +-%.0f%% a second, and %.1f +-%.0f%% %s: %.2f x\n",
 					       work, middle(ours), spread(ours), middle(tcp),
-					       spread(tcp), middle(ours) / middle(tcp)
+					       spread(tcp), against, middle(ours) / middle(tcp)
 				}'
 	done >&"$report"
 }

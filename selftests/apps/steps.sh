@@ -12,6 +12,7 @@ PATIENCE=120
 PAUSE=0.3
 # A race empties this for its heats on plain TCP.
 wrapper=(/opt/rdmasock/bin/rdmasock run --require ${ZEROCOPY:+--zerocopy})
+[[ ! $ENABLE ]] || wrapper=()
 
 # step client|server|all COMMAND...: any command that fails inside fails it.
 step() {

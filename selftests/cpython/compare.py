@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Runs in the lab. Host 2 records each module on plain TCP. Host 1 records it
-with the link required on loopback, compares the two, and prints TAP.
+under "rdmasock enable", with the link required on loopback, compares the two, and prints TAP.
 """
 
 import json
@@ -15,7 +15,9 @@ HERE = Path("/opt/rdmasock/selftests/cpython")
 ASYNCIO = (
     "buffered_proto events sendfile server sock_lowlevel ssl sslproto streams"
 )
-MODULES = ["test_socket", "test_selectors", "test_ssl"] + [
+# These send urgent data, for which a stream goes back to TCP.
+URGENT = ["test_ftplib", "test_asyncore"]
+MODULES = ["test_socket", "test_selectors", "test_ssl", *URGENT] + [
     f"test_asyncio.test_{name}" for name in ASYNCIO.split()
 ]
 
@@ -26,10 +28,10 @@ def results(module: str, host: str) -> Path:
     return Path(f"/share/{module}.{host}.json")
 
 
-def record(module: str, host: str, *wrapper: str) -> None:
+def record(module: str, host: str) -> None:
     """A run that fails leaves no results."""
     subprocess.run(
-        [*wrapper, sys.executable, HERE / "record.py", module, results(module, host)],
+        [sys.executable, HERE / "record.py", module, results(module, host)],
         cwd="/tmp",
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -73,7 +75,7 @@ def problems(module: str, counted: Counter[str]) -> list[str]:
         found.append("no test passed")
     if not counted["tx_bytes_local"]:
         found.append("no byte went by the local carrier")
-    if counted["tx_bytes_anchor"]:
+    if counted["tx_bytes_anchor"] and module not in URGENT:
         found.append(f"{counted['tx_bytes_anchor']} bytes went by TCP")
     return found
 
@@ -86,11 +88,12 @@ def main(modules: list[str]) -> bool:
 
     for prefix in "127.0.0.0/8", "::1":
         subprocess.run(["rdmasock", "rule", "add", "require", prefix], check=True)
+    subprocess.run(["rdmasock", "enable"], check=True)
     print(f"TAP version 13\n1..{len(modules)}")
     passed = True
     for number, module in enumerate(modules, 1):
         before = counters()
-        record(module, "1", "rdmasock", "run")
+        record(module, "1")
         found = problems(module, counters() - before)
         for line in found:
             print("#", line)

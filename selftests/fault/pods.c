@@ -199,6 +199,7 @@ FAULT_TEST(pods, under_the_hosts_enable, TCP)
 	enable(is_client ? "" : "--require");
 	s = join("a", "a", SERVER_POD, PORT);
 	stream_exchange(&s, 1);
+	barrier();
 	if (is_client)
 		CHECK_EQ(stream_info(s.fd).rx_bytes_link, 1);
 	CHECK_EQ(counted(is_client ? "rx_bytes_rdma" : "tx_bytes_rdma"), 1);

@@ -227,3 +227,46 @@ FAULT_TEST(release, names_message_sockets, PREFER)
 	stream_exchange(&s, 1000);
 	switched_stream();
 }
+
+static void remember(struct capture *tool)
+{
+	capture(tool, STDIN_FILENO,
+		"rdmasock status; rdmasock rule; rdmasock drain; sysctl net.rdmasock;"
+		"ip netns exec pod sh -c 'rdmasock status; rdmasock rule'");
+	CHECK_EQ(tool->status, 0);
+}
+
+FAULT_TEST(release, reload_keeps_state, REQUIRE)
+{
+	struct stream old = switched_stream(), s = { .fd = stream_socket() };
+	struct address server = stream_meet(s.fd);
+	struct capture before, after;
+
+	need_rails(2);
+	defer_module_reload();
+	if (!is_client) {
+		defer("ip netns del pod; rmdir " CGROUP "/a\\\\x2db");
+		set_setting("link_idle_ms", 123456);
+		CHECK_EQ(shell("set -e; ip netns add pod; rdmasock lend pod; rdmasock drain r1;"
+			       "mkdir " CGROUP "/a\\\\x2db; rdmasock enable --cgroup a\\\\x2db;"
+			       "rdmasock rule add off port 22;"
+			       "ip netns exec pod rdmasock rule add off 10.0.0.0/8;"
+			       "ip netns exec pod rdmasock enable --require"),
+			 0);
+		remember(&before);
+		CHECK_EQ(shell("rdmasock reload"), 0);
+		CHECK_EQ(counter("streams_switched"), 0);
+		remember(&after);
+		CHECK(!strcmp(before.out, after.out));
+	}
+	barrier();
+	stream_exchange(&old, 1000);
+
+	if (is_client)
+		OK(connect(s.fd, &server.sa, server.len));
+	else
+		s.fd = OK(accept(s.fd, NULL, NULL));
+	CHECK_EQ(stream_info(s.fd).mode, RDMASOCK_MODE_REQUIRE);
+	carriage_begin();
+	stream_exchange(&s, 1000);
+}

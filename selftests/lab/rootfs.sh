@@ -8,7 +8,7 @@
 # All that "make test" needs, so that it builds one image.
 BASE_PACKAGES=(
 	ethtool ibverbs-providers ibverbs-utils iproute2 iputils-ping jq kmod
-	libjson-c5 libmnl0 libseccomp2 liburing2 mawk mount netbase nftables
+	libjson-c5 libmnl0 liburing2 mawk mount netbase nftables
 	iperf3 procps qperf rdmacm-utils redis-server redis-tools strace
 	wireguard-tools
 )

@@ -14,7 +14,7 @@ BUILD_TOOLS=(bash binutils coreutils dash diffutils dpkg dwarves findutils grep
 	libelf-dev make mawk sed)
 # What the guests' programs link.
 GUEST_LIBRARIES=(libc6-dev libibverbs-dev libjson-c-dev libmnl-dev librdmacm-dev
-	libseccomp-dev liburing-dev)
+	liburing-dev)
 
 # triplet ARCH: the prefix of its compiler's name.
 triplet() {

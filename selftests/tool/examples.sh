@@ -47,6 +47,7 @@ run_example() {
 		stop_servers && await module_is_unused && gives 0 '' eval "$1" && stop_probing ;;
 	*"pidof -s redis-server"*)
 		serve 6379 "rdmasock run redis-server" && gives 0 '' eval "$1" ;;
+	*system.slice*) mkdir -p /sys/fs/cgroup/system.slice && gives 0 '' eval "$1" ;;
 	*"rule add"*) must rdmasock rule flush && gives 0 '' eval "$1" ;;
 	*"rdmasock ping"* | *"rdmasock doctor"*)
 		must await shows rdma ping --count 1 "$PEER" && gives 0 '' eval "$1" ;;
@@ -78,6 +79,7 @@ run_examples() {
 	done
 
 	stop_servers
+	must rdmasock disable
 	must nft flush ruleset
 	must rdma dev set mlx5_0 name r0
 }

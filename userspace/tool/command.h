@@ -22,6 +22,7 @@ extern const struct command lend_command;
 extern const struct command links_command;
 extern const struct command ping_command;
 extern const struct command release_command;
+extern const struct command reload_command;
 extern const struct command rule_command;
 extern const struct command run_command;
 extern const struct command sockets_command;

@@ -56,6 +56,7 @@ _rdmasock() {
 		[stats]=--prometheus [status]='' [top]='--count --interval'
 		[enable]='--cgroup --persist --require --restore' [disable]=--cgroup
 		[lend]='--all --persist --undo' [release]='--undo --wait'
+		[reload]=--wait
 	)
 
 	COMPREPLY=()
@@ -69,7 +70,7 @@ _rdmasock() {
 	*:--pid:*) _rdmasock_entries "$word" /proc/[0-9]* ;;
 	*:--cgroup:*) _rdmasock_offer "${word:-/sys/fs/cgroup/}" -d ;;
 	*:--count:* | *:--interval:* | *:--wait:*) ;;
-	enable:* | disable:* | lend:*:-* | release:*)
+	enable:* | disable:* | lend:*:-* | release:* | reload:*)
 		_rdmasock_offer "$word" -W "${options[$command]} --help"
 		;;
 	lend:*) _rdmasock_entries "$word" /run/netns/* ;;

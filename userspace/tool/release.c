@@ -1,19 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmasock release: handing every stream back to TCP, to unload the module. */
+/* rdmasock release and reload: handing every stream back, to replace the module. */
 
 #include <err.h>
 #include <glob.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
 #include "clock.h"
 #include "options.h"
 #include "process.h"
+#include "snapshot.h"
 #include "state.h"
 
 #define POLL_INTERVAL 0.05
+#define WAIT_SECONDS 30
+#define PARAMETERS "/sys/module/rdmasock/parameters/"
 /* The name of a message socket's protocol. A stream's is TCP. */
 #define MESSAGE_PROTOCOL "RDMASOCK"
 
@@ -93,35 +99,105 @@ static void name_users(void)
 		fputs("  by a stream of another namespace, a closed socket that is still sending, or a\n"
 		      "  blocked call that has moved part of its bytes\n",
 		      stderr);
-	fputs("Close those or wait, and run this again. 'rdmasock release --undo' gives up.\n",
-	      stderr);
 }
 
-static int release_main(int argc, char **argv)
+/* Returns whether the module has become free. */
+static bool release(double wait)
 {
-	struct options options = { .wait = 30 };
-	double deadline;
-
-	options_parse(&options, &release_command, argc, argv,
-		      TAKES_UNDO | TAKES_WAIT | TAKES_NO_JSON);
-	if (options.undo) {
-		state_check(state_set_released(false), "undo the release");
-		return EXIT_SUCCESS;
-	}
+	double deadline = now() + wait;
 
 	/* Each request also finds the streams that were made during the last. */
-	deadline = now() + options.wait;
 	do {
 		state_check(state_set_released(true), "release the streams");
 		sleep_until(now() + POLL_INTERVAL);
 		if (!module_users())
-			return EXIT_SUCCESS;
+			return true;
 	} while (now() < deadline);
 	name_users();
-	return EXIT_FAILURE;
+	return false;
 }
 
-static const char details[] =
+static int release_main(int argc, char **argv)
+{
+	struct options options = { .wait = WAIT_SECONDS };
+
+	options_parse(&options, &release_command, argc, argv,
+		      TAKES_UNDO | TAKES_WAIT | TAKES_NO_JSON);
+	if (options.undo)
+		state_check(state_set_released(false), "undo the release");
+	else if (!release(options.wait))
+		errx(EXIT_FAILURE,
+		     "close those or wait, and run this again; or give up by --undo");
+	return EXIT_SUCCESS;
+}
+
+static bool runs(char *const argv[])
+{
+	int status = -1;
+	pid_t pid;
+
+	if (posix_spawnp(&pid, argv[0], NULL, NULL, argv, environ))
+		warnx("cannot run %s; is it in PATH?", argv[0]);
+	else
+		waitpid(pid, &status, 0);
+	return !status;
+}
+
+/* A command line that loads the module with the parameters that it has now. */
+static char **load_command(void)
+{
+	glob_t files = {};
+	char **argv;
+
+	glob(PARAMETERS "*", 0, NULL, &files);
+	argv = allocated(calloc(files.gl_pathc + 3, sizeof(*argv)));
+	argv[0] = format("modprobe");
+	argv[1] = format("rdmasock");
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		char *value = read_file("%s", files.gl_pathv[i]);
+
+		argv[i + 2] = format("%s=%s",
+				     files.gl_pathv[i] + strlen(PARAMETERS),
+				     value ?: "");
+		free(value);
+	}
+	globfree(&files);
+	return argv;
+}
+
+static int reload_main(int argc, char **argv)
+{
+	char *const find[] = { "sh", "-c", "modinfo rdmasock >/dev/null", NULL };
+	char *const unload[] = { "rmmod", "rdmasock", NULL };
+	struct options options = { .wait = WAIT_SECONDS };
+	char **load = load_command();
+	bool unloaded;
+
+	options_parse(&options, &reload_command, argc, argv,
+		      TAKES_WAIT | TAKES_NO_JSON);
+	state_check(state_set_released(false), "reload the module");
+	/* No stream is given up for a reload that is sure to fail. */
+	if (!runs(find))
+		errx(EXIT_FAILURE, "install the module for this kernel first");
+	if (name_message_sockets())
+		errx(EXIT_FAILURE,
+		     "those message sockets hold the module; close them first");
+
+	snapshot_take();
+	unloaded = release(options.wait) && runs(unload);
+	if (!unloaded)
+		state_check(state_set_released(false), "undo the release");
+	else if (!runs(load))
+		errx(EXIT_FAILURE,
+		     "the module is unloaded, and streams are on TCP; see dmesg");
+	if (!snapshot_restore())
+		return EXIT_FAILURE;
+	if (!unloaded)
+		errx(EXIT_FAILURE, "the old module stays; try again later");
+	return EXIT_SUCCESS;
+}
+
+static const char release_details[] =
 	"  --undo          make new streams again\n"
 	"  --wait SECONDS  for the module to be free; 30 by default\n"
 	"\n"
@@ -139,6 +215,25 @@ const struct command release_command = {
 	.name = "release",
 	.arguments = "[OPTION...]",
 	.summary = "Hand every stream back to TCP, so that the module can go.",
-	.details = details,
+	.details = release_details,
 	.main = release_main,
+};
+
+static const char reload_details[] =
+	"  --wait SECONDS  for the module to be free; 30 by default\n"
+	"\n"
+	"This releases every stream, unloads the module, and loads the one that is\n"
+	"installed. Settings, rules, drains, scopes, lending and listeners are kept, in\n"
+	"every namespace. Open connections go on over TCP, and new ones are streams.\n"
+	"The packages run it when they are upgraded. It takes root.\n"
+	"\n"
+	"Examples:\n"
+	"  rdmasock reload\n";
+
+const struct command reload_command = {
+	.name = "reload",
+	.arguments = "[OPTION...]",
+	.summary = "Replace the module while programs go on running.",
+	.details = reload_details,
+	.main = reload_main,
 };

@@ -2,10 +2,10 @@
 # The programs that some of the SYSTEMS need. They know nothing of rdmasock.
 
 O ?= $(abspath ../../../build/apps)
-SYSTEMS ?= gloo go mpi tensorpipe
+SYSTEMS ?= gloo go mpi tensorpipe uring
 
 WARNINGS := -Wall -Werror
-PROGRAMS := gloo-collectives go-http mpi-exchange tensorpipe-echo
+PROGRAMS := gloo-collectives go-http mpi-exchange tensorpipe-echo uring-echo
 
 all: $(addprefix $(O)/,$(filter $(addsuffix -%,$(SYSTEMS)),$(PROGRAMS)))
 
@@ -20,5 +20,8 @@ $(O)/mpi-exchange: mpi_exchange.c
 
 $(O)/tensorpipe-echo: tensorpipe_echo.cc
 	$(CXX) -std=c++17 -O1 $(WARNINGS) -pthread -o $@ $< -ltensorpipe
+
+$(O)/uring-echo: uring_echo.c
+	$(CC) -O2 -D_GNU_SOURCE $(WARNINGS) -o $@ $< -luring
 
 .PHONY: all
