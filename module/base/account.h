@@ -27,6 +27,7 @@ enum rs_worker {
  * @bytes: in its segments, which hold no reference
  * @promised: windows that it has opened and that are yet to be filled
  * @workers: by enum rs_worker
+ * @tickets: its streams that have begun a rendezvous
  * @ref: at 0 it is idle, and once it is empty too, another may take it over
  * @scope: its namespace's cookie, or a value that no namespace has
  * @id: the user, or the cgroup's serial number
@@ -37,6 +38,7 @@ struct rs_account {
 	struct percpu_counter bytes;
 	atomic_long_t promised;
 	atomic_t workers[RS_WORKER_KINDS];
+	atomic_t tickets;
 	refcount_t ref;
 	u64 scope;
 	u64 id;

@@ -12,6 +12,7 @@
 #include "compat/tcp.h"
 
 atomic_t rs_paths_changed;
+atomic_t rs_host_devices_changed;
 
 /* The port to which the module makes its own TCP connections. */
 static __be16 rs_hello_port __ro_after_init;
@@ -274,7 +275,7 @@ void rs_path_decide(struct net *net, const struct rs_route *route,
 {
 	struct rs_route between_hosts;
 
-	if (route->borrowed) {
+	if (route->borrowed && !rs_socket_is_protected(route)) {
 		between_hosts = *route;
 		between_hosts.sk = NULL;
 		route = &between_hosts;
@@ -318,8 +319,11 @@ bool rs_path_same(const struct rs_path *a, const struct rs_path *b)
 static int rs_device_event(struct notifier_block *block, unsigned long event,
 			   void *data)
 {
-	if (event == NETDEV_CHANGEUPPER)
-		atomic_inc(&rs_paths_changed);
+	if (event != NETDEV_CHANGEUPPER)
+		return NOTIFY_DONE;
+	atomic_inc(&rs_paths_changed);
+	if (net_eq(dev_net(netdev_notifier_info_to_dev(data)), &init_net))
+		atomic_inc(&rs_host_devices_changed);
 	return NOTIFY_DONE;
 }
 

@@ -17,6 +17,7 @@
  * @remote: the destination
  * @sport: the source port
  * @dport: the destination's
+ * @service: for a stream, the one of those that rules go by
  * @protocol: IPPROTO_TCP for a stream; messages are routed as IPPROTO_UDP
  * @borrowed: the addresses are those of two hosts, from a rendezvous, and say
  *	nothing of how the packets of @sk go
@@ -28,6 +29,7 @@ struct rs_route {
 	struct rs_addr remote;
 	__be16 sport;
 	__be16 dport;
+	u16 service;
 	u8 protocol;
 	bool borrowed;
 	u32 seen;
@@ -63,12 +65,14 @@ struct rs_path {
 /* Counts changes to rules and devices, which may leave the routes as they were. */
 extern atomic_t rs_paths_changed;
 
-/* A number that changes whenever the decision may. Cheap enough for every send. */
-static inline u32 rs_path_stamp(const struct net *net, const struct sock *sk)
+/* Counts those to the initial namespace's devices. */
+extern atomic_t rs_host_devices_changed;
+
+/* A number that changes with the routes and IPsec policies of @net alone. */
+static inline u32 rs_routes_stamp(const struct net *net, const struct sock *sk)
 {
 	u32 stamp = atomic_read(&net->ipv4.rt_genid) +
-		    atomic_read(&net->ipv6.fib6_sernum) +
-		    atomic_read(&rs_paths_changed);
+		    atomic_read(&net->ipv6.fib6_sernum);
 	u32 own = 0;
 
 #ifdef CONFIG_XFRM
@@ -82,10 +86,21 @@ static inline u32 rs_path_stamp(const struct net *net, const struct sock *sk)
 	return stamp + __hash_32(own);
 }
 
-/* Likewise for the whole way of a borrower's packets, through its host. */
+/* A number that changes whenever the decision may. Cheap enough for every send. */
+static inline u32 rs_path_stamp(const struct net *net, const struct sock *sk)
+{
+	return rs_routes_stamp(net, sk) + atomic_read(&rs_paths_changed);
+}
+
+/*
+ * Likewise for the whole way of a borrower's packets, through its host. A change
+ * holds its bytes up, so no third namespace may cause one.
+ */
 static inline u32 rs_borrower_stamp(const struct sock *sk)
 {
-	return rs_path_stamp(&init_net, NULL) + rs_path_stamp(sock_net(sk), sk);
+	return rs_routes_stamp(sock_net(sk), sk) +
+	       rs_routes_stamp(&init_net, NULL) +
+	       atomic_read(&rs_host_devices_changed);
 }
 
 void rs_path_decide(struct net *net, const struct rs_route *route,

@@ -73,18 +73,13 @@ static bool rs_rule_covers(const struct rs_rule *rule,
 		ipv6_prefix_equal(&rule->prefix, &peer->ip, rule->prefix_len));
 }
 
-/*
- * Returns whether, for some port, a rule admits @peer by its prefix. @barred gets
- * whether the rules are off for every port.
- */
-static bool rs_rules_survey(struct net *net, const struct rs_addr *peer,
-			    bool *barred)
+/* A link serves every port, so it is allowed if any port's stream would be. */
+bool rs_rules_admit_link(struct net *net, const struct rs_addr *peer)
 {
-	bool named = false, wanted = false;
+	bool named = false, wanted = false, barred = false;
 	const struct rs_rules *rules;
 	unsigned int i;
 
-	*barred = false;
 	rcu_read_lock();
 	rules = rs_rules_of(net);
 	for (i = 0; i < rules->count; i++) {
@@ -96,28 +91,13 @@ static bool rs_rules_survey(struct net *net, const struct rs_addr *peer,
 		wanted |= !off;
 		named |= !off && rule->has_prefix;
 		if (!rule->port_min && rule->port_max == U16_MAX) {
-			*barred = !wanted;
+			barred = !wanted;
 			break;
 		}
 	}
 	rcu_read_unlock();
-	return named;
-}
 
-bool rs_rules_name(struct net *net, const struct rs_addr *peer)
-{
-	bool barred;
-
-	return rs_rules_survey(net, peer, &barred);
-}
-
-/* A link serves every port, so it is allowed if any port's stream would be. */
-bool rs_rules_admit_link(struct net *net, const struct rs_addr *peer)
-{
-	bool barred;
-
-	return rs_rules_survey(net, peer, &barred) ||
-	       (!barred && rs_addr_is_near(net, peer));
+	return named || (!barred && rs_addr_is_near(net, peer));
 }
 
 static struct rs_rule rs_rules_match(struct net *net,
@@ -159,7 +139,15 @@ bool rs_rules_forbid(struct net *net, const struct rs_addr *peer, u16 port)
 	return rs_rules_match(net, peer, port).mode == RDMASOCK_RULE_MODE_OFF;
 }
 
-/* Whether it must. Loopback is exempt, but from a rule that is about it. */
+/* Whether a rule admits it by the peer's prefix. */
+bool rs_rules_name(struct net *net, const struct rs_addr *peer, u16 port)
+{
+	struct rs_rule rule = rs_rules_match(net, peer, port);
+
+	return rule.mode != RDMASOCK_RULE_MODE_OFF && rule.has_prefix;
+}
+
+/* Whether it must leave. Loopback is exempt, but from a rule that is about it. */
 bool rs_rules_require(struct net *net, const struct rs_addr *peer, u16 port)
 {
 	struct rs_rule rule = rs_rules_match(net, peer, port);

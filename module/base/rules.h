@@ -42,7 +42,7 @@ struct rs_rules {
 bool rs_rules_admit_link(struct net *net, const struct rs_addr *peer);
 bool rs_rules_admit(struct net *net, const struct rs_addr *peer, u16 port);
 bool rs_rules_forbid(struct net *net, const struct rs_addr *peer, u16 port);
-bool rs_rules_name(struct net *net, const struct rs_addr *peer);
+bool rs_rules_name(struct net *net, const struct rs_addr *peer, u16 port);
 bool rs_rules_require(struct net *net, const struct rs_addr *peer, u16 port);
 bool rs_rules_may_require(struct net *net);
 

@@ -197,6 +197,11 @@ PROBE(RECVMSG_ADDR_LEN)
 	sk->sk_prot->recvmsg(sk, msg, 0, 0, NULL);
 }
 
+PROBE(ACCEPT_ARG)
+{
+	(void)sizeof(struct proto_accept_arg);
+}
+
 PROBE(IOCTL_KERNEL_ARG)
 {
 	int answer;

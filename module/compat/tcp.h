@@ -150,6 +150,18 @@ static inline int rs_proto_recvmsg(const struct proto *proto, struct sock *sk,
 
 #endif
 
+/* The accept() of a socket that does not listen. */
+#ifdef RS_HAVE_ACCEPT_ARG
+static inline int rs_no_accept(struct socket *sock, struct socket *child,
+			       struct proto_accept_arg *arg)
+#else
+static inline int rs_no_accept(struct socket *sock, struct socket *child,
+			       int flags, bool kern)
+#endif
+{
+	return -EINVAL;
+}
+
 #ifdef RS_HAVE_IOCTL_KERNEL_ARG
 typedef int *rs_ioctl_arg_t;
 

@@ -14,7 +14,7 @@
  * interface that it would use has had an RDMA device, or a rule names the peer.
  */
 static enum rdmasock_bypass rs_path_bypass(struct rs_net *rn,
-					   const struct rs_path *path)
+					   const struct rs_path *path, u16 service)
 {
 	if (path->kind == RS_PATH_NONE)
 		return RDMASOCK_BYPASS_NO_ROUTE;
@@ -22,7 +22,7 @@ static enum rdmasock_bypass rs_path_bypass(struct rs_net *rn,
 		return RDMASOCK_BYPASS_PROTECTED;
 	if (rs_rails_had(rn, path->ifindex) ||
 	    (path->kind == RS_PATH_PLAIN &&
-	     rs_rules_name(rn->net, &path->remote)))
+	     rs_rules_name(rn->net, &path->remote, service)))
 		return RDMASOCK_BYPASS_NONE;
 	return RDMASOCK_BYPASS_NO_DEVICE;
 }
@@ -41,7 +41,7 @@ enum rdmasock_bypass rs_route_bypass(struct rs_net *rn,
 
 	rs_rails_learn(rn);
 	rs_path_decide(rn->net, &route, &path);
-	return rs_path_bypass(rn, &path);
+	return rs_path_bypass(rn, &path, 0);
 }
 
 /* Whether @link keeps the bytes of @route to @path. */
@@ -51,8 +51,9 @@ static enum rs_bar rs_link_bars(struct rs_link *link,
 {
 	bool stream = route->protocol == IPPROTO_TCP;
 
+	/* Its own packets go another way, which may still be there. */
 	if (path->kind == RS_PATH_NONE)
-		return RS_BAR_NO_ROUTE;
+		return route->borrowed ? RS_BAR_DIVERTED : RS_BAR_NO_ROUTE;
 	if (path->kind == RS_PATH_TCP)
 		return !stream && rs_path_same(path, &link->path) ?
 			       RS_BAR_NONE :
@@ -61,7 +62,7 @@ static enum rs_bar rs_link_bars(struct rs_link *link,
 		return RS_BAR_NONE;
 	if (path->kind == RS_PATH_DEVICE && path->bound != link->path.bound)
 		return RS_BAR_DIVERTED;
-	if (stream && rs_path_bypass(link->rn, path))
+	if (stream && rs_path_bypass(link->rn, path, route->service))
 		return RS_BAR_DIVERTED;
 	return RS_BAR_NONE;
 }
@@ -131,11 +132,11 @@ void rs_flow_check_path(struct rs_lane *lane, struct rs_flow *flow)
 	if (route->protocol != IPPROTO_TCP &&
 	    rs_address_moved(link, &route->remote))
 		bar = RS_BAR_MOVED;
-	else if (route->borrowed && !link->local &&
-		 route->seen != rs_borrower_stamp(route->sk))
-		bar = RS_BAR_NO_ROUTE;
 	else
 		bar = rs_route_bar(route, link);
+	if (!bar && route->borrowed && !link->local &&
+	    route->seen != rs_borrower_stamp(route->sk))
+		bar = RS_BAR_NO_ROUTE;
 	if (bar == flow->bar)
 		return;
 	WRITE_ONCE(flow->bar, bar);

@@ -51,14 +51,17 @@ static void rs_net_set_running(struct rs_net *rn, bool running)
 
 static int rs_net_start(struct rs_net *rn)
 {
+	bool wanted = !rs_net_is_lent(rn->net) || READ_ONCE(rn->has_messages);
 	int err = 0;
 
-	if (!rn->has_hello_port &&
-	    (!rs_net_is_lent(rn->net) || READ_ONCE(rn->has_messages))) {
+	if (wanted && !rn->has_hello_port) {
 		/* Without the listener, sockets can still reach this namespace. */
 		err = rs_hello_server_start(rn);
 		WRITE_ONCE(rn->has_hello_port, true);
 		wake_up_all(&rn->wait);
+	} else if (!wanted && rn->has_hello_port) {
+		WRITE_ONCE(rn->has_hello_port, false);
+		rs_hello_server_stop(rn);
 	}
 	if (!rn->running)
 		rs_net_set_running(rn, true);
@@ -108,6 +111,21 @@ static void rs_net_review(struct rs_net *rn, unsigned long delay)
 		put_net(rn->net);
 }
 
+/* What is lent has changed, and with it who is to have a hello port. */
+void rs_nets_review(void)
+{
+	struct rs_net *rn;
+
+	mutex_lock(&rs_nets_mutex);
+	list_for_each_entry(rn, &rs_nets, entry) {
+		if (!atomic_read(&rn->users) || !maybe_get_net(rn->net))
+			continue;
+		rs_net_review(rn, 0);
+		put_net(rn->net);
+	}
+	mutex_unlock(&rs_nets_mutex);
+}
+
 /* The caller holds the namespace. Any context but hard interrupts. */
 void rs_net_get(struct rs_net *rn)
 {
@@ -133,9 +151,10 @@ void rs_net_put(struct rs_net *rn)
 /* For a message socket, before it tells anyone that it can be reached. */
 void rs_net_wait_started(struct rs_net *rn)
 {
-	WRITE_ONCE(rn->has_messages, true);
-	if (!READ_ONCE(rn->has_hello_port))
+	if (!READ_ONCE(rn->has_messages)) {
+		WRITE_ONCE(rn->has_messages, true);
 		rs_net_review(rn, 0);
+	}
 	wait_event_killable(rn->wait, READ_ONCE(rn->running) &&
 					      READ_ONCE(rn->has_hello_port));
 }

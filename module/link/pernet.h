@@ -44,7 +44,6 @@ struct rs_rails {
  * @node: a random name, by which a peer guesses that it has a link to us
  * @users: sockets and pinned chunks; each holds @net
  * @nr_flows: flows not yet freed; those that only receive messages hold no socket
- * @nr_tickets: its streams that have begun a rendezvous
  * @has_messages: it has had a message socket bound
  * @has_hello_port: it has tried to listen there
  * @rails: see there
@@ -83,7 +82,6 @@ struct rs_net {
 	u64 node;
 	atomic_t users;
 	atomic_t nr_flows;
-	atomic_t nr_tickets;
 	bool has_messages;
 	bool has_hello_port;
 	struct rs_rails rails;
@@ -129,6 +127,7 @@ static inline struct rs_net *rs_net_of(const struct net *net)
 void rs_net_get(struct rs_net *rn);
 void rs_net_put(struct rs_net *rn);
 void rs_net_wait_started(struct rs_net *rn);
+void rs_nets_review(void);
 void rs_net_redial(const struct net *net);
 
 int rs_net_init(void);

@@ -15,12 +15,13 @@
 #define RS_WIRE_VERSION 1
 /* A feature is in use on a link when both hellos name it. */
 #define RS_FEATURE_REGIONS 0x1ULL
-/* A stream may return from its flow to its anchor. */
-#define RS_FEATURE_RETURN 0x2ULL
+/* Builds between releases have used 0x2. */
 /* The hello's flags PINNED and TCP_ONLY are understood. */
 #define RS_FEATURE_PINNED 0x4ULL
 /* A proposal may name its stream by a ticket. */
 #define RS_FEATURE_RENDEZVOUS 0x8ULL
+/* A stream may return from its flow to its anchor. */
+#define RS_FEATURE_RETURN 0x10ULL
 #define RS_WIRE_FEATURES \
 	(RS_FEATURE_REGIONS | RS_FEATURE_RETURN | RS_FEATURE_PINNED | RS_FEATURE_RENDEZVOUS)
 

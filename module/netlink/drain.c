@@ -39,6 +39,8 @@ int rs_drain_set(struct sk_buff *request, struct genl_info *info)
 {
 	const char *name;
 
+	if (!rs_from_host(info))
+		return -EPERM;
 	if (GENL_REQ_ATTR_CHECK(info, RDMASOCK_A_DRAIN_DEVICE))
 		return -EINVAL;
 	name = nla_data(info->attrs[RDMASOCK_A_DRAIN_DEVICE]);

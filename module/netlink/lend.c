@@ -56,7 +56,7 @@ int rs_lend_set(struct sk_buff *request, struct genl_info *info)
 	struct net *net = NULL;
 	int err = 0;
 
-	if (!net_eq(genl_info_net(info), &init_net))
+	if (!rs_from_host(info))
 		return -EPERM;
 	if (fd)
 		net = get_net_ns_by_fd(nla_get_u32(fd));
@@ -68,6 +68,7 @@ int rs_lend_set(struct sk_buff *request, struct genl_info *info)
 		err = rs_segments_start();
 	if (!err) {
 		rs_lend_update(net, lent);
+		rs_nets_review();
 		if (!lent)
 			rs_streams_review(net);
 	}

@@ -18,6 +18,12 @@ static inline void *rs_dump_begin(struct sk_buff *skb,
 			   &rs_genl_family, NLM_F_MULTI, cmd);
 }
 
+/* A container may have CAP_NET_ADMIN, but the whole host is not its affair. */
+static inline bool rs_from_host(struct genl_info *info)
+{
+	return net_eq(genl_info_net(info), &init_net);
+}
+
 /* Ends the message at @hdr, or if it is not @whole, takes it back. */
 static inline int rs_dump_end(struct sk_buff *skb, void *hdr, bool whole)
 {

@@ -61,6 +61,8 @@ int rs_release_get(struct sk_buff *request, struct genl_info *info)
 
 int rs_release_set(struct sk_buff *request, struct genl_info *info)
 {
+	if (!rs_from_host(info))
+		return -EPERM;
 	rs_streams_release(info->attrs[RDMASOCK_A_RELEASE_RELEASED]);
 	return 0;
 }

@@ -6,8 +6,12 @@
  *
  * TCP's tracepoint shows us each such socket, locked, before any call can sleep
  * on it. A tracepoint's probe may not allocate or take a lock under PREEMPT_RT,
- * so it only makes the socket pending. TCP's next callback settles that, before
- * any program can use the socket.
+ * so it only makes the socket pending, and holds the module for it. TCP's next
+ * callback settles that, before any program can use the socket:
+ *
+ *   in connect() or listen()   by the pending proto's release_cb() or hash()
+ *   as the handshake ends      by sk_state_change(). BPF programs run around then,
+ *                              and a sockmap must never see the pending proto.
  */
 
 #include <linux/module.h>
@@ -27,7 +31,24 @@
 
 #define RS_STATE_TRACEPOINT "inet_sock_set_state"
 
-static void rs_pending_state_change(struct sock *sk);
+static void rs_pending_connected(struct sock *sk);
+static void rs_pending_child(struct sock *sk);
+
+/* Whether @sk may yet become a stream. Ask before looking for one. */
+bool rs_sock_is_pending(const struct sock *sk)
+{
+	bool early = inet_sk_state_load(sk) == TCP_SYN_RECV ||
+		     READ_ONCE(sk->sk_prot) == &rs_stack(sk)->pending_proto;
+	void (*state_change)(struct sock *sk);
+
+	/* Each sign is given before the last is taken away. */
+	smp_rmb();
+	state_change = READ_ONCE(sk->sk_state_change);
+	/* The stream is the last of them. */
+	smp_rmb();
+	return early || state_change == rs_pending_connected ||
+	       state_change == rs_pending_child;
+}
 
 /* Whether a scope will make a stream of a child of the listener @sk. */
 bool rs_adopt_covers(const struct sock *sk)
@@ -85,13 +106,15 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 	const struct tcp_fastopen_request *open = tcp_sk(sk)->fastopen_req;
 	/* A blocking Fast Open is asleep inside TCP, and will go on writing. */
 	bool busy = open && open->data;
+	/* Its server, once it has accepted, may be asleep there too. */
+	bool late = passive && sk->sk_socket;
 	struct rs_stream *s = NULL;
 
-	if (!busy || mode != RDMASOCK_MODE_REQUIRE)
+	if (!late && (!busy || mode != RDMASOCK_MODE_REQUIRE))
 		s = rs_stream_attach(sk, GFP_ATOMIC | __GFP_NOWARN);
 	if (!s) {
 		rs_stat_inc(rs_net_of(sock_net(sk)),
-			    busy ? RS_STAT_STAYED_TCP_BYPASS :
+			    busy || late ? RS_STAT_STAYED_TCP_BYPASS :
 				   RS_STAT_STAYED_TCP_RESOURCES);
 		if (mode == RDMASOCK_MODE_REQUIRE)
 			sk->sk_shutdown |= SEND_SHUTDOWN;
@@ -105,7 +128,6 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 		rs_become(s, RS_S_PASSIVE);
 	if (sk->sk_socket)
 		rs_sock_support_zc(sk->sk_socket);
-	/* On loopback, the whole handshake can pass before connect() unlocks. */
 	if ((1 << sk->sk_state) & (TCPF_ESTABLISHED | TCPF_CLOSE_WAIT)) {
 		rs_stream_connected(s);
 		if (rs_stream_owes_proposal(s))
@@ -155,33 +177,40 @@ void rs_adopt_queued(struct sock *listener)
 }
 
 /* Makes a stream of a pending socket, or a plain one again. It is locked. */
-static void rs_pending_settle(struct sock *sk)
+static void rs_pending_settle(struct sock *sk, const struct proto *proto,
+			      bool passive)
 {
-	bool passive = sk->sk_state_change == rs_pending_state_change;
 	unsigned int persona = passive ? 0 : rs_persona();
 	struct rs_tcp_stack *stack = rs_stack(sk);
 	int mode = RS_SCOPE_OFF;
 
-	if (passive)
-		WRITE_ONCE(sk->sk_state_change, stack->state_change);
-	if (sk->sk_state != TCP_CLOSE && !sock_flag(sk, SOCK_DEAD) &&
-	    rs_sock_is_plain(sk, &stack->pending_proto))
+	if (sk->sk_state != TCP_CLOSE && !inet_csk(sk)->icsk_ulp_ops &&
+	    rs_sock_is_plain(sk, proto))
 		mode = rs_adopt_mode(sk, passive, persona);
 	if (mode != RS_SCOPE_OFF && rs_adopt(sk, mode, passive, persona))
 		return;
-	WRITE_ONCE(sk->sk_prot, stack->proto);
+	if (proto == stack->proto)
+		WRITE_ONCE(sk->sk_state_change, stack->state_change);
+	else
+		WRITE_ONCE(sk->sk_prot, stack->proto);
 	module_put(THIS_MODULE);
 }
 
-static void rs_pending_state_change(struct sock *sk)
+static void rs_pending_child(struct sock *sk)
 {
-	rs_pending_settle(sk);
+	rs_pending_settle(sk, rs_stack(sk)->proto, true);
+	rs_stack(sk)->state_change(sk);
+}
+
+static void rs_pending_connected(struct sock *sk)
+{
+	rs_pending_settle(sk, rs_stack(sk)->proto, false);
 	rs_stack(sk)->state_change(sk);
 }
 
 static void rs_pending_release_cb(struct sock *sk)
 {
-	rs_pending_settle(sk);
+	rs_pending_settle(sk, &rs_stack(sk)->pending_proto, false);
 	rs_stack(sk)->proto->release_cb(sk);
 }
 
@@ -189,23 +218,14 @@ static int rs_pending_hash(struct sock *sk)
 {
 	struct proto *tcp = rs_stack(sk)->proto;
 
-	rs_pending_settle(sk);
+	rs_pending_settle(sk, &rs_stack(sk)->pending_proto, false);
 	return tcp->hash(sk);
-}
-
-static void rs_pending_destroy(struct sock *sk)
-{
-	struct proto *tcp = rs_stack(sk)->proto;
-
-	rs_pending_settle(sk);
-	tcp->destroy(sk);
 }
 
 void __init rs_adopt_override(struct proto *pending)
 {
 	pending->release_cb = rs_pending_release_cb;
 	pending->hash = rs_pending_hash;
-	pending->destroy = rs_pending_destroy;
 }
 
 /* Our own connections, and siw's, are not the host's traffic. */
@@ -217,10 +237,10 @@ static void rs_count_kernel_socket(const struct sock *sk, bool passive)
 		rs_stat_inc(rs_net_of(sock_net(sk)), RS_STAT_STAYED_TCP_KERNEL);
 }
 
-/* @sk is about to enter @state: it connects, listens, or is a new child. */
+/* @sk is about to enter @state: it connects, listens, or is an established child. */
 static void rs_make_pending(struct sock *sk, int state)
 {
-	bool passive = state == TCP_SYN_RECV;
+	bool passive = state == TCP_ESTABLISHED;
 	struct rs_tcp_stack *stack = rs_stack(sk);
 	/* A kernel socket can outlive what we keep for its namespace. */
 	bool scoped = state != TCP_LISTEN && check_net(sock_net(sk)) &&
@@ -233,12 +253,25 @@ static void rs_make_pending(struct sock *sk, int state)
 			rs_count_kernel_socket(sk, passive);
 		return;
 	}
-	if (inet_csk(sk)->icsk_ulp_ops || sk->sk_prot != stack->proto ||
+	if (inet_csk(sk)->icsk_ulp_ops || !rs_sock_is_plain(sk, stack->proto) ||
+	    sk->sk_state_change != stack->state_change ||
 	    !try_module_get(THIS_MODULE))
 		return;
-	WRITE_ONCE(sk->sk_prot, &stack->pending_proto);
 	if (passive)
-		sk->sk_state_change = rs_pending_state_change;
+		WRITE_ONCE(sk->sk_state_change, rs_pending_child);
+	else
+		WRITE_ONCE(sk->sk_prot, &stack->pending_proto);
+}
+
+/* On loopback, the peer can answer before connect() has unlocked the socket. */
+static void rs_pending_answered(struct sock *sk, int state)
+{
+	if (state == TCP_ESTABLISHED)
+		WRITE_ONCE(sk->sk_state_change, rs_pending_connected);
+	else
+		module_put(THIS_MODULE);
+	/* Pairs with rs_sock_is_pending(). */
+	smp_store_release(&sk->sk_prot, rs_stack(sk)->proto);
 }
 
 /* A socket that is already a stream is about to connect or listen. */
@@ -260,20 +293,24 @@ static void rs_on_state_change(void *data, const struct sock *const_sk, int old,
 	struct sock *sk = (struct sock *)const_sk;
 	struct rs_stream *s;
 
-	if (!((1 << state) & (TCPF_SYN_SENT | TCPF_SYN_RECV | TCPF_LISTEN)) ||
+	if (!((1 << state) & (TCPF_SYN_SENT | TCPF_SYN_RECV | TCPF_ESTABLISHED |
+			      TCPF_LISTEN)) ||
 	    !sk_is_tcp(sk))
 		return;
-	if (state == TCP_SYN_RECV) {
+
+	if (sk->sk_prot == &rs_stack(sk)->pending_proto) {
+		rs_pending_answered(sk, state);
+	} else if (state == TCP_SYN_RECV) {
 		rs_tables_restore_af_ops(sk);
-		/* Otherwise it is a simultaneous open, or its listener is closing. */
-		if (old != TCP_LISTEN)
-			return;
-	}
-	s = state == TCP_SYN_RECV ? NULL : rs_stream_of(sk);
-	if (s)
-		rs_stream_starts(s, state);
-	else
+	} else if (state != TCP_ESTABLISHED) {
+		s = rs_stream_of(sk);
+		if (s)
+			rs_stream_starts(s, state);
+		else
+			rs_make_pending(sk, state);
+	} else if (old == TCP_SYN_RECV) {
 		rs_make_pending(sk, state);
+	}
 }
 
 int __init rs_adopt_init(void)

@@ -97,15 +97,15 @@ enum rs_outcome rs_request_check(struct request_sock *req, u32 tx_first,
 	return RS_OUT_NOT_YET;
 }
 
-/* The stream of @sk, if that is the other end of the connection in @open. */
+/* A reference to the stream of @sk, if that is the other end of the connection in @open. */
 static struct rs_stream *rs_anchor_stream(struct sock *sk,
 					  const struct rs_wire_open *open,
 					  enum rs_outcome *refusal)
 {
 	u32 tx_first = be32_to_cpu(open->tx_first);
 	u32 rx_first = be32_to_cpu(open->rx_first);
-	const struct proto *proto;
 	struct rs_stream *s;
+	bool pending;
 
 	*refusal = RS_OUT_GONE;
 	if (sk->sk_state == TCP_NEW_SYN_RECV)
@@ -113,23 +113,28 @@ static struct rs_stream *rs_anchor_stream(struct sock *sk,
 	if (!sk_fullsock(sk))
 		return NULL;
 
-	proto = READ_ONCE(sk->sk_prot);
-	s = proto == &rs_stack(sk)->our_proto ? rs_stream_of(sk) : NULL;
-	if (proto == &rs_stack(sk)->pending_proto ||
-	    (s && !rs_stream_established(s))) {
+	pending = rs_sock_is_pending(sk);
+	s = READ_ONCE(sk->sk_prot) == &rs_stack(sk)->our_proto ?
+		    rs_stream_of(sk) :
+		    NULL;
+	if (s ? !rs_stream_established(s) : pending) {
 		*refusal = RS_OUT_NOT_YET;
 		return NULL;
 	}
 	if (!s && !sock_flag(sk, SOCK_DEAD))
 		*refusal = RS_OUT_PLAIN;
 	/* Otherwise the addresses and ports have been used again. */
-	if (!s || tx_first != s->rx_first || rx_first != s->tx_first)
+	if (!s || tx_first != s->rx_first || rx_first != s->tx_first ||
+	    !refcount_inc_not_zero(&s->ref))
 		return NULL;
 	*refusal = RS_OUT_DONE;
 	return s;
 }
 
-/* Under RCU. A reference to the stream that @open names, and its flow's route. */
+/*
+ * Under RCU. A reference to the stream that @open names, and its flow's route. There
+ * may be a @refusal all the same.
+ */
 static struct rs_stream *rs_open_stream(struct rs_lane *lane, u8 service,
 					const struct rs_wire_open *open,
 					struct rs_route *route,
@@ -155,12 +160,8 @@ static struct rs_stream *rs_open_stream(struct rs_lane *lane, u8 service,
 	}
 	if (sk)
 		sock_gen_put(sk);
-	if (!s || *refusal)
-		return NULL;
-	if (rs_stream_detached(s) || !refcount_inc_not_zero(&s->ref)) {
+	if (s && rs_stream_detached(s))
 		*refusal = RS_OUT_GONE;
-		return NULL;
-	}
 	return s;
 }
 
@@ -222,7 +223,7 @@ static struct rs_flow *rs_stream_accept(struct rs_lane *lane, u8 service,
 
 	rcu_read_lock();
 	s = rs_open_stream(lane, service, open, &route, refusal);
-	if (s)
+	if (!*refusal)
 		*refusal = rs_stream_check(s, lane, &route);
 	if (!*refusal)
 		flow = rs_stream_answer(s, service, refusal);

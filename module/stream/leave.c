@@ -92,17 +92,21 @@ void rs_stream_try_leave(struct rs_stream *s)
 	struct sock *sk = s->sk;
 	bool now;
 
-	/* A user in the kernel may have saved our callbacks, to call or restore. */
-	if (rs_tx_on_flow(s) ||
-	    (sk->sk_state != TCP_LISTEN && rs_sock_is_taken(sk)))
+	if (rs_tx_on_flow(s))
 		return;
 
-	spin_lock_bh(&s->lock);
+	/* A user in the kernel saves our callbacks, under this lock, to restore them. */
+	write_lock_bh(&sk->sk_callback_lock);
+	spin_lock(&s->lock);
 	now = rs_anchor_state(s) == RS_ANCHOR_OPEN &&
-	      !rcu_access_pointer(s->flow);
+	      !rcu_access_pointer(s->flow) &&
+	      (sk->sk_state == TCP_LISTEN || !rs_sock_is_taken(sk));
 	if (now)
 		rs_stream_set_anchor_state(s, RS_ANCHOR_LEFT);
-	spin_unlock_bh(&s->lock);
+	spin_unlock(&s->lock);
+	if (now)
+		rs_tables_restore(sk);
+	write_unlock_bh(&sk->sk_callback_lock);
 	if (!now)
 		return;
 	rs_stream_leave_anchor(s);

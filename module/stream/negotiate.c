@@ -8,6 +8,7 @@
  * refused. answer.c is the other side of both.
  */
 
+#include "base/lend.h"
 #include "base/rules.h"
 #include "base/settings.h"
 #include "stream/stream.h"
@@ -27,12 +28,19 @@
 /* How long the other end has to answer in a rendezvous. */
 #define RS_RENDEZVOUS_TIMEOUT (2 * HZ)
 
+/* Rules name a connection by the port of its listening end. */
+static u16 rs_service_port(const struct sock *sk, bool passive)
+{
+	return passive ? ntohs(inet_sk(sk)->inet_sport) : ntohs(sk->sk_dport);
+}
+
 void rs_stream_route(const struct rs_stream *s, struct rs_route *route)
 {
 	*route = (struct rs_route){
 		.sk = s->sk,
 		.sport = inet_sk(s->sk)->inet_sport,
 		.dport = inet_sk(s->sk)->inet_dport,
+		.service = rs_service_port(s->sk, rs_is(s, RS_S_PASSIVE)),
 		.protocol = IPPROTO_TCP,
 	};
 	rs_addr_of_sock(s->sk, &route->local, &route->remote);
@@ -170,12 +178,6 @@ void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code)
 	rs_stream_drop_invite(s);
 }
 
-/* Rules name a connection by the port of its listening end. */
-static u16 rs_service_port(const struct sock *sk, bool passive)
-{
-	return passive ? ntohs(inet_sk(sk)->inet_sport) : ntohs(sk->sk_dport);
-}
-
 bool rs_sock_admitted(const struct sock *sk, bool passive)
 {
 	u16 port = rs_service_port(sk, passive);
@@ -214,6 +216,16 @@ static bool rs_stream_required(const struct rs_stream *s)
 	       (rs_rules_require(sock_net(s->sk), &remote, port) ||
 		(rs_sock_borrows(s->sk) &&
 		 rs_rules_require(&init_net, &remote, port)));
+}
+
+/* For a stream that is not connected yet. */
+bool rs_stream_may_require(const struct rs_stream *s)
+{
+	struct net *net = sock_net(s->sk);
+
+	return s->mode == RDMASOCK_MODE_REQUIRE || rs_adopt_requires(s->sk) ||
+	       rs_rules_may_require(net) ||
+	       (rs_net_is_lent(net) && rs_rules_may_require(&init_net));
 }
 
 /* TCP's handshake is done. The socket is locked, perhaps in a softirq. */

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Sleeping, waking and polling. We never sleep inside TCP's own data calls. */
 
+#include <asm/syscall.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
+#include <linux/unistd.h>
 
 #include "base/spin.h"
 #include "stream/stream.h"
@@ -77,12 +80,14 @@ int rs_sleep(struct rs_stream *s, struct rs_sleeper *sleeper, long *timeo,
 /*
  * Whether a call that has done nothing, and would now sleep for @timeo, is to be
  * made again in TCP's own code. It then no longer keeps the module loaded. Threads
- * that never return to user space cannot do that.
+ * that never return to user space cannot do that; nor can recvmmsg(), which would
+ * keep the code as the socket's error.
  */
 bool rs_call_must_restart(const struct rs_stream *s, long timeo)
 {
 	return unlikely(rs_anchor_state(s) == RS_ANCHOR_LEFT) && timeo &&
-	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER));
+	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
+	       syscall_get_nr(current, task_pt_regs(current)) != __NR_recvmmsg;
 }
 
 /* The low-water mark counts as reached if the flow can be given no more. */
@@ -93,6 +98,18 @@ static bool rs_stream_has_enough(struct rs_stream *s, struct rs_flow *flow)
 	       rs_flow_full(flow);
 }
 
+/* Has the readers that sleep in rs_sleep() look again. */
+void rs_stream_wake_sleepers(struct rs_stream *s)
+{
+	struct socket_wq *wq;
+
+	rcu_read_lock();
+	wq = rcu_dereference(s->sk->sk_wq);
+	if (skwq_has_sleeper(wq))
+		wake_up_interruptible_poll(&wq->wait, RS_POLL_PRIVATE);
+	rcu_read_unlock();
+}
+
 /*
  * Calls sk_data_ready() only if poll() would report input, as SIGIO and
  * io_uring do not check. Otherwise it wakes only the readers that sleep in
@@ -101,8 +118,6 @@ static bool rs_stream_has_enough(struct rs_stream *s, struct rs_flow *flow)
 void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
 			    unsigned int events)
 {
-	struct socket_wq *wq;
-
 	/* A reader that took part of its low-water mark would wait for it all. */
 	if (!rs_peer_sends_on_flow(flow))
 		return;
@@ -111,11 +126,7 @@ void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
 		rs_stack(s->sk)->data_ready(s->sk);
 		return;
 	}
-	rcu_read_lock();
-	wq = rcu_dereference(s->sk->sk_wq);
-	if (skwq_has_sleeper(wq))
-		wake_up_interruptible_poll(&wq->wait, RS_POLL_PRIVATE);
-	rcu_read_unlock();
+	rs_stream_wake_sleepers(s);
 }
 
 /* Asks for a wake-up. The caller then looks for space once more. */

@@ -164,8 +164,14 @@ static bool rs_recv_can_pin(const struct rs_recv *call)
 /* Whether the peer's bytes are on the flow. If so, @call holds that. */
 static bool rs_recv_switched(struct rs_recv *call)
 {
-	struct rs_flow *flow = call->flow ?: rs_stream_flow(call->s);
+	struct rs_flow *flow;
 
+	if (rs_peer_sends_on_flow(call->flow))
+		return true;
+	/* The stream has returned from that one, and may have another by now. */
+	if (call->flow)
+		rs_flow_put(call->flow);
+	flow = rs_stream_flow(call->s);
 	call->flow = rs_peer_sends_on_flow(flow) ? flow : NULL;
 	if (flow && !call->flow)
 		rs_flow_put(flow);
@@ -431,16 +437,18 @@ static int rs_recv_once(struct rs_recv *call)
 	 */
 	if (mutex_lock_killable(&call->s->reader))
 		return -ERESTARTSYS;
-	switched = rs_recv_switched(call);
-	ret = switched ? 0 : rs_recv_anchor(call, SIZE_MAX);
-	mutex_unlock(&call->s->reader);
-	if (switched)
+	if (rs_recv_switched(call)) {
+		mutex_unlock(&call->s->reader);
 		return 0;
+	}
+	ret = rs_recv_anchor(call, SIZE_MAX);
+	/* The switch, the flow's bytes and TCP's end may all have just come. */
+	switched = rs_recv_switched(call);
+	mutex_unlock(&call->s->reader);
 	if (call->copied == call->len && ret >= 0)
 		return 1;
 
-	/* The switch, the flow's bytes and TCP's end may all have just come. */
-	if (rs_recv_switched(call) && ret != -EFAULT) {
+	if (switched && ret != -EFAULT) {
 		rs_recv_keep_error(sk, ret);
 		return 0;
 	}

@@ -22,7 +22,8 @@
 #define RS_SIGHT_TIMEOUT (HZ / 2)
 /* How often a busy stream looks at its path. */
 #define RS_SIGHT_PERIOD HZ
-/* Of one namespace, so that it cannot take all the flows of the host's lanes. */
+#define RS_SIGHT_LIFE (3 * RS_SIGHT_PERIOD)
+/* Of one namespace, or one user's, so that it cannot take all the flows of the host's lanes. */
 #define RS_TICKETS_MAX 16384
 
 enum rs_sight {
@@ -74,11 +75,18 @@ static struct rs_stream *rs_ticket_find(__be64 ticket, u32 tx_first,
 static bool rs_ticket_take(struct rs_stream *s, __be64 ticket)
 	__must_hold(&s->lock)
 {
+	struct rs_account *account;
+
 	if (s->rendezvous.ticket || !ticket)
 		return ticket && s->rendezvous.ticket == ticket;
-	if (rs_stream_detached(s) || !rs_stream_established(s) ||
-	    !atomic_add_unless(&s->rn->nr_tickets, 1, RS_TICKETS_MAX))
+	if (rs_stream_detached(s) || !rs_stream_established(s))
 		return false;
+	account = rs_account_of_user(sock_net(s->sk), GLOBAL_ROOT_UID);
+	if (!atomic_add_unless(&account->tickets, 1, RS_TICKETS_MAX)) {
+		rs_account_put(account);
+		return false;
+	}
+	s->rendezvous.account = account;
 	WRITE_ONCE(s->rendezvous.ticket, ticket);
 	spin_lock(&rs_tickets_lock);
 	hash_add_rcu(rs_tickets, &s->rendezvous.node, rs_ticket_key(ticket));
@@ -94,9 +102,13 @@ void rs_rendezvous_forget(struct rs_stream *s)
 		spin_lock(&rs_tickets_lock);
 		hash_del_rcu(&s->rendezvous.node);
 		spin_unlock(&rs_tickets_lock);
-		atomic_dec(&s->rn->nr_tickets);
+		atomic_dec(&s->rendezvous.account->tickets);
+		rs_account_put(s->rendezvous.account);
 		WRITE_ONCE(s->rendezvous.ticket, 0);
 	}
+	memset(&s->rendezvous.peer, 0, sizeof(s->rendezvous.peer));
+	WRITE_ONCE(s->rendezvous.round, 0);
+	WRITE_ONCE(s->rendezvous.seen, 0);
 	spin_unlock_bh(&s->lock);
 }
 
@@ -412,8 +424,8 @@ bool rs_rendezvous_receive(struct sock *sk, const struct rs_wire_option *option)
 }
 
 /*
- * Under RCU. The stream that the peer at @remote may propose for by @open, or
- * NULL. If so, @route is for its flow, and @refusal says whether that may open.
+ * Under RCU. A reference to the stream that the peer at @remote may propose for by
+ * @open, or NULL. If so, @route is for its flow, and @refusal says whether that may open.
  */
 struct rs_stream *rs_rendezvous_find(const struct rs_wire_open *open,
 				     const struct rs_addr *remote,
@@ -425,12 +437,14 @@ struct rs_stream *rs_rendezvous_find(const struct rs_wire_open *open,
 
 	s = rs_ticket_find(rs_tuple_ticket(&open->tuple), ntohl(open->rx_first),
 			   ntohl(open->tx_first));
-	if (!s)
+	if (!s || !refcount_inc_not_zero(&s->ref))
 		return NULL;
 	sight = rs_sight_of(s);
 	rs_rendezvous_route(s, route);
-	if (!rs_addr_equal(&route->remote, remote))
+	if (!rs_addr_equal(&route->remote, remote)) {
+		rs_stream_put(s);
 		return NULL;
+	}
 
 	*refusal = sight == RS_SIGHT_PLAIN ? RS_OUT_DONE : RS_OUT_NOT_YET;
 	if (sight == RS_SIGHT_HIDDEN || !rs_rendezvous_possible(s)) {
@@ -444,27 +458,39 @@ struct rs_stream *rs_rendezvous_find(const struct rs_wire_open *open,
 /*
  * For the worker, while the stream sends on a flow that a rendezvous has opened.
  * The link layer bars the flow when a route or a policy changes, until a segment
- * has been seen again. Other changes are found within RS_SIGHT_PERIOD.
+ * has been seen again. Other changes are found by the next round.
  */
 void rs_rendezvous_step(struct rs_stream *s, struct rs_flow *flow,
 			struct rs_plan *plan)
 {
+	const struct rs_rendezvous *r = &s->rendezvous;
 	enum rs_sight sight = rs_sight_of(s);
+	bool recent;
 
 	if (sight == RS_SIGHT_HIDDEN || !rs_rendezvous_possible(s) ||
 	    rs_stream_links(s) != rs_flow_net(flow)) {
 		rs_become(s, RS_S_RECALL);
 		return;
 	}
-	if (sight == RS_SIGHT_PLAIN) {
-		rs_flow_path_seen(flow, s->rendezvous.stamp);
-		if (rs_rendezvous_is_local(s) || !rs_sight_is_stale(s))
-			return;
+	if (sight == RS_SIGHT_PENDING) {
+		/* A round is not begun again until it is over, or it would never be. */
+		if (!rs_sight_is_stale(s))
+			rs_rendezvous_send(s, RS_OPTION_CHECK);
+		rs_plan_again(plan, jiffies - r->began + 1);
+		return;
 	}
-	/* A round is not begun again until it is over, or it would never be. */
-	if (sight == RS_SIGHT_PLAIN || !rs_sight_is_stale(s))
-		rs_rendezvous_send(s, RS_OPTION_CHECK);
-	rs_plan_again(plan, jiffies - s->rendezvous.began + 1);
+	if (rs_rendezvous_is_local(s))
+		return;
+
+	/* What was seen before the stream fell idle no longer counts. */
+	recent = time_in_range(jiffies, r->began, r->began + RS_SIGHT_LIFE);
+	rs_flow_path_seen(flow, recent ? r->stamp :
+					 ~rs_borrower_stamp(s->sk));
+	if (!rs_sight_is_stale(s))
+		return;
+	rs_rendezvous_send(s, RS_OPTION_CHECK);
+	/* Most have left by the time that the socket is unlocked. */
+	rs_stream_kick(s, 0);
 }
 
 int __init rs_rendezvous_init(void)

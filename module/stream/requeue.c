@@ -10,6 +10,9 @@
 
 #include "stream/stream.h"
 
+/* TCP_ZEROCOPY_RECEIVE maps whole pages, and these are not the user's to map. */
+#define RS_REQUEUE_PIECE (PAGE_SIZE - SMP_CACHE_BYTES)
+
 /* Adds a page with up to @len bytes, from @skip bytes into the flow. */
 static size_t rs_requeue_page(struct rs_flow *flow, struct sk_buff *skb,
 			      size_t skip, size_t len)
@@ -20,7 +23,7 @@ static size_t rs_requeue_page(struct rs_flow *flow, struct sk_buff *skb,
 
 	if (!page)
 		return 0;
-	vec = (struct kvec){ page_address(page), min(len, PAGE_SIZE) };
+	vec = (struct kvec){ page_address(page), min(len, RS_REQUEUE_PIECE) };
 	iov_iter_kvec(&iter, ITER_DEST, &vec, 1, vec.iov_len);
 	len = rs_flow_read(flow, &iter, skip, vec.iov_len, RS_READ_PEEK);
 	/*
@@ -101,8 +104,8 @@ static void rs_requeue_splice(struct sock *sk, struct sk_buff_head *skbs,
 	}
 	if (tp->urg_data)
 		WRITE_ONCE(tp->urg_seq, tp->urg_seq - len);
-	/* Otherwise TCP would tune its buffer to how fast these are read. */
-	tp->rcvq_space.seq = tp->rcv_nxt - fin;
+	/* TCP measures from here how fast its reader is. */
+	tp->rcvq_space.seq = copied;
 	WRITE_ONCE(tp->copied_seq, copied);
 }
 
@@ -126,6 +129,7 @@ static void rs_requeue_commit(struct rs_stream *s, struct rs_flow *flow,
 	}
 	if (rs_flow_rcv_returning(flow) && !rs_flow_readable(flow))
 		rs_flow_allow_return(flow);
+	rs_stream_wake_sleepers(s);
 	rs_stream_kick(s, 0);
 unlock:
 	unlock_sock_fast(sk, slow);

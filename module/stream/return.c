@@ -74,7 +74,8 @@ static enum rdmasock_reason rs_return_cause(struct rs_stream *s,
 	}
 	if (rs_return_ruled_out(s))
 		return RDMASOCK_REASON_RULE;
-	if (rs_is(s, RS_S_RECALL) || rs_flow_recalled(flow))
+	if (rs_is(s, RS_S_RECALL) || rs_flow_recalled(flow) ||
+	    rs_flow_rcv_returning(flow))
 		return rs_stream_needs_tcp(s) ?: RDMASOCK_REASON_BYPASS;
 	return rs_stream_needs_tcp(s);
 }

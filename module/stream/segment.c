@@ -77,6 +77,18 @@ void rs_segment_send(struct sock *sk, const struct rs_wire_option *option)
 	inet_csk(sk)->icsk_af_ops->queue_xmit(sk, skb, &inet_sk(sk)->cork.fl);
 }
 
+static bool rs_nic_may_encrypt(const struct net_device *dev,
+			       const struct sk_buff *skb)
+{
+#ifdef CONFIG_XFRM
+	/* A packet has no sign that a policy which the NIC holds will match it. */
+	if ((dev->features & NETIF_F_HW_ESP) &&
+	    READ_ONCE(dev_net(dev)->xfrm.policy_count[XFRM_POLICY_OUT]))
+		return true;
+#endif
+	return secpath_exists((struct sk_buff *)skb) || rs_skb_wants_macsec(skb);
+}
+
 /*
  * Our option ends its packet, and still does so inside any tunnel that does not
  * encrypt. So if a wired NIC is given it to send as it is, the anchor's path is
@@ -93,10 +105,8 @@ static void rs_on_xmit(void *data, const struct sk_buff *skb,
 			  sizeof(option)) ||
 	    !rs_option_is_ours(&option))
 		return;
-	/* With these, it is the NIC that encrypts. */
-	if (secpath_exists((struct sk_buff *)skb) || rs_skb_wants_macsec(skb))
-		return;
-	rs_rendezvous_seen(&option);
+	if (!rs_nic_may_encrypt(dev, skb))
+		rs_rendezvous_seen(&option);
 }
 
 static struct sock *rs_segment_lookup(const struct sk_buff *skb,
@@ -211,6 +221,6 @@ void rs_segments_exit(void)
 	if (!rs_segments_on)
 		return;
 	unregister_pernet_subsys(&rs_segment_pernet_ops);
-	/* This also waits for the hooks. */
+	synchronize_net();
 	rs_tracepoint_detach(RS_XMIT_TRACEPOINT, rs_on_xmit);
 }

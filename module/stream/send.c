@@ -6,7 +6,6 @@
  * for the peer to pull, and waits until that is done.
  */
 
-#include "base/rules.h"
 #include "base/settings.h"
 #include "stream/stream.h"
 #include "base/work.h"
@@ -143,9 +142,7 @@ static ssize_t rs_send_anchor(struct rs_send *call)
 	/* An error is kept for the next call, if this one has sent anything. */
 	if (call->sent && rs_stream_broken(sk))
 		ret = -EPIPE;
-	else if (!rs_stream_established(s) &&
-		 (s->mode == RDMASOCK_MODE_REQUIRE ||
-		  rs_rules_may_require(sock_net(sk)) || rs_adopt_requires(sk)))
+	else if (!rs_stream_established(s) && rs_stream_may_require(s))
 		ret = rs_send_before_connect(sk, msg);
 	else
 		ret = rs_tcp_sendmsg_locked(sk, msg);

@@ -100,6 +100,7 @@ struct rs_link_bytes {
  * struct rs_rendezvous - see rendezvous.c; written under the stream's lock
  * @node: in the table of tickets
  * @ticket: names the stream on both hosts, or 0
+ * @account: which the ticket counts against
  * @own: the address that we give for this host
  * @peer: that of the other end's host; a loopback one if that is this
  * @round: counts the times that we have begun to look at the path
@@ -110,6 +111,7 @@ struct rs_link_bytes {
 struct rs_rendezvous {
 	struct hlist_node node;
 	__be64 ticket;
+	struct rs_account *account;
 	struct rs_addr own;
 	struct rs_addr peer;
 	u16 round;
@@ -471,6 +473,7 @@ void rs_tables_restore_af_ops(struct sock *sk);
 int rs_tables_init(void);
 
 /* adopt.c */
+bool rs_sock_is_pending(const struct sock *sk);
 bool rs_adopt_covers(const struct sock *sk);
 bool rs_adopt_requires(const struct sock *sk);
 void rs_adopt_mark_thread(const struct rs_stream *model);
@@ -509,6 +512,7 @@ struct rs_flow *rs_stream_flow(struct rs_stream *s);
 struct rs_flow *rs_stream_make_flow(struct rs_stream *s);
 struct rs_flow *rs_stream_required_flow(struct rs_stream *s);
 void rs_stream_drop_flows(struct rs_stream *s, enum rs_outcome code);
+bool rs_stream_may_require(const struct rs_stream *s);
 void rs_stream_connected(struct rs_stream *s);
 void rs_stream_want_proposal(struct rs_stream *s);
 void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len);
@@ -635,6 +639,7 @@ bool rs_call_must_restart(const struct rs_stream *s, long timeo);
 __poll_t rs_stream_poll(struct rs_stream *s, __poll_t mask, poll_table *wait);
 void rs_stream_wake_readers(struct rs_stream *s, struct rs_flow *flow,
 			    unsigned int events);
+void rs_stream_wake_sleepers(struct rs_stream *s);
 void rs_stream_want_space(struct rs_stream *s);
 void rs_stream_wake_writers(struct rs_stream *s);
 void rs_stream_wake_if_writable(struct rs_stream *s);

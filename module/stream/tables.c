@@ -300,6 +300,8 @@ static void __init rs_stack_override(struct rs_tcp_stack *stack)
 	proto->release_cb = rs_stream_release_cb;
 
 	*ops = *stack->ops;
+	/* It could otherwise race with listen(), and sleep with a copy of this table. */
+	ops->accept = rs_no_accept;
 	ops->poll = rs_call_poll;
 	ops->setsockopt = rs_call_setsockopt;
 	ops->getsockopt = rs_call_getsockopt;

@@ -201,6 +201,9 @@ void rs_stream_state_change(struct sock *sk)
 	struct rs_stream *s = rs_stream_of(sk);
 	struct rs_flow *flow;
 
+	/* A user in the kernel may have put back a callback that it had saved. */
+	if (!s)
+		goto tcp;
 	if (!rs_stream_established(s) && sk->sk_state == TCP_ESTABLISHED)
 		rs_stream_connected(s);
 
@@ -213,6 +216,7 @@ void rs_stream_state_change(struct sock *sk)
 
 	if (flow || rs_tx_on_flow(s))
 		rs_stream_kick(s, 0);
+tcp:
 	rs_stack(sk)->state_change(sk);
 }
 
@@ -222,6 +226,8 @@ void rs_stream_data_ready(struct sock *sk)
 	struct rs_flow *flow;
 	bool kick;
 
+	if (!s)
+		goto tcp;
 	rcu_read_lock();
 	flow = rcu_dereference(s->flow);
 	kick = rs_peer_sends_on_flow(flow) && !rs_rx_window_open(s) &&
@@ -230,6 +236,7 @@ void rs_stream_data_ready(struct sock *sk)
 
 	if (kick || rs_stream_closing(s) || rs_stream_owes_proposal(s))
 		rs_stream_kick(s, 0);
+tcp:
 	rs_stack(sk)->data_ready(sk);
 }
 

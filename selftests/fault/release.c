@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 
 #include "host.h"
 
@@ -76,6 +77,12 @@ static void await_carried(struct duplex *d, bool rdma)
 	barrier();
 }
 
+/* A round takes as long as ten faults. */
+static int rounds(void)
+{
+	return MAX(settings.faults / 10, KEPT);
+}
+
 static void reload(void)
 {
 	CHECK_EQ(shell("rdmasock release && rmmod rdmasock && %s && rdmasock enable",
@@ -92,7 +99,7 @@ LONG_TEST(release, under_traffic, PREFER)
 
 	defer_module_reload();
 	enable("");
-	for (int i = 0; i < settings.faults; i++) {
+	for (int i = 0; i < rounds(); i++) {
 		struct duplex *d = &kept[i % KEPT];
 		struct stream s = {};
 
@@ -110,7 +117,7 @@ LONG_TEST(release, under_traffic, PREFER)
 		if (i % 3 != is_client)
 			reload();
 	}
-	for (int i = 0; i < KEPT && i < settings.faults; i++)
+	for (int i = 0; i < KEPT; i++)
 		duplex_stop(&kept[i]);
 }
 
@@ -120,7 +127,7 @@ LONG_TEST(release, there_and_back, PREFER)
 
 	defer("rdmasock rule flush");
 	duplex_start(&d, switched_stream());
-	for (int i = 0; i < settings.faults; i++) {
+	for (int i = 0; i < rounds(); i++) {
 		bool here = i % 3 != is_client;
 
 		context("round %d", i);
@@ -218,6 +225,7 @@ FAULT_TEST(release, names_message_sockets, PREFER)
 	snprintf(line, sizeof(line), "(%d): a message socket, descriptor %d\n",
 		 getpid(), fd);
 	CHECK(strstr(tool.err, line));
+	CHECK_EQ(shell("unshare --net rdmasock release --undo"), 1);
 	CHECK_EQ(shell("rdmasock enable"), 1);
 	CHECK_EQ(shell("rdmasock run --require true"), 125);
 	FAILS(socket(our_family(), SOCK_STREAM, 0), ENOENT);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* "rdmasock enable": plain sockets become streams, or are left quite alone. */
 
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+
 #include "../stream/stream.h"
 
 #define FLAGS (TWO_HOSTS | DISRUPTS)
@@ -169,4 +172,58 @@ TEST(enable, persists, SHIM, .flags = SOLO | DISRUPTS | LAB_ONLY)
 	CHECK_EQ(shell("echo { >" STORED), 0);
 	check_says("rdmasock enable --restore", 1, "delete it");
 	OK(unlink(STORED));
+}
+
+/* As a service mesh does: a BPF program adds each new connection to a sockmap. */
+static void add_to_sockmap(void)
+{
+	union bpf_attr map = { .map_type = BPF_MAP_TYPE_SOCKHASH,
+			       .key_size = sizeof(int),
+			       .value_size = sizeof(int),
+			       .max_entries = 16 };
+	int fd = syscall(SYS_bpf, BPF_MAP_CREATE, &map, sizeof(map));
+	struct bpf_insn steps[] = {
+		/* The key is the local port. */
+		{ BPF_LDX | BPF_MEM | BPF_W, 2, 1,
+		  offsetof(struct bpf_sock_ops, local_port), 0 },
+		{ BPF_STX | BPF_MEM | BPF_W, 10, 2, -4, 0 },
+		{ BPF_LD | BPF_IMM | BPF_DW, 2, BPF_PSEUDO_MAP_FD, 0, fd },
+		{ 0, 0, 0, 0, 0 },
+		{ BPF_ALU64 | BPF_MOV | BPF_X, 3, 10, 0, 0 },
+		{ BPF_ALU64 | BPF_ADD | BPF_K, 3, 0, 0, -4 },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, 4, 0, 0, BPF_ANY },
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_sock_hash_update },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, 0, 0, 0, 1 },
+		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
+	};
+	union bpf_attr program = { .prog_type = BPF_PROG_TYPE_SOCK_OPS,
+				   .insn_cnt = ARRAY_SIZE(steps),
+				   .insns = (uintptr_t)steps,
+				   .license = (uintptr_t)"GPL" };
+	union bpf_attr link = { .link_create.attach_type = BPF_CGROUP_SOCK_OPS };
+
+	if (fd < 0)
+		skip("this kernel makes no sockmap: %m");
+	link.link_create.prog_fd =
+		OK(syscall(SYS_bpf, BPF_PROG_LOAD, &program, sizeof(program)));
+	link.link_create.target_fd = OK(open(CGROUP, O_RDONLY | O_CLOEXEC));
+	OK(syscall(SYS_bpf, BPF_LINK_CREATE, &link, sizeof(link)));
+}
+
+TEST(enable, beside_a_sockmap, PREFER | PREFER6, .flags = FLAGS | LAB_ONLY)
+{
+	int listener = plain_socket();
+	struct address server = stream_meet(listener);
+	struct stream s;
+
+	/* The module must not be held, nor let go of twice. */
+	defer_module_reload();
+	enable("");
+	if (!is_client)
+		add_to_sockmap();
+	s = connect_to(listener, &server);
+	CHECK_EQ(is_plain(s.fd), !is_client);
+	stream_exchange(&s, 200 * KIB);
+	if (!is_client)
+		CHECK_EQ(counted("stayed_tcp_kernel"), 1);
 }

@@ -255,6 +255,39 @@ TEST(handback, after_reset, VARIANTS)
 	CHECK_EQ(s.received, UNREAD);
 }
 
+/* The client's read sleeps through a return and a second switch. */
+TEST(handback, under_a_long_read, STREAMS)
+{
+	struct stream s = stream_open();
+	pid_t reader = is_client ? spawn() : -1;
+	int64_t start = now_ms();
+	char byte = '!';
+
+	if (!reader) {
+		CHECK_EQ(stream_recv(&s, 2000, MSG_WAITALL), 2000);
+		_exit(0);
+	}
+	if (!is_client)
+		stream_write(&s, 1000);
+	else
+		await_idle(reader);
+	carriage_end();
+
+	if (is_client) {
+		CHECK_EQ(send(s.fd, &byte, 1, MSG_OOB), 1);
+		while (!stream_is_switched(s.fd)) {
+			CHECK(keep_waiting(start));
+			stream_write(&s, 10);
+		}
+		stream_report(&s);
+		CHECK_EQ(reap(reader), 0);
+	} else {
+		stream_catch_up(&s);
+		stream_write(&s, 1000);
+	}
+	barrier();
+}
+
 /* Against a module that cannot hand back, at either end. */
 TEST(handback, old_peer, PREFER, .flags = LONG)
 {

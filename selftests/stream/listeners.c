@@ -100,8 +100,8 @@ TEST(stream, fastopen, MODES, .flags = DISRUPTS)
 	struct stream s;
 	char old[16];
 
-	if (settings.enable && variant->require)
-		skip("a plain socket's SYN has left before it becomes a stream");
+	if (settings.enable && is_ours())
+		skip("a plain socket is accepted before it could become a stream");
 	CHECK(read_text(sysctl, old, sizeof(old)));
 	defer("echo %d >%s", atoi(old), sysctl);
 	barrier();

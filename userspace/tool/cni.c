@@ -93,8 +93,8 @@ static int add(value_t *config)
 
 	ret = set_up(pod, mode);
 	close(pod);
-	/* A host that is without the module, as in an upgrade, still runs pods. */
-	if (ret == -ENOENT && strcasecmp(mode, "require"))
+	/* A host that is being upgraded still runs pods. */
+	if ((ret == -ENOENT || ret == -EOPNOTSUPP) && strcasecmp(mode, "require"))
 		warnx("the pod stays on TCP: %s", state_cause(ret));
 	else if (ret)
 		return fail(config, CNI_FAILED, state_cause(ret));
