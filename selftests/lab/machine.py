@@ -37,8 +37,10 @@ class Board:
 
 BOARDS = {
     # Five-level paging and byte-wise string copies are slow to emulate. After a
-    # failed CMPXCHG16B, QEMU 7.2 can leave a pointer's bits in the flags.
-    "amd64": Board("x86_64", "-cpu max,la57=off,erms=off,cx16=off", "ttyS0"),
+    # failed CMPXCHG16B, QEMU 7.2 can leave a pointer's bits in the flags. With
+    # FSRM but no ERMS, the memmove() of 5.10 runs wild.
+    "amd64": Board("x86_64", "-cpu max,la57=off,erms=off,fsrm=off,cx16=off",
+                   "ttyS0"),
     # It has 16 KiB pages, and none of the extensions that are slow to emulate.
     "arm64": Board("aarch64", "-machine virt -cpu neoverse-n1", "ttyAMA0"),
     "ppc64el": Board("ppc64", "-machine pseries,cap-cfpc=broken,cap-sbbc=broken,"
