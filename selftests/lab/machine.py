@@ -96,6 +96,9 @@ def qemu_arguments(host: int, options: Namespace,
     board = BOARDS[system_of(host, options)[1]]
     machine = ("-accel kvm -cpu host" if options.kvm else
                f"-accel tcg {board.arguments}")
+    # Some programs need the instruction, and the kernel is told to do without.
+    if "clearcpuid=cx16" in options.boot:
+        machine = machine.replace(",cx16=off", "")
     # An IOMMU must come before the devices behind it.
     arguments = network.arguments + f"""
         {machine} -smp {options.cpus} -m {MEMORY_MIB}
