@@ -63,7 +63,8 @@ void rs_flow_charge_to(struct rs_flow *flow, const struct sock *sk)
 	/* A borrower has one share of its host's links, however many users it has. */
 	user = rs_account_of_user(sock_net(sk),
 				  net_eq(sock_net(sk), flow->rn->net) ?
-					  uid : GLOBAL_ROOT_UID);
+					  uid :
+					  GLOBAL_ROOT_UID);
 	group = rs_account_of_memcg(memcg);
 #ifdef CONFIG_MEMCG
 	if (memcg)

@@ -14,7 +14,8 @@
  * interface that it would use has had an RDMA device, or a rule names the peer.
  */
 static enum rdmasock_bypass rs_path_bypass(struct rs_net *rn,
-					   const struct rs_path *path, u16 service)
+					   const struct rs_path *path,
+					   u16 service)
 {
 	if (path->kind == RS_PATH_NONE)
 		return RDMASOCK_BYPASS_NO_ROUTE;

@@ -290,8 +290,8 @@ static int rs_take_end(struct rs_lane *lane, struct rs_flow *flow,
 	if (__rs_flow_closing(flow))
 		return 0;
 	if (rx->state != RS_FLOW_RX_OPEN ||
-	    (rx->wnd_end == rs_origin && !returns) ||
-	    rx->fetched != rx->next || be32_to_cpu(frame->arg) != (u32)rx->next)
+	    (rx->wnd_end == rs_origin && !returns) || rx->fetched != rx->next ||
+	    be32_to_cpu(frame->arg) != (u32)rx->next)
 		return -EPROTO;
 
 	if (returns) {

@@ -22,8 +22,9 @@
 #define RS_FEATURE_RENDEZVOUS 0x8ULL
 /* A stream may return from its flow to its anchor. */
 #define RS_FEATURE_RETURN 0x10ULL
-#define RS_WIRE_FEATURES \
-	(RS_FEATURE_REGIONS | RS_FEATURE_RETURN | RS_FEATURE_PINNED | RS_FEATURE_RENDEZVOUS)
+#define RS_WIRE_FEATURES                                              \
+	(RS_FEATURE_REGIONS | RS_FEATURE_RETURN | RS_FEATURE_PINNED | \
+	 RS_FEATURE_RENDEZVOUS)
 
 #define RS_HELLO_PORT 977
 #define RS_RDMA_PORT 978

@@ -41,7 +41,8 @@ int rs_lend_dump(struct sk_buff *skb, struct netlink_callback *cb)
 		if (++index < cb->args[0])
 			continue;
 		if (rs_lend_choice(net) != RS_LEND_DEFAULT && check_net(net) &&
-		    rs_lend_put(skb, cb, net, rs_lend_choice(net) == RS_LEND_YES))
+		    rs_lend_put(skb, cb, net,
+				rs_lend_choice(net) == RS_LEND_YES))
 			break;
 		cb->args[0] = index + 1;
 	}

@@ -39,7 +39,7 @@ bool rs_sock_is_pending(const struct sock *sk)
 {
 	bool early = inet_sk_state_load(sk) == TCP_SYN_RECV ||
 		     READ_ONCE(sk->sk_prot) == &rs_stack(sk)->pending_proto;
-	void (*state_change)(struct sock *sk);
+	void (*state_change)(struct sock * sk);
 
 	/* Each sign is given before the last is taken away. */
 	smp_rmb();
@@ -115,7 +115,7 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 	if (!s) {
 		rs_stat_inc(rs_net_of(sock_net(sk)),
 			    busy || late ? RS_STAT_STAYED_TCP_BYPASS :
-				   RS_STAT_STAYED_TCP_RESOURCES);
+					   RS_STAT_STAYED_TCP_RESOURCES);
 		if (mode == RDMASOCK_MODE_REQUIRE)
 			sk->sk_shutdown |= SEND_SHUTDOWN;
 		return false;
@@ -139,7 +139,7 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 static void rs_adopt_child(struct sock *child, unsigned int persona)
 {
 	int mode = persona & RS_PERSONA_REQUIRE ? RDMASOCK_MODE_REQUIRE :
-							RDMASOCK_MODE_PREFER;
+						  RDMASOCK_MODE_PREFER;
 
 	if (sock_owned_by_user(child) || child->sk_state == TCP_CLOSE ||
 	    inet_csk(child)->icsk_ulp_ops ||

@@ -277,8 +277,7 @@ void rs_stream_account(struct rs_stream *s, atomic64_t *total, size_t len)
 		WRITE_ONCE(s->calls, calls + 1);
 
 	if (rs_is(s, RS_S_PASSIVE) || rs_stream_state(s) != RS_STREAM_ON_TCP ||
-	    rs_stream_brief(s) ||
-	    READ_ONCE(s->requeued) ||
+	    rs_stream_brief(s) || READ_ONCE(s->requeued) ||
 	    time_before(jiffies, READ_ONCE(s->retry)))
 		return;
 	WRITE_ONCE(s->cpu, raw_smp_processor_id());

@@ -484,8 +484,7 @@ void rs_rendezvous_step(struct rs_stream *s, struct rs_flow *flow,
 
 	/* What was seen before the stream fell idle no longer counts. */
 	recent = time_in_range(jiffies, r->began, r->began + RS_SIGHT_LIFE);
-	rs_flow_path_seen(flow, recent ? r->stamp :
-					 ~rs_borrower_stamp(s->sk));
+	rs_flow_path_seen(flow, recent ? r->stamp : ~rs_borrower_stamp(s->sk));
 	if (!rs_sight_is_stale(s))
 		return;
 	rs_rendezvous_send(s, RS_OPTION_CHECK);

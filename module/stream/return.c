@@ -150,9 +150,9 @@ static bool rs_return_rx(struct rs_stream *s, struct rs_flow *flow,
 static void rs_return_finish(struct rs_stream *s, struct rs_flow *flow)
 {
 	static const u8 flags[] = {
-		RS_S_REQUIRE, RS_S_INVITED, RS_S_RECALL,
-		RS_S_AWAITING, RS_S_WATCHED, RS_S_TIMED,
-		RS_S_PROBING, RS_S_HELD, RS_S_PACED, RS_S_REQUEUE_DUE,
+		RS_S_REQUIRE, RS_S_INVITED,	RS_S_RECALL,  RS_S_AWAITING,
+		RS_S_WATCHED, RS_S_TIMED,	RS_S_PROBING, RS_S_HELD,
+		RS_S_PACED,   RS_S_REQUEUE_DUE,
 	};
 	unsigned int i;
 

@@ -86,7 +86,8 @@ static bool rs_nic_may_encrypt(const struct net_device *dev,
 	    READ_ONCE(dev_net(dev)->xfrm.policy_count[XFRM_POLICY_OUT]))
 		return true;
 #endif
-	return secpath_exists((struct sk_buff *)skb) || rs_skb_wants_macsec(skb);
+	return secpath_exists((struct sk_buff *)skb) ||
+	       rs_skb_wants_macsec(skb);
 }
 
 /*

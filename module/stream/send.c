@@ -480,7 +480,8 @@ static ssize_t rs_send_all(struct rs_send *call)
 			 rs_call_must_restart(call->s, call->timeo))
 			ret = restart_syscall();
 		else if (ret == -EAGAIN)
-			ret = rs_sleep(call->s, &sleeper, &call->timeo, call->most);
+			ret = rs_sleep(call->s, &sleeper, &call->timeo,
+				       call->most);
 		if (ret >= 0 &&
 		    rs_sk_disconnects(sk, &call->s->disconnects) != disconnects)
 			ret = -EPIPE;

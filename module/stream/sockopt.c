@@ -140,9 +140,10 @@ static int rs_set_plain_option(struct rs_stream *s, int level, int name,
 			ns_capable(sock_net(sk)->user_ns, CAP_NET_ADMIN);
 	if (leave)
 		err = rs_stream_leave(s);
-	return err ?: sock_common_setsockopt(sk->sk_socket, level, name,
-					     KERNEL_SOCKPTR(&number),
-					     sizeof(number));
+	return err   ?:
+		       sock_common_setsockopt(sk->sk_socket, level, name,
+					      KERNEL_SOCKPTR(&number),
+					      sizeof(number));
 }
 
 static int rs_set_ulp(struct rs_stream *s, sockptr_t value, unsigned int len)
@@ -151,7 +152,8 @@ static int rs_set_ulp(struct rs_stream *s, sockptr_t value, unsigned int len)
 
 	if (!len)
 		return -EINVAL;
-	if (strncpy_from_sockptr(name, value, min_t(size_t, len, sizeof(name) - 1)) < 0)
+	if (strncpy_from_sockptr(name, value,
+				 min_t(size_t, len, sizeof(name) - 1)) < 0)
 		return -EFAULT;
 	if (!strcmp(name, RS_TLS))
 		return rs_promise_tls(s);
@@ -260,8 +262,9 @@ int rs_stream_getsockopt(struct rs_stream *s, int level, int name,
 		err = rs_start_tls(s);
 	else if (level == SOL_TCP && name == TCP_ZEROCOPY_RECEIVE)
 		err = rs_stream_leave(s);
-	return err ?: sock_common_getsockopt(s->sk->sk_socket, level, name,
-					     value, len);
+	return err   ?:
+		       sock_common_getsockopt(s->sk->sk_socket, level, name,
+					      value, len);
 }
 
 static size_t rs_stream_unacked(struct rs_stream *s, struct rs_flow *flow)

@@ -191,7 +191,7 @@ bool rs_sock_is_plain(const struct sock *sk, const struct proto *proto)
  */
 bool rs_sock_is_taken(const struct sock *sk)
 {
-	void (*data_ready)(struct sock *sk) = READ_ONCE(sk->sk_data_ready);
+	void (*data_ready)(struct sock * sk) = READ_ONCE(sk->sk_data_ready);
 	const struct proto *proto = READ_ONCE(sk->sk_prot);
 	const struct rs_tcp_stack *stack = rs_stack(sk);
 

@@ -119,7 +119,8 @@ static void rs_ulp_clone(const struct request_sock *req, struct sock *sk,
 	rcu_read_unlock();
 
 	/* tcp_cleanup_ulp() will drop a reference that cloning does not take. */
-	if (parent && !taken && sk->sk_peek_off < 0 && try_module_get(THIS_MODULE)) {
+	if (parent && !taken && sk->sk_peek_off < 0 &&
+	    try_module_get(THIS_MODULE)) {
 		s = rs_stream_attach(sk, gfp | __GFP_NOWARN);
 		if (!s)
 			module_put(THIS_MODULE);

@@ -14,10 +14,12 @@
 #define SERVER_HOST "192.0.2.2"
 
 /* In the commands, $n is this host's number and $m the other's. */
-#define sh(command) \
-	CHECK_EQ(shell("set -e; n=$LAB_HOST m=$((3 - LAB_HOST)); %s", command), 0)
-#define NAT(chain, hook, rule)                                              \
-	"nft \"table ip pods { chain " chain " { type nat hook " hook        \
+#define sh(command)                                                   \
+	CHECK_EQ(shell("set -e; n=$LAB_HOST m=$((3 - LAB_HOST)); %s", \
+		       command),                                      \
+		 0)
+#define NAT(chain, hook, rule)                                        \
+	"nft \"table ip pods { chain " chain " { type nat hook " hook \
 	" priority 0; " rule "; }; }\""
 
 static void add_pods(void)
@@ -72,7 +74,8 @@ static void overlaid(void)
 static void masqueraded(void)
 {
 	bridge_pods();
-	sh(NAT("out", "postrouting", "oifname eth0 ip saddr 10.0.0.0/8 masquerade"));
+	sh(NAT("out", "postrouting",
+	       "oifname eth0 ip saddr 10.0.0.0/8 masquerade"));
 	sh(NAT("in", "prerouting",
 	       "ip daddr 192.0.2.$n tcp dport 80 dnat to 10.$n.0.2:7000"));
 }
@@ -185,7 +188,8 @@ FAULT_TEST(pods, published_port, PREFER | REQUIRE)
 FAULT_TEST(pods, service_address, PREFER)
 {
 	routed();
-	sh(NAT("in", "prerouting", "ip daddr 10.96.0.1 tcp dport 443 dnat to " SERVER_POD ":7000"));
+	sh(NAT("in", "prerouting",
+	       "ip daddr 10.96.0.1 tcp dport 443 dnat to " SERVER_POD ":7000"));
 	check_path("a", "a", "10.96.0.1", 443);
 }
 
@@ -323,7 +327,8 @@ FAULT_TEST(pods, encrypted_overlay, PREFER)
 
 static long namespaces(void)
 {
-	return sum_in_output("rdmasock status | grep -c net: | sed 's/^/n /'", "n ");
+	return sum_in_output("rdmasock status | grep -c net: | sed 's/^/n /'",
+			     "n ");
 }
 
 FAULT_TEST(pods, deleted_under_load, PREFER)

@@ -71,7 +71,8 @@ static void await_carried(struct duplex *d, bool rdma)
 		await_recovery(start, rdma ? "RDMA" : "TCP");
 		now = stream_info(d->s.fd);
 	} while (rdma ? now.rx_carrier != RDMASOCK_CARRIER_RDMA ||
-				 now.rx_bytes_link < first.rx_bytes_link + CALL_MAX :
+				 now.rx_bytes_link <
+					 first.rx_bytes_link + CALL_MAX :
 			now.rx_carrier || now.tx_carrier ||
 				 now.rx_bytes_anchor == first.rx_bytes_anchor);
 	barrier();
@@ -85,9 +86,10 @@ static int rounds(void)
 
 static void reload(void)
 {
-	CHECK_EQ(shell("rdmasock release && rmmod rdmasock && %s && rdmasock enable",
-		       settings.load),
-		 0);
+	CHECK_EQ(
+		shell("rdmasock release && rmmod rdmasock && %s && rdmasock enable",
+		      settings.load),
+		0);
 }
 
 /* The client's module is replaced, then the server's, then both at once. */
@@ -142,7 +144,13 @@ LONG_TEST(release, there_and_back, PREFER)
 	duplex_stop(&d);
 }
 
-enum sleeper { ACCEPTS, READS, POLLS, WRITES, SLEEPERS };
+enum sleeper {
+	ACCEPTS,
+	READS,
+	POLLS,
+	WRITES,
+	SLEEPERS
+};
 
 static void sleep_in(enum sleeper how, struct stream *s)
 {
@@ -255,12 +263,14 @@ FAULT_TEST(release, reload_keeps_state, REQUIRE)
 	if (!is_client) {
 		defer("ip netns del pod; rmdir " CGROUP "/a\\\\x2db");
 		set_setting("link_idle_ms", 123456);
-		CHECK_EQ(shell("set -e; ip netns add pod; rdmasock lend pod; rdmasock drain r1;"
-			       "mkdir " CGROUP "/a\\\\x2db; rdmasock enable --cgroup a\\\\x2db;"
-			       "rdmasock rule add off port 22;"
-			       "ip netns exec pod rdmasock rule add off 10.0.0.0/8;"
-			       "ip netns exec pod rdmasock enable --require"),
-			 0);
+		CHECK_EQ(
+			shell("set -e; ip netns add pod; rdmasock lend pod; rdmasock drain r1;"
+			      "mkdir " CGROUP
+			      "/a\\\\x2db; rdmasock enable --cgroup a\\\\x2db;"
+			      "rdmasock rule add off port 22;"
+			      "ip netns exec pod rdmasock rule add off 10.0.0.0/8;"
+			      "ip netns exec pod rdmasock enable --require"),
+			0);
 		remember(&before);
 		CHECK_EQ(shell("rdmasock reload"), 0);
 		CHECK_EQ(counter("streams_switched"), 0);

@@ -72,7 +72,7 @@ TEST(enable, require, PREFER, .flags = FLAGS)
 		return barrier();
 	s.fd = plain_socket();
 	check_errno(connect(s.fd, &server.sa, server.len) ?:
-			    stream_recv(&s, 1, 0),
+							    stream_recv(&s, 1, 0),
 		    EPROTONOSUPPORT, 0);
 	barrier();
 }
@@ -150,7 +150,8 @@ TEST(enable, wrong_arguments, SHIM, .flags = SOLO | DISRUPTS)
 	check_says("rdmasock enable --cgroup ''", 2, "name a cgroup");
 	check_says("rdmasock enable everything", 2, "unknown argument");
 	check_says("setpriv --reuid 65534 rdmasock enable", 1, "takes root");
-	check_says("unshare --net rdmasock enable --persist", 1, "own namespace");
+	check_says("unshare --net rdmasock enable --persist", 1,
+		   "own namespace");
 	check_says("rdmasock disable --cgroup absent", 1, "is not enabled");
 	check_says("rdmasock status", 0, "Disabled");
 }
@@ -199,8 +200,9 @@ static void add_to_sockmap(void)
 	union bpf_attr program = { .prog_type = BPF_PROG_TYPE_SOCK_OPS,
 				   .insn_cnt = ARRAY_SIZE(steps),
 				   .insns = (uintptr_t)steps,
-				   .license = (uintptr_t)"GPL" };
-	union bpf_attr link = { .link_create.attach_type = BPF_CGROUP_SOCK_OPS };
+				   .license = (uintptr_t) "GPL" };
+	union bpf_attr link = { .link_create.attach_type =
+					BPF_CGROUP_SOCK_OPS };
 
 	if (fd < 0)
 		skip("this kernel makes no sockmap: %m");

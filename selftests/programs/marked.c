@@ -85,8 +85,9 @@ TEST(marked, leaves_no_process, SHIM, .flags = SOLO)
 
 TEST(marked, keeps_privileges, SHIM, .flags = SOLO)
 {
-	CHECK_EQ(mode_of("--preload-only setpriv --reuid 65534 rdmasock run " CLEARED),
-		 RDMASOCK_MODE_PREFER);
+	CHECK_EQ(
+		mode_of("--preload-only setpriv --reuid 65534 rdmasock run " CLEARED),
+		RDMASOCK_MODE_PREFER);
 	check_prints(AS_NOBODY "rdmasock run --require cat /proc/self/status",
 		     "NoNewPrivs:\t0");
 }
@@ -95,7 +96,8 @@ TEST(marked, set_user_id, SHIM, .flags = SOLO | LAB_ONLY)
 {
 	defer("rm -f /usr/bin/set-id /usr/bin/set-env");
 	CHECK_EQ(shell("install -m 4755 -o 1 /usr/bin/id /usr/bin/set-id"), 0);
-	CHECK_EQ(shell("install -m 4755 -o 1 /usr/bin/env /usr/bin/set-env"), 0);
+	CHECK_EQ(shell("install -m 4755 -o 1 /usr/bin/env /usr/bin/set-env"),
+		 0);
 	check_prints(AS_NOBODY "rdmasock run --require set-id", "euid=1(");
 	CHECK_EQ(mode_of("--preload-only " AS_NOBODY
 			 "rdmasock run --require set-env -i PATH=$PATH"),
@@ -163,7 +165,8 @@ TEST(marked, by_io_uring, REQUIRE)
 /* As with socket activation, the first connection comes before the program. */
 TEST(marked, inherited_listener, PREFER)
 {
-	struct stream s = { .fd = is_client ? stream_socket() : plain_socket() };
+	struct stream s = { .fd = is_client ? stream_socket() :
+					      plain_socket() };
 	struct address server = stream_meet(s.fd);
 
 	if (is_client) {

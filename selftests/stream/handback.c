@@ -127,7 +127,8 @@ TEST(handback, peek_offset, VARIANTS)
 		set_option(s.fd, SOL_SOCKET, SO_PEEK_OFF, 0);
 		check_plain(s.fd);
 		CHECK_EQ(recv(s.fd, data, 1000, MSG_PEEK), 1000);
-		CHECK_EQ(recv(s.fd, data + 1000, UNREAD - 1000, MSG_PEEK), UNREAD - 1000);
+		CHECK_EQ(recv(s.fd, data + 1000, UNREAD - 1000, MSG_PEEK),
+			 UNREAD - 1000);
 		stream_compare(&s, data, UNREAD);
 		stream_read(&s, UNREAD);
 	}

@@ -295,7 +295,8 @@ TEST(require, exempt_on_loopback, LOOPBACK)
 
 TEST(stream, options, PREFER | PREFER6, .flags = SOLO)
 {
-	int fd = chosen_socket(variant->ip == IP_V4 ? AF_INET : AF_INET6), bad = RDMASOCK_MODE_REQUIRE + 1;
+	int fd = chosen_socket(variant->ip == IP_V4 ? AF_INET : AF_INET6),
+	    bad = RDMASOCK_MODE_REQUIRE + 1;
 	struct rdmasock_info info = stream_info(fd);
 	socklen_t len = 2;
 

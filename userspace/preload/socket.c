@@ -69,8 +69,9 @@ static bool may_fall_back(int err)
 	bool allowed = mode == RDMASOCK_MODE_PREFER;
 
 	warn_once(allowed ? "runs on plain sockets" : "gets no socket",
-		  err != -ENOENT ? strerror(-err) :
-		  rs_family() > 0 ? RS_RELEASED : RS_NO_MODULE);
+		  err != -ENOENT  ? strerror(-err) :
+		  rs_family() > 0 ? RS_RELEASED :
+				    RS_NO_MODULE);
 	return allowed;
 }
 

@@ -20,8 +20,8 @@
 #define CNI_BAD_CONFIG 7
 #define CNI_FAILED 100
 
-static const char *const versions[] = { "0.3.0", "0.3.1", "0.4.0", "1.0.0",
-					"1.1.0", NULL };
+static const char *const versions[] = { "0.3.0", "0.3.1", "0.4.0",
+					"1.0.0", "1.1.0", NULL };
 
 static value_t *new_reply(value_t *config)
 {
@@ -80,21 +80,25 @@ static int add(value_t *config)
 	int pod, ret;
 
 	if (!result)
-		return fail(config, CNI_BAD_CONFIG,
-			    "rdmasock must come after the plugin that makes the pod's network");
+		return fail(
+			config, CNI_BAD_CONFIG,
+			"rdmasock must come after the plugin that makes the pod's network");
 	if (strcasecmp(mode, "prefer") && strcasecmp(mode, "require") &&
 	    strcasecmp(mode, "host"))
-		return fail(config, CNI_BAD_CONFIG,
-			    "rdmasock's \"mode\" must be \"prefer\", \"require\" or \"host\"");
+		return fail(
+			config, CNI_BAD_CONFIG,
+			"rdmasock's \"mode\" must be \"prefer\", \"require\" or \"host\"");
 	pod = open(getenv("CNI_NETNS") ?: "", O_RDONLY | O_CLOEXEC);
 	if (pod < 0)
-		return fail(config, CNI_BAD_ENVIRONMENT,
-			    "CNI_NETNS must be the path of a network namespace");
+		return fail(
+			config, CNI_BAD_ENVIRONMENT,
+			"CNI_NETNS must be the path of a network namespace");
 
 	ret = set_up(pod, mode);
 	close(pod);
 	/* A host that is being upgraded still runs pods. */
-	if ((ret == -ENOENT || ret == -EOPNOTSUPP) && strcasecmp(mode, "require"))
+	if ((ret == -ENOENT || ret == -EOPNOTSUPP) &&
+	    strcasecmp(mode, "require"))
 		warnx("the pod stays on TCP: %s", state_cause(ret));
 	else if (ret)
 		return fail(config, CNI_FAILED, state_cause(ret));
@@ -118,8 +122,9 @@ static int dispatch(const char *command, value_t *config)
 	if (!strcmp(command, "VERSION"))
 		return list_versions(config);
 	if (!json_object_is_type(config, json_type_object))
-		return fail(config, CNI_BAD_JSON,
-			    "standard input must have the network's configuration, as JSON");
+		return fail(
+			config, CNI_BAD_JSON,
+			"standard input must have the network's configuration, as JSON");
 	if (!strcmp(command, "ADD"))
 		return add(config);
 	if (!strcmp(command, "DEL"))
@@ -129,7 +134,8 @@ static int dispatch(const char *command, value_t *config)
 	    !strcmp(command, "STATUS"))
 		return EXIT_SUCCESS;
 	return fail(config, CNI_BAD_ENVIRONMENT,
-		    CNI_COMMAND " must be ADD, DEL, CHECK, GC, STATUS or VERSION");
+		    CNI_COMMAND
+		    " must be ADD, DEL, CHECK, GC, STATUS or VERSION");
 }
 
 int cni_main(void)

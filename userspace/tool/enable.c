@@ -50,7 +50,8 @@ static void check_cgroup(const char *path)
 
 	if (access(file, F_OK))
 		errx(EXIT_FAILURE,
-		     "there is no cgroup '%s' in " CGROUPS "; start its service, and 'systemctl show -P ControlGroup UNIT' gives the path",
+		     "there is no cgroup '%s' in " CGROUPS
+		     "; start its service, and 'systemctl show -P ControlGroup UNIT' gives the path",
 		     printable(path, strlen(path)));
 	free(file);
 }
@@ -58,8 +59,8 @@ static void check_cgroup(const char *path)
 static void enable_scope(const char *cgroup, const char *mode)
 {
 	int ret = state_enable(cgroup, strcmp(mode, "require") ?
-						  RDMASOCK_MODE_PREFER :
-						  RDMASOCK_MODE_REQUIRE);
+					       RDMASOCK_MODE_PREFER :
+					       RDMASOCK_MODE_REQUIRE);
 
 	if (ret == -ENOSPC)
 		errx(EXIT_FAILURE,
@@ -104,8 +105,8 @@ static int enable_main(int argc, char **argv)
 		      TAKES_CGROUP | TAKES_PERSIST | TAKES_REQUIRE |
 			      TAKES_RESTORE | TAKES_NO_JSON);
 	if (options.restore && argc > 2)
-		return command_misused(&enable_command,
-				       "--restore goes alone", NULL);
+		return command_misused(&enable_command, "--restore goes alone",
+				       NULL);
 	if (options.restore) {
 		restore();
 		return EXIT_SUCCESS;

@@ -41,7 +41,8 @@ static int lend_main(int argc, char **argv)
 			      TAKES_NO_JSON);
 	if (options.all == !!options.operand)
 		return command_misused(&lend_command,
-				       "name one namespace, or say --all", NULL);
+				       "name one namespace, or say --all",
+				       NULL);
 	if (options.persist && (!options.all || options.undo))
 		return command_misused(&lend_command,
 				       "--persist goes with --all alone", NULL);
@@ -55,7 +56,8 @@ static int lend_main(int argc, char **argv)
 		errx(EXIT_FAILURE,
 		     "that is no network namespace; name one such as /proc/PID/ns/net");
 	if (ret == -EPERM)
-		errx(EXIT_FAILURE, "only root can lend, in the host's own namespace");
+		errx(EXIT_FAILURE,
+		     "only root can lend, in the host's own namespace");
 	state_check(ret, "change what is lent");
 
 	if (stored && flag_of(stored, "lend_all") != options.persist) {

@@ -10,7 +10,10 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
-	&run_command, &enable_command, &disable_command, &lend_command, &status_command, &rule_command, &links_command, &sockets_command, &stats_command, &top_command, &ping_command, &doctor_command, &drain_command, &release_command, &reload_command, NULL,
+	&run_command,	 &enable_command,  &disable_command, &lend_command,
+	&status_command, &rule_command,	   &links_command,   &sockets_command,
+	&stats_command,	 &top_command,	   &ping_command,    &doctor_command,
+	&drain_command,	 &release_command, &reload_command,  NULL,
 };
 
 static void print_usage(FILE *to, const struct command *command)

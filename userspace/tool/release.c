@@ -40,7 +40,8 @@ static bool is_message_socket(const char *path)
 {
 	char name[32] = "";
 
-	return getxattr(path, "system.sockprotoname", name, sizeof(name) - 1) > 0 &&
+	return getxattr(path, "system.sockprotoname", name, sizeof(name) - 1) >
+		       0 &&
 	       !strcmp(name, MESSAGE_PROTOCOL);
 }
 
@@ -167,7 +168,8 @@ static char **load_command(void)
 
 static int reload_main(int argc, char **argv)
 {
-	char *const find[] = { "sh", "-c", "modinfo rdmasock >/dev/null", NULL };
+	char *const find[] = { "sh", "-c", "modinfo rdmasock >/dev/null",
+			       NULL };
 	char *const unload[] = { "rmmod", "rdmasock", NULL };
 	struct options options = { .wait = WAIT_SECONDS };
 	char **load = load_command();

@@ -105,8 +105,9 @@ static void cover_the_rest(enum rdmasock_mode mode)
 	snprintf(what, sizeof(what), "inherited descriptor %d", fd);
 	/* In prefer mode, it is no news that a connection can stay on TCP. */
 	if (fd >= 0 && mode == RDMASOCK_MODE_REQUIRE)
-		leave_on_tcp(mode, what,
-			     "it is TCP, and in use; close it, or add --preload-only");
+		leave_on_tcp(
+			mode, what,
+			"it is TCP, and in use; close it, or add --preload-only");
 }
 
 static void prepare(bool preload_only)

@@ -212,10 +212,11 @@ static bool restore_requests(void)
 	bool whole = true;
 
 	STAILQ_FOREACH(request, &requests, list)
-		whole &= restored(setns(request->netns, CLONE_NEWNET) ?
-					  -errno :
-					  rs_genl_call(request->msg, NULL, NULL),
-				  "a namespace's rules or scopes");
+		whole &=
+			restored(setns(request->netns, CLONE_NEWNET) ?
+					 -errno :
+					 rs_genl_call(request->msg, NULL, NULL),
+				 "a namespace's rules or scopes");
 	return restored(setns(home, CLONE_NEWNET) ? -errno : 0,
 			"our own namespace") &&
 	       whole;
@@ -231,10 +232,11 @@ static bool restore_lending(void)
 		value_t *netns = member(namespaces, text_of(choice, "inode"));
 
 		if (!i || netns)
-			whole &= restored(
-				state_lend(i ? json_object_get_int(netns) : -1,
-					   flag_of(choice, "lent")),
-				"what was lent");
+			whole &= restored(state_lend(i ? json_object_get_int(
+								 netns) :
+							 -1,
+						     flag_of(choice, "lent")),
+					  "what was lent");
 	}
 	return whole;
 }

@@ -60,8 +60,8 @@ value_t *stored_load(void)
 		errx(EXIT_FAILURE,
 		     STORED_FILE " is from a later release; upgrade rdmasock");
 	if (!are_scopes(member(stored, "scopes")))
-		errx(EXIT_FAILURE,
-		     STORED_FILE " is not JSON as --persist writes it, with no byte-order mark; delete it, and enable again");
+		errx(EXIT_FAILURE, STORED_FILE
+		     " is not JSON as --persist writes it, with no byte-order mark; delete it, and enable again");
 	return stored;
 }
 

@@ -27,7 +27,7 @@ static int complete(const char *call)
 	return result;
 }
 
-#define CALL(name, ...)                                                     \
+#define CALL(name, ...)                                              \
 	(io_uring_prep_##name(io_uring_get_sqe(&ring), __VA_ARGS__), \
 	 complete(#name))
 
