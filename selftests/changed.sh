@@ -35,7 +35,7 @@ choose_for() {
 	module/carrier/rdma/* | selftests/fault/wire.[ch] | selftests/harness/nic.[ch])
 		devices+=(nic) ;;&
 	selftests/lab/nic/* | selftests/lab/nic.py) devices+=(nic) steps+=(labnic) ;;&
-	module/stream/*) suite_cases+=(stream require) ;;
+	module/stream/*) suite_cases+=(stream require handback enable marked) fault_cases+=(pods) ;;
 	module/message/*) suite_cases+=(message region congestion report) ;;
 	module/strict/* | selftests/strict/*) steps+=(strict) ;;
 	module/netlink/* | uapi/*) suite_cases+=(rules stats) steps+=(tool) ;;
