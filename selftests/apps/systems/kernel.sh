@@ -10,7 +10,8 @@ serve() {
 	mount -t tmpfs export export
 	cp /share/kernel.data export/disk
 	chmod 666 export/disk
-	start nbd nbd-server --nodaemon -C /dev/null 10809 "$PWD/export/disk"
+	printf '[generic]\n[disk]\nexportname = %s\n' "$PWD/export/disk" >nbd.conf
+	nbd-server -C "$PWD/nbd.conf"
 	await listening 10809
 	mount -t nfsd nfsd /proc/fs/nfsd
 	/usr/sbin/exportfs -i -o fsid=0,ro "$CLIENT:$PWD/export"
@@ -32,7 +33,7 @@ read_by_nfs() {
 
 read_by_nbd() {
 	modprobe nbd
-	/usr/sbin/nbd-client "$SERVER" 10809 /dev/nbd0
+	/usr/sbin/nbd-client -N disk "$SERVER" /dev/nbd0
 	cmp /dev/nbd0 /share/kernel.data
 	rdmasock sockets --json | jq -e '.[] | select(.remote_port == 10809) | .reason == "kernel"'
 	/usr/sbin/nbd-client -d /dev/nbd0
