@@ -16,7 +16,7 @@ serve() {
 	mount -t nfsd nfsd /proc/fs/nfsd
 	/usr/sbin/exportfs -i -o fsid=0,ro "$CLIENT:$PWD/export"
 	/usr/sbin/rpc.mountd --no-nfs-version 3
-	/usr/sbin/rpc.nfsd --no-nfs-version 3 1
+	/usr/sbin/rpc.nfsd --no-nfs-version 3 --grace-time 10 1
 }
 
 stop() {
