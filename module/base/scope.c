@@ -129,7 +129,7 @@ int rs_scope_update(struct net *net, const char *cgroup, int mode)
 	if (len >= RS_SCOPE_PATH ||
 	    (len && (cgroup[0] != '/' || cgroup[len - 1] == '/')))
 		return -EINVAL;
-	if (len && !IS_ENABLED(CONFIG_SOCK_CGROUP_DATA))
+	if (len && mode != RS_SCOPE_OFF && !IS_ENABLED(CONFIG_SOCK_CGROUP_DATA))
 		return -EPROTONOSUPPORT;
 	mutex_lock(&rs_scopes_mutex);
 	err = rs_scope_change(rs_scopes_of(net), cgroup, mode);

@@ -30,7 +30,9 @@ static size_t rs_requeue_page(struct rs_flow *flow, struct sk_buff *skb,
 	 * The cgroup has paid for the page. Counted in truesize, it would take
 	 * the room that TCP's window has already promised to the peer.
 	 */
-	skb_add_rx_frag(skb, skb_shinfo(skb)->nr_frags, page, 0, len, 0);
+	skb_fill_page_desc(skb, skb_shinfo(skb)->nr_frags, page, 0, len);
+	skb->len += len;
+	skb->data_len += len;
 	return len;
 }
 

@@ -234,6 +234,8 @@ struct rs_stream {
 	struct rcu_head rcu;
 };
 
+typedef void rs_sk_callback_t(struct sock *sk);
+
 /**
  * struct rs_tcp_stack - TCP for one IP family, and our copies of its tables
  * @proto: TCP's proto

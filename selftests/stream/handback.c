@@ -169,6 +169,7 @@ TEST(handback, mapped_receive, VARIANTS)
 		stream_take(&s, (void *)(uintptr_t)zc.address, zc.length);
 		stream_read(&s, UNREAD - zc.length);
 	}
+	barrier();
 	stream_exchange(&s, 1000);
 }
 

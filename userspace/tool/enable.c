@@ -66,6 +66,9 @@ static void enable_scope(const char *cgroup, const char *mode)
 		errx(EXIT_FAILURE,
 		     "at most %d scopes can be enabled; name a cgroup above several",
 		     RDMASOCK_SCOPES_MAX);
+	if (ret == -EPROTONOSUPPORT)
+		errx(EXIT_FAILURE,
+		     "this kernel's sockets have no cgroup; leave --cgroup out, or build it with CONFIG_CGROUP_BPF");
 	state_check(ret, "enable streams");
 }
 
