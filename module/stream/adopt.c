@@ -39,7 +39,7 @@ bool rs_sock_is_pending(const struct sock *sk)
 {
 	bool early = inet_sk_state_load(sk) == TCP_SYN_RECV ||
 		     READ_ONCE(sk->sk_prot) == &rs_stack(sk)->pending_proto;
-	void (*state_change)(struct sock * sk);
+	rs_sk_callback_t *state_change;
 
 	/* Each sign is given before the last is taken away. */
 	smp_rmb();

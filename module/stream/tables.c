@@ -191,7 +191,7 @@ bool rs_sock_is_plain(const struct sock *sk, const struct proto *proto)
  */
 bool rs_sock_is_taken(const struct sock *sk)
 {
-	void (*data_ready)(struct sock * sk) = READ_ONCE(sk->sk_data_ready);
+	rs_sk_callback_t *data_ready = READ_ONCE(sk->sk_data_ready);
 	const struct proto *proto = READ_ONCE(sk->sk_prot);
 	const struct rs_tcp_stack *stack = rs_stack(sk);
 
@@ -284,7 +284,7 @@ static void rs_stream_release_cb(struct sock *sk)
 
 static void __init rs_stack_override(struct rs_tcp_stack *stack)
 {
-	struct proto_ops *ops = &stack->our_ops;
+	typeof(stack->our_ops) *ops = &stack->our_ops;
 	struct proto *proto = &stack->our_proto;
 
 	*proto = *stack->proto;

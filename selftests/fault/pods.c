@@ -200,7 +200,7 @@ FAULT_TEST(pods, under_the_hosts_enable, TCP)
 
 	counters_restart();
 	routed();
-	enable(is_client ? "" : "--require");
+	enable_with(is_client ? "" : "--require");
 	s = join("a", "a", SERVER_POD, PORT);
 	stream_exchange(&s, 1);
 	barrier();
@@ -217,7 +217,7 @@ FAULT_TEST(pods, under_the_hosts_enable, TCP)
 FAULT_TEST(pods, on_one_host, REQUIRE)
 {
 	struct address address = address_parse("10.1.0.3", PORT);
-	const char *from[] = { "a", HOST };
+	static const char *const from[] = { "a", HOST };
 	char *data = buffer(20000);
 	int listener, fds[2];
 
@@ -268,7 +268,8 @@ FAULT_TEST(pods, not_lent, PREFER)
 
 	defer("rdmasock rule flush");
 	if (is_client)
-		sh("rdmasock rule add off 10.2.0.0/16; ip netns exec a rdmasock rule add prefer 10.2.0.0/16");
+		sh("rdmasock rule add off 10.2.0.0/16;"
+		   "ip netns exec a rdmasock rule add prefer 10.2.0.0/16");
 	await_reason(&s, RDMASOCK_REASON_RULE);
 }
 
@@ -300,9 +301,9 @@ FAULT_TEST(pods, denied, PREFER)
 static void encrypt_underlay(void)
 {
 	defer("ip xfrm policy flush; ip xfrm state flush");
-	sh("k=0x$(printf %040d 1); for d in $n$m $m$n; do"
-	   " ip xfrm state add src 192.0.2.${d%?} dst 192.0.2.${d#?} proto esp spi 0x10$d"
-	   " aead 'rfc4106(gcm(aes))' $k 128; done;"
+	sh("k=0x$(printf %040d 1); for d in $n$m $m$n; do "
+	   "ip xfrm state add src 192.0.2.${d%?} dst 192.0.2.${d#?} proto esp spi 0x10$d "
+	   "aead 'rfc4106(gcm(aes))' $k 128; done;"
 	   "ip xfrm policy add src 192.0.2.$n dst 192.0.2.$m proto udp dport 4789 dir out tmpl proto esp");
 	barrier();
 }

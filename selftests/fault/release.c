@@ -100,7 +100,7 @@ LONG_TEST(release, under_traffic, PREFER)
 	struct address server = stream_meet(listener);
 
 	defer_module_reload();
-	enable("");
+	enable_with("");
 	for (int i = 0; i < rounds(); i++) {
 		struct duplex *d = &kept[i % KEPT];
 		struct stream s = {};

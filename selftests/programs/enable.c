@@ -45,7 +45,7 @@ TEST(enable, open_listener, PREFER | PREFER6 | MAPPED, .flags = FLAGS)
 	struct address server = stream_meet(listener);
 	struct stream before = connect_to(listener, &server), during, after;
 
-	enable("");
+	enable_with("");
 	during = connect_to(listener, &server);
 	CHECK_EQ(shell("rdmasock disable"), 0);
 	after = connect_to(listener, &server);
@@ -59,7 +59,7 @@ TEST(enable, require, PREFER, .flags = FLAGS)
 	struct address server = stream_meet(listener);
 	struct stream s;
 
-	enable("--require");
+	enable_with("--require");
 	s = connect_to(listener, &server);
 	carriage_begin();
 	stream_exchange(&s, 1);
@@ -84,7 +84,7 @@ TEST(enable, not_admitted, PREFER, .flags = FLAGS)
 
 	defer("rdmasock rule flush");
 	CHECK_EQ(shell("rdmasock rule add off"), 0);
-	enable("--require");
+	enable_with("--require");
 	barrier();
 	s = stream_join(plain_socket());
 	CHECK(is_plain(s.fd));
@@ -113,7 +113,7 @@ TEST(enable, cgroup, PREFER, .flags = FLAGS | LAB_ONLY)
 
 	defer("cd " CGROUP " && rmdir web/worker web webmail");
 	CHECK_EQ(shell("cd " CGROUP " && mkdir web webmail"), 0);
-	enable("--cgroup " CGROUP "/web/");
+	enable_with("--cgroup " CGROUP "/web/");
 	/* As when its service is restarted. */
 	CHECK_EQ(shell("cd " CGROUP " && rmdir web && mkdir -p web/worker"), 0);
 
@@ -160,7 +160,7 @@ TEST(enable, persists, SHIM, .flags = SOLO | DISRUPTS | LAB_ONLY)
 {
 	defer("rm -f " STORED " /etc/modules-load.d/rdmasock.conf");
 	defer_module_reload();
-	enable("--persist --require");
+	enable_with("--persist --require");
 	check_says("cat /etc/modules-load.d/rdmasock.conf", 0, "rdmasock\n");
 	module_reload();
 	CHECK_EQ(shell("sed -i 's/$/\\r/' " STORED), 0);
@@ -178,6 +178,7 @@ TEST(enable, persists, SHIM, .flags = SOLO | DISRUPTS | LAB_ONLY)
 /* As a service mesh does: a BPF program adds each new connection to a sockmap. */
 static void add_to_sockmap(void)
 {
+	static const char license[] = "GPL";
 	union bpf_attr map = { .map_type = BPF_MAP_TYPE_SOCKHASH,
 			       .key_size = sizeof(int),
 			       .value_size = sizeof(int),
@@ -200,7 +201,7 @@ static void add_to_sockmap(void)
 	union bpf_attr program = { .prog_type = BPF_PROG_TYPE_SOCK_OPS,
 				   .insn_cnt = ARRAY_SIZE(steps),
 				   .insns = (uintptr_t)steps,
-				   .license = (uintptr_t) "GPL" };
+				   .license = (uintptr_t)license };
 	union bpf_attr link = { .link_create.attach_type =
 					BPF_CGROUP_SOCK_OPS };
 
@@ -220,7 +221,7 @@ TEST(enable, beside_a_sockmap, PREFER | PREFER6, .flags = FLAGS | LAB_ONLY)
 
 	/* The module must not be held, nor let go of twice. */
 	defer_module_reload();
-	enable("");
+	enable_with("");
 	if (!is_client)
 		add_to_sockmap();
 	s = connect_to(listener, &server);

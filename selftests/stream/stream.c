@@ -42,7 +42,7 @@ static void sign(int fd)
 	OK(setsockopt(fd, SOL_TCP, TCP_MD5SIG_EXT, &key, sizeof(key)));
 }
 
-void enable(const char *options)
+void enable_with(const char *options)
 {
 	defer("rdmasock disable");
 	CHECK_EQ(shell("exec rdmasock enable %s", options), 0);
@@ -53,7 +53,7 @@ static int enabled_socket(int family)
 	static bool enabled;
 
 	if (!enabled)
-		enable(variant->require ? "--require" : "");
+		enable_with(variant->require ? "--require" : "");
 	enabled = true;
 	return OK(socket(family, SOCK_STREAM, 0));
 }

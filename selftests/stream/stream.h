@@ -23,7 +23,7 @@ int plain_socket(void);
 int shimmed_socket(const char *options);
 
 /* Runs "rdmasock enable", until the test ends. */
-void enable(const char *options);
+void enable_with(const char *options);
 
 /* The server's socket starts to listen. Both ends get its address. */
 struct address stream_meet(int fd);

@@ -97,13 +97,13 @@ static void name_users(void)
 {
 	warnx("the module is still in use:");
 	if (!(name_message_sockets() + name_streams()))
-		fputs("  by a stream of another namespace, a closed socket that is still sending, or a\n"
-		      "  blocked call that has moved part of its bytes\n",
+		fputs("  by a stream of another namespace, a closed socket that is\n"
+		      "  still sending, or a blocked call that has moved some bytes\n",
 		      stderr);
 }
 
 /* Returns whether the module has become free. */
-static bool release(double wait)
+static bool hand_back(double wait)
 {
 	double deadline = now() + wait;
 
@@ -126,7 +126,7 @@ static int release_main(int argc, char **argv)
 		      TAKES_UNDO | TAKES_WAIT | TAKES_NO_JSON);
 	if (options.undo)
 		state_check(state_set_released(false), "undo the release");
-	else if (!release(options.wait))
+	else if (!hand_back(options.wait))
 		errx(EXIT_FAILURE,
 		     "close those or wait, and run this again; or give up by --undo");
 	return EXIT_SUCCESS;
@@ -186,7 +186,7 @@ static int reload_main(int argc, char **argv)
 		     "those message sockets hold the module; close them first");
 
 	snapshot_take();
-	unloaded = release(options.wait) && runs(unload);
+	unloaded = hand_back(options.wait) && runs(unload);
 	if (!unloaded)
 		state_check(state_set_released(false), "undo the release");
 	else if (!runs(load))

@@ -89,7 +89,7 @@ static void save_namespace(int netns)
 			    "save the module's state");
 }
 
-static void for_each_path(const char *pattern, void (*visit)(const char *path))
+static void visit_paths(const char *pattern, void (*visit)(const char *path))
 {
 	glob_t paths = {};
 
@@ -173,10 +173,10 @@ void snapshot_take(void)
 	sysctls = new_object();
 	home = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
 	lending = state_lending();
-	for_each_path("/proc/sys/net/rdmasock/*", visit_sysctl);
-	for_each_path("/proc/[0-9]*/fd/*", visit_descriptor);
-	for_each_path("/proc/[0-9]*/ns/net", visit_namespace);
-	for_each_path("/run/netns/*", visit_namespace);
+	visit_paths("/proc/sys/net/rdmasock/*", visit_sysctl);
+	visit_paths("/proc/[0-9]*/fd/*", visit_descriptor);
+	visit_paths("/proc/[0-9]*/ns/net", visit_namespace);
+	visit_paths("/run/netns/*", visit_namespace);
 	if (setns(home, CLONE_NEWNET))
 		err(EXIT_FAILURE, "cannot enter a network namespace");
 }

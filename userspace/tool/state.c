@@ -23,7 +23,7 @@ const char *state_cause(int ret)
 	if (ret == -ENOENT)
 		return RS_NO_MODULE;
 	if (ret == -EPERM)
-		return "that takes root, or CAP_NET_ADMIN, and for the whole host its own namespace";
+		return "that takes root, or CAP_NET_ADMIN; for a whole host, in its own namespace";
 	if (ret == -EOPNOTSUPP)
 		return "the loaded module is older than this tool";
 	return strerror(-ret);

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2153,SC2154
 # Redis between pods that CNI's reference plugins and ours have set up, over each
 # kind of network; then under podman. A race compares them with Redis between the
 # hosts.
 
 OTHER=$((3 - LAB_HOST))
 export CNI_PATH=/usr/lib/cni
-SERVE=(redis-server --protected-mode no --save '')
+SERVE=(/usr/bin/redis-server --protected-mode no --save '')
 
 # network PLUGIN NUMBER: for the pods 10.HOST.NUMBER.0/24.
 network() {
@@ -71,7 +71,7 @@ route_by() {
 
 # store COMMAND...: that reaches a server as redis-cli does.
 store() {
-	random_file large $MIB
+	random_file large "$MIB"
 	"$@" -x set key <large
 	"$@" get key | cmp - <(cat large && echo)
 }
@@ -108,7 +108,7 @@ set_up_podman() {
 }
 
 serve_by_podman() {
-	podman_run /usr/bin/"${SERVE[@]}" </dev/null &>podman.log &
+	podman_run "${SERVE[@]}" </dev/null &>podman.log &
 	await grep -q 'Ready to accept' podman.log
 }
 
