@@ -112,10 +112,14 @@ TEST(enable, cgroup, PREFER, .flags = FLAGS | LAB_ONLY)
 	struct stream s;
 
 	defer("cd " CGROUP " && rmdir web/worker web webmail");
-	CHECK_EQ(shell("cd " CGROUP " && mkdir web webmail"), 0);
+	CHECK_EQ(shell("cd " CGROUP " && mkdir -p web/worker webmail"), 0);
+	if (!shell("rdmasock enable --cgroup web 2>&1 | grep -q 'have no cgroup'"))
+		skip("this kernel's sockets have no cgroup: see config");
 	enable_with("--cgroup " CGROUP "/web/");
 	/* As when its service is restarted. */
-	CHECK_EQ(shell("cd " CGROUP " && rmdir web && mkdir -p web/worker"), 0);
+	CHECK_EQ(shell("cd " CGROUP
+		       " && rmdir -p web/worker && mkdir -p web/worker"),
+		 0);
 
 	CHECK(is_plain(connect_in(".").fd));
 	CHECK(is_plain(connect_in("webmail").fd));
