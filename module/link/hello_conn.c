@@ -10,6 +10,16 @@
 #include "link/carrier.h"
 #include "link/hello.h"
 
+/*
+ * Before a socket of ours connects or listens. A service mesh's BPF program may add
+ * every new connection to a sockmap, which then owns sk_user_data and the callbacks;
+ * but it leaves alone one that already has a user. Children inherit this.
+ */
+void rs_hello_claim(struct sock *sk)
+{
+	sk->sk_user_data = sk;
+}
+
 static void rs_hello_conn_tune(struct sock *sk)
 {
 	WRITE_ONCE(sk->sk_sndtimeo, RS_HELLO_TIMEOUT);
@@ -100,6 +110,7 @@ int rs_hello_conn_open(struct rs_hello_conn *conn, struct rs_net *rn,
 	if (err)
 		return err;
 
+	rs_hello_claim(sock->sk);
 	rs_hello_conn_tune(sock->sk);
 	if (via->kind != RS_PATH_PLAIN)
 		err = rs_hello_conn_keep_to(sock, via) ?:
@@ -138,6 +149,7 @@ struct socket *rs_hello_conn_self(struct rs_net *rn)
 	if (err)
 		return ERR_PTR(err);
 
+	rs_hello_claim(sock->sk);
 	rs_hello_conn_tune(sock->sk);
 	err = kernel_bind(sock, sa, sizeof(self));
 	if (!err) {

@@ -275,6 +275,7 @@ int rs_hello_server_start(struct rs_net *rn)
 		goto report;
 
 	INIT_WORK(&rn->accept_work, rs_hello_server_accept);
+	rs_hello_claim(sock->sk);
 	rn->listener = sock;
 	rn->data_ready = sock->sk->sk_data_ready;
 	sock->sk->sk_data_ready = rs_hello_server_ready;

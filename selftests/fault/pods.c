@@ -301,9 +301,9 @@ FAULT_TEST(pods, denied, PREFER)
 static void encrypt_underlay(void)
 {
 	defer("ip xfrm policy flush; ip xfrm state flush");
-	sh("k=0x$(printf %040d 1); for d in $n$m $m$n; do "
-	   "ip xfrm state add src 192.0.2.${d%?} dst 192.0.2.${d#?} proto esp spi 0x10$d "
-	   "aead 'rfc4106(gcm(aes))' $k 128; done;"
+	sh("k=0x$(printf %040d 1); for d in $n$m $m$n; do\n"
+	   "set -- src 192.0.2.${d%?} dst 192.0.2.${d#?} proto esp spi 0x10$d;"
+	   "ip xfrm state add $* aead 'rfc4106(gcm(aes))' $k 128; done;"
 	   "ip xfrm policy add src 192.0.2.$n dst 192.0.2.$m proto udp dport 4789 dir out tmpl proto esp");
 	barrier();
 }

@@ -223,14 +223,16 @@ TEST(enable, beside_a_sockmap, PREFER | PREFER6, .flags = FLAGS | LAB_ONLY)
 	struct address server = stream_meet(listener);
 	struct stream s;
 
-	/* The module must not be held, nor let go of twice. */
-	defer_module_reload();
+	/* The module's own connections, for a new link, must not be added either. */
+	modules_restart();
 	enable_with("");
-	if (!is_client)
-		add_to_sockmap();
+	add_to_sockmap();
 	s = connect_to(listener, &server);
 	CHECK_EQ(is_plain(s.fd), !is_client);
 	stream_exchange(&s, 200 * KIB);
-	if (!is_client)
+	if (is_client)
+		await_counted("stayed_tcp_plain_peer", 1);
+	else
 		CHECK_EQ(counted("stayed_tcp_kernel"), 1);
+	barrier();
 }
