@@ -2,6 +2,7 @@
 /* Holding the administrator's choice of namespaces to lend to. */
 
 #include <linux/rtnetlink.h>
+#include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
 #include "base/lend.h"

@@ -2,6 +2,7 @@
 /* Holding each namespace's scopes, and finding the one that a socket is in. */
 
 #include <linux/cgroup.h>
+#include <net/net_namespace.h>
 #include <net/netns/generic.h>
 #include <rdmasock_netlink.h>
 
