@@ -43,8 +43,6 @@ run_example() {
 	*"run redis-server") serve 6379 "$1" ;;
 	*"run iperf3 --server") serve 5201 "$1" ;;
 	*insmod*) unload && gives 0 '' eval "$1 ${LAB_MODULE_OPTIONS-}" && stop_probing ;;
-	*rmmod*)
-		stop_servers && await module_is_unused && gives 0 '' eval "$1" && stop_probing ;;
 	*"pidof -s redis-server"*)
 		serve 6379 "rdmasock run redis-server" && gives 0 '' eval "$1" ;;
 	*system.slice*) mkdir -p /sys/fs/cgroup/system.slice && gives 0 '' eval "$1" ;;
