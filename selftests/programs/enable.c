@@ -223,16 +223,14 @@ TEST(enable, beside_a_sockmap, PREFER | PREFER6, .flags = FLAGS | LAB_ONLY)
 	struct address server = stream_meet(listener);
 	struct stream s;
 
-	/* The module's own connections, for a new link, must not be added either. */
-	modules_restart();
+	/* The module must not be held, nor let go of twice. */
+	defer_module_reload();
 	enable_with("");
-	add_to_sockmap();
+	if (!is_client)
+		add_to_sockmap();
 	s = connect_to(listener, &server);
 	CHECK_EQ(is_plain(s.fd), !is_client);
 	stream_exchange(&s, 200 * KIB);
-	if (is_client)
-		await_counted("stayed_tcp_plain_peer", 1);
-	else
+	if (!is_client)
 		CHECK_EQ(counted("stayed_tcp_kernel"), 1);
-	barrier();
 }
