@@ -79,6 +79,7 @@ def kernel_arguments(host: int, options: Namespace) -> str:
         f"console={BOARDS[arch].console}",
         f"loglevel={8 if options.keep_logs else 5}",
         "oops=panic", "panic=-1", "sysrq_always_enabled", "printk.devkmsg=on",
+        f"nr_cpus={options.cpus}",
         *(x86_arguments(kernel, options) if arch == "amd64" else []),
         # For speed. QEMU translates a library again at each new address.
         "norandmaps", "mitigations=off", "cryptomgr.notests",
@@ -99,9 +100,12 @@ def qemu_arguments(host: int, options: Namespace,
     # Some programs need the instruction, and the kernel is told to do without.
     if "clearcpuid=cx16" in options.boot:
         machine = machine.replace(",cx16=off", "")
+    # With room for only one CPU, QEMU leaves out the guest's memory barriers,
+    # though its devices run in another thread. virtio can then lose a kick.
+    cpus = f"{options.cpus},maxcpus={max(options.cpus, 2)}"
     # An IOMMU must come before the devices behind it.
     arguments = network.arguments + f"""
-        {machine} -smp {options.cpus} -m {MEMORY_MIB}
+        {machine} -smp {cpus} -m {MEMORY_MIB}
         -nodefaults -no-user-config -display none -no-reboot
         -kernel vmlinuz -initrd initrd
         -drive file=root.img,format=raw,if=virtio,snapshot=on
