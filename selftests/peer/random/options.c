@@ -96,6 +96,10 @@ long call_setsockopt(struct caller *c, int fd)
 	socklen_t len;
 	void *value = random_value(c, room, &len);
 
+	/* Without the module too, TCP warns if this wraps its sequence numbers. */
+	if (option.level == SOL_SOCKET && option.name == SO_PEEK_OFF &&
+	    room[0] > INT_MAX / 2)
+		room[0] /= 2;
 	return setsockopt(fd, option.level, option.name, value, len);
 }
 
