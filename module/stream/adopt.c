@@ -237,15 +237,11 @@ static void rs_count_kernel_socket(const struct sock *sk, bool passive)
 		rs_stat_inc(rs_net_of(sock_net(sk)), RS_STAT_STAYED_TCP_KERNEL);
 }
 
-/*
- * siw makes its sockets as a program would. As a stream, one that carries a link
- * would hold the module for as long as the module holds the link.
- */
-static bool rs_sock_carries_link(const struct sock *sk, bool passive)
+/* siw makes its sockets as a program would, but gives them no file. */
+static bool rs_sock_is_kernel(const struct sock *sk)
 {
-	if (passive)
-		return sk->sk_num == RS_RDMA_PORT;
-	return ntohs(sk->sk_dport) == RS_RDMA_PORT && !rs_persona();
+	return sk->sk_kern_sock || rs_sock_is_taken(sk) ||
+	       (sk->sk_socket && !sk->sk_socket->file);
 }
 
 /* @sk is about to enter @state: it connects, listens, or is an established child. */
@@ -259,8 +255,7 @@ static void rs_make_pending(struct sock *sk, int state)
 
 	if ((!scoped && (passive || !rs_persona())) || rs_streams_released())
 		return;
-	if (sk->sk_kern_sock || rs_sock_is_taken(sk) ||
-	    rs_sock_carries_link(sk, passive)) {
+	if (rs_sock_is_kernel(sk)) {
 		if (scoped)
 			rs_count_kernel_socket(sk, passive);
 		return;
