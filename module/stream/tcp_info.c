@@ -20,6 +20,11 @@ void rs_stream_report(struct rs_stream *s, struct rs_flow *flow)
 			     min(rs_flow_arrived(flow) - rs_origin, sent);
 	now.received += rs_flow_rcv_fetched(flow) - rs_origin;
 
+	/* The worker comes each second while bytes move, so these are that exact. */
+	if (now.sent != s->reported.sent)
+		tp->lsndtime = tcp_jiffies32;
+	if (now.received != s->reported.received)
+		inet_csk(s->sk)->icsk_ack.lrcvtime = tcp_jiffies32;
 	tp->bytes_sent += now.sent - s->reported.sent;
 	tp->bytes_acked += now.acked - s->reported.acked;
 	tp->bytes_received += now.received - s->reported.received;
