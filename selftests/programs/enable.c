@@ -10,15 +10,6 @@
 #define CGROUP "/sys/fs/cgroup"
 #define STORED "/etc/rdmasock/enabled.json"
 
-static bool is_plain(int fd)
-{
-	char name[16];
-	socklen_t len = sizeof(name);
-
-	OK(getsockopt(fd, SOL_TCP, TCP_ULP, name, &len));
-	return !len;
-}
-
 static void check_switches(struct stream *s)
 {
 	stream_switch(s, 1);

@@ -358,7 +358,10 @@ static void play(bool switched)
 	struct stream *s = &round.side[STREAM];
 	struct rdmasock_info first = {};
 
+	enable_pause();
 	round.side[TWIN] = join(plain_socket());
+	CHECK(is_plain(round.side[TWIN].fd));
+	barrier();
 	*s = join(stream_socket());
 	if (switched)
 		stream_switch(s, 1);

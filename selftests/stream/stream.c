@@ -48,14 +48,40 @@ void enable_with(const char *options)
 	CHECK_EQ(shell("exec rdmasock enable %s", options), 0);
 }
 
+static enum {
+	NEVER,
+	ENABLED,
+	PAUSED
+} scope;
+
 static int enabled_socket(int family)
 {
-	static bool enabled;
+	const char *options = variant->require ? "--require" : "";
 
-	if (!enabled)
-		enable_with(variant->require ? "--require" : "");
-	enabled = true;
+	if (scope == NEVER)
+		enable_with(options);
+	else if (scope == PAUSED)
+		CHECK_EQ(shell("exec rdmasock enable %s", options), 0);
+	scope = ENABLED;
 	return OK(socket(family, SOCK_STREAM, 0));
+}
+
+void enable_pause(void)
+{
+	if (scope != ENABLED)
+		return;
+	CHECK_EQ(shell("exec rdmasock disable"), 0);
+	scope = PAUSED;
+	barrier();
+}
+
+bool is_plain(int fd)
+{
+	char name[16];
+	socklen_t len = sizeof(name);
+
+	OK(getsockopt(fd, SOL_TCP, TCP_ULP, name, &len));
+	return !len;
 }
 
 int chosen_socket(int family)

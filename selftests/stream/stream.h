@@ -24,6 +24,9 @@ int shimmed_socket(const char *options);
 
 /* Runs "rdmasock enable", until the test ends. */
 void enable_with(const char *options);
+/* Both ends call this. Under ENABLE, sockets stay plain until the next stream_socket(). */
+void enable_pause(void);
+bool is_plain(int fd);
 
 /* The server's socket starts to listen. Both ends get its address. */
 struct address stream_meet(int fd);
