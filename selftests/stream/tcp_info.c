@@ -53,6 +53,30 @@ TEST(stream, tcp_info_counts, STREAMS)
 	stream_catch_up(&s);
 }
 
+TEST(stream, tcp_info_times, STREAMS)
+{
+	/* The longest tick. */
+	const int slack = 10, pause = 100;
+	struct stream s = stream_open();
+	struct tcp_info info;
+	int64_t start;
+
+	tcp_info(s.fd);
+	poll(NULL, 0, pause);
+	start = now_ms();
+	barrier();
+	stream_exchange(&s, 1000);
+	info = tcp_info(s.fd);
+	CHECK_IN(info.tcpi_last_data_sent, 0, now_ms() - start + slack);
+	CHECK_IN(info.tcpi_last_data_recv, 0, now_ms() - start + slack);
+
+	poll(NULL, 0, pause);
+	info = tcp_info(s.fd);
+	CHECK(info.tcpi_last_data_sent >= pause - slack);
+	CHECK(info.tcpi_last_data_recv >= pause - slack);
+	barrier();
+}
+
 /* ss asks by sock_diag, and nothing has called getsockopt(). */
 TEST(stream, ss_counts, STREAMS)
 {
