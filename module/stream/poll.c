@@ -81,12 +81,13 @@ int rs_sleep(struct rs_stream *s, struct rs_sleeper *sleeper, long *timeo,
  * Whether a call that has done nothing, and would now sleep for @timeo, is to be
  * made again in TCP's own code. It then no longer keeps the module loaded. Threads
  * that never return to user space cannot do that; nor can recvmmsg(), which would
- * keep the code as the socket's error.
+ * keep the code as the socket's error, and which 32-bit programs number otherwise.
  */
 bool rs_call_must_restart(const struct rs_stream *s, long timeo)
 {
 	return unlikely(rs_anchor_state(s) == RS_ANCHOR_LEFT) && timeo &&
 	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
+	       !in_compat_syscall() &&
 	       syscall_get_nr(current, task_pt_regs(current)) != __NR_recvmmsg;
 }
 

@@ -250,10 +250,13 @@ int rs_stream_create(struct net *net, struct socket *sock, int protocol)
 					     KERNEL_SOCKPTR(RDMASOCK_ULP_NAME),
 					     strlen(RDMASOCK_ULP_NAME));
 	if (!err) {
+		/* The stream could already be asked to leave, which changes the ops. */
+		lock_sock(donor->sk);
 		sock->ops = donor->ops;
 		sock->state = SS_UNCONNECTED;
 		rs_sock_support_zc(sock);
 		sock_graft(donor->sk, sock);
+		release_sock(donor->sk);
 		donor->sk = NULL;
 	}
 	sock_release(donor);

@@ -71,6 +71,8 @@ static int rs_return_closed(struct rs_stream *s, struct rs_flow *flow,
 			       &sock);
 	if (err)
 		return err;
+	/* Newer kernels take the anchor's owner from here, and routes go by that. */
+	SOCK_INODE(sock)->i_uid = s->sk->sk_uid;
 	rs_anchor_set_socket(s->sk, sock);
 	err = rs_return_force(s, flow, buf);
 	rs_anchor_set_socket(s->sk, NULL);
