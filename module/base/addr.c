@@ -245,6 +245,10 @@ unsigned int rs_addr_list_local(struct net *net, bool v4, struct rs_addr *addrs,
 			break;
 		if (!netif_running(dev) || !rs_device_is_plain(dev))
 			continue;
+		/* Its address, as for containers to come, may be another host's too. */
+		if (netif_is_bridge_master(dev) &&
+		    list_empty(&dev->adj_list.lower))
+			continue;
 		n += v4 ? rs_first_v4(dev, &addrs[n]) :
 			  rs_first_v6(dev, &addrs[n]);
 	}

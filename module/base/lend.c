@@ -9,6 +9,7 @@
 
 static unsigned int rs_lend_id __read_mostly;
 static bool rs_lend_all __read_mostly;
+static bool rs_lend_ever __read_mostly;
 
 static enum rs_lend *rs_lend_of(const struct net *net)
 {
@@ -23,6 +24,12 @@ enum rs_lend rs_lend_choice(const struct net *net)
 bool rs_lend_to_all(void)
 {
 	return READ_ONCE(rs_lend_all);
+}
+
+/* Whether the host has lent since the module was loaded, if only to itself. */
+bool rs_lend_begun(void)
+{
+	return READ_ONCE(rs_lend_ever);
 }
 
 /* Any context. */
@@ -40,6 +47,8 @@ bool rs_net_is_lent(const struct net *net)
 /* Without @net it is for all, and the choices for single namespaces are undone. */
 void rs_lend_update(struct net *net, bool lent)
 {
+	if (lent)
+		WRITE_ONCE(rs_lend_ever, true);
 	if (net) {
 		WRITE_ONCE(*rs_lend_of(net), lent ? RS_LEND_YES : RS_LEND_NO);
 		return;

@@ -15,6 +15,7 @@ enum rs_lend {
 bool rs_net_is_lent(const struct net *net);
 enum rs_lend rs_lend_choice(const struct net *net);
 bool rs_lend_to_all(void);
+bool rs_lend_begun(void);
 void rs_lend_update(struct net *net, bool lent);
 
 int rs_lend_init(void);

@@ -205,6 +205,26 @@ static bool rs_routed_by_source(struct net *net, const struct rs_route *route,
 	return !rs_look_up(net, &bare, &other) || other.table == RT_TABLE_MAIN;
 }
 
+static bool rs_is_steered(struct net *net, const struct rs_route *route,
+			  const struct rs_lookup *found)
+{
+	return found->table != RT_TABLE_MAIN &&
+	       !rs_routed_by_source(net, route, found);
+}
+
+/* Whether a policy route chooses the way of @route. Atomic. */
+bool rs_route_is_steered(struct net *net, const struct rs_route *route)
+{
+	struct rs_lookup found;
+	bool steered;
+
+	rcu_read_lock();
+	steered = rs_look_up(net, route, &found) && !found.loopback &&
+		  rs_is_steered(net, route, &found);
+	rcu_read_unlock();
+	return steered;
+}
+
 /* Whether a tcp carrier would get what the messages of @route must have. */
 static bool rs_carrier_follows(struct net *net, const struct rs_route *route,
 			       const struct rs_lookup *found)
@@ -244,13 +264,10 @@ static enum rs_path_kind rs_path_judge(struct net *net,
 	if (!rs_look_up(net, route, &found))
 		return RS_PATH_NONE;
 	path->ifindex = found.ifindex;
-	if (rs_socket_is_protected(route))
-		return RS_PATH_TCP;
 	if (found.loopback && !found.ipsec)
 		return RS_PATH_PLAIN;
 
-	steered = found.table != RT_TABLE_MAIN &&
-		  !rs_routed_by_source(net, route, &found);
+	steered = rs_is_steered(net, route, &found);
 	if (found.plain && !found.ipsec && !steered) {
 		if (!path->bound)
 			return RS_PATH_PLAIN;
@@ -273,9 +290,11 @@ static enum rs_path_kind rs_path_judge(struct net *net,
 void rs_path_decide(struct net *net, const struct rs_route *route,
 		    struct rs_path *path)
 {
+	bool protected = rs_socket_is_protected(route);
 	struct rs_route between_hosts;
 
-	if (route->borrowed && !rs_socket_is_protected(route)) {
+	/* The socket may not even be of these addresses' family. */
+	if (route->borrowed) {
 		between_hosts = *route;
 		between_hosts.sk = NULL;
 		route = &between_hosts;
@@ -289,6 +308,8 @@ void rs_path_decide(struct net *net, const struct rs_route *route,
 	rcu_read_lock();
 	path->kind = rs_path_judge(net, route, path);
 	rcu_read_unlock();
+	if (protected && path->kind != RS_PATH_NONE)
+		path->kind = RS_PATH_TCP;
 }
 
 /* The path of the module's own connections between two addresses. */

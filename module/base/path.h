@@ -108,6 +108,7 @@ void rs_path_decide(struct net *net, const struct rs_route *route,
 void rs_path_of_hello(struct net *net, const struct rs_addr *local,
 		      const struct rs_addr *remote, struct rs_path *path);
 bool rs_path_same(const struct rs_path *a, const struct rs_path *b);
+bool rs_route_is_steered(struct net *net, const struct rs_route *route);
 bool rs_socket_is_protected(const struct rs_route *route);
 bool rs_device_is_wired(const struct net_device *dev);
 bool rs_device_is_plain(struct net_device *dev);

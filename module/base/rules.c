@@ -6,6 +6,7 @@
 #include <rdmasock_netlink.h>
 
 #include "base/path.h"
+#include "base/lend.h"
 #include "base/rules.h"
 
 struct rs_rules_net {
@@ -97,7 +98,11 @@ bool rs_rules_admit_link(struct net *net, const struct rs_addr *peer)
 	}
 	rcu_read_unlock();
 
-	return named || (!barred && rs_addr_is_near(net, peer));
+	if (named || barred)
+		return named;
+	/* A borrower is as near to a peer as its host is. */
+	return rs_addr_is_near(net, peer) ||
+	       (rs_net_is_lent(net) && rs_rules_admit_link(&init_net, peer));
 }
 
 static struct rs_rule rs_rules_match(struct net *net,

@@ -2,7 +2,8 @@
 /*
  * The tcp carrier: batches, one after another, on a connection to the hello
  * port. It has no keys, so all bytes go inline. One worker reads and writes,
- * and never waits.
+ * and never waits. If either end borrows its host's links, the connection becomes
+ * a stream, which may then use those.
  */
 
 #include <net/tcp.h>
@@ -12,6 +13,8 @@
 
 /* Batches that the worker moves each way before it lets others run. */
 #define RS_TCP_BUDGET 64
+/* Lets a program that reopens its only message socket keep the stream. */
+#define RS_TCP_LINGER HZ
 
 struct rs_tcp_send {
 	struct rs_wire_batch hdr;
@@ -29,9 +32,10 @@ struct rs_tcp_send {
  * @written: how much of the oldest has been written
  * @buffer: the batch being read
  * @got: how much of that is here
- * @data_ready: TCP's own callback
- * @write_space: likewise
- * @state_change: likewise
+ * @is_stream: the connection has been made one
+ * @on_sock: wakes the worker for the connection
+ * @on_no_msocks: arms @linger when the namespace's last message socket has gone
+ * @linger: then ends a stream
  */
 struct rs_tcp {
 	struct rs_carrier carrier;
@@ -43,9 +47,10 @@ struct rs_tcp {
 	size_t written;
 	void *buffer;
 	size_t got;
-	void (*data_ready)(struct sock *sk);
-	void (*write_space)(struct sock *sk);
-	void (*state_change)(struct sock *sk);
+	bool is_stream;
+	struct wait_queue_entry on_sock;
+	struct wait_queue_entry on_no_msocks;
+	struct delayed_work linger;
 };
 
 static struct rs_tcp *rs_tcp_of(struct rs_carrier *carrier)
@@ -154,11 +159,45 @@ static int rs_tcp_read(struct rs_tcp *tcp)
 	return rs_tcp_deliver(tcp);
 }
 
+static bool rs_tcp_has_msocks(const struct rs_tcp *tcp)
+{
+	return atomic_read(&tcp->carrier.rn->nr_msocks);
+}
+
+/* A stream holds its namespace and the module, so it ends with the last message socket. */
+static void rs_tcp_linger(struct work_struct *work)
+{
+	struct rs_tcp *tcp = container_of(work, struct rs_tcp, linger.work);
+
+	if (READ_ONCE(tcp->is_stream) && !rs_tcp_has_msocks(tcp))
+		rs_carrier_fail(&tcp->carrier, RS_CAUSE_IDLE);
+}
+
+static int rs_tcp_no_msocks(struct wait_queue_entry *entry, unsigned int mode,
+			    int flags, void *key)
+{
+	struct rs_tcp *tcp = container_of(entry, struct rs_tcp, on_no_msocks);
+
+	mod_delayed_work(rs_wq, &tcp->linger, RS_TCP_LINGER);
+	return 0;
+}
+
+static void rs_tcp_try_stream(struct rs_tcp *tcp)
+{
+	if (tcp->is_stream || !rs_tcp_has_msocks(tcp) ||
+	    !rs_carrier_borrow(&tcp->carrier, tcp->sock->sk))
+		return;
+	WRITE_ONCE(tcp->is_stream, true);
+	/* The last message socket may have gone meanwhile. */
+	mod_delayed_work(rs_wq, &tcp->linger, RS_TCP_LINGER);
+}
+
 static void rs_tcp_work(struct work_struct *work)
 {
 	struct rs_tcp *tcp = container_of(work, struct rs_tcp, work);
 	int budget, in, out;
 
+	rs_tcp_try_stream(tcp);
 	for (budget = RS_TCP_BUDGET; budget; budget--) {
 		if (rs_carrier_failed(&tcp->carrier))
 			return;
@@ -173,33 +212,27 @@ static void rs_tcp_work(struct work_struct *work)
 	queue_work(rs_wq, work);
 }
 
-/* TCP calls this with the socket locked. */
-static void rs_tcp_wake(struct sock *sk)
+static int rs_tcp_wake(struct wait_queue_entry *entry, unsigned int mode,
+		       int flags, void *key)
 {
-	struct rs_tcp *tcp = sk->sk_user_data;
-
-	queue_work(rs_wq, &tcp->work);
+	queue_work(rs_wq, &container_of(entry, struct rs_tcp, on_sock)->work);
+	return 0;
 }
 
-static void rs_tcp_write_space(struct sock *sk)
+static void rs_tcp_wait_init(struct wait_queue_entry *entry,
+			     wait_queue_func_t wake)
 {
-	struct rs_tcp *tcp = sk->sk_user_data;
-
-	tcp->write_space(sk);
-	rs_tcp_wake(sk);
+	init_waitqueue_func_entry(entry, wake);
+	/* A carrier can be stopped without having been started. */
+	INIT_LIST_HEAD(&entry->entry);
 }
 
 static int rs_tcp_start(struct rs_carrier *carrier)
 {
 	struct rs_tcp *tcp = rs_tcp_of(carrier);
-	struct sock *sk = tcp->sock->sk;
 
-	lock_sock(sk);
-	sk->sk_user_data = tcp;
-	WRITE_ONCE(sk->sk_data_ready, rs_tcp_wake);
-	WRITE_ONCE(sk->sk_write_space, rs_tcp_write_space);
-	WRITE_ONCE(sk->sk_state_change, rs_tcp_wake);
-	release_sock(sk);
+	add_wait_queue(&tcp->sock->wq.wait, &tcp->on_sock);
+	add_wait_queue(&carrier->rn->no_msocks, &tcp->on_no_msocks);
 	queue_work(rs_wq, &tcp->work);
 	return 0;
 }
@@ -219,15 +252,11 @@ static void rs_tcp_grow(struct rs_carrier *carrier)
 static void rs_tcp_stop(struct rs_carrier *carrier)
 {
 	struct rs_tcp *tcp = rs_tcp_of(carrier);
-	struct sock *sk = tcp->sock->sk;
 
-	lock_sock(sk);
-	WRITE_ONCE(sk->sk_data_ready, tcp->data_ready);
-	WRITE_ONCE(sk->sk_write_space, tcp->write_space);
-	WRITE_ONCE(sk->sk_state_change, tcp->state_change);
-	sk->sk_user_data = NULL;
-	release_sock(sk);
+	remove_wait_queue(&tcp->sock->wq.wait, &tcp->on_sock);
+	remove_wait_queue(&carrier->rn->no_msocks, &tcp->on_no_msocks);
 	cancel_work_sync(&tcp->work);
+	cancel_delayed_work_sync(&tcp->linger);
 }
 
 static void rs_tcp_destroy(struct rs_carrier *carrier)
@@ -265,9 +294,9 @@ static int rs_tcp_attach(struct rs_lane *lane, struct socket *sock,
 	}
 
 	tcp->sock = sock;
-	tcp->data_ready = sock->sk->sk_data_ready;
-	tcp->write_space = sock->sk->sk_write_space;
-	tcp->state_change = sock->sk->sk_state_change;
+	rs_tcp_wait_init(&tcp->on_sock, rs_tcp_wake);
+	rs_tcp_wait_init(&tcp->on_no_msocks, rs_tcp_no_msocks);
+	INIT_DELAYED_WORK(&tcp->linger, rs_tcp_linger);
 	INIT_WORK(&tcp->work, rs_tcp_work);
 	rs_carrier_init(&tcp->carrier, &rs_tcp_ops, lane, dialed);
 	/* A lane whose two ends are the same has one ring, and holds it already. */

@@ -323,6 +323,9 @@ void rs_carrier_discard(struct rs_carrier *carrier);
 struct rs_carrier *rs_lane_hold_carrier(struct rs_lane *lane);
 void rs_lane_release_carrier(struct rs_lane *lane);
 
+/* service.c */
+bool rs_carrier_borrow(struct rs_carrier *carrier, struct sock *sk);
+
 /* conn_req.c */
 void rs_conn_req_fill(struct rs_lane *lane, struct rs_wire_carry *carry,
 		      u32 generation);

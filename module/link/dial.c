@@ -240,6 +240,30 @@ static int rs_dial_round(struct rs_lane *lane, rs_dial_fn *dial,
 	return result;
 }
 
+/* No path has answered: tries the peer's addresses that have no RDMA. */
+static int rs_dial_tcp_paths(struct rs_lane *lane, rs_dial_fn *dial, int err)
+{
+	struct rs_addr paths[RS_HELLO_TCP_ADDRS], any = {};
+	struct rs_link *link = lane->link;
+	struct rs_path path;
+	unsigned int i, n;
+
+	if (!rs_setting(tcp_carrier))
+		return err;
+	spin_lock_bh(&link->rn->lock);
+	n = link->nr_tcp_paths;
+	memcpy(paths, link->tcp_paths, n * sizeof(*paths));
+	spin_unlock_bh(&link->rn->lock);
+	for (i = 0; err && i < n && rs_dial_needed(lane, RS_WANT_CARRIER);
+	     i++) {
+		/* Here the address could be a container's, which must not get the token. */
+		rs_path_of_hello(link->rn->net, &any, &paths[i], &path);
+		if (path.kind == RS_PATH_PLAIN)
+			err = rs_dial_path(lane, &paths[i], NULL, dial);
+	}
+	return err;
+}
+
 /* Ends @conn. Returns 0 if both ends can, and may, use its addresses for RDMA. */
 int rs_dial_rail(struct rs_lane *lane, struct rs_hello_conn *conn,
 		 const struct rs_wire_hello *proof)
@@ -304,8 +328,11 @@ static int rs_dial_best(struct rs_lane *lane)
 	if (absent && !rs_account_take_worker(peers, RS_WORKER_DIAL))
 		return -EBUSY;
 	err = rs_dial_round(lane, rs_dial_rdma, RS_WANT_RDMA);
-	if (absent)
+	if (absent) {
+		/* An answer there starts the dials for TCP again. */
+		rs_dial_tcp_paths(lane, NULL, err);
 		rs_account_give_worker(peers, RS_WORKER_DIAL);
+	}
 	return err;
 }
 
@@ -313,9 +340,12 @@ static int rs_dial_fallback(struct rs_lane *lane)
 {
 	struct socket *sock;
 	u32 generation;
+	int err;
 
-	if (!lane->link->local)
-		return rs_dial_round(lane, rs_dial_tcp, RS_WANT_CARRIER);
+	if (!lane->link->local) {
+		err = rs_dial_round(lane, rs_dial_tcp, RS_WANT_CARRIER);
+		return rs_dial_tcp_paths(lane, rs_dial_tcp, err);
+	}
 	sock = rs_hello_conn_self(lane->rn);
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);

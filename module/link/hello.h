@@ -73,6 +73,7 @@ int rs_hello_conn_open(struct rs_hello_conn *conn, struct rs_net *rn,
 int rs_hello_conn_keep_to(struct socket *sock, const struct rs_path *path);
 struct socket *rs_hello_conn_self(struct rs_net *rn);
 void rs_hello_claim(struct sock *sk);
+void rs_hello_unclaim(struct sock *sk);
 void rs_hello_conn_close(struct rs_hello_conn *conn);
 void rs_hello_init(struct rs_wire_hello *hello, struct rs_net *rn,
 		   enum rs_hello_type type);

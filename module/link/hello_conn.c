@@ -6,6 +6,7 @@
 
 #include <net/tcp.h>
 
+#include "base/lend.h"
 #include "compat/net.h"
 #include "link/carrier.h"
 #include "link/hello.h"
@@ -18,6 +19,13 @@
 void rs_hello_claim(struct sock *sk)
 {
 	sk->sk_user_data = sk;
+}
+
+/* The socket is locked. */
+void rs_hello_unclaim(struct sock *sk)
+{
+	if (sk->sk_user_data == sk)
+		WRITE_ONCE(sk->sk_user_data, NULL);
 }
 
 static void rs_hello_conn_tune(struct sock *sk)
@@ -176,23 +184,34 @@ void rs_hello_init(struct rs_wire_hello *hello, struct rs_net *rn,
 	hello->magic = cpu_to_be32(RS_WIRE_MAGIC);
 	hello->version = RS_WIRE_VERSION;
 	hello->type = type;
+	hello->flags = rs_net_is_lent(rn->net) ? RS_HELLO_F_BORROWS : 0;
 	hello->features = cpu_to_be64(RS_WIRE_FEATURES);
 	hello->node = cpu_to_be64(rn->node);
 }
 
-/* Adds our addresses that have an RDMA device, if @link may use them. */
+/*
+ * Adds our addresses that have an RDMA device, if @link may use them. A host that
+ * lends adds others: its borrowers' network can outlast all of its rails.
+ */
 void rs_hello_describe(struct rs_wire_hello *hello,
 		       const struct rs_hello_conn *conn, struct rs_link *link)
 {
+	bool v4 = rs_addr_is_v4(&conn->local);
 	struct rs_addr addrs[RS_HELLO_ADDRS];
-	unsigned int i;
+	unsigned int i, n = 0;
 
 	if (rs_link_pinned(link))
 		return;
-	hello->nr_addrs = rs_rails_list(conn->rn, rs_addr_is_v4(&conn->local),
-					addrs);
+	hello->nr_addrs = rs_rails_list(conn->rn, v4, addrs);
 	for (i = 0; i < hello->nr_addrs; i++)
 		hello->addrs[i] = addrs[i].ip;
+
+	if (rs_lend_begun() && net_eq(conn->rn->net, &init_net))
+		n = rs_rails_list_others(conn->rn, v4, addrs);
+	if (n && hello->nr_addrs == RS_HELLO_ADDRS)
+		hello->nr_addrs--;
+	for (i = 0; i < n && hello->nr_addrs + i < RS_HELLO_ADDRS; i++)
+		hello->addrs[hello->nr_addrs + i] = addrs[i].ip;
 }
 
 /* Takes the peer's half of a new link from its LINK, or from its YES to ours. */

@@ -129,6 +129,9 @@ struct rs_rail {
  *	hello's. Any host can get its own address into @names by answering yes,
  *	so tokens go to these alone.
  * @nr_paths: their number
+ * @tcp_paths: its addresses that have no RDMA, for when no other answers
+ * @nr_tcp_paths: their number
+ * @peer_borrows: the peer has last said that it borrows its host's links
  * @hello_listed: the peer also lists @paths[0] as a rail's address
  * @rails: address pairs that nothing protects or steers, and so may have queue
  *	pairs
@@ -181,6 +184,9 @@ struct rs_link {
 	unsigned int nr_names;
 	struct rs_addr paths[RS_LINK_PATHS];
 	unsigned int nr_paths;
+	struct rs_addr tcp_paths[RS_HELLO_TCP_ADDRS];
+	unsigned int nr_tcp_paths;
+	bool peer_borrows;
 	bool hello_listed;
 	struct rs_rail rails[RS_LINK_RAILS];
 	unsigned int nr_rails;
@@ -262,6 +268,8 @@ void rs_link_wake(struct rs_link *link);
 bool rs_rails_had(struct rs_net *rn, int ifindex);
 unsigned int rs_rails_list(struct rs_net *rn, bool v4,
 			   struct rs_addr addrs[RS_HELLO_ADDRS]);
+unsigned int rs_rails_list_others(struct rs_net *rn, bool v4,
+				  struct rs_addr addrs[RS_HELLO_TCP_ADDRS]);
 void rs_rails_learn(struct rs_net *rn);
 unsigned int rs_rails_towards(struct rs_net *rn, const struct rs_addr *peer,
 			      struct rs_addr addrs[RS_HELLO_ADDRS]);

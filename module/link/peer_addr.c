@@ -178,6 +178,28 @@ void rs_link_confirm_names(struct rs_link *link)
 	spin_unlock_bh(&link->rn->lock);
 }
 
+static void rs_link_set_tcp_paths(struct rs_link *link,
+				  const struct rs_wire_hello *hello)
+{
+	struct rs_addr paths[RS_HELLO_TCP_ADDRS];
+	unsigned int i, n = 0;
+
+	if (!(link->features & RS_FEATURE_RENDEZVOUS) || rs_link_pinned(link))
+		return;
+	for (i = hello->nr_addrs; i < RS_HELLO_ADDRS && n < ARRAY_SIZE(paths) &&
+				  !ipv6_addr_any(&hello->addrs[i]);
+	     i++) {
+		rs_addr_set(&paths[n], &hello->addrs[i], link->scope);
+		n += !rs_addr_equal(&paths[n], &link->paths[0]) &&
+		     rs_addr_reach(link->rn->net, &paths[n]) == RS_REACH_NEAR;
+	}
+
+	spin_lock_bh(&link->rn->lock);
+	memcpy(link->tcp_paths, paths, n * sizeof(*paths));
+	link->nr_tcp_paths = n;
+	spin_unlock_bh(&link->rn->lock);
+}
+
 /* The first path is the hello's own; the rest are what the peer last listed. */
 void rs_link_set_paths(struct rs_link *link, const struct rs_wire_hello *hello)
 {
@@ -198,5 +220,7 @@ void rs_link_set_paths(struct rs_link *link, const struct rs_wire_hello *hello)
 	memcpy(&link->paths[1], paths, n * sizeof(*paths));
 	link->nr_paths = 1 + n;
 	link->hello_listed = listed;
+	link->peer_borrows = hello->flags & RS_HELLO_F_BORROWS;
 	spin_unlock_bh(&link->rn->lock);
+	rs_link_set_tcp_paths(link, hello);
 }

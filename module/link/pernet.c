@@ -181,6 +181,7 @@ static int __net_init rs_pernet_init(struct net *net)
 	mutex_init(&rn->hello_conns_mutex);
 	INIT_LIST_HEAD(&rn->hello_conns);
 	init_waitqueue_head(&rn->wait);
+	init_waitqueue_head(&rn->no_msocks);
 	return 0;
 }
 

@@ -23,6 +23,8 @@
  * @found: when that family's were last looked for
  * @addrs: one of each interface
  * @nr_addrs: their number
+ * @others: one of each plain interface that has no device
+ * @nr_others: their number
  * @known: the interfaces that have ever had one
  * @nr_known: how many have been entered; the oldest is overwritten
  */
@@ -32,6 +34,8 @@ struct rs_rails {
 	unsigned long found[2];
 	struct rs_addr addrs[2][RS_HELLO_ADDRS];
 	unsigned int nr_addrs[2];
+	struct rs_addr others[2][RS_HELLO_TCP_ADDRS];
+	unsigned int nr_others[2];
 	int known[RS_RAILS_KNOWN];
 	unsigned int nr_known;
 };
@@ -44,6 +48,8 @@ struct rs_rails {
  * @node: a random name, by which a peer guesses that it has a link to us
  * @users: sockets and pinned chunks; each holds @net
  * @nr_flows: flows not yet freed; those that only receive messages hold no socket
+ * @nr_msocks: message sockets not yet freed
+ * @no_msocks: woken when that falls to 0
  * @has_messages: it has had a message socket bound
  * @has_hello_port: it has tried to listen there
  * @rails: see there
@@ -82,6 +88,8 @@ struct rs_net {
 	u64 node;
 	atomic_t users;
 	atomic_t nr_flows;
+	atomic_t nr_msocks;
+	wait_queue_head_t no_msocks;
 	bool has_messages;
 	bool has_hello_port;
 	struct rs_rails rails;

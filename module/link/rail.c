@@ -41,19 +41,23 @@ static void rs_rails_find(struct rs_net *rn, bool v4)
 {
 	struct rs_addr addrs[RS_RAIL_CANDIDATES];
 	struct rs_rails *rails = &rn->rails;
-	unsigned int i, n, found = 0;
+	unsigned int i, n, found = 0, others = 0;
 	int ifindex;
 
 	n = rs_addr_list_local(rn->net, v4, addrs, ARRAY_SIZE(addrs));
 	for (i = 0; i < n; i++) {
 		ifindex = rs_rail_interface(rn->net, &addrs[i]);
-		if (!ifindex)
+		if (!ifindex) {
+			if (!addrs[i].scope && others < RS_HELLO_TCP_ADDRS)
+				rails->others[v4][others++] = addrs[i];
 			continue;
+		}
 		rs_rails_note(rn, ifindex);
 		if (found < RS_HELLO_ADDRS)
 			rails->addrs[v4][found++] = addrs[i];
 	}
 	rails->nr_addrs[v4] = found;
+	rails->nr_others[v4] = others;
 	rails->found[v4] = jiffies;
 }
 
@@ -71,6 +75,20 @@ unsigned int rs_rails_list(struct rs_net *rn, bool v4,
 		rs_rails_find(rn, v4);
 	n = rails->nr_addrs[v4];
 	memcpy(addrs, rails->addrs[v4], n * sizeof(*addrs));
+	mutex_unlock(&rails->mutex);
+	return n;
+}
+
+/* Sleeps. Likewise for the interfaces that were not rails at the last listing. */
+unsigned int rs_rails_list_others(struct rs_net *rn, bool v4,
+				  struct rs_addr addrs[RS_HELLO_TCP_ADDRS])
+{
+	struct rs_rails *rails = &rn->rails;
+	unsigned int n;
+
+	mutex_lock(&rails->mutex);
+	n = rails->nr_others[v4];
+	memcpy(addrs, rails->others[v4], n * sizeof(*addrs));
 	mutex_unlock(&rails->mutex);
 	return n;
 }

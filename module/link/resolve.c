@@ -77,7 +77,8 @@ static int rs_resolve_new_link(struct rs_hello_conn *conn,
 	}
 
 	rs_hello_init(hello, rn, RS_HELLO_LINK);
-	hello->flags = fresh ? RS_HELLO_F_FRESH : 0;
+	if (fresh)
+		hello->flags |= RS_HELLO_F_FRESH;
 	if (rs_link_pinned(link))
 		hello->flags |= RS_HELLO_F_FRESH | RS_HELLO_F_PINNED;
 	if (path->kind == RS_PATH_TCP)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The table of services, and what they may ask of a lane. */
+/* The table of services, what they are given, and what they may ask of a lane. */
 
 #include <linux/nospec.h>
 
+#include "base/lend.h"
+#include "link/hello.h"
 #include "link/internal.h"
 
 /* Above every enum rs_service. */
@@ -36,6 +38,32 @@ struct rs_flow *rs_service_accept(struct rs_lane *lane,
 				   refusal);
 	*refusal = RS_OUT_UNSUPPORTED;
 	return NULL;
+}
+
+/* Whether either end of @link borrows, and ours can meet the other's host. */
+static bool rs_link_can_borrow(const struct rs_link *link)
+{
+	const struct net *net = link->rn->net;
+
+	if (!rs_lend_begun() || link->local)
+		return false;
+	return net_eq(net, &init_net) ? READ_ONCE(link->peer_borrows) :
+					rs_net_is_lent(net);
+}
+
+/* Sleeps. Makes a stream of a tcp carrier's @sk, if that lets it use the hosts' link. */
+bool rs_carrier_borrow(struct rs_carrier *carrier, struct sock *sk)
+{
+	bool adopted;
+
+	if (!rs_link_can_borrow(carrier->lane->link))
+		return false;
+	lock_sock(sk);
+	rs_hello_unclaim(sk);
+	adopted = rs_services[RS_SERVICE_RENDEZVOUS]->adopt(sk,
+							    !carrier->dialed);
+	release_sock(sk);
+	return adopted;
 }
 
 struct rs_net *rs_lane_net(const struct rs_lane *lane)

@@ -12,11 +12,13 @@
  * struct rs_service_ops - what answers for an enum rs_service
  * @accept: takes an OPEN, under the lane's lock. Returns a reference to a flow
  *	    that has never been opened, or NULL and why not.
+ * @adopt: the rendezvous alone; makes a stream of a tcp carrier's locked socket
  */
 struct rs_service_ops {
 	struct rs_flow *(*accept)(struct rs_lane *lane, u8 service,
 				  const struct rs_wire_open *open,
 				  enum rs_outcome *refusal);
+	bool (*adopt)(struct sock *sk, bool passive);
 };
 
 /* service.c */

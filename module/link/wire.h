@@ -18,7 +18,7 @@
 /* Builds between releases have used 0x2. */
 /* The hello's flags PINNED and TCP_ONLY are understood. */
 #define RS_FEATURE_PINNED 0x4ULL
-/* A proposal may name its stream by a ticket. */
+/* A proposal may name its stream by a ticket, and a hello list TCP's addresses. */
 #define RS_FEATURE_RENDEZVOUS 0x8ULL
 /* A stream may return from its flow to its anchor. */
 #define RS_FEATURE_RETURN 0x10ULL
@@ -31,6 +31,8 @@
 
 #define RS_TOKEN_LEN 16
 #define RS_HELLO_ADDRS 8
+/* Of those, the most that have no RDMA. */
+#define RS_HELLO_TCP_ADDRS 4
 
 /* The largest batch, with its header. */
 #define RS_BATCH_SIZE 16384
@@ -91,6 +93,8 @@ enum rs_hello_type {
 #define RS_HELLO_F_PINNED 0x08
 /* LINK: and only on TCP. */
 #define RS_HELLO_F_TCP_ONLY 0x10
+/* The sender is a namespace that borrows its host's links. */
+#define RS_HELLO_F_BORROWS 0x20
 
 struct rs_wire_hello {
 	__be32 magic;
@@ -107,7 +111,8 @@ struct rs_wire_hello {
 		struct rs_wire_tuple tuple; /* PROVE: of the link's hello */
 		struct rs_wire_carry carry; /* CARRY and its answers */
 	};
-	struct in6_addr addrs[RS_HELLO_ADDRS]; /* the sender's, with RDMA */
+	/* The sender's: nr_addrs with RDMA, then any without, and then zeros. */
+	struct in6_addr addrs[RS_HELLO_ADDRS];
 };
 
 /* Where a hello has its type. */

@@ -174,8 +174,12 @@ static int rs_message_release(struct socket *sock)
 
 static void rs_message_destruct(struct sock *sk)
 {
-	rs_notices_purge(&rs_msock_of(sk)->notices);
-	rs_net_put(rs_msock_of(sk)->rn);
+	struct rs_msock *msk = rs_msock_of(sk);
+
+	rs_notices_purge(&msk->notices);
+	if (atomic_dec_and_test(&msk->rn->nr_msocks))
+		wake_up_all(&msk->rn->no_msocks);
+	rs_net_put(msk->rn);
 }
 
 static void rs_message_write_space(struct sock *sk)
@@ -240,6 +244,7 @@ int rs_message_create(struct net *net, struct socket *sock, int protocol)
 	mutex_init(&msk->reader);
 	spin_lock_init(&msk->lock);
 	rs_net_get(msk->rn);
+	atomic_inc(&msk->rn->nr_msocks);
 	rs_stat_inc(msk->rn, RS_STAT_MESSAGE_SOCKETS);
 	return 0;
 }

@@ -54,6 +54,7 @@ int rs_lend_set(struct sk_buff *request, struct genl_info *info)
 {
 	const struct nlattr *fd = info->attrs[RDMASOCK_A_LEND_FD];
 	bool lent = info->attrs[RDMASOCK_A_LEND_LENT];
+	bool first = lent && !rs_lend_begun();
 	struct net *net = NULL;
 	int err = 0;
 
@@ -72,6 +73,9 @@ int rs_lend_set(struct sk_buff *request, struct genl_info *info)
 		rs_nets_review();
 		if (!lent)
 			rs_streams_review(net);
+		/* Peers that already lend have more addresses to give. */
+		if (first)
+			rs_net_redial(&init_net);
 	}
 	if (net)
 		put_net(net);

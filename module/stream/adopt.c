@@ -99,6 +99,14 @@ static unsigned int rs_persona(void)
 	return persona & RS_PERSONA_STREAMS ? persona : 0;
 }
 
+static bool rs_sock_is_loopback(const struct sock *sk)
+{
+	struct rs_addr local, remote;
+
+	rs_addr_of_sock(sk, &local, &remote);
+	return rs_addr_is_loopback(&remote);
+}
+
 /* Makes a stream, if it can, for a caller that holds the module for the ULP. */
 static bool rs_adopt(struct sock *sk, int mode, bool passive,
 		     unsigned int persona)
@@ -108,20 +116,28 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 	bool busy = open && open->data;
 	/* Its server, once it has accepted, may be asleep there too. */
 	bool late = passive && sk->sk_socket;
+	bool require = mode == RDMASOCK_MODE_REQUIRE &&
+		       !rs_sock_is_loopback(sk);
 	struct rs_stream *s = NULL;
 
-	if (!late && (!busy || mode != RDMASOCK_MODE_REQUIRE))
+	if (require ? !busy : !late)
 		s = rs_stream_attach(sk, GFP_ATOMIC | __GFP_NOWARN);
 	if (!s) {
 		rs_stat_inc(rs_net_of(sock_net(sk)),
 			    busy || late ? RS_STAT_STAYED_TCP_BYPASS :
 					   RS_STAT_STAYED_TCP_RESOURCES);
-		if (mode == RDMASOCK_MODE_REQUIRE)
+		if (require)
 			sk->sk_shutdown |= SEND_SHUTDOWN;
 		return false;
 	}
 
 	s->mode = mode;
+	/* A FIN could pass for the end of a reply, and only the worker can reset. */
+	if (late) {
+		rs_become(s, RS_S_TOO_LATE);
+		rs_stream_kick(s, 0);
+		return true;
+	}
 	s->opener = busy ? current : NULL;
 	s->zerocopy = persona & RS_PERSONA_ZEROCOPY;
 	if (passive)
@@ -174,6 +190,29 @@ void rs_adopt_queued(struct sock *listener)
 		local_bh_enable();
 		cond_resched();
 	}
+}
+
+/*
+ * Messages of a borrower go by its own links, whose connections its network has
+ * judged. As streams, those then use the host's. @sk is locked, and no call sleeps on it.
+ */
+bool rs_adopt_carrier(struct sock *sk, bool passive)
+{
+	struct rs_stream *s;
+
+	if (sk->sk_state != TCP_ESTABLISHED || inet_csk(sk)->icsk_ulp_ops ||
+	    rs_sock_is_taken(sk) || rs_streams_released() ||
+	    !try_module_get(THIS_MODULE))
+		return false;
+	s = rs_stream_attach(sk, GFP_KERNEL | __GFP_NOWARN);
+	if (!s) {
+		module_put(THIS_MODULE);
+		return false;
+	}
+	if (passive)
+		rs_become(s, RS_S_PASSIVE);
+	rs_stream_connected(s);
+	return true;
 }
 
 /* Makes a stream of a pending socket, or a plain one again. It is locked. */

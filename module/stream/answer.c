@@ -174,7 +174,8 @@ static enum rs_outcome rs_stream_check(struct rs_stream *s,
 	enum rs_outcome refusal;
 
 	reason = rs_is(s, RS_S_REQUIRE) ? 0 : rs_stream_needs_tcp(s);
-	if (rs_stream_links(s) != rs_lane_net(lane))
+	if (rs_stream_links(s) != rs_lane_net(lane) ||
+	    (rs_stream_is_carrier(s) && !route->borrowed))
 		reason = RDMASOCK_REASON_BYPASS;
 	if (!rs_stream_admitted(s))
 		reason = RDMASOCK_REASON_RULE;
@@ -244,4 +245,5 @@ static struct rs_flow *rs_stream_accept(struct rs_lane *lane, u8 service,
 
 const struct rs_service_ops rs_stream_service = {
 	.accept = rs_stream_accept,
+	.adopt = rs_adopt_carrier,
 };

@@ -201,7 +201,7 @@ static bool rs_stream_required(const struct rs_stream *s)
 	u16 port = rs_service_port(s->sk, rs_is(s, RS_S_PASSIVE));
 	struct rs_addr local, remote;
 
-	if (s->opener)
+	if (s->opener || rs_stream_is_carrier(s))
 		return false;
 	rs_addr_of_sock(s->sk, &local, &remote);
 	if (!rs_addr_is_loopback(&remote) &&
@@ -357,6 +357,9 @@ unsigned long rs_stream_propose(struct rs_stream *s)
 	struct rs_flow *flow;
 	int err = 0;
 
+	/* A peer that invites could otherwise add a window to these at each return. */
+	if (!reason && READ_ONCE(s->requeued))
+		reason = RDMASOCK_REASON_RESOURCES;
 	if (reason && !rs_is(s, RS_S_REQUIRE)) {
 		rs_stream_stay(s, reason);
 		return 0;

@@ -135,13 +135,24 @@ bool rs_rendezvous_possible(const struct rs_stream *s)
 {
 	struct rs_route route;
 
-	if (likely(!rs_segments_started()) ||
+	if (likely(!rs_lend_begun()) ||
 	    rs_stream_links(s) != rs_net_of(&init_net))
 		return false;
 	rs_stream_route(s, &route);
+	/* Lending overrides a borrower's routes, but not the host's own. */
+	if (net_eq(sock_net(s->sk), &init_net) &&
+	    rs_route_is_steered(&init_net, &route))
+		return false;
 	return !rs_addr_is_loopback(&route.remote) &&
 	       !READ_ONCE(s->sk->sk_bound_dev_if) &&
 	       !rs_socket_is_protected(&route);
+}
+
+/* A carrier's connection could otherwise be put on the very link that it carries. */
+static bool rs_rendezvous_needed(const struct rs_stream *s,
+				 const struct rs_flow *flow)
+{
+	return rs_flow_net(flow) != s->rn || rs_stream_is_carrier(s);
 }
 
 static bool rs_rendezvous_is_local(const struct rs_stream *s)
@@ -268,15 +279,15 @@ enum rs_outcome rs_rendezvous_locate(struct rs_flow *flow, void *owner,
 				     struct rs_opening *how)
 {
 	struct rs_stream *s = owner;
-	bool borrows = rs_flow_net(flow) != s->rn;
+	bool needed = rs_rendezvous_needed(s, flow);
 	enum rs_outcome outcome;
 	struct rs_route route;
 
 	if (!rs_rendezvous_possible(s))
-		return borrows ? RS_OUT_BYPASS : RS_OUT_DONE;
+		return needed ? RS_OUT_BYPASS : RS_OUT_DONE;
 	if (!rs_is(s, RS_S_ANSWERED)) {
 		outcome = rs_rendezvous_ask(s);
-		return borrows ? outcome : RS_OUT_DONE;
+		return needed ? outcome : RS_OUT_DONE;
 	}
 	if (rs_sight_of(s) == RS_SIGHT_HIDDEN)
 		return RS_OUT_BYPASS;
@@ -300,16 +311,16 @@ enum rs_outcome rs_rendezvous_invite(struct rs_flow *flow, void *owner,
 				     struct rs_opening *how)
 {
 	struct rs_stream *s = owner;
-	bool borrows = rs_flow_net(flow) != s->rn;
+	bool needed = rs_rendezvous_needed(s, flow);
 	struct rs_addr none = {};
 
 	if (!rs_rendezvous_possible(s))
-		return borrows ? RS_OUT_BYPASS : RS_OUT_DONE;
+		return needed ? RS_OUT_BYPASS : RS_OUT_DONE;
 	/* The peer has asked, and so is proposing. */
 	if (READ_ONCE(s->rendezvous.ticket))
 		return RS_OUT_WITHDRAWN;
 	rs_rendezvous_tell(s, RS_OPTION_INVITE, &none);
-	return borrows ? RS_OUT_PLAIN : RS_OUT_DONE;
+	return needed ? RS_OUT_PLAIN : RS_OUT_DONE;
 }
 
 /* Sleeps. For the worker, after an ASK. */

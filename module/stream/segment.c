@@ -24,7 +24,7 @@ struct rs_segment {
 } __aligned(4);
 
 static DEFINE_MUTEX(rs_segments_mutex);
-static bool rs_segments_on __read_mostly;
+static bool rs_segments_on;
 
 static bool rs_option_is_ours(const struct rs_wire_option *option)
 {
@@ -188,11 +188,6 @@ static struct pernet_operations rs_segment_pernet_ops = {
 	.exit = rs_segment_net_exit,
 };
 
-bool rs_segments_started(void)
-{
-	return READ_ONCE(rs_segments_on);
-}
-
 static int rs_segments_hook(void)
 {
 	int err = rs_tracepoint_attach(RS_XMIT_TRACEPOINT, rs_on_xmit);
@@ -212,7 +207,7 @@ int rs_segments_start(void)
 
 	mutex_lock(&rs_segments_mutex);
 	err = rs_segments_on ? 0 : rs_segments_hook();
-	WRITE_ONCE(rs_segments_on, !err);
+	rs_segments_on = !err;
 	mutex_unlock(&rs_segments_mutex);
 	return err;
 }

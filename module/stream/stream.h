@@ -44,6 +44,7 @@ enum rs_stream_flag {
 	RS_S_NEEDS_TCP, /* return, and stay: a writer wants timestamps */
 	RS_S_LEAVING, /* return, and then become a plain TCP socket */
 	RS_S_REQUEUE_DUE, /* wake the worker after a read, to move unread bytes */
+	RS_S_TOO_LATE, /* abort: it requires the link, and has already used TCP */
 	RS_S_ANSWER_DUE, /* answer the peer's ASK */
 	RS_S_ABORT_DUE, /* wake it after accept(), to abort the anchor */
 	RS_S_AWAITING, /* wake it on the anchor's next ACK */
@@ -350,6 +351,12 @@ static inline bool rs_stream_established(const struct rs_stream *s)
 	return rs_stream_state(s) != RS_STREAM_UNCONNECTED;
 }
 
+/* Whether it is a tcp carrier's connection: see rs_adopt_carrier(). */
+static inline bool rs_stream_is_carrier(const struct rs_stream *s)
+{
+	return s->sk->sk_kern_sock;
+}
+
 static inline bool rs_stream_owes_proposal(const struct rs_stream *s)
 {
 	return rs_stream_state(s) == RS_STREAM_PROPOSAL_DUE;
@@ -480,6 +487,7 @@ bool rs_adopt_covers(const struct sock *sk);
 bool rs_adopt_requires(const struct sock *sk);
 void rs_adopt_mark_thread(const struct rs_stream *model);
 void rs_adopt_queued(struct sock *listener);
+bool rs_adopt_carrier(struct sock *sk, bool passive);
 void rs_adopt_override(struct proto *pending);
 int rs_adopt_init(void);
 void rs_adopt_exit(void);
@@ -554,7 +562,6 @@ int rs_rendezvous_init(void);
 
 /* segment.c */
 void rs_segment_send(struct sock *sk, const struct rs_wire_option *option);
-bool rs_segments_started(void);
 int rs_segments_start(void);
 void rs_segments_exit(void);
 

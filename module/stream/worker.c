@@ -90,7 +90,9 @@ static struct rs_flow *rs_stream_plan(struct rs_stream *s, struct rs_plan *plan)
 	flow = rs_stream_flow(s);
 	if (flow)
 		rs_stream_report(s, flow);
-	if (flow && live) {
+	if (live && unlikely(rs_is(s, RS_S_TOO_LATE))) {
+		plan->abort = -EPROTONOSUPPORT;
+	} else if (flow && live) {
 		rs_stream_step(s, flow, plan);
 	} else if (flow) {
 		rs_stream_note_switch(s, flow);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Streams of namespaces that borrow their host's links. Host N has the pods "a"
+ * Sockets of namespaces that borrow their host's links. Host N has the pods "a"
  * and "b", at 10.N.0.2 and 10.N.0.3, behind a network that each test chooses.
  */
 
 #include <sched.h>
 
+#include "../message/message.h"
 #include "host.h"
 
 #define PORT 7000
@@ -80,7 +81,7 @@ static void masqueraded(void)
 	       "ip daddr 192.0.2.$n tcp dport 80 dnat to 10.$n.0.2:7000"));
 }
 
-static int socket_in(const char *pod)
+static int made_in(const char *pod, int (*make)(void))
 {
 	int home = OK(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC)), fd;
 	char path[32];
@@ -91,10 +92,15 @@ static int socket_in(const char *pod)
 		OK(setns(fd, CLONE_NEWNET));
 		OK(close(fd));
 	}
-	fd = stream_socket();
+	fd = make();
 	OK(setns(home, CLONE_NEWNET));
 	OK(close(home));
 	return fd;
+}
+
+static int socket_in(const char *pod)
+{
+	return made_in(pod, stream_socket);
 }
 
 static int listen_in(const char *pod)
@@ -361,6 +367,205 @@ FAULT_TEST(pods, deleted_under_load, PREFER)
 	await_gauge("pinned_pages", 0);
 	for (start = now_ms(); namespaces() > 1;)
 		await_recovery(start, "the end of the namespace");
+}
+
+/* The pods' network is on the first interface, and RDMA only on the second. */
+static void split_networks(void)
+{
+	need_rails(2);
+	defer_module_reload();
+	defer(EACH_RAIL("rdma link delete r$r; " ADD_DEVICE));
+	sh(EACH_RAIL("[ $r = 1 ] || rdma link delete r$r"));
+	modules_restart();
+	routed();
+}
+
+static void check_outlasts_fabric(void (*cut)(void))
+{
+	struct stream s;
+
+	split_networks();
+	s = join("a", "a", SERVER_POD, PORT);
+	check_on_rdma(&s);
+	cut();
+	barrier();
+	counters_restart();
+	for (int i = 0; i < 10; i++)
+		stream_exchange(&s, 300 * KIB);
+	CHECK_EQ(counted("rx_bytes_rdma"), 0);
+}
+
+static void silence_fabric(void)
+{
+	drop_packets("input", "iifname eth1");
+}
+
+static void unplug_fabric(void)
+{
+	if (is_client)
+		set_rail(1, false);
+}
+
+FAULT_TEST(pods, fabric_falls_silent, PREFER)
+{
+	check_outlasts_fabric(silence_fabric);
+}
+
+FAULT_TEST(pods, fabric_goes_down, PREFER)
+{
+	check_outlasts_fabric(unplug_fabric);
+}
+
+/* The link's addresses are then of another family than the socket. */
+FAULT_TEST(pods, fabric_has_only_ipv6, PREFER)
+{
+	struct tcp_md5sig key = { .tcpm_addr.ss_family = AF_INET,
+				  .tcpm_keylen = 1 };
+	struct stream s;
+
+	need_rails(2);
+	sh("ip address save dev eth1 >/tmp/addresses; ip -4 address flush dev eth1");
+	defer("ip address restore </tmp/addresses");
+	split_networks();
+	s = join("a", "a", SERVER_POD, PORT);
+	check_on_rdma(&s);
+	if (setsockopt(s.fd, SOL_TCP, TCP_MD5SIG, &key, sizeof(key)))
+		skip("this kernel has no TCP_MD5SIG: %m");
+	await_reason(&s, RDMASOCK_REASON_BYPASS);
+}
+
+static struct port port_in(const char *pod)
+{
+	struct port p = { .fd = made_in(pod, message_socket) };
+	char address[16];
+
+	snprintf(address, sizeof(address), pod ? "10.%d.0.2" : "192.0.2.%d",
+		 is_client ? 1 : 2);
+	p.name = address_parse(address, PORT);
+	OK(bind(p.fd, &p.name.sa, p.name.len));
+	port_set_buffers(&p, MIB);
+	port_meet(&p);
+	return p;
+}
+
+/* Talks until a whole exchange has come by RDMA, or none of one has. */
+static void await_messages(struct port *p, bool by_rdma)
+{
+	int64_t start = now_ms();
+	long long bytes;
+
+	do {
+		await_recovery(start, by_rdma ? "RDMA" : "TCP");
+		counters_restart();
+		barrier();
+		port_exchange(p, 300 * KIB);
+		bytes = counted("rx_bytes_rdma");
+	} while (both_ends(by_rdma ? bytes >= 300 * KIB : !bytes) < 2);
+}
+
+static void check_messages(const char *client, const char *server)
+{
+	struct port p = port_in(is_client ? client : server);
+
+	context("%s to %s", client ?: "host", server ?: "host");
+	await_messages(&p, true);
+	for (size_t len = 1; len <= MIB; len *= 4)
+		port_exchange(&p, len);
+	barrier();
+	OK(close(p.fd));
+	/* Nothing is left to hold a pod, or the module. */
+	await_gauge("streams", 0);
+	for (int64_t start = now_ms();
+	     shell("ip netns exec a rdmasock stats | grep -q '^streams  *0$'");)
+		await_recovery(start, "the end of the pod's streams");
+	barrier();
+}
+
+FAULT_TEST(pods, messages, PREFER)
+{
+	bridged();
+	check_messages("a", "a");
+	check_messages("a", HOST);
+	check_messages(HOST, "a");
+	check_messages("a", "a");
+}
+
+FAULT_TEST(pods, messages_in_an_encrypted_overlay, PREFER)
+{
+	struct port p;
+
+	overlaid();
+	p = port_in("a");
+	await_messages(&p, true);
+	encrypt_underlay();
+	counters_restart();
+	port_exchange(&p, 300 * KIB);
+	CHECK_EQ(counted("tx_bytes_rdma"), 0);
+}
+
+FAULT_TEST(pods, messages_of_brief_sockets, PREFER)
+{
+	struct port p;
+
+	routed();
+	p = port_in("a");
+	await_messages(&p, true);
+	for (int i = 0; i < 10; i++) {
+		barrier();
+		OK(close(p.fd));
+		p = port_in("a");
+		port_exchange(&p, 100);
+	}
+	sh("ip netns exec a rdmasock stats | grep -q '^carriers_failed  *0$'");
+}
+
+/* Only a borrower's routes are overridden. */
+FAULT_TEST(pods, steered_on_the_host, PREFER)
+{
+	struct stream s;
+	struct port p;
+
+	routed();
+	s = join(HOST, "a", SERVER_POD, PORT);
+	check_on_rdma(&s);
+	p = port_in(is_client ? HOST : "a");
+	await_messages(&p, true);
+	if (is_client) {
+		defer("ip rule del lookup 7; ip route flush table 7");
+		sh("ip route add 10.2.0.0/16 via " SERVER_HOST " table 7;"
+		   "ip rule add to 10.2.0.0/16 lookup 7");
+	}
+	counters_restart();
+	for (int i = 0; i < 3; i++) {
+		stream_exchange(&s, 300 * KIB);
+		port_exchange(&p, 300 * KIB);
+	}
+	if (is_client)
+		CHECK_EQ(counted("tx_bytes_rdma"), 0);
+}
+
+/* As on RDS, messages wait for as long as the network denies their way. */
+FAULT_TEST(pods, messages_denied, PREFER)
+{
+	struct port p;
+
+	routed();
+	p = port_in("a");
+	await_messages(&p, true);
+	if (!is_client)
+		drop_packets("forward", "ip saddr 10.1.0.2");
+	barrier();
+	/* The last answer to a probe is good for 4 s. */
+	poll(NULL, 0, 4500);
+	if (is_client)
+		port_write(&p, 100);
+	barrier();
+	if (!is_client) {
+		CHECK_EQ(poll_events(p.fd, POLLIN, 1000), 0);
+		pass_packets();
+		port_read(&p, 100);
+	}
+	await_messages(&p, true);
 }
 
 /* The last rail has no RDMA device, and only a rule lets its streams leave it. */

@@ -2,7 +2,9 @@
 /* "rdmasock enable": plain sockets become streams, or are left quite alone. */
 
 #include <linux/bpf.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "../stream/stream.h"
 
@@ -83,6 +85,95 @@ TEST(enable, not_admitted, PREFER, .flags = FLAGS)
 	CHECK_EQ(counted("streams"), 0);
 	stream_exchange(&s, 200 * KIB);
 }
+
+/* The server answers a Fast Open while the last ACK of its handshake is dropped. */
+TEST(enable, late_fast_open, PREFER, .flags = FLAGS | LAB_ONLY)
+{
+	static const char sysctl[] = "/proc/sys/net/ipv4/tcp_fastopen";
+	int listener = plain_socket(), fd;
+	struct address server;
+	char old[16], match[64], byte = 0;
+
+	CHECK(read_text(sysctl, old, sizeof(old)));
+	defer("echo %d >%s", atoi(old), sysctl);
+	/* Both ends do without cookies. */
+	write_text(sysctl, "0x207");
+	set_option(listener, SOL_TCP, TCP_FASTOPEN, 8);
+	server = stream_meet(listener);
+	if (is_client) {
+		barrier();
+		fd = plain_socket();
+		CHECK_EQ(sendto(fd, &byte, 1, MSG_FASTOPEN, &server.sa,
+				server.len),
+			 1);
+		CHECK_EQ(recv(fd, &byte, 1, 0), 1);
+		barrier();
+		FAILS(recv(fd, &byte, 1, 0), ECONNRESET);
+		return;
+	}
+	enable_with("--require");
+	snprintf(match, sizeof(match), "tcp dport %d tcp flags ack",
+		 address_port(&server));
+	drop_packets("input", match);
+	barrier();
+	fd = OK(accept(listener, NULL, NULL));
+	CHECK_EQ(recv(fd, &byte, 1, 0), 1);
+	CHECK_EQ(send(fd, &byte, 1, 0), 1);
+	barrier();
+	pass_packets();
+	FAILS(recv(fd, &byte, 1, 0), EPROTONOSUPPORT);
+}
+
+#ifdef __x86_64__
+enum i386_call {
+	I386_WRITE = 4,
+	I386_GETPID = 20,
+	I386_SOCKET = 359,
+	I386_CONNECT = 362,
+};
+
+/* The kernel takes this as a call by a 32-bit program. */
+static int call_i386(enum i386_call number, long first, long second, long third)
+{
+	int result;
+
+	asm volatile("int $0x80"
+		     : "=a"(result)
+		     : "a"(number), "b"(first), "c"(second), "d"(third)
+		     : "memory", "r8", "r9", "r10", "r11");
+	return result;
+}
+
+TEST(enable, calls_of_32_bits, PREFER, .flags = FLAGS)
+{
+	const size_t len = 200 * KIB;
+	int listener = plain_socket(), status;
+	struct address server = stream_meet(listener);
+	char *low = mmap(NULL, len, PROT_READ | PROT_WRITE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+	struct stream s = {};
+
+	if (!OK(fork()))
+		_exit(call_i386(I386_GETPID, 0, 0, 0) != getpid());
+	OK(wait(&status));
+	if (status)
+		skip("this kernel runs no 32-bit programs");
+	enable_with("--require");
+	carriage_begin();
+	if (is_client) {
+		memcpy(low, &server.sa, server.len);
+		s.fd = OK(call_i386(I386_SOCKET, AF_INET, SOCK_STREAM, 0));
+		CHECK_EQ(call_i386(I386_CONNECT, s.fd, (long)low, server.len),
+			 0);
+		stream_fill(&s, low, len);
+		CHECK_EQ(call_i386(I386_WRITE, s.fd, (long)low, len), len);
+	} else {
+		s.fd = OK(accept(listener, NULL, NULL));
+		stream_read(&s, len);
+	}
+	carriage_end();
+}
+#endif
 
 /* Makes a connection between sockets of that cgroup. */
 static struct stream connect_in(const char *cgroup)

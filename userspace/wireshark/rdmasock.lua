@@ -73,6 +73,7 @@ local show_hello, HELLO_UNION = layout("hello", {
 })
 local show_token = layout("hello", { { "token", "bytes" } })
 local show_address = layout("hello", { { "addr", "ipv6" } })
+local show_tcp_address = layout("hello", { { "tcp_addr", "ipv6" } })
 local show_record, RECORD_HEAD = layout("record", {
 	6, { "kind", "uint8", base.DEC, RECORDS }, { "left", "uint8" },
 })
@@ -159,8 +160,14 @@ local function dissect_hello(tvb, pinfo, tree)
 	elseif name == "LINK" or name == "YES" then
 		show_token(union, item)
 	end
-	for i = 1, math.min(tvb(7, 1):uint(), HELLO_ADDRS) do
-		show_address(tvb(HELLO_UNION + CARRY_SIZE + 16 * (i - 1), 16), item)
+	for i = 1, HELLO_ADDRS do
+		local address = tvb(HELLO_UNION + CARRY_SIZE + 16 * (i - 1), 16)
+
+		if i <= tvb(7, 1):uint() then
+			show_address(address, item)
+		elseif address:raw():find("[^%z]") then
+			show_tcp_address(address, item)
+		end
 	end
 	announce(pinfo, item, "Hello " .. name)
 end
