@@ -483,7 +483,7 @@ static void check_messages(const char *client, const char *server)
 
 FAULT_TEST(pods, messages, PREFER)
 {
-	bridged();
+	routed();
 	check_messages("a", "a");
 	check_messages("a", HOST);
 	check_messages(HOST, "a");
