@@ -5,8 +5,8 @@
 #include <net/netns/generic.h>
 #include <rdmasock_netlink.h>
 
-#include "base/path.h"
 #include "base/lend.h"
+#include "base/path.h"
 #include "base/rules.h"
 
 struct rs_rules_net {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* rdmasock lend: letting containers' streams use the host's links. */
+/* rdmasock lend: letting containers' sockets use the host's links. */
 
 #include <err.h>
 #include <errno.h>
@@ -73,10 +73,10 @@ static const char details[] =
 	"  --persist  with --all: also after each boot\n"
 	"  --undo     stop lending; streams go back to TCP, and lose nothing\n"
 	"\n"
-	"NETNS is a name of 'ip netns', a path or a process id. Its streams then use\n"
-	"this host's links, under this host's rules; and if it has no 'enable' of its\n"
-	"own, under this host's too. The host at the other end must lend as well: one\n"
-	"with no containers can name itself. It takes root.\n"
+	"NETNS is a name of 'ip netns', a path or a process id. Its streams and messages\n"
+	"then use this host's links, under this host's rules; and if it has no 'enable'\n"
+	"of its own, under this host's too. The host at the other end must lend as well:\n"
+	"one with no containers can name itself. It takes root.\n"
 	"\n"
 	"Examples:\n"
 	"  rdmasock lend --all\n"
@@ -86,7 +86,7 @@ static const char details[] =
 const struct command lend_command = {
 	.name = "lend",
 	.arguments = "[OPTION...] [NETNS]",
-	.summary = "Let a container's streams use this host's links.",
+	.summary = "Let a container's sockets use this host's links.",
 	.details = details,
 	.main = lend_main,
 };
