@@ -244,6 +244,11 @@ PROBE(NET_HASHINFO)
 	net->ipv4.tcp_death_row.hashinfo = NULL;
 }
 
+PROBE(LISTENING_HASH)
+{
+	(void)tcp_hashinfo.listening_hash;
+}
+
 /* zerocopy.h */
 
 PROBE(NET_ZCOPY_PUT)

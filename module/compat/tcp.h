@@ -247,13 +247,33 @@ static inline struct timer_list *rs_keepalive_timer(struct sock *sk)
 #endif
 }
 
-/* The leading arguments of a lookup in a namespace's table of connections. */
-#ifndef RS_HAVE_LOOKUP_HASHINFO
-#define RS_TCP_TABLE(net) (net)
-#elif defined(RS_HAVE_NET_HASHINFO)
-#define RS_TCP_TABLE(net) (net), (net)->ipv4.tcp_death_row.hashinfo
+static inline struct inet_hashinfo *rs_tcp_tables(const struct net *net)
+{
+#ifdef RS_HAVE_NET_HASHINFO
+	return net->ipv4.tcp_death_row.hashinfo;
 #else
-#define RS_TCP_TABLE(net) (net), &tcp_hashinfo
+	return &tcp_hashinfo;
+#endif
+}
+
+/* NULL past the last. Where there are two tables, lhash2 has another kind of list. */
+static inline struct inet_listen_hashbucket *
+rs_listen_bucket(const struct net *net, unsigned long index)
+{
+	struct inet_hashinfo *tables = rs_tcp_tables(net);
+
+#ifdef RS_HAVE_LISTENING_HASH
+	return index < INET_LHTABLE_SIZE ? &tables->listening_hash[index] : NULL;
+#else
+	return index <= tables->lhash2_mask ? &tables->lhash2[index] : NULL;
+#endif
+}
+
+/* The leading arguments of a lookup in a namespace's table of connections. */
+#ifdef RS_HAVE_LOOKUP_HASHINFO
+#define RS_TCP_TABLE(net) (net), rs_tcp_tables(net)
+#else
+#define RS_TCP_TABLE(net) (net)
 #endif
 
 #endif /* _RS_COMPAT_TCP_H */

@@ -110,23 +110,15 @@ static int rs_chain_dump(struct rs_socket_walk *walk,
 	return 0;
 }
 
-static struct inet_hashinfo *rs_tcp_tables(const struct net *net)
-{
-	return net->ipv4.tcp_death_row.hashinfo;
-}
-
 int rs_listeners_dump(struct rs_socket_walk *walk)
 {
-	struct inet_hashinfo *tables = rs_tcp_tables(walk->net);
-	long *at = walk->at;
 	struct inet_listen_hashbucket *bucket;
+	long *at = walk->at;
 
-	for (; at[0] <= tables->lhash2_mask; at[0]++) {
-		bucket = &tables->lhash2[at[0]];
+	for (; (bucket = rs_listen_bucket(walk->net, at[0])); at[0]++)
 		if (rs_chain_dump(walk, &bucket->nulls_head, &bucket->lock,
 				  &at[1]))
 			return -EMSGSIZE;
-	}
 	return 0;
 }
 

@@ -3,7 +3,7 @@
 
 #include <json-c/json.h>
 
-#include "test.h"
+#include "../stream/stream.h"
 
 static const char *const promised[] = {
 	"tx_bytes_rdma",   "rx_bytes_rdma",   "tx_bytes_local",
@@ -47,4 +47,22 @@ TEST(stats, text, SHIM, .flags = SOLO)
 		context("%s", promised[i]);
 		CHECK(strstr(tool.out, promised[i]));
 	}
+}
+
+/* The module walks TCP's own tables for this, and those differ between kernels. */
+TEST(stats, lists_sockets, PREFER)
+{
+	int listener = stream_socket();
+	struct address server = stream_meet(listener), own;
+	struct stream s = stream_open();
+
+	own = socket_name(s.fd);
+	CHECK_EQ(shell("rdmasock sockets | grep -q 'established .*:%d '",
+		       address_port(&own)),
+		 0);
+	if (!is_client)
+		CHECK_EQ(shell("rdmasock sockets | grep -q 'listen.*:%d '",
+			       address_port(&server)),
+			 0);
+	barrier();
 }
