@@ -263,7 +263,8 @@ rs_listen_bucket(const struct net *net, unsigned long index)
 	struct inet_hashinfo *tables = rs_tcp_tables(net);
 
 #ifdef RS_HAVE_LISTENING_HASH
-	return index < INET_LHTABLE_SIZE ? &tables->listening_hash[index] : NULL;
+	return index < INET_LHTABLE_SIZE ? &tables->listening_hash[index] :
+					   NULL;
 #else
 	return index <= tables->lhash2_mask ? &tables->lhash2[index] : NULL;
 #endif
