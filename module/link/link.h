@@ -127,7 +127,7 @@ struct rs_rail {
  * @nr_names: their number
  * @paths: addresses to dial, which the peer itself gave; the first is the
  *	hello's. Any host can get its own address into @names by answering yes,
- *	so tokens go to these alone.
+ *	so tokens go only to these and to @tcp_paths.
  * @nr_paths: their number
  * @tcp_paths: its addresses that have no RDMA, for when no other answers
  * @nr_tcp_paths: their number

@@ -448,19 +448,17 @@ static struct port port_in(const char *pod)
 	return p;
 }
 
-/* Talks until a whole exchange has come by RDMA, or none of one has. */
-static void await_messages(struct port *p, bool by_rdma)
+/* Talks until a whole exchange has come by RDMA. */
+static void await_messages(struct port *p)
 {
 	int64_t start = now_ms();
-	long long bytes;
 
 	do {
-		await_recovery(start, by_rdma ? "RDMA" : "TCP");
+		await_recovery(start, "RDMA");
 		counters_restart();
 		barrier();
 		port_exchange(p, 300 * KIB);
-		bytes = counted("rx_bytes_rdma");
-	} while (both_ends(by_rdma ? bytes >= 300 * KIB : !bytes) < 2);
+	} while (both_ends(counted("rx_bytes_rdma") >= 300 * KIB) < 2);
 }
 
 static void check_messages(const char *client, const char *server)
@@ -468,7 +466,7 @@ static void check_messages(const char *client, const char *server)
 	struct port p = port_in(is_client ? client : server);
 
 	context("%s to %s", client ?: "host", server ?: "host");
-	await_messages(&p, true);
+	await_messages(&p);
 	for (size_t len = 1; len <= MIB; len *= 4)
 		port_exchange(&p, len);
 	barrier();
@@ -496,7 +494,7 @@ FAULT_TEST(pods, messages_in_an_encrypted_overlay, PREFER)
 
 	overlaid();
 	p = port_in("a");
-	await_messages(&p, true);
+	await_messages(&p);
 	encrypt_underlay();
 	counters_restart();
 	port_exchange(&p, 300 * KIB);
@@ -509,7 +507,7 @@ FAULT_TEST(pods, messages_of_brief_sockets, PREFER)
 
 	routed();
 	p = port_in("a");
-	await_messages(&p, true);
+	await_messages(&p);
 	for (int i = 0; i < 10; i++) {
 		barrier();
 		OK(close(p.fd));
@@ -529,7 +527,7 @@ FAULT_TEST(pods, steered_on_the_host, PREFER)
 	s = join(HOST, "a", SERVER_POD, PORT);
 	check_on_rdma(&s);
 	p = port_in(is_client ? HOST : "a");
-	await_messages(&p, true);
+	await_messages(&p);
 	if (is_client) {
 		defer("ip rule del lookup 7; ip route flush table 7");
 		sh("ip route add 10.2.0.0/16 via " SERVER_HOST " table 7;"
@@ -551,7 +549,7 @@ FAULT_TEST(pods, messages_denied, PREFER)
 
 	routed();
 	p = port_in("a");
-	await_messages(&p, true);
+	await_messages(&p);
 	if (!is_client)
 		drop_packets("forward", "ip saddr 10.1.0.2");
 	barrier();
@@ -565,7 +563,7 @@ FAULT_TEST(pods, messages_denied, PREFER)
 		pass_packets();
 		port_read(&p, 100);
 	}
-	await_messages(&p, true);
+	await_messages(&p);
 }
 
 /* The last rail has no RDMA device, and only a rule lets its streams leave it. */
