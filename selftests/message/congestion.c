@@ -32,7 +32,10 @@ static void congest(struct port *p)
 
 static void drain(struct port *p)
 {
-	for (unsigned int sent = hear(); p->received < sent;)
+	unsigned int sent = hear();
+
+	spare_kernel_rds(p);
+	while (p->received < sent)
 		port_read(p, PIECE);
 }
 
@@ -114,6 +117,24 @@ TEST(congestion, not_below_the_buffer, RDS | MSG)
 		CHECK_EQ(port_send(&p, PIECE, MSG_DONTWAIT), PIECE);
 	while (!is_client && p.received < SMALL_BUFFER / PIECE - 1)
 		port_read(&p, PIECE);
+}
+
+TEST(congestion, message_beyond_the_buffer, MESSAGES, .flags = TWO_HOSTS)
+{
+	struct port p = small_port();
+
+	if (is_client) {
+		port_write(&p, 4 * SMALL_BUFFER);
+		congest(&p);
+	}
+	barrier();
+	if (is_client) {
+		tell(p.sent);
+		return;
+	}
+	spare_kernel_rds(&p);
+	port_read(&p, 4 * SMALL_BUFFER);
+	drain(&p);
 }
 
 /* With other senders, one alone cannot fill the port; yet it keeps POLLOUT. */
@@ -210,13 +231,12 @@ TEST(message, cancel, MESSAGES)
 	OK(port_cancel(&p));
 
 	if (is_client) {
-		while (port_send(&p, PIECE, MSG_DONTWAIT) == PIECE)
-			;
-		check_errno(-1, EAGAIN, ENOBUFS);
+		congest(&p);
 		OK(port_cancel(&p));
 		CHECK_EQ(poll_events(p.fd, POLLOUT, 0), POLLOUT);
 	}
 	barrier();
+	spare_kernel_rds(&p);
 
 	/* What had left already comes whole and in order, and then what is sent next. */
 	if (is_client)

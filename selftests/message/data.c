@@ -30,7 +30,7 @@ TEST(message, boundary_sizes, MESSAGES)
 	}
 }
 
-/* The receiver keeps its default buffer, which is far smaller. */
+/* Our receiver keeps its default buffer, which is far smaller. */
 TEST(message, largest, MESSAGES, .seconds = 120)
 {
 	struct port p = port_open();

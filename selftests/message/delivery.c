@@ -131,6 +131,8 @@ TEST(message, stopped_port, MESSAGES)
 	const int more = 100;
 	pid_t sender = 0;
 
+	set_option(stopped.fd, SOL_SOCKET, SO_RCVBUF, 25 * FILLER);
+	barrier();
 	if (is_client) {
 		stuff(&stopped);
 		CHECK_GE(stopped.sent, 1);
@@ -152,6 +154,7 @@ TEST(message, stopped_port, MESSAGES)
 		CHECK_EQ(reap(sender), 0);
 		return;
 	}
+	spare_kernel_rds(&stopped);
 	for (long left = hear(); left; left--)
 		port_read(&stopped, FILLER);
 	FAILS(recv(stopped.fd, NULL, 0, MSG_DONTWAIT), EAGAIN);

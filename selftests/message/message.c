@@ -13,10 +13,21 @@ size_t message_max(void)
 	return is_ours() ? RDMASOCK_MESSAGE_MAX : MIB;
 }
 
+/*
+ * The kernel's RDS sends congestion maps on any of its TCP connections to a
+ * host. If "congested" is overtaken by the relief, a sender waits for ever.
+ */
+void spare_kernel_rds(const struct port *p)
+{
+	if (!is_ours())
+		set_option(p->fd, SOL_SOCKET, SO_RCVBUFFORCE, 512 * MIB);
+}
+
 struct port port_bind(void)
 {
 	struct port p = { .fd = message_socket() };
 
+	spare_kernel_rds(&p);
 	p.name = bind_own(p.fd);
 	return p;
 }
@@ -68,6 +79,7 @@ void port_set_buffers(const struct port *p, int size)
 {
 	set_option(p->fd, SOL_SOCKET, SO_SNDBUFFORCE, size);
 	set_option(p->fd, SOL_SOCKET, SO_RCVBUFFORCE, size);
+	spare_kernel_rds(p);
 }
 
 static uint64_t seed(const struct address *sender, unsigned int number)

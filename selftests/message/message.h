@@ -23,6 +23,12 @@ int message_socket(void);
 /* The kernel's RDS stops at 1 MiB. */
 size_t message_max(void);
 
+/*
+ * Keeps a port of the kernel's RDS from becoming congested. A test that shrinks
+ * the buffer lets the sender see ENOBUFS, and calls this before it reads.
+ */
+void spare_kernel_rds(const struct port *p);
+
 /* A bound socket, with no peer yet. */
 struct port port_bind(void);
 
