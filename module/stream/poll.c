@@ -5,6 +5,9 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 #include <linux/unistd.h>
+#ifdef CONFIG_IA32_EMULATION
+#include <asm/unistd_32_ia32.h>
+#endif
 
 #include "base/spin.h"
 #include "stream/stream.h"
@@ -77,18 +80,33 @@ int rs_sleep(struct rs_stream *s, struct rs_sleeper *sleeper, long *timeo,
 	return 0;
 }
 
+/* Only x86 tells modules the numbers of its 32-bit calls. */
+static bool rs_call_may_be_recvmmsg(void)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	int nr = syscall_get_nr(current, regs);
+
+#ifdef CONFIG_IA32_EMULATION
+	if (in_ia32_syscall())
+		return nr == __NR_ia32_recvmmsg ||
+		       nr == __NR_ia32_recvmmsg_time64 ||
+		       (nr == __NR_ia32_socketcall &&
+			(int)regs->bx == SYS_RECVMMSG);
+#endif
+	return nr == __NR_recvmmsg || in_compat_syscall();
+}
+
 /*
  * Whether a call that has done nothing, and would now sleep for @timeo, is to be
  * made again in TCP's own code. It then no longer keeps the module loaded. Threads
  * that never return to user space cannot do that; nor can recvmmsg(), which would
- * keep the code as the socket's error, and which 32-bit programs number otherwise.
+ * keep the code as the socket's error.
  */
 bool rs_call_must_restart(const struct rs_stream *s, long timeo)
 {
 	return unlikely(rs_anchor_state(s) == RS_ANCHOR_LEFT) && timeo &&
 	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
-	       !in_compat_syscall() &&
-	       syscall_get_nr(current, task_pt_regs(current)) != __NR_recvmmsg;
+	       !rs_call_may_be_recvmmsg();
 }
 
 /* The low-water mark counts as reached if the flow can be given no more. */

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Streams go back to TCP, and the module goes, under programs that notice nothing. */
 
+#include <linux/net.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/param.h>
 
 #include "host.h"
+#include "i386.h"
 
 #define CALL_MAX (256 * KIB)
 /* A connection goes on being checked for this many reloads. */
@@ -219,6 +221,83 @@ FAULT_TEST(release, sleepers, PREFER)
 	barrier();
 	OK(close(unconnected));
 }
+
+#ifdef __x86_64__
+/* Two messages of 100 bytes, by recvmmsg() itself or by socketcall(). */
+static void receive_two_i386(struct stream *s, bool by_socketcall)
+{
+	struct {
+		struct i386_mmsghdr msgs[2];
+		uint32_t iov[2][2], arguments[5];
+		char data[200];
+	} *low = (void *)buffer_i386(sizeof(*low));
+	int count;
+
+	for (int i = 0; i < 2; i++) {
+		low->iov[i][0] = (uintptr_t)&low->data[100 * i];
+		low->iov[i][1] = 100;
+		low->msgs[i].iov = (uintptr_t)low->iov[i];
+		low->msgs[i].iovlen = 1;
+	}
+	low->arguments[0] = s->fd;
+	low->arguments[1] = (uintptr_t)low->msgs;
+	low->arguments[2] = 2;
+	if (by_socketcall)
+		count = call_i386(I386_SOCKETCALL, SYS_RECVMMSG,
+				  (long)low->arguments, 0);
+	else
+		count = call_i386(I386_RECVMMSG, s->fd, (long)low->msgs, 2);
+	CHECK_EQ(count, 2);
+	CHECK_EQ(get_option(s->fd, SOL_SOCKET, SO_ERROR), 0);
+	stream_take(s, low->data, 200);
+}
+
+static void read_i386(struct stream *s)
+{
+	char *low = buffer_i386(100);
+
+	CHECK_EQ(call_i386(I386_READ, s->fd, (long)low, 100), 100);
+	stream_take(s, low, 100);
+}
+
+/* A read is restarted in TCP. A recvmmsg() that has begun must finish first. */
+FAULT_TEST(release, sleepers_of_32_bits, PREFER)
+{
+	struct stream s[3];
+	pid_t pids[3];
+
+	need_i386();
+	defer_module_reload();
+	for (int i = 0; i < 3; i++) {
+		s[i] = switched_stream();
+		if (i < 2 && is_client)
+			stream_write(&s[i], 100);
+		else if (i < 2)
+			stream_await_queued(&s[i], 100);
+		pids[i] = is_client ? -1 : spawn();
+		if (pids[i])
+			continue;
+		if (i < 2)
+			receive_two_i386(&s[i], i);
+		else
+			read_i386(&s[i]);
+		_exit(0);
+	}
+	if (!is_client) {
+		await_idle(pids[2]);
+		CHECK_EQ(shell("rdmasock release --wait 1"), 1);
+	}
+	for (int i = 0; i < 3; i++) {
+		if (i == 2 && !is_client)
+			reload();
+		barrier();
+		if (is_client)
+			stream_write(&s[i], 100);
+		else
+			CHECK_EQ(reap(pids[i]), 0);
+	}
+}
+#endif
 
 FAULT_TEST(release, names_message_sockets, PREFER)
 {

@@ -2,15 +2,16 @@
 /* "rdmasock enable": plain sockets become streams, or are left quite alone. */
 
 #include <linux/bpf.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
+#include "../message/message.h"
 #include "../stream/stream.h"
+#include "i386.h"
 
 #define FLAGS (TWO_HOSTS | DISRUPTS)
 #define CGROUP "/sys/fs/cgroup"
 #define STORED "/etc/rdmasock/enabled.json"
+#define HELLO_PORT 977
 
 static void check_switches(struct stream *s)
 {
@@ -125,39 +126,15 @@ TEST(enable, late_fast_open, PREFER, .flags = FLAGS | LAB_ONLY)
 }
 
 #ifdef __x86_64__
-enum i386_call {
-	I386_WRITE = 4,
-	I386_GETPID = 20,
-	I386_SOCKET = 359,
-	I386_CONNECT = 362,
-};
-
-/* The kernel takes this as a call by a 32-bit program. */
-static int call_i386(enum i386_call number, long first, long second, long third)
-{
-	int result;
-
-	asm volatile("int $0x80"
-		     : "=a"(result)
-		     : "a"(number), "b"(first), "c"(second), "d"(third)
-		     : "memory", "r8", "r9", "r10", "r11");
-	return result;
-}
-
 TEST(enable, calls_of_32_bits, PREFER, .flags = FLAGS)
 {
 	const size_t len = 200 * KIB;
-	int listener = plain_socket(), status;
+	int listener = plain_socket();
 	struct address server = stream_meet(listener);
-	char *low = mmap(NULL, len, PROT_READ | PROT_WRITE,
-			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+	char *low = buffer_i386(len);
 	struct stream s = {};
 
-	if (!OK(fork()))
-		_exit(call_i386(I386_GETPID, 0, 0, 0) != getpid());
-	OK(wait(&status));
-	if (status)
-		skip("this kernel runs no 32-bit programs");
+	need_i386();
 	enable_with("--require");
 	carriage_begin();
 	if (is_client) {
@@ -262,7 +239,7 @@ TEST(enable, persists, SHIM, .flags = SOLO | DISRUPTS | LAB_ONLY)
 }
 
 /* As a service mesh does: a BPF program adds each new connection to a sockmap. */
-static void add_to_sockmap(void)
+static int add_to_sockmap(void)
 {
 	static const char license[] = "GPL";
 	union bpf_attr map = { .map_type = BPF_MAP_TYPE_SOCKHASH,
@@ -297,6 +274,44 @@ static void add_to_sockmap(void)
 		OK(syscall(SYS_bpf, BPF_PROG_LOAD, &program, sizeof(program)));
 	link.link_create.target_fd = OK(open(CGROUP, O_RDONLY | O_CLOEXEC));
 	OK(syscall(SYS_bpf, BPF_LINK_CREATE, &link, sizeof(link)));
+	return fd;
+}
+
+static bool has_port(int map, int port)
+{
+	int key, next;
+	union bpf_attr step = { .map_fd = map, .next_key = (uintptr_t)&next };
+
+	while (!syscall(SYS_bpf, BPF_MAP_GET_NEXT_KEY, &step, sizeof(step))) {
+		if (next == port)
+			return true;
+		key = next;
+		step.key = (uintptr_t)&key;
+	}
+	return false;
+}
+
+/* A sockmap would take over the callbacks of the link's own connections. */
+TEST(enable, carriers_stay_out_of_a_sockmap, PREFER, .flags = FLAGS | LAB_ONLY)
+{
+	int map = add_to_sockmap();
+	struct stream plain;
+	struct port p;
+
+	defer_module_reload();
+	modules_restart();
+	CHECK_EQ(shell("rdmasock drain r0"), 0);
+	plain = stream_join(plain_socket());
+	p = port_bind();
+	port_meet(&p);
+	port_exchange(&p, 100 * KIB);
+	CHECK_GE(counted("rx_bytes_tcp"), 100 * KIB);
+	if (!is_client) {
+		struct address name = socket_name(plain.fd);
+
+		CHECK(has_port(map, address_port(&name)));
+	}
+	CHECK(!has_port(map, HELLO_PORT));
 }
 
 TEST(enable, beside_a_sockmap, PREFER | PREFER6, .flags = FLAGS | LAB_ONLY)
