@@ -128,6 +128,11 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 					   RS_STAT_STAYED_TCP_RESOURCES);
 		if (require)
 			sk->sk_shutdown |= SEND_SHUTDOWN;
+		/* Its close() must reset: a FIN could pass for an empty reply. */
+		if (require && !busy) {
+			WRITE_ONCE(sk->sk_lingertime, 0);
+			sock_set_flag(sk, SOCK_LINGER);
+		}
 		return false;
 	}
 

@@ -147,6 +147,20 @@ static void fail_each(struct allocator *allocator, int at_least)
 	}
 }
 
+static void need_fault_injection(void)
+{
+	if (access(DEBUGFS "failslab/require-start", F_OK))
+		skip("needs the debug kernel's fault injection");
+}
+
+static void fail_atomic_slabs(const struct allocator *slab)
+{
+	defer("echo 0 >" DEBUGFS "failslab/probability");
+	set_knob(slab, "verbose", 0);
+	set_knob(slab, "ignore-gfp-wait", 1);
+	set_knob(slab, "stacktrace-depth", STACK_DEPTH);
+}
+
 /* A batch that finds no memory waits for some, and its queue pair stays. */
 FAULT_TEST(allocation, under_traffic, PREFER)
 {
@@ -154,14 +168,10 @@ FAULT_TEST(allocation, under_traffic, PREFER)
 	struct stream s;
 	int64_t start;
 
-	if (access(DEBUGFS "failslab/require-start", F_OK))
-		skip("needs the debug kernel's fault injection");
+	need_fault_injection();
 	set_setting("probe_timeout_ms", 30000);
 	s = stream_open();
-	defer("echo 0 >" DEBUGFS "failslab/probability");
-	set_knob(&slab, "verbose", 0);
-	set_knob(&slab, "ignore-gfp-wait", 1);
-	set_knob(&slab, "stacktrace-depth", STACK_DEPTH);
+	fail_atomic_slabs(&slab);
 	if (!is_client) {
 		arm(&slab, 1);
 		set_knob(&slab, "times", 1000);
@@ -176,13 +186,35 @@ FAULT_TEST(allocation, under_traffic, PREFER)
 	CHECK_EQ(counted("carriers_failed"), 0);
 }
 
+/* The server may not answer on TCP, and its client must not see an empty reply. */
+FAULT_TEST(allocation, under_require, PREFER)
+{
+	struct allocator slab = { .name = "failslab" };
+	struct stream s;
+
+	need_fault_injection();
+	modules_restart();
+	fail_atomic_slabs(&slab);
+	if (!is_client) {
+		enable_with("--require");
+		arm(&slab, 1);
+	}
+	s = stream_join(plain_socket());
+	if (is_client) {
+		FAILS(stream_recv(&s, 1, 0), ECONNRESET);
+		return;
+	}
+	CHECK_EQ(counted("stayed_tcp_resources"), 1);
+	FAILS(stream_send(&s, 1, MSG_NOSIGNAL), EPIPE);
+	OK(close(s.fd));
+}
+
 LONG_TEST(soak, failed_allocations, REQUIRE)
 {
 	struct allocator slab = { .name = "failslab" };
 	struct allocator pages = { .name = "fail_page_alloc" };
 
-	if (access(DEBUGFS "failslab/require-start", F_OK))
-		skip("needs the debug kernel's fault injection");
+	need_fault_injection();
 	fail_each(&slab, 20);
 	set_knob(&pages, "min-order", 0);
 	fail_each(&pages, 10);
