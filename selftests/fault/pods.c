@@ -416,6 +416,30 @@ FAULT_TEST(pods, fabric_goes_down, PREFER)
 	check_outlasts_fabric(unplug_fabric);
 }
 
+/* The administrator has forbidden TCP to the link, by the pods' network too. */
+FAULT_TEST(pods, fabric_goes_down_without_tcp, PREFER)
+{
+	struct stream s;
+
+	split_networks();
+	set_setting("tcp_carrier", 0);
+	s = join("a", "a", SERVER_POD, PORT);
+	check_on_rdma(&s);
+	unplug_fabric();
+	counters_restart();
+	barrier();
+	if (is_client)
+		stream_write(&s, 100);
+	else
+		CHECK_EQ(poll_events(s.fd, POLLIN, 3000), 0);
+	barrier();
+	if (is_client)
+		set_rail(1, true);
+	else
+		stream_read(&s, 100);
+	CHECK_EQ(counted("rx_bytes_tcp"), 0);
+}
+
 /* The link's addresses are then of another family than the socket. */
 FAULT_TEST(pods, fabric_has_only_ipv6, PREFER)
 {
