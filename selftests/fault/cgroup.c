@@ -9,6 +9,12 @@
 #define PIECE 1000
 #define PIECES 1000
 
+static void need_receive_charges(void)
+{
+	if (!is_client && !shell("[ $LAB_KERNEL = 5.10 ]"))
+		skip("on 5.10, a module cannot charge a cgroup from an interrupt");
+}
+
 static struct port port_in(const char *cgroup)
 {
 	struct port p = {};
@@ -47,6 +53,7 @@ FAULT_TEST(cgroup, port_bound_anew, MSG)
 	struct port p = port_open_in(FIRST);
 	int64_t start;
 
+	need_receive_charges();
 	if (!is_client) {
 		OK(close(p.fd));
 		p.fd = port_in(SECOND).fd;
@@ -159,6 +166,7 @@ FAULT_TEST(cgroup, windows_keep_to_limit, PREFER)
 {
 	struct stream s[STREAMS_IN_CGROUP];
 
+	need_receive_charges();
 	enter_new_cgroup(FIRST);
 	for (int i = 0; i < STREAMS_IN_CGROUP; i++)
 		s[i] = stream_fresh();

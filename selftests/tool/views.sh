@@ -81,6 +81,8 @@ metrics_are_well_formed() {
 
 # Nothing that is shown is long enough to be an id, a token or an address.
 keeps_secrets() {
+	# The doctor would object to the default of older kernels.
+	ulimit -l 8192
 	shows '"id":"[0-9a-f]{16}"' links --json &&
 		gives 0 '"carrier":"rdma"' unprivileged sh -ec \
 			"rdmasock links --json; rdmasock sockets --json
