@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Bad hellos, tokens and addresses. The mock's own link outlives them all. */
 
+#include <arpa/inet.h>
+
 #include "mock.h"
 
 static void expect_hang_up(int fd)
@@ -118,6 +120,17 @@ static void claim_stream(struct mock *mock, long service)
 	expect_refusal(mock, service, &tuple, RS_OUT_UNPROVEN);
 }
 
+/* Nobody has these addresses, and the judge may have been booted without IPv6. */
+static void claim_ipv6(struct mock *mock, long service)
+{
+	struct rs_wire_tuple tuple = tuple_of(HOST_MOCK, HOST_TESTED,
+					      PORT_INBOX);
+
+	CHECK_EQ(inet_pton(AF_INET6, "fd00::3", &tuple.saddr), 1);
+	CHECK_EQ(inet_pton(AF_INET6, "fd00::1", &tuple.daddr), 1);
+	expect_refusal(mock, service, &tuple, RS_OUT_WRONG_HOST);
+}
+
 static void ask_service(struct mock *mock, long service)
 {
 	expect_refusal(mock, service, NULL, RS_OUT_UNSUPPORTED);
@@ -162,6 +175,10 @@ const struct bad_case bad_claims[] = {
 	  ON_TCP },
 	{ "another host's stream", claim_stream, RS_SERVICE_STREAM,
 	  COSTS_NOTHING, ON_RDMA },
+	{ "stream between unknown IPv6 addresses", claim_ipv6,
+	  RS_SERVICE_STREAM, COSTS_NOTHING, ON_TCP },
+	{ "message between unknown IPv6 addresses", claim_ipv6,
+	  RS_SERVICE_MESSAGE, COSTS_NOTHING, ON_TCP },
 	{ "unknown service", ask_service, UNKNOWN, COSTS_NOTHING, ON_TCP },
 	{}
 };

@@ -30,15 +30,18 @@ set_up_rail() {
 	local ipv4=(192.0.2 198.51.100 203.0.113 198.18.3)
 
 	# Addresses are usable at once, and outlive a link that a test cuts.
-	echo 0 >"/proc/sys/net/ipv6/conf/eth$1/accept_dad"
-	echo 1 >"/proc/sys/net/ipv6/conf/eth$1/keep_addr_on_down"
+	if [[ -e /proc/sys/net/ipv6 ]]; then
+		echo 0 >"/proc/sys/net/ipv6/conf/eth$1/accept_dad"
+		echo 1 >"/proc/sys/net/ipv6/conf/eth$1/keep_addr_on_down"
+	fi
 	# A host answers for an address only on that address's own rail.
 	echo 1 >"/proc/sys/net/ipv4/conf/eth$1/arp_ignore"
 	ip -batch - <<-EOF
 		link set eth$1 mtu 9000 up
 		address add ${ipv4[$1]}.$LAB_HOST/24 dev eth$1
-		address add 2001:db8:$1::$LAB_HOST/64 dev eth$1 nodad
 	EOF
+	[[ ! -e /proc/sys/net/ipv6 ]] ||
+		ip address add "2001:db8:$1::$LAB_HOST/64" dev "eth$1" nodad
 }
 
 set_up_network() {
