@@ -184,6 +184,9 @@ static int rs_tcp_no_msocks(struct wait_queue_entry *entry, unsigned int mode,
 
 static void rs_tcp_try_stream(struct rs_tcp *tcp)
 {
+	/* After a release. Only a new connection can become a stream again. */
+	if (tcp->is_stream && !READ_ONCE(inet_csk(tcp->sock->sk)->icsk_ulp_ops))
+		rs_carrier_fail(&tcp->carrier, RS_CAUSE_IDLE);
 	if (tcp->is_stream || !rs_tcp_has_msocks(tcp) ||
 	    !rs_carrier_borrow(&tcp->carrier, tcp->sock->sk))
 		return;

@@ -525,6 +525,25 @@ FAULT_TEST(pods, messages_in_an_encrypted_overlay, PREFER)
 	CHECK_EQ(counted("tx_bytes_rdma"), 0);
 }
 
+/* The release fails for the message socket, but only after the streams have left. */
+FAULT_TEST(pods, messages_after_a_release, PREFER)
+{
+	struct port p;
+
+	routed();
+	p = port_in("a");
+	await_messages(&p);
+	defer("rdmasock release --undo");
+	for (int client = 0; client < 2; client++) {
+		if (is_client == client)
+			CHECK_EQ(shell("rdmasock release --wait 1"), 1);
+		port_exchange(&p, 300 * KIB);
+		if (is_client == client)
+			sh("rdmasock release --undo");
+		await_messages(&p);
+	}
+}
+
 FAULT_TEST(pods, messages_of_brief_sockets, PREFER)
 {
 	struct port p;
