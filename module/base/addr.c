@@ -97,6 +97,12 @@ bool rs_addr_is_loopback(const struct rs_addr *addr)
 	       ipv6_addr_v4mapped_loopback(&addr->ip);
 }
 
+/* With ipv6.disable=1, IPv6's tables do not exist, and its lookups would crash. */
+bool rs_addr_is_disabled(const struct rs_addr *addr)
+{
+	return !rs_addr_is_v4(addr) && !ipv6_mod_enabled();
+}
+
 bool rs_addr_is_local(struct net *net, const struct rs_addr *addr)
 {
 	struct net_device *dev = NULL;
@@ -104,6 +110,8 @@ bool rs_addr_is_local(struct net *net, const struct rs_addr *addr)
 
 	if (rs_addr_is_v4(addr))
 		return inet_addr_type(net, addr->ip.s6_addr32[3]) == RTN_LOCAL;
+	if (rs_addr_is_disabled(addr))
+		return false;
 
 	rcu_read_lock();
 	if (addr->scope)
@@ -185,15 +193,14 @@ static bool rs_v6_is_near(struct net *net, const struct rs_addr *addr)
 /* Private or on link: the peers that need no rule. */
 bool rs_addr_is_near(struct net *net, const struct rs_addr *addr)
 {
-	return rs_addr_is_v4(addr) ? rs_v4_is_near(net, addr->ip.s6_addr32[3]) :
-				     rs_v6_is_near(net, addr);
+	if (rs_addr_is_v4(addr))
+		return rs_v4_is_near(net, addr->ip.s6_addr32[3]);
+	return !rs_addr_is_disabled(addr) && rs_v6_is_near(net, addr);
 }
 
 enum rs_reach rs_addr_reach(struct net *net, const struct rs_addr *addr)
 {
-	bool v4 = rs_addr_is_v4(addr);
-
-	if (!rs_addr_is_unicast(addr) || (!v4 && !ipv6_mod_enabled()))
+	if (!rs_addr_is_unicast(addr) || rs_addr_is_disabled(addr))
 		return RS_REACH_FAR;
 	if (rs_addr_is_loopback(addr) || rs_addr_is_local(net, addr))
 		return RS_REACH_LOCAL;

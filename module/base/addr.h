@@ -52,6 +52,7 @@ int rs_addr_to_sockaddr(const struct rs_addr *addr, __be16 port,
 			union rs_sockaddr *sa);
 bool rs_addr_is_unicast(const struct rs_addr *addr);
 bool rs_addr_is_loopback(const struct rs_addr *addr);
+bool rs_addr_is_disabled(const struct rs_addr *addr);
 bool rs_addr_is_local(struct net *net, const struct rs_addr *addr);
 bool rs_addr_is_near(struct net *net, const struct rs_addr *addr);
 bool rs_addr_shares_subnet(struct net *net, const struct rs_addr *local,

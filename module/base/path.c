@@ -70,7 +70,8 @@ static bool rs_device_has(struct net_device *dev, const struct rs_addr *addr)
 	struct in_device *in_dev;
 
 	if (!rs_addr_is_v4(addr))
-		return ipv6_chk_addr(dev_net(dev), &addr->ip, dev, 1);
+		return !rs_addr_is_disabled(addr) &&
+		       ipv6_chk_addr(dev_net(dev), &addr->ip, dev, 1);
 	in_dev = __in_dev_get_rcu(dev);
 	if (!in_dev)
 		return false;
@@ -164,6 +165,8 @@ static bool rs_look_up(struct net *net, const struct rs_route *route,
 	struct dst_entry *dst;
 	struct flowi fl;
 
+	if (rs_addr_is_disabled(&route->remote))
+		return false;
 	rs_flowi_init(&fl, route);
 	found->table = RT_TABLE_MAIN;
 	dst = rs_addr_is_v4(&route->remote) ?

@@ -40,7 +40,7 @@ int rs_route_get(struct sk_buff *request, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "the addresses are of two IP versions");
 		return -EINVAL;
 	}
-	if (!rs_addr_is_v4(&remote) && !ipv6_mod_enabled())
+	if (rs_addr_is_disabled(&remote))
 		return -EAFNOSUPPORT;
 	if (rs_addr_is_local(rn->net, &remote))
 		return rs_route_reply(info, RDMASOCK_BYPASS_NONE);
