@@ -447,6 +447,8 @@ FAULT_TEST(pods, fabric_has_only_ipv6, PREFER)
 				  .tcpm_keylen = 1 };
 	struct stream s;
 
+	if (!settings.ipv6[0])
+		skip("these hosts have no IPv6");
 	need_rails(2);
 	sh("ip address save dev eth1 >/tmp/addresses; ip -4 address flush dev eth1");
 	defer("ip address restore </tmp/addresses");

@@ -222,7 +222,6 @@ FAULT_TEST(release, sleepers, PREFER)
 	OK(close(unconnected));
 }
 
-#ifdef __x86_64__
 /* Two messages of 100 bytes, by recvmmsg() itself or by socketcall(). */
 static void receive_two_i386(struct stream *s, bool by_socketcall)
 {
@@ -297,7 +296,6 @@ FAULT_TEST(release, sleepers_of_32_bits, PREFER)
 			CHECK_EQ(reap(pids[i]), 0);
 	}
 }
-#endif
 
 FAULT_TEST(release, names_message_sockets, PREFER)
 {

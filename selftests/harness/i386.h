@@ -2,7 +2,6 @@
 /* System calls that the kernel takes for a 32-bit program's. */
 #ifndef SELFTESTS_I386_H
 #define SELFTESTS_I386_H
-#ifdef __x86_64__
 
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -23,6 +22,7 @@ struct i386_mmsghdr {
 	uint32_t name, namelen, iov, iovlen, control, controllen, flags, len;
 };
 
+#ifdef __x86_64__
 /* The fourth and fifth arguments are 0. */
 static inline int call_i386(enum i386_call number, long first, long second,
 			    long third)
@@ -59,5 +59,11 @@ static inline char *buffer_i386(size_t len)
 	return data;
 }
 
+#else
+/* The tests are still listed, as hosts of two architectures must agree on that. */
+#define need_i386() skip("only x86 makes 32-bit calls from a 64-bit program")
+#define call_i386(number, first, second, third) -1
+#define buffer_i386(len) buffer(len)
 #endif
+
 #endif /* SELFTESTS_I386_H */

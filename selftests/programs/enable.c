@@ -125,7 +125,6 @@ TEST(enable, late_fast_open, PREFER, .flags = FLAGS | LAB_ONLY)
 	FAILS(recv(fd, &byte, 1, 0), EPROTONOSUPPORT);
 }
 
-#ifdef __x86_64__
 TEST(enable, calls_of_32_bits, PREFER, .flags = FLAGS)
 {
 	const size_t len = 200 * KIB;
@@ -150,7 +149,6 @@ TEST(enable, calls_of_32_bits, PREFER, .flags = FLAGS)
 	}
 	carriage_end();
 }
-#endif
 
 /* Makes a connection between sockets of that cgroup. */
 static struct stream connect_in(const char *cgroup)
