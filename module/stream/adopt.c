@@ -126,13 +126,10 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 		rs_stat_inc(rs_net_of(sock_net(sk)),
 			    busy || late ? RS_STAT_STAYED_TCP_BYPASS :
 					   RS_STAT_STAYED_TCP_RESOURCES);
-		if (require)
+		if (require && busy)
 			sk->sk_shutdown |= SEND_SHUTDOWN;
-		/* Its close() must reset: a FIN could pass for an empty reply. */
-		if (require && !busy) {
-			WRITE_ONCE(sk->sk_lingertime, 0);
-			sock_set_flag(sk, SOCK_LINGER);
-		}
+		else if (require)
+			rs_sock_refuse(sk);
 		return false;
 	}
 

@@ -98,6 +98,17 @@ static int rs_ulp_attach(struct sock *sk)
 }
 
 /*
+ * For a socket that must be a stream, and cannot. Its writes fail, and close()
+ * resets it, since a FIN could pass for an empty reply.
+ */
+void rs_sock_refuse(struct sock *sk)
+{
+	sk->sk_shutdown |= SEND_SHUTDOWN;
+	WRITE_ONCE(sk->sk_lingertime, 0);
+	sock_set_flag(sk, SOCK_LINGER);
+}
+
+/*
  * Gives a listener's new child a stream. The listener may be closing, and there
  * is no way to fail, so without memory the child stays plain TCP.
  */
@@ -138,7 +149,7 @@ static void rs_ulp_clone(const struct request_sock *req, struct sock *sk,
 		    taken ? RS_STAT_STAYED_TCP_KERNEL :
 			    RS_STAT_STAYED_TCP_RESOURCES);
 	if (mode == RDMASOCK_MODE_REQUIRE && !taken)
-		sk->sk_shutdown |= SEND_SHUTDOWN;
+		rs_sock_refuse(sk);
 }
 
 /* Takes off the socket all but the name of our ULP, and the anchor's reference. */

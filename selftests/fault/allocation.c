@@ -187,7 +187,7 @@ FAULT_TEST(allocation, under_traffic, PREFER)
 }
 
 /* The server may not answer on TCP, and its client must not see an empty reply. */
-FAULT_TEST(allocation, under_require, PREFER)
+static void check_refused_child(bool by_enable)
 {
 	struct allocator slab = { .name = "failslab" };
 	struct stream s;
@@ -195,11 +195,12 @@ FAULT_TEST(allocation, under_require, PREFER)
 	need_fault_injection();
 	modules_restart();
 	fail_atomic_slabs(&slab);
-	if (!is_client) {
+	s.fd = is_client || by_enable ? plain_socket() : stream_socket();
+	if (!is_client && by_enable)
 		enable_with("--require");
+	if (!is_client)
 		arm(&slab, 1);
-	}
-	s = stream_join(plain_socket());
+	s = stream_join(s.fd);
 	if (is_client) {
 		FAILS(stream_recv(&s, 1, 0), ECONNRESET);
 		return;
@@ -207,6 +208,16 @@ FAULT_TEST(allocation, under_require, PREFER)
 	CHECK_EQ(counted("stayed_tcp_resources"), 1);
 	FAILS(stream_send(&s, 1, MSG_NOSIGNAL), EPIPE);
 	OK(close(s.fd));
+}
+
+FAULT_TEST(allocation, under_enable, PREFER)
+{
+	check_refused_child(true);
+}
+
+FAULT_TEST(allocation, for_a_listener, REQUIRE)
+{
+	check_refused_child(false);
 }
 
 LONG_TEST(soak, failed_allocations, REQUIRE)
