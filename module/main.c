@@ -132,6 +132,7 @@ static int __init rs_init(void)
 			return err;
 		}
 	}
+	rs_streams_release(false);
 	return 0;
 }
 

@@ -19,7 +19,8 @@ static struct rs_stream_bucket {
 	struct hlist_head head;
 } rs_streams[1 << RS_STREAMS_BITS];
 
-static bool rs_released;
+/* A load that fails would wait for its streams, so none is made until it ends. */
+static bool rs_released = true;
 
 static struct rs_stream_bucket *rs_bucket_of(const struct rs_stream *s)
 {
