@@ -85,13 +85,20 @@ static bool rs_call_may_be_recvmmsg(void)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 	int nr = syscall_get_nr(current, regs);
+	unsigned long args[6];
+	bool __maybe_unused inner;
 
+	syscall_get_arguments(current, regs, args);
+	inner = (int)args[0] == SYS_RECVMMSG;
 #ifdef CONFIG_IA32_EMULATION
 	if (in_ia32_syscall())
 		return nr == __NR_ia32_recvmmsg ||
 		       nr == __NR_ia32_recvmmsg_time64 ||
-		       (nr == __NR_ia32_socketcall &&
-			(int)regs->bx == SYS_RECVMMSG);
+		       (nr == __NR_ia32_socketcall && inner);
+#endif
+#ifdef __NR_socketcall
+	if (nr == __NR_socketcall && inner)
+		return true;
 #endif
 	return nr == __NR_recvmmsg || in_compat_syscall();
 }
