@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Who pays for a flow's memory, and how much of it the flow may have. */
 
+#include <linux/local_lock.h>
 #include <linux/memcontrol.h>
 
 #include "compat/memcg.h"
@@ -200,6 +201,10 @@ static struct rs_seg *rs_seg_of_kind(enum rs_seg_kind kind, size_t len,
 	}
 }
 
+/* Under PREEMPT_RT, soft IRQs may preempt each other, yet share their CPU's payer. */
+static DEFINE_PER_CPU(local_lock_t,
+		      rs_payer_lock) = INIT_LOCAL_LOCK(rs_payer_lock);
+
 /*
  * Bytes that a window or a send buffer has admitted must be kept, so a full
  * cgroup is overdrawn, as TCP overdraws it. It then gets little more: see
@@ -208,10 +213,13 @@ static struct rs_seg *rs_seg_of_kind(enum rs_seg_kind kind, size_t len,
 struct rs_seg *rs_flow_alloc_new(struct rs_flow *flow, enum rs_seg_kind kind,
 				 size_t len, gfp_t gfp)
 {
-	struct mem_cgroup *memcg = rs_flow_hold_memcg(flow);
-	struct mem_cgroup *old = rs_set_active_memcg(memcg);
+	bool shared = IS_ENABLED(CONFIG_PREEMPT_RT) && !in_task();
+	struct mem_cgroup *memcg = rs_flow_hold_memcg(flow), *old;
 	struct rs_seg *seg;
 
+	if (shared)
+		local_lock(&rs_payer_lock);
+	old = rs_set_active_memcg(memcg);
 	gfp |= __GFP_NORETRY | __GFP_NOWARN | (memcg ? __GFP_ACCOUNT : 0);
 	/* Throttled in its place, a worker would hold up the lane's keys. */
 	if (current_work() && rs_flow_margin(flow) < 0)
@@ -223,6 +231,8 @@ struct rs_seg *rs_flow_alloc_new(struct rs_flow *flow, enum rs_seg_kind kind,
 		seg = rs_seg_of_kind(kind, len, gfp | __GFP_HIGH);
 	}
 	rs_set_active_memcg(old);
+	if (shared)
+		local_unlock(&rs_payer_lock);
 	mem_cgroup_put(memcg);
 	if (seg && kind != RS_SEG_HOLE)
 		rs_seg_charge(seg, READ_ONCE(flow->payer.user));
