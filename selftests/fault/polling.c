@@ -108,14 +108,15 @@ FAULT_TEST(polling, then_sleeps, REQUIRE)
 FAULT_TEST(polling, beside_others, REQUIRE)
 {
 	struct stream s = polled_stream(), other = stream_open();
-	int on = 1;
+	int on = 1, err;
 
 	set_option(s.fd, SOL_SOCKET, SO_BUSY_POLL, SPIN_US);
-	if (setsockopt(s.fd, SOL_SOCKET, SO_PREFER_BUSY_POLL, &on,
-		       sizeof(on))) {
-		check_errno(-1, ENOPROTOOPT, 0);
-		skip("this kernel has no SO_PREFER_BUSY_POLL");
-	}
+	err = setsockopt(s.fd, SOL_SOCKET, SO_PREFER_BUSY_POLL, &on,
+			 sizeof(on));
+	if (err)
+		check_errno(err, ENOPROTOOPT, 0);
+	if (both_ends(err))
+		skip("a kernel has no SO_PREFER_BUSY_POLL");
 	for (int i = 0; i < ROUNDS; i++) {
 		stream_exchange(&s, 100);
 		stream_exchange(&other, 100);

@@ -245,7 +245,8 @@ static void receive_two_i386(struct stream *s, bool by_socketcall)
 		count = call_i386(I386_SOCKETCALL, SYS_RECVMMSG,
 				  (long)low->arguments, 0);
 	else
-		count = call_i386(I386_RECVMMSG, s->fd, (long)low->msgs, 2);
+		count = call_i386(I386_RECVMMSG_TIME64, s->fd, (long)low->msgs,
+				  2);
 	CHECK_EQ(count, 2);
 	CHECK_EQ(get_option(s->fd, SOL_SOCKET, SO_ERROR), 0);
 	stream_take(s, low->data, 200);
