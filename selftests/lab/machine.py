@@ -103,6 +103,8 @@ def qemu_arguments(host: int, options: Namespace,
     # With room for only one CPU, QEMU leaves out the guest's memory barriers,
     # though its devices run in another thread. virtio can then lose a kick.
     cpus = f"{options.cpus},maxcpus={max(options.cpus, 2)}"
+    if options.numa:
+        cpus += f",sockets={options.cpus}"
     # An IOMMU must come before the devices behind it.
     arguments = network.arguments + f"""
         {machine} -smp {cpus} -m {MEMORY_MIB}
@@ -114,6 +116,11 @@ def qemu_arguments(host: int, options: Namespace,
         -device virtio-serial-pci,max_ports={len(PORTS) + 1}
         -device virtconsole,chardev=shell
     """.split()
+    if options.numa:
+        arguments += ["-object", f"memory-backend-ram,id=ram,size={MEMORY_MIB}M",
+                      "-numa", "node,cpus=0,memdev=ram"]
+        for cpu in range(1, options.cpus):
+            arguments += ["-numa", f"node,cpus={cpu}"]
     for port in PORTS:
         arguments += ["-device", f"virtserialport,chardev={port},name={port}"]
     if options.share:

@@ -92,6 +92,8 @@ def parse() -> argparse.Namespace:
         help="separate wires: the second has r1 on eth1 (default: 1)")
     add("--cpus", type=number(8), default=1, metavar="N",
         help="CPUs in each guest (default: 1)")
+    add("--numa", action="store_true",
+        help="make each CPU a NUMA node, of which only the first has memory")
     add("--boot", action="append", default=[], metavar="ARG",
         help="add ARG to the kernel's command line")
     add("--with", type=packages, action="extend", default=[], dest="packages",
@@ -125,6 +127,9 @@ def parse() -> argparse.Namespace:
             not {*options.kernel} <= {"6.1", "6.12", "debug"}):
         parser.error("the NIC has a driver only for 6.1, 6.12 and debug on "
                      "amd64; use --device rxe")
+    if options.numa and (options.device == "nic" or options.cpus < 2 or
+                         {*options.arch} != {"amd64"}):
+        parser.error("--numa needs amd64, a soft device and --cpus 2 or more")
     if options.kvm and {*options.arch} != {"amd64"}:
         parser.error("only amd64 guests can use KVM")
     if options.dma == "iommu" and "debug" in options.kernel:

@@ -13,8 +13,11 @@ problem() {
 
 # A kernel that finds fewer boots all the same, and its tests show no races.
 check_cpus() {
-	(($(nproc) == LAB_CPUS)) ||
-		problem "the kernel has started $(nproc) of $LAB_CPUS CPUs"
+	local online
+
+	online=$(getconf _NPROCESSORS_ONLN)
+	((online == LAB_CPUS)) ||
+		problem "the kernel has started $online of $LAB_CPUS CPUs"
 }
 
 check_unload() {
