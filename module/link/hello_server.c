@@ -290,7 +290,7 @@ int rs_hello_server_start(struct rs_net *rn)
 	sock_release(sock);
 report:
 	net_err_ratelimited(
-		"cannot listen on TCP port %d (error %d): no other program may use it\n",
+		"cannot listen on TCP port %d (error %d): no other program or NFS mount may use it\n",
 		RS_HELLO_PORT, err);
 	return err;
 }
