@@ -8,6 +8,7 @@
 
 #include "base/account.h"
 #include "base/settings.h"
+#include "base/work.h"
 #include "compat/net.h"
 
 #define RS_ACCOUNTS_MAX 16384
@@ -17,13 +18,8 @@
 /* Whatever others hold, an account may have this part of the budget. */
 #define RS_FLOOR_SHIFT 7
 
-/* Resolving has a queue of its own. Dials leave most of theirs to live peers. */
-static const int rs_workers_max[RS_WORKER_KINDS] = {
-	[RS_WORKER_RESOLVE] = WQ_MAX_ACTIVE,
-	[RS_WORKER_DIAL] = WQ_MAX_ACTIVE / 2,
-};
-
 static struct percpu_counter rs_buffered;
+static int rs_workers_max[RS_WORKER_KINDS] __ro_after_init;
 static atomic_t rs_workers[RS_WORKER_KINDS];
 
 static struct rs_account rs_shared_account = { .ref = REFCOUNT_INIT(1) };
@@ -203,6 +199,9 @@ int __init rs_account_init(void)
 
 	if (err)
 		return err;
+	/* Resolving has a queue of its own. Dials leave most of theirs to live peers. */
+	rs_workers_max[RS_WORKER_RESOLVE] = rs_work_max_active();
+	rs_workers_max[RS_WORKER_DIAL] = rs_work_max_active() / 2;
 	err = percpu_counter_init(&rs_shared_account.bytes, 0, GFP_KERNEL);
 	if (err)
 		percpu_counter_destroy(&rs_buffered);

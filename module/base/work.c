@@ -2,15 +2,30 @@
 /* Making and destroying the module's workqueues. */
 
 #include <linux/rcupdate.h>
+#include <linux/topology.h>
 
 #include "base/work.h"
 #include "compat/lib.h"
+
+/* What the kernel gives even the smallest node. */
+#define RS_MIN_ACTIVE 8U
 
 struct workqueue_struct *rs_wq __read_mostly;
 struct workqueue_struct *rs_slow_wq __read_mostly;
 struct workqueue_struct *rs_dial_wq __read_mostly;
 struct workqueue_struct *rs_resolve_wq __read_mostly;
 struct workqueue_struct *rs_net_wq __read_mostly;
+
+/* How many works a slow queue can run on any one NUMA node, which may get them all. */
+int rs_work_max_active(void)
+{
+	unsigned int fewest = num_online_cpus();
+	int node;
+
+	for_each_node_with_cpus(node)
+		fewest = min_t(unsigned int, fewest, nr_cpus_node(node));
+	return max(WQ_MAX_ACTIVE * fewest / num_online_cpus(), RS_MIN_ACTIVE);
+}
 
 void rs_work_exit(void)
 {
@@ -31,7 +46,10 @@ void rs_work_exit(void)
 
 int __init rs_work_init(void)
 {
-	rs_wq = alloc_workqueue("rdmasock", WQ_HIGHPRI | WQ_PERCPU, 0);
+	/* On an isolated CPU, a real-time task may spin and never let work run. */
+	unsigned int where = rs_cpus_are_isolated() ? WQ_UNBOUND : WQ_PERCPU;
+
+	rs_wq = alloc_workqueue("rdmasock", WQ_HIGHPRI | where, 0);
 	rs_slow_wq = alloc_workqueue("rdmasock_slow", WQ_UNBOUND,
 				     WQ_MAX_ACTIVE);
 	rs_dial_wq = alloc_workqueue("rdmasock_dial", WQ_UNBOUND,

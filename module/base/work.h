@@ -35,6 +35,7 @@ static inline unsigned long rs_until(unsigned long when)
 	return max_t(long, when - jiffies, 1);
 }
 
+int rs_work_max_active(void);
 int rs_work_init(void);
 void rs_work_exit(void);
 

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What some kernels lack of bits, workqueues, trees, pages and iterators. */
+/* What some kernels lack of bits, CPUs, workqueues, trees, pages and iterators. */
 #ifndef _RS_COMPAT_LIB_H
 #define _RS_COMPAT_LIB_H
 
 #include <linux/bitops.h>
 #include <linux/highmem.h>
 #include <linux/rbtree.h>
+#include <linux/sched/isolation.h>
 #include <linux/uio.h>
 #include <linux/workqueue.h>
 
@@ -28,6 +29,17 @@ static inline bool test_bit_acquire(unsigned long nr, const unsigned long *map)
 #ifndef RS_HAVE_WQ_PERCPU
 #define WQ_PERCPU 0
 #endif
+
+/* By isolcpus= or nohz_full=, at boot. */
+static inline bool rs_cpus_are_isolated(void)
+{
+#ifdef RS_HAVE_HK_TYPE
+	return housekeeping_enabled(HK_TYPE_DOMAIN) ||
+	       housekeeping_enabled(HK_TYPE_WQ);
+#else
+	return housekeeping_enabled(HK_FLAG_DOMAIN | HK_FLAG_WQ);
+#endif
+}
 
 #ifndef RS_HAVE_RB_FIND
 static inline struct rb_node *

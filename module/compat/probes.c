@@ -11,6 +11,7 @@
 
 #include <linux/highmem.h>
 #include <linux/rbtree.h>
+#include <linux/sched/isolation.h>
 #include <net/busy_poll.h>
 #include <net/dst_metadata.h>
 #include <net/genetlink.h>
@@ -73,6 +74,11 @@ PROBE(TEST_BIT_ACQUIRE)
 PROBE(WQ_PERCPU)
 {
 	(void)WQ_PERCPU;
+}
+
+PROBE(HK_TYPE)
+{
+	(void)HK_TYPE_DOMAIN;
 }
 
 PROBE(RB_FIND)

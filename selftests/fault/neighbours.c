@@ -13,6 +13,8 @@
 #define FEW_IDLE_CALLS 40
 /* More than there are workers for hellos. */
 #define ABSENT_PEERS 1000
+/* WQ_MAX_ACTIVE in 6.12. */
+#define WORKERS 512
 #define UNREAD_STREAMS 6
 #define CROSSING (100 * KIB)
 #define BURSTS 8
@@ -110,6 +112,23 @@ static int send_to_absent_peers(void)
 	return fd;
 }
 
+/* Each hello keeps a worker, and a workqueue's limit is split among NUMA nodes. */
+static void check_workers_are_left(void)
+{
+	long nodes = sum_in_output(
+		"ls -d /sys/devices/system/node/node? | sed 's/.*/n 1/'", "n ");
+	int64_t start = now_ms();
+	long hellos;
+
+	if (nodes < 2)
+		return;
+	while (!(hellos = sum_in_output(
+			 "ss -Htn state syn-sent dport 977 | sed 's/.*/n 1/'",
+			 "n ")))
+		CHECK(keep_waiting(start));
+	CHECK_LE(hellos, WORKERS / nodes / 2);
+}
+
 FAULT_TEST(neighbours, absent_peers, REQUIRE)
 {
 	struct stream s;
@@ -120,6 +139,7 @@ FAULT_TEST(neighbours, absent_peers, REQUIRE)
 	defer("ip link delete d0");
 	CHECK_EQ(shell("ip address add 198.19.0.1/16 dev d0"), 0);
 	fd = send_to_absent_peers();
+	check_workers_are_left();
 	barrier();
 
 	s = stream_open();

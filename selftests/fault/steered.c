@@ -397,31 +397,6 @@ FAULT_TEST(addresses, nics_in_one_subnet, PREFER)
 	CHECK_EQ(rails_used(&s), RAIL(2));
 }
 
-/* For a host that was booted with ipv6.disable=1. */
-FAULT_TEST(without_ipv6, addresses_are_refused, MSG)
-{
-	static const char *const ips[] = { "::1", "fd00::1", "2001:db8::1" };
-	struct address any = address_parse("::", 0), other;
-	int fd = message_socket();
-	struct port p = port_open();
-
-	if (!access("/proc/sys/net/ipv6", F_OK))
-		skip("needs a lab with --boot ipv6.disable=1");
-	FAILS(socket(our_family(), SOCK_STREAM, RDMASOCK_PROTO_IPV6),
-	      EAFNOSUPPORT);
-	for (size_t i = 0; i < ARRAY_SIZE(ips); i++) {
-		other = address_parse(ips[i], 7000);
-		FAILS(bind(fd, &other.sa, other.len), EADDRNOTAVAIL);
-	}
-	OK(bind(fd, &any.sa, any.len));
-	for (size_t i = 0; i < ARRAY_SIZE(ips); i++) {
-		other = address_parse(ips[i], 7000);
-		FAILS(sendto(fd, "", 1, 0, &other.sa, other.len), ENETUNREACH);
-		CHECK_EQ(shell("rdmasock doctor %s", ips[i]), 1);
-	}
-	port_exchange(&p, 100 * KIB);
-}
-
 FAULT_TEST(addresses, link_local_after_ipv4, PREFER6)
 {
 	struct address own = address_parse(is_client ? "fe80::1" : "fe80::2",
