@@ -126,10 +126,8 @@ static bool rs_adopt(struct sock *sk, int mode, bool passive,
 		rs_stat_inc(rs_net_of(sock_net(sk)),
 			    busy || late ? RS_STAT_STAYED_TCP_BYPASS :
 					   RS_STAT_STAYED_TCP_RESOURCES);
-		if (require && busy)
+		if (require)
 			sk->sk_shutdown |= SEND_SHUTDOWN;
-		else if (require)
-			rs_sock_refuse(sk);
 		return false;
 	}
 

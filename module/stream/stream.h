@@ -503,7 +503,6 @@ int rs_stream_leave(struct rs_stream *s);
 void rs_streams_init(void);
 
 /* ulp.c */
-void rs_sock_refuse(struct sock *sk);
 struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp);
 void rs_stream_leave_anchor(struct rs_stream *s);
 int rs_stream_create(struct net *net, struct socket *sock, int protocol);

@@ -1,20 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Attaching to a TCP socket, and leaving it as we found it. */
 
+#include <linux/mempool.h>
 #include <linux/module.h>
 
 #include "compat/zerocopy.h"
 #include "stream/stream.h"
 
+/* A child that requires a stream and gets none can only be shut down. */
+#define RS_STREAMS_RESERVED 64
+
 static struct kmem_cache *rs_stream_cache __ro_after_init;
+static mempool_t rs_stream_pool;
 
 /* The socket is locked. The ULP's reference to the module is the caller's to take. */
 struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 {
-	struct rs_stream *s = kmem_cache_zalloc(rs_stream_cache, gfp);
+	struct rs_stream *s = gfpflags_allow_blocking(gfp) ?
+				      kmem_cache_alloc(rs_stream_cache, gfp) :
+				      mempool_alloc(&rs_stream_pool, gfp);
 
 	if (!s)
 		return NULL;
+	memset(s, 0, sizeof(*s));
 	sock_hold(sk);
 	s->sk = sk;
 	s->rn = rs_net_of(sock_net(sk));
@@ -56,8 +64,7 @@ struct rs_stream *rs_stream_get(const struct sock *sk)
 
 static void rs_stream_destroy(struct rcu_head *rcu)
 {
-	kmem_cache_free(rs_stream_cache,
-			container_of(rcu, struct rs_stream, rcu));
+	mempool_free(container_of(rcu, struct rs_stream, rcu), &rs_stream_pool);
 }
 
 void rs_stream_put(struct rs_stream *s)
@@ -95,17 +102,6 @@ static int rs_ulp_attach(struct sock *sk)
 	if (sk->sk_state == TCP_LISTEN)
 		rs_adopt_queued(sk);
 	return 0;
-}
-
-/*
- * For a socket that must be a stream, and cannot. Its writes fail, and close()
- * resets it, since a FIN could pass for an empty reply.
- */
-void rs_sock_refuse(struct sock *sk)
-{
-	sk->sk_shutdown |= SEND_SHUTDOWN;
-	WRITE_ONCE(sk->sk_lingertime, 0);
-	sock_set_flag(sk, SOCK_LINGER);
 }
 
 /*
@@ -149,7 +145,7 @@ static void rs_ulp_clone(const struct request_sock *req, struct sock *sk,
 		    taken ? RS_STAT_STAYED_TCP_KERNEL :
 			    RS_STAT_STAYED_TCP_RESOURCES);
 	if (mode == RDMASOCK_MODE_REQUIRE && !taken)
-		rs_sock_refuse(sk);
+		sk->sk_shutdown |= SEND_SHUTDOWN;
 }
 
 /* Takes off the socket all but the name of our ULP, and the anchor's reference. */
@@ -282,7 +278,13 @@ int __init rs_stream_init(void)
 		return err;
 	rs_streams_init();
 	rs_stream_cache = KMEM_CACHE(rs_stream, 0);
-	return rs_stream_cache ? 0 : -ENOMEM;
+	if (!rs_stream_cache)
+		return -ENOMEM;
+	err = mempool_init_slab_pool(&rs_stream_pool, RS_STREAMS_RESERVED,
+				     rs_stream_cache);
+	if (err)
+		kmem_cache_destroy(rs_stream_cache);
+	return err;
 }
 
 /* The last flows have been freed, and have let go of the last streams. */
@@ -291,6 +293,7 @@ void rs_stream_exit(void)
 	/* A task that has let go of the module may not have returned from it. */
 	synchronize_rcu_tasks();
 	rcu_barrier();
+	mempool_exit(&rs_stream_pool);
 	kmem_cache_destroy(rs_stream_cache);
 }
 

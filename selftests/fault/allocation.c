@@ -186,38 +186,40 @@ FAULT_TEST(allocation, under_traffic, PREFER)
 	CHECK_EQ(counted("carriers_failed"), 0);
 }
 
-/* The server may not answer on TCP, and its client must not see an empty reply. */
-static void check_refused_child(bool by_enable)
+/* TCP has made the child, so it lives although its stream finds no memory. */
+static void check_child_survives(bool by_enable)
 {
 	struct allocator slab = { .name = "failslab" };
 	struct stream s;
+	int fd;
 
 	need_fault_injection();
 	modules_restart();
 	fail_atomic_slabs(&slab);
-	s.fd = is_client || by_enable ? plain_socket() : stream_socket();
-	if (!is_client && by_enable)
-		enable_with("--require");
+	/* The reserve's own frames lie between. */
+	set_knob(&slab, "stacktrace-depth", STACK_DEPTH + 2);
+	if (by_enable)
+		enable_with("");
+	fd = is_client || by_enable ? plain_socket() : stream_socket();
 	if (!is_client)
 		arm(&slab, 1);
-	s = stream_join(s.fd);
-	if (is_client) {
-		FAILS(stream_recv(&s, 1, 0), ECONNRESET);
-		return;
+	s = stream_join(fd);
+	CHECK_EQ(has_failed(is_client ? NULL : &slab), true);
+	if (!is_client) {
+		CHECK(!is_plain(s.fd));
+		CHECK_EQ(counted("stayed_tcp_resources"), 0);
 	}
-	CHECK_EQ(counted("stayed_tcp_resources"), 1);
-	FAILS(stream_send(&s, 1, MSG_NOSIGNAL), EPIPE);
-	OK(close(s.fd));
+	stream_exchange(&s, 100);
 }
 
 FAULT_TEST(allocation, under_enable, PREFER)
 {
-	check_refused_child(true);
+	check_child_survives(true);
 }
 
-FAULT_TEST(allocation, for_a_listener, REQUIRE)
+FAULT_TEST(allocation, for_a_listener, PREFER)
 {
-	check_refused_child(false);
+	check_child_survives(false);
 }
 
 LONG_TEST(soak, failed_allocations, REQUIRE)
