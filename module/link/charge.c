@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Who pays for a flow's memory, and how much of it the flow may have. */
 
-#include <linux/local_lock.h>
 #include <linux/memcontrol.h>
+/* Under PREEMPT_RT, this one cannot come first. */
+#include <linux/local_lock.h>
 
 #include "compat/memcg.h"
 #include "link/internal.h"
