@@ -3,11 +3,16 @@
 
 #include "fault.h"
 
-static void await_tcp_carriers(long count)
+/* With several CPUs the link has several lanes, and each moves by its own timer. */
+static void await_carriers(const char *kind)
 {
 	int64_t start = now_ms();
 
-	while (counter("tcp_carriers") != count)
+	while (shell(
+		"rdmasock links --json | jq -e "
+		"'[.[].lane.carrier | select(IN(\"tcp\", \"local\"))] | "
+		"unique == [\"%s\"]' >/dev/null",
+		kind))
 		await_recovery(start, "the other carrier");
 }
 
@@ -23,14 +28,14 @@ TEST(local_carrier, off_under_traffic, MSG_LOCAL, .flags = DISRUPTS)
 {
 	traffic_start_messages();
 	set_local_carrier(0);
-	await_tcp_carriers(1);
+	await_carriers("tcp");
 	counters_restart();
 	traffic_await();
 	CHECK_GE(counted("tx_bytes_tcp"), 1);
 	CHECK_EQ(counted("tx_bytes_local"), 0);
 
 	set_local_carrier(1);
-	await_tcp_carriers(0);
+	await_carriers("local");
 	counters_restart();
 	traffic_await();
 	CHECK_GE(counted("tx_bytes_local"), 1);
@@ -48,7 +53,7 @@ TEST(local_carrier, off_in_bulk, MSG_LOCAL, .flags = DISRUPTS, .seconds = 120)
 	port_set_buffers(&p, 4 * MIB);
 	port_meet(&p);
 	port_exchange(&p, 1);
-	await_tcp_carriers(1);
+	await_carriers("tcp");
 	counters_restart();
 	barrier();
 	for (int i = 0; i < 4; i++)
@@ -57,7 +62,7 @@ TEST(local_carrier, off_in_bulk, MSG_LOCAL, .flags = DISRUPTS, .seconds = 120)
 	CHECK_GE(counted("rx_bytes_tcp"), 16 * MIB);
 	CHECK_EQ(counted("protocol_errors"), 0);
 	set_local_carrier(1);
-	await_tcp_carriers(0);
+	await_carriers("local");
 }
 
 TEST(local_carrier, streams_stay, LOCAL, .flags = DISRUPTS)
