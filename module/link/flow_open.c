@@ -149,6 +149,8 @@ static enum rs_outcome rs_outcome_of(int err)
 	switch (err) {
 	case -EINPROGRESS:
 		return RS_OUT_PENDING;
+	case -EBUSY:
+		return RS_OUT_NOT_YET;
 	case -EPERM:
 		return RS_OUT_RULE;
 	case -ENOMEM:

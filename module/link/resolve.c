@@ -338,8 +338,9 @@ static int rs_resolve_for(struct rs_net *rn, const struct rs_path *path,
 		return resolve->err;
 	if (!resolve || rs_resolve_failed(resolve))
 		resolve = rs_resolve_start(rn, resolve, path, 0, account);
+	/* A worker will be free within a hello's timeout. */
 	if (!resolve)
-		return -ENOBUFS;
+		return -EBUSY;
 	rs_waiter_add(waiter, &resolve->waiters);
 	return -EINPROGRESS;
 }

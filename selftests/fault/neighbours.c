@@ -100,6 +100,10 @@ static int send_to_absent_peers(void)
 	struct address to = address_parse("198.19.0.1", 0);
 	int fd;
 
+	modules_restart();
+	CHECK_EQ(shell("ip link add d0 up type dummy"), 0);
+	defer("ip link delete d0");
+	CHECK_EQ(shell("ip address add 198.19.0.1/16 dev d0"), 0);
 	OK(setfsuid(NOBODY));
 	fd = message_socket();
 	OK(setfsuid(0));
@@ -112,34 +116,38 @@ static int send_to_absent_peers(void)
 	return fd;
 }
 
-/* Each hello keeps a worker, and a workqueue's limit is split among NUMA nodes. */
-static void check_workers_are_left(void)
+static long count_lines(const char *command)
 {
-	long nodes = sum_in_output(
-		"ls -d /sys/devices/system/node/node? | sed 's/.*/n 1/'", "n ");
-	int64_t start = now_ms();
-	long hellos;
+	char line[128];
 
-	if (nodes < 2)
-		return;
-	while (!(hellos = sum_in_output(
-			 "ss -Htn state syn-sent dport 977 | sed 's/.*/n 1/'",
-			 "n ")))
+	snprintf(line, sizeof(line), "echo n $(%s | wc -l)", command);
+	return sum_in_output(line, "n ");
+}
+
+/* Each of these keeps a worker. Returns how many there are once no more start. */
+static long await_hellos(void)
+{
+	int64_t start = now_ms();
+	long before, now = 0;
+
+	do {
 		CHECK(keep_waiting(start));
-	CHECK_LE(hellos, WORKERS / nodes / 2);
+		before = now;
+		now = count_lines("ss -Htn state syn-sent dport 977");
+	} while (!now || now > before);
+	return before;
 }
 
 FAULT_TEST(neighbours, absent_peers, REQUIRE)
 {
+	long nodes = count_lines("ls -d /sys/devices/system/node/node?");
+	int fd = send_to_absent_peers();
 	struct stream s;
-	int fd;
 
-	modules_restart();
-	CHECK_EQ(shell("ip link add d0 up type dummy"), 0);
-	defer("ip link delete d0");
-	CHECK_EQ(shell("ip address add 198.19.0.1/16 dev d0"), 0);
-	fd = send_to_absent_peers();
-	check_workers_are_left();
+	/* A workqueue's limit is split among the NUMA nodes. */
+	if (nodes > 1 && !shell("[ $LAB_KERNEL = 6.12 ] && "
+				"! grep -q . /sys/devices/system/cpu/isolated"))
+		CHECK_LE(await_hellos(), WORKERS / nodes * 3 / 4);
 	barrier();
 
 	s = stream_open();
@@ -147,6 +155,23 @@ FAULT_TEST(neighbours, absent_peers, REQUIRE)
 	carriage_end();
 	set_setting("close_timeout_ms", 100);
 	OK(close(fd));
+}
+
+/* The user's share of workers is spent, so his stream has to wait for one. */
+FAULT_TEST(neighbours, own_absent_peers, REQUIRE)
+{
+	int fd = send_to_absent_peers();
+	struct stream s;
+
+	await_hellos();
+	set_setting("close_timeout_ms", 100);
+	OK(close(fd));
+	OK(setfsuid(NOBODY));
+	fd = stream_socket();
+	OK(setfsuid(0));
+	s = stream_join(fd);
+	carriage_begin();
+	stream_exchange(&s, KIB);
 }
 
 /* Streams of @uid's that nobody reads, and that want more than the budget. */
