@@ -7,24 +7,33 @@
 #include "base/work.h"
 #include "compat/lib.h"
 
-/* What the kernel gives even the smallest node. */
-#define RS_MIN_ACTIVE 8U
-
 struct workqueue_struct *rs_wq __read_mostly;
 struct workqueue_struct *rs_slow_wq __read_mostly;
 struct workqueue_struct *rs_dial_wq __read_mostly;
 struct workqueue_struct *rs_resolve_wq __read_mostly;
 struct workqueue_struct *rs_net_wq __read_mostly;
 
+static int rs_working_cpus(const struct cpumask *cpus)
+{
+	int cpu, count = 0;
+
+	for_each_cpu(cpu, cpus) count += rs_cpu_takes_work(cpu);
+	return count;
+}
+
 /* How many works a slow queue can run on any one NUMA node, which may get them all. */
 int rs_work_max_active(void)
 {
-	unsigned int fewest = num_online_cpus();
-	int node;
+	int all = rs_working_cpus(cpu_online_mask) ?: 1;
+	int node, here, fewest = all;
 
-	for_each_node_with_cpus(node)
-		fewest = min_t(unsigned int, fewest, nr_cpus_node(node));
-	return max(WQ_MAX_ACTIVE * fewest / num_online_cpus(), RS_MIN_ACTIVE);
+	for_each_online_node(node)
+	{
+		here = rs_working_cpus(cpumask_of_node(node));
+		if (here)
+			fewest = min(fewest, here);
+	}
+	return max_t(int, WQ_MAX_ACTIVE *fewest / all, WQ_DFL_MIN_ACTIVE);
 }
 
 void rs_work_exit(void)
@@ -47,7 +56,8 @@ void rs_work_exit(void)
 int __init rs_work_init(void)
 {
 	/* On an isolated CPU, a real-time task may spin and never let work run. */
-	unsigned int where = rs_cpus_are_isolated() ? WQ_UNBOUND : WQ_PERCPU;
+	bool isolated = rs_working_cpus(cpu_online_mask) < num_online_cpus();
+	unsigned int where = isolated ? WQ_UNBOUND : WQ_PERCPU;
 
 	rs_wq = alloc_workqueue("rdmasock", WQ_HIGHPRI | where, 0);
 	rs_slow_wq = alloc_workqueue("rdmasock_slow", WQ_UNBOUND,

@@ -30,14 +30,19 @@ static inline bool test_bit_acquire(unsigned long nr, const unsigned long *map)
 #define WQ_PERCPU 0
 #endif
 
-/* By isolcpus= or nohz_full=, at boot. */
-static inline bool rs_cpus_are_isolated(void)
+/* Before a queue had a least share for each NUMA node, each had its whole limit. */
+#ifndef RS_HAVE_WQ_MIN_ACTIVE
+#define WQ_DFL_MIN_ACTIVE WQ_MAX_ACTIVE
+#endif
+
+/* Whether unbound work may run there: isolcpus= and nohz_full= keep it away. */
+static inline bool rs_cpu_takes_work(int cpu)
 {
 #ifdef RS_HAVE_HK_TYPE
-	return housekeeping_enabled(HK_TYPE_DOMAIN) ||
-	       housekeeping_enabled(HK_TYPE_WQ);
+	return housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN) &&
+	       housekeeping_test_cpu(cpu, HK_TYPE_WQ);
 #else
-	return housekeeping_enabled(HK_FLAG_DOMAIN | HK_FLAG_WQ);
+	return housekeeping_test_cpu(cpu, HK_FLAG_DOMAIN | HK_FLAG_WQ);
 #endif
 }
 

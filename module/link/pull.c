@@ -233,10 +233,10 @@ void rs_lane_run_pulls(struct rs_lane *lane)
 	int err;
 
 	/*
-	 * A change of carrier can wait long for the device: only a worker waits
-	 * for that.
+	 * A change of carrier can wait long for the device: only the lane's own
+	 * worker waits for that, so that its flows' cannot fill the workqueue.
 	 */
-	if (current_work()) {
+	if (current_work() == &lane->work.work) {
 		down_read(&lane->carrier_sem);
 	} else if (!down_read_trylock(&lane->carrier_sem)) {
 		rs_lane_queue_work(lane);
