@@ -16,10 +16,11 @@ static mempool_t rs_stream_pool;
 /* The socket is locked. The ULP's reference to the module is the caller's to take. */
 struct rs_stream *rs_stream_attach(struct sock *sk, gfp_t gfp)
 {
-	struct rs_stream *s = gfpflags_allow_blocking(gfp) ?
-				      kmem_cache_alloc(rs_stream_cache, gfp) :
-				      mempool_alloc(&rs_stream_pool, gfp);
+	struct rs_stream *s = kmem_cache_alloc(rs_stream_cache, gfp);
 
+	/* Second, as a pool does not use the kernel's own atomic reserves. */
+	if (!s && !gfpflags_allow_blocking(gfp))
+		s = mempool_alloc(&rs_stream_pool, gfp);
 	if (!s)
 		return NULL;
 	memset(s, 0, sizeof(*s));

@@ -201,11 +201,15 @@ static void check_child_survives(bool by_enable)
 	if (by_enable)
 		enable_with("");
 	fd = is_client || by_enable ? plain_socket() : stream_socket();
-	if (!is_client)
-		arm(&slab, 1);
-	s = stream_join(fd);
-	CHECK_EQ(has_failed(is_client ? NULL : &slab), true);
 	if (!is_client) {
+		arm(&slab, 1);
+		set_knob(&slab, "times", 1000);
+	}
+	s = stream_join(fd);
+	set_knob(&slab, "probability", 0);
+	if (!is_client) {
+		/* The cache has failed, and again for the reserve. */
+		CHECK_LE(read_number(DEBUGFS "failslab/times"), 1000 - 2);
 		CHECK(!is_plain(s.fd));
 		CHECK_EQ(counted("stayed_tcp_resources"), 0);
 	}
