@@ -17,7 +17,10 @@ static int rs_working_cpus(const struct cpumask *cpus)
 {
 	int cpu, count = 0;
 
-	for_each_cpu(cpu, cpus) count += rs_cpu_takes_work(cpu);
+	rcu_read_lock();
+	for_each_cpu(cpu, cpus)
+		count += rs_cpu_takes_work(cpu);
+	rcu_read_unlock();
 	return count;
 }
 
@@ -25,15 +28,15 @@ static int rs_working_cpus(const struct cpumask *cpus)
 int rs_work_max_active(void)
 {
 	int all = rs_working_cpus(cpu_online_mask) ?: 1;
-	int node, here, fewest = all;
+	int node, here, share, fewest = all;
 
-	for_each_online_node(node)
-	{
+	for_each_online_node(node) {
 		here = rs_working_cpus(cpumask_of_node(node));
 		if (here)
 			fewest = min(fewest, here);
 	}
-	return max_t(int, WQ_MAX_ACTIVE *fewest / all, WQ_DFL_MIN_ACTIVE);
+	share = fewest * WQ_MAX_ACTIVE / all;
+	return max_t(int, share, WQ_DFL_MIN_ACTIVE);
 }
 
 void rs_work_exit(void)

@@ -35,14 +35,14 @@ static inline bool test_bit_acquire(unsigned long nr, const unsigned long *map)
 #define WQ_DFL_MIN_ACTIVE WQ_MAX_ACTIVE
 #endif
 
-/* Whether unbound work may run there: isolcpus= and nohz_full= keep it away. */
+/* Under RCU. Whether unbound work may run there: isolcpus= and nohz_full= forbid it. */
 static inline bool rs_cpu_takes_work(int cpu)
 {
 #ifdef RS_HAVE_HK_TYPE
-	return housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN) &&
-	       housekeeping_test_cpu(cpu, HK_TYPE_WQ);
+	return housekeeping_cpu(cpu, HK_TYPE_DOMAIN) &&
+	       housekeeping_cpu(cpu, HK_TYPE_WQ);
 #else
-	return housekeeping_test_cpu(cpu, HK_FLAG_DOMAIN | HK_FLAG_WQ);
+	return housekeeping_cpu(cpu, HK_FLAG_DOMAIN | HK_FLAG_WQ);
 #endif
 }
 
