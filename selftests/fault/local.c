@@ -3,16 +3,15 @@
 
 #include "fault.h"
 
+#define CARRIERS \
+	"rdmasock links | awk '$3 ~ /^(tcp|local)$/ { print $3 }' | sort -u"
+
 /* With several CPUs the link has several lanes, and each moves by its own timer. */
 static void await_carriers(const char *kind)
 {
 	int64_t start = now_ms();
 
-	while (shell(
-		"rdmasock links --json | jq -e "
-		"'[.[].lane.carrier | select(IN(\"tcp\", \"local\"))] | "
-		"unique == [\"%s\"]' >/dev/null",
-		kind))
+	while (shell("[ \"$(%s)\" = %s ]", CARRIERS, kind))
 		await_recovery(start, "the other carrier");
 }
 

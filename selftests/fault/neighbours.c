@@ -145,8 +145,8 @@ FAULT_TEST(neighbours, absent_peers, REQUIRE)
 	struct stream s;
 
 	/* A workqueue's limit is split among the NUMA nodes. */
-	if (nodes > 1 && !shell("[ $LAB_KERNEL = 6.12 ] && "
-				"! grep -q . /sys/devices/system/cpu/isolated"))
+	if (nodes > 1 && !shell("[ $LAB_KERNEL = 6.12 ]") &&
+	    shell("grep -q . /sys/devices/system/cpu/isolated"))
 		CHECK_LE(await_hellos(), WORKERS / nodes * 3 / 4);
 	barrier();
 

@@ -62,8 +62,13 @@ static inline char *buffer_i386(size_t len)
 #else
 /* The tests are still listed, as hosts of two architectures must agree on that. */
 #define need_i386() skip("only x86 makes 32-bit calls from a 64-bit program")
-#define call_i386(number, first, second, third) -1
 #define buffer_i386(len) buffer(len)
+
+static inline int call_i386(enum i386_call number, long first, long second,
+			    long third)
+{
+	return -1;
+}
 #endif
 
 #endif /* SELFTESTS_I386_H */
