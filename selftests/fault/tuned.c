@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Hosts that were booted as those of a cluster often are. */
 
-#include <sched.h>
-
 #include "../message/message.h"
 #include "host.h"
 #include "lanes.h"
 
-#define FAIR_SERVER "/sys/kernel/debug/sched/fair_server/cpu1/runtime"
+#define TRACING "/sys/kernel/tracing/"
+#define WORK_EVENT TRACING "events/workqueue/workqueue_execute_start/enable"
 
 FAULT_TEST(tuned, without_ipv6, MSG)
 {
@@ -33,35 +32,25 @@ FAULT_TEST(tuned, without_ipv6, MSG)
 	port_exchange(&p, 100 * KIB);
 }
 
-/* From now on, no other task runs on CPU 1 unless this one sleeps. */
-static void own_isolated_cpu(void)
+static bool has_run_work(int cpu)
 {
-	struct sched_param priority = { .sched_priority = 1 };
-
-	set_sysctl("kernel/sched_rt_runtime_us", -1);
-	if (!access(FAIR_SERVER, F_OK)) {
-		defer("echo %lld >" FAIR_SERVER, read_number(FAIR_SERVER));
-		write_text(FAIR_SERVER, "0");
-	}
-	run_on_cpu(1);
-	OK(sched_setscheduler(0, SCHED_FIFO, &priority));
+	return !shell("grep -q 'function rs_' " TRACING "per_cpu/cpu%d/trace",
+		      cpu);
 }
 
-/* Its first message needs a worker, to open a flow. */
-FAULT_TEST(tuned, real_time_spinner, MSG)
+/* A real-time thread could spin there. A first message needs work, to open its flow. */
+FAULT_TEST(tuned, isolated_cpu_gets_no_work, MSG)
 {
-	struct port warm = port_open(), p = port_open();
-	int64_t start;
+	struct port p = port_open();
 
 	if (shell("grep -qx 1 /sys/devices/system/cpu/isolated"))
 		skip("needs a lab with --cpus 2 --boot isolcpus=1");
-	port_exchange(&warm, 100);
-	if (!is_client)
-		return port_exchange(&p, 100);
-
-	own_isolated_cpu();
-	port_write(&p, 100);
-	for (start = now_ms(); !poll_events(p.fd, POLLIN, 0);)
-		CHECK_LE(now_ms() - start, PATIENCE_MS);
-	port_read(&p, 100);
+	defer("echo 0 >" WORK_EVENT "; echo >" TRACING "trace");
+	write_text(WORK_EVENT, "1");
+	run_on_cpu(1);
+	barrier();
+	port_exchange(&p, 100);
+	run_on_cpu(0);
+	CHECK(has_run_work(0));
+	CHECK(!has_run_work(1));
 }
