@@ -35,6 +35,7 @@ TEST(local_carrier, off_under_traffic, MSG_LOCAL, .flags = DISRUPTS)
 
 	set_local_carrier(1);
 	await_carriers("local");
+	await_gauge("tcp_carriers", 0);
 	counters_restart();
 	traffic_await();
 	CHECK_GE(counted("tx_bytes_local"), 1);
@@ -62,6 +63,7 @@ TEST(local_carrier, off_in_bulk, MSG_LOCAL, .flags = DISRUPTS, .seconds = 120)
 	CHECK_EQ(counted("protocol_errors"), 0);
 	set_local_carrier(1);
 	await_carriers("local");
+	await_gauge("tcp_carriers", 0);
 }
 
 TEST(local_carrier, streams_stay, LOCAL, .flags = DISRUPTS)
