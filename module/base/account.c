@@ -201,7 +201,7 @@ int __init rs_account_init(void)
 		return err;
 	/* Resolving has a queue of its own. Dials leave most of theirs to live peers. */
 	rs_workers_max[RS_WORKER_RESOLVE] = rs_work_max_active();
-	rs_workers_max[RS_WORKER_DIAL] = rs_work_max_active() / 2;
+	rs_workers_max[RS_WORKER_DIAL] = rs_workers_max[RS_WORKER_RESOLVE] / 2;
 	err = percpu_counter_init(&rs_shared_account.bytes, 0, GFP_KERNEL);
 	if (err)
 		percpu_counter_destroy(&rs_buffered);

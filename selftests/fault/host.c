@@ -92,6 +92,14 @@ long sum_in_output(const char *command, const char *key)
 	return sum;
 }
 
+long count_lines(const char *command)
+{
+	char line[128];
+
+	snprintf(line, sizeof(line), "echo n $(%s | wc -l)", command);
+	return sum_in_output(line, "n ");
+}
+
 long long read_number(const char *format, ...)
 {
 	char path[128], text[32];

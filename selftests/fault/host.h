@@ -37,6 +37,7 @@ void need_rails(int rails);
 /* The number in a file, and the sum of those after @key in a command's output. */
 __printf(1, 2) long long read_number(const char *format, ...);
 long sum_in_output(const char *command, const char *key);
+long count_lines(const char *command);
 
 void break_queue_pairs(void);
 void delete_devices(void);

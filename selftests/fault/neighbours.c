@@ -116,14 +116,6 @@ static int send_to_absent_peers(void)
 	return fd;
 }
 
-static long count_lines(const char *command)
-{
-	char line[128];
-
-	snprintf(line, sizeof(line), "echo n $(%s | wc -l)", command);
-	return sum_in_output(line, "n ");
-}
-
 /* Each of these keeps a worker. Returns how many there are once no more start. */
 static long await_hellos(void)
 {

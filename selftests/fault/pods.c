@@ -332,12 +332,6 @@ FAULT_TEST(pods, encrypted_overlay, PREFER)
 	check_path(HOST, HOST, SERVER_HOST, PORT);
 }
 
-static long namespaces(void)
-{
-	return sum_in_output("rdmasock status | grep -c net: | sed 's/^/n /'",
-			     "n ");
-}
-
 FAULT_TEST(pods, deleted_under_load, PREFER)
 {
 	struct stream s;
@@ -365,7 +359,7 @@ FAULT_TEST(pods, deleted_under_load, PREFER)
 	kill_child(writer);
 	await_gauge("flows", 0);
 	await_gauge("pinned_pages", 0);
-	for (start = now_ms(); namespaces() > 1;)
+	for (start = now_ms(); count_lines("rdmasock status | grep net:") > 1;)
 		await_recovery(start, "the end of the namespace");
 }
 
